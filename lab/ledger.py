@@ -4,7 +4,7 @@ Nothing here goes through OpenTelemetry. Times are Unix seconds and delays are s
 """
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -59,7 +59,7 @@ class Visit:
 def append(folder: Path, visit: Visit) -> None:
     """Write a visit through to the file, so that it survives a SIGKILL."""
     with (folder / f"{visit.service}.jsonl").open("a") as file:
-        file.write(json.dumps(asdict(visit)) + "\n")
+        file.write(json.dumps(visit, default=vars) + "\n")
 
 
 def take(folder: Path) -> list[Visit]:

@@ -1,0 +1,156 @@
+"""The real command, with real processes. No test here depends on how fast the machine is."""
+
+import gzip
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from lab import windows
+from lab.topologies import TOPOLOGIES
+
+ROOT = Path(__file__).parents[2]
+SIGNALS = ("traces", "logs", "metrics")
+SERVER, CLIENT = 2, 3
+# This seed's first case kills a service that others call.
+ONE_KILL = ("--seed", "0", "--faults", "1", "--shams", "0", "--window", "3")
+
+
+def lab(output, *options):
+    command = [sys.executable, "-m", "lab", "record", "--topology", "shop", "-o", output, *options]
+    environment = {**os.environ, "TMPDIR": str(output.parent)}
+    return subprocess.Popen(command, cwd=ROOT, env=environment, stderr=subprocess.PIPE, text=True)
+
+
+def finish(process):
+    errors = process.communicate(timeout=300)[1]
+    return process.returncode, errors
+
+
+def processes_under(folder):
+    """A service's command line names the scratch folder of its run."""
+    found = []
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        try:
+            if f"{folder}/tracewhy-lab-".encode() in path.read_bytes():
+                found.append(path.parent.name)
+        except OSError:
+            continue
+    return found
+
+
+def read(case, window):
+    files = {name: case / f"{window}_{name}.jsonl.gz" for name in SIGNALS}
+    return {
+        name: list(map(json.loads, gzip.decompress(path.read_bytes()).splitlines()))
+        for name, path in files.items()
+    }
+
+
+def attributes(holder):
+    return {a["key"]: next(iter(a["value"].values())) for a in holder.get("attributes", ())}
+
+
+def spans(case, window):
+    return [
+        {**span, **attributes(span), **attributes(resource["resource"])}
+        for request in read(case, window)["traces"]
+        for resource in request["resourceSpans"]
+        for scope in resource["scopeSpans"]
+        for span in scope["spans"]
+    ]
+
+
+@pytest.fixture(scope="module")
+def case(tmp_path_factory):
+    output = tmp_path_factory.mktemp("live") / "cases"
+    status, errors = finish(lab(output, *ONE_KILL))
+    assert status == 0, errors
+    (folder,) = output.iterdir()
+    return folder
+
+
+def test_the_ledger_and_the_telemetry_agree_about_a_kill(case):
+    truth = json.loads((case / "truth.json").read_text())
+    (fault,) = truth["faults"]
+    assert fault["kind"] == "kill"
+    (port,) = {
+        s["server.port"]
+        for s in spans(case, "normal")
+        if s["kind"] == SERVER and s["service.name"] == fault["service"]
+    }
+    refused = [
+        s
+        for s in spans(case, "abnormal")
+        if s.get("server.port") == port and s.get("error.type", "").startswith("Connection")
+    ]
+    assert len({s["traceId"] for s in refused}) >= 15
+    assert len({s["traceId"] for s in refused}) == pytest.approx(fault["touched"], rel=0.2)
+    hurt = {edge["to"] for edge in truth["edges"] if edge["from"] == fault["service"]}
+    assert hurt and hurt <= {s["service.name"] for s in refused}
+    assert truth["users_hurt"]
+
+
+def test_traces_are_whole_and_start_in_their_window(case):
+    env = json.loads((case / "env.json").read_text())
+    assert env["NORMAL_END"] == env["ABNORMAL_START"]
+    seen = set()
+    for window in ("normal", "abnormal"):
+        found = spans(case, window)
+        roots = {s["traceId"]: s for s in found if "parentSpanId" not in s}
+        start, end = (int(env[f"{window.upper()}_{edge}"]) * 10**9 for edge in ("START", "END"))
+        assert all(start <= int(root["startTimeUnixNano"]) < end for root in roots.values())
+        assert {root["name"] for root in roots.values()} == {"/*"}
+        assert {s["traceId"] for s in found} == roots.keys()
+        assert seen.isdisjoint(roots)
+        seen |= roots.keys()
+    assert {len(bytes.fromhex(trace_id)) for trace_id in seen} == {16}
+
+
+def test_the_baseline_has_all_three_signals(case):
+    exports, found = read(case, "normal"), spans(case, "normal")
+    assert {s["kind"] for s in found} == {1, 2, 3, 4, 5}
+    assert {s["service.name"] for s in found} == {s.name for s in TOPOLOGIES["shop"].services}
+    assert any(s["kind"] == CLIENT and s.get("db.system") == "sqlite" for s in found)
+    assert {log["spanId"] for log in windows.records(exports, "logs")} & {
+        s["spanId"] for s in found
+    }
+    metrics = {metric["name"] for metric in windows.records(exports, "metrics")}
+    assert metrics == {"process.cpu.time", "process.cpu.utilization", "process.memory.usage"}
+
+
+def test_the_telemetry_gives_nothing_away(case):
+    text = json.dumps(read(case, "abnormal")).lower()
+    words = ("fault", "inject", "kill", "ledger", "peer.service", "host.name", ".py")
+    assert [word for word in words if word in text] == []
+
+
+def test_a_run_leaves_nothing_behind_and_a_second_one_resumes(case):
+    output = case.parent
+    assert processes_under(output.parent) == []
+    assert list(output.parent.iterdir()) == [output]
+    before = (case / "truth.json").read_bytes()
+    assert finish(lab(output, *ONE_KILL)) == (0, f"1 of 1 cases are already in {output}\n")
+    assert (case / "truth.json").read_bytes() == before
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL], ids=["term", "kill"])
+def test_the_services_end_with_the_recorder(tmp_path, how):
+    process = lab(tmp_path / "cases", "--faults", "0", "--shams", "99", "--window", "1")
+    assert any(line.startswith("recorded") for line in process.stderr)
+    assert len(processes_under(tmp_path)) == len(TOPOLOGIES["shop"].services) + 1
+    process.send_signal(how)
+    # The services share the recorder's stderr, so this returns only when all have closed it.
+    finish(process)
+    assert processes_under(tmp_path) == []
+
+
+def test_windows_too_thin_for_a_fault_are_refused(tmp_path):
+    status, errors = finish(lab(tmp_path / "cases", "--window", "1", "--rate", "5"))
+    assert status == 2
+    assert "raise --window or --rate" in errors
+    assert not (tmp_path / "cases").exists()
