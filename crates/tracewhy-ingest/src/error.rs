@@ -1,0 +1,168 @@
+//! Why an input could not be read.
+
+use std::{fmt, io};
+
+use crate::table::field_names;
+
+/// A position in a file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Place {
+    /// A line of text, from 1.
+    Line(u64),
+    /// A row of a Parquet file, from 1.
+    Row(u64),
+    /// An offset after decompression, from 0.
+    Byte(u64),
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Line(line) => write!(f, "line {line}"),
+            Self::Row(row) => write!(f, "row {row}"),
+            Self::Byte(offset) => write!(f, "byte {offset}"),
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Cause {
+    #[error("cannot be opened: {0}")]
+    Open(io::Error),
+    #[error("cannot be read: {0}")]
+    Read(io::Error),
+    #[error("cannot be copied to a temporary file: {0}")]
+    Spool(io::Error),
+    #[error("the file is empty")]
+    Empty,
+    #[error("the file holds no spans, log lines or samples")]
+    NoRecords,
+    #[error("the folder holds no telemetry")]
+    NoTelemetry,
+    #[error("the folder is not one case, but has cases in it, such as {0}")]
+    NestedCase(String),
+    #[error("the file is cut off: {0}")]
+    CutOff(String),
+    #[error("the file is corrupt: {0}")]
+    Corrupt(String),
+    #[error("no record can be read ({count} damaged); the first: {first}")]
+    AllDamaged { count: u64, first: String },
+    #[error("unknown format: {0}")]
+    UnknownFormat(&'static str),
+    #[error("not a known table of spans, logs or metrics; its columns are {0}")]
+    UnknownTable(String),
+    #[error("no column for `{field}` among {columns}")]
+    MissingColumn {
+        field: &'static str,
+        columns: String,
+    },
+    #[error("two columns are named `{0}`")]
+    RepeatedColumn(String),
+    #[error("the unit of column `{0}` is not known; --duration-unit gives it")]
+    UnknownUnit(String),
+    #[error("there is no field `{0}`")]
+    UnknownField(String),
+    #[error("no table has a column `{0}`")]
+    UnusedMapping(String),
+    #[error("{what} is larger than the limit of {} MiB", limit >> 20)]
+    TooLarge { what: &'static str, limit: usize },
+    #[error("JSON is nested deeper than the limit of {0} levels")]
+    TooDeep(usize),
+}
+
+impl Cause {
+    pub(crate) fn at(self, place: Place) -> Fault {
+        Fault {
+            place: Some(place),
+            cause: self,
+        }
+    }
+}
+
+/// An error that does not yet know its file.
+#[derive(Debug)]
+pub(crate) struct Fault {
+    pub(crate) place: Option<Place>,
+    pub(crate) cause: Cause,
+}
+
+impl From<Cause> for Fault {
+    fn from(cause: Cause) -> Self {
+        Self { place: None, cause }
+    }
+}
+
+impl From<io::Error> for Fault {
+    /// Errors without an operating system code come from a decompressor, and so from the data.
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            _ if error.raw_os_error().is_some() => Cause::Read(error),
+            io::ErrorKind::UnexpectedEof => Cause::CutOff("its compressed data ends early".into()),
+            _ => Cause::Corrupt(error.to_string()),
+        }
+        .into()
+    }
+}
+
+/// Why an input could not be read: the file, the place in it and the cause.
+#[derive(Debug, thiserror::Error)]
+#[error("{file}{}: {cause}", place.map(|place| format!(", {place}")).unwrap_or_default())]
+pub struct Error {
+    file: String,
+    place: Option<Place>,
+    cause: Cause,
+}
+
+impl Error {
+    pub(crate) fn new(file: impl fmt::Display, fault: impl Into<Fault>) -> Self {
+        let Fault { place, cause } = fault.into();
+        Self {
+            file: file.to_string(),
+            place,
+            cause,
+        }
+    }
+
+    /// What to do next.
+    pub fn hint(&self) -> Option<String> {
+        const FORMATS: &str = "tracewhy reads OTLP (JSON, JSON lines, protobuf), Jaeger and Tempo \
+                               JSON, and CSV or Parquet tables";
+        let fields = field_names();
+        Some(match &self.cause {
+            Cause::Read(_) => return None,
+            Cause::Open(_) => "check the path and its permissions".into(),
+            Cause::Spool(_) => "set TMPDIR to a writable folder with free space".into(),
+            Cause::Empty | Cause::NoRecords => {
+                "check that the export ran and that its time range holds traffic".into()
+            }
+            Cause::NoTelemetry | Cause::UnknownFormat(_) => FORMATS.into(),
+            Cause::NestedCase(_) => "name the folder of one case".into(),
+            Cause::CutOff(_) => {
+                "copy or export it again once its writer has finished, or remove the unfinished \
+                 record"
+                    .into()
+            }
+            Cause::Corrupt(_) | Cause::TooDeep(_) => "copy or export the file again".into(),
+            Cause::AllDamaged { .. } => {
+                "mend the export or, for a table, choose another column with --column FIELD=COLUMN"
+                    .into()
+            }
+            Cause::UnknownTable(_) | Cause::UnknownField(_) => {
+                format!("name the columns with --column FIELD=COLUMN; the fields are {fields}")
+            }
+            Cause::MissingColumn { field, .. } => format!("name it with --column {field}=COLUMN"),
+            Cause::RepeatedColumn(_) => "rename or remove one of them".into(),
+            Cause::UnknownUnit(_) => "add --duration-unit with one of ns, us, ms or s".into(),
+            Cause::UnusedMapping(_) => "check its spelling against the table's header".into(),
+            Cause::TooLarge { .. } => {
+                "export smaller batches: a file of many lines, rows or messages can be any size"
+                    .into()
+            }
+        })
+    }
+
+    /// Whether the input or a flag is at fault, rather than the machine.
+    pub fn is_bad_input(&self) -> bool {
+        !matches!(self.cause, Cause::Read(_) | Cause::Spool(_))
+    }
+}

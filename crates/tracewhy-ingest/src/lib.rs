@@ -1,0 +1,27 @@
+//! Reads telemetry files into the tracewhy model.
+//!
+//! [`open`] finds the files behind a path. [`read`] recognises each from its content and streams
+//! its records, in parallel, into [`Sink`](tracewhy_model::Sink)s. A damaged record is skipped and
+//! counted in the [`Report`]; a file that cannot be read is an [`Error`].
+
+mod cell;
+mod error;
+mod facts;
+mod format;
+mod id;
+mod jaeger;
+mod json;
+mod options;
+mod otlp;
+mod read;
+mod source;
+mod table;
+mod tally;
+mod time;
+mod work;
+
+pub use error::Error;
+pub use options::{Options, Unit, UnitError};
+pub use read::{Report, read};
+pub use source::{Input, Source, open};
+pub use time::{TimeError, parse_time};

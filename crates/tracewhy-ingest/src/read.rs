@@ -1,0 +1,188 @@
+//! Reads a list of files, and decides what is a warning and what an error.
+
+use rayon::prelude::*;
+use tracewhy_model::Sink;
+
+use crate::error::{Cause, Error, Fault};
+use crate::source::{Found, Source};
+use crate::tally::Tally;
+use crate::work::{Context, Pool};
+use crate::{Options, format, table};
+
+/// What was read. The same whatever the number of threads.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Report {
+    /// Spans handed to the sinks.
+    pub spans: u64,
+    /// Log lines handed to the sinks.
+    pub logs: u64,
+    /// Metric samples handed to the sinks.
+    pub samples: u64,
+    /// Records skipped as damaged. A line that is not JSON counts as one.
+    pub damaged: u64,
+    /// What was skipped and why, in file order.
+    pub warnings: Vec<String>,
+}
+
+/// Hands every record of `sources` to a sink, on the current rayon pool.
+///
+/// Returns at least one sink and about one a thread. Which sink gets which record is not defined.
+pub fn read<S: Sink>(
+    sources: &[Source],
+    options: &Options,
+    new_sink: impl Fn() -> S + Sync,
+) -> Result<(Vec<S>, Report), Error> {
+    let first = new_sink();
+    let wants_attributes = first.wants_attributes();
+    let pool = Pool::new(first, new_sink);
+    let report = read_all(
+        sources,
+        &Context {
+            options,
+            wants_attributes,
+            sinks: &pool,
+        },
+    )?;
+    Ok((pool.into_sinks(), report))
+}
+
+enum Outcome {
+    Read(Box<Tally>),
+    /// Telemetry that is allowed to hold nothing.
+    Blank,
+    /// Not telemetry, and why.
+    Skipped(String),
+}
+
+fn read_all(sources: &[Source], context: &Context<'_>) -> Result<Report, Error> {
+    table::check_mappings(context.options).map_err(|cause| Error::new("--column", cause))?;
+    let outcomes: Vec<_> = sources
+        .par_iter()
+        .map(|source| read_one(source, context))
+        .collect();
+    let mut report = Report::default();
+    let mut mappings_used: Option<Vec<usize>> = None;
+    let mut inputs_with_telemetry = Vec::new();
+    for (source, outcome) in sources.iter().zip(outcomes) {
+        let file = source.shown.display();
+        match outcome.map_err(|fault| Error::new(&file, fault))? {
+            Outcome::Skipped(why) => {
+                report.warnings.push(format!("{file}: skipped: {why}"));
+                continue;
+            }
+            Outcome::Blank => {}
+            Outcome::Read(mut tally) => {
+                if let Some(used) = tally.mappings_used.take() {
+                    mappings_used.get_or_insert_default().extend(used);
+                }
+                report.add(&file.to_string(), *tally);
+            }
+        }
+        inputs_with_telemetry.push(&source.input);
+        inputs_with_telemetry.dedup();
+    }
+    if let Some(barren) = sources
+        .iter()
+        .find(|s| !inputs_with_telemetry.contains(&&s.input))
+    {
+        return Err(why_barren(barren, sources, context));
+    }
+    let mut mappings = context.options.columns.iter().enumerate();
+    match mappings_used.and_then(|used| mappings.find(|(index, _)| !used.contains(index))) {
+        Some((_, (field, column))) => Err(Error::new(
+            format_args!("--column {field}={column}"),
+            Cause::UnusedMapping(column.clone()),
+        )),
+        None => Ok(report),
+    }
+}
+
+/// A folder of nothing but unknown tables needs a mapping, which says more than "no telemetry".
+fn why_barren(barren: &Source, sources: &[Source], context: &Context<'_>) -> Error {
+    sources
+        .iter()
+        .filter(|source| source.input == barren.input && source.found != Found::Unrelated)
+        .find_map(|source| match format::read(source, context) {
+            Err(
+                fault @ Fault {
+                    cause: Cause::UnknownTable(_),
+                    ..
+                },
+            ) => Some(Error::new(source.shown.display(), fault)),
+            _ => None,
+        })
+        .unwrap_or_else(|| Error::new(barren.input.display(), Cause::NoTelemetry))
+}
+
+fn read_one(source: &Source, context: &Context<'_>) -> Result<Outcome, Fault> {
+    if source.found == Found::Unrelated {
+        return Ok(Outcome::Skipped("not telemetry".into()));
+    }
+    let named = source.found == Found::Named;
+    let fault = match format::read(source, context).and_then(usable) {
+        Ok(tally) => return Ok(Outcome::Read(Box::new(tally))),
+        Err(fault) => fault,
+    };
+    match fault.cause {
+        Cause::NoRecords if source.found == Found::InCase && !holds_spans(source) => {
+            Ok(Outcome::Blank)
+        }
+        Cause::NoRecords if source.found == Found::InFolder => {
+            Ok(Outcome::Skipped(fault.cause.to_string()))
+        }
+        Cause::Empty if !named && !source.has_data_extension() => {
+            Ok(Outcome::Skipped(fault.cause.to_string()))
+        }
+        Cause::UnknownFormat(_) | Cause::UnknownTable(_)
+            if !named && !source.is_named_as_telemetry() =>
+        {
+            Ok(Outcome::Skipped(fault.cause.to_string()))
+        }
+        _ => Err(fault),
+    }
+}
+
+fn holds_spans(source: &Source) -> bool {
+    let name = source.lower_name();
+    name.contains("trace") || name.contains("span")
+}
+
+fn usable(tally: Tally) -> Result<Tally, Fault> {
+    if tally.records() > 0 {
+        return Ok(tally);
+    }
+    match tally.damaged.first {
+        Some((place, first)) => Err(Cause::AllDamaged {
+            count: tally.damaged.count,
+            first,
+        }
+        .at(place)),
+        None if tally.may_be_empty => Ok(tally),
+        None => Err(Cause::NoRecords.into()),
+    }
+}
+
+impl Report {
+    fn add(&mut self, file: &str, tally: Tally) {
+        self.spans += tally.spans;
+        self.logs += tally.logs;
+        self.samples += tally.samples;
+        self.damaged += tally.damaged.count;
+        let plural = |count| if count == 1 { "" } else { "s" };
+        if let Some((place, cause)) = tally.damaged.first {
+            let count = tally.damaged.count;
+            self.warnings.push(format!(
+                "{file}: skipped {count} damaged record{}; the first is at {place}: {cause}",
+                plural(count)
+            ));
+        }
+        if let Some((place, choice)) = tally.retimed.first {
+            let count = tally.retimed.count;
+            self.warnings.push(format!(
+                "{file}: two time columns disagree in {count} row{}; the first is at {place}: \
+                 {choice}; --column time=COLUMN picks one for all rows",
+                plural(count)
+            ));
+        }
+    }
+}

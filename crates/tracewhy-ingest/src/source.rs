@@ -1,0 +1,247 @@
+//! From a path to the files behind it.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tempfile::{NamedTempFile, TempPath};
+use walkdir::WalkDir;
+
+use crate::error::{Cause, Error, Fault};
+
+const BASELINE_PREFIX: &str = "normal_";
+const CANDIDATE_PREFIX: &str = "abnormal_";
+
+/// Files that give a benchmark's answer away or are derived from its telemetry.
+const NEVER_READ: &[&str] = &[
+    "injection.json",
+    "truth.json",
+    "causal_graph.json",
+    "conclusion.parquet",
+];
+const DERIVED_METRICS: &str = "metrics_sli";
+/// Stems of the files that describe a folder.
+const PAPERWORK: &[&str] = &["readme", "license", "licence", "notice", "changelog"];
+const DATA_EXTENSIONS: &[&str] = &[
+    "json", "jsonl", "ndjson", "csv", "tsv", "parquet", "pb", "binpb", "otlp", "gz", "zst",
+];
+const TELEMETRY_WORDS: &[&str] = &[
+    "trace", "traces", "span", "spans", "log", "logs", "metric", "metrics", "otlp", "jaeger",
+    "tempo",
+];
+
+/// What a path holds.
+#[derive(Debug, Clone)]
+pub enum Input {
+    /// A folder that has both sides of a comparison.
+    Case {
+        /// Its `normal_*` files.
+        baseline: Vec<Source>,
+        /// Its `abnormal_*` files.
+        candidate: Vec<Source>,
+    },
+    /// Any other telemetry.
+    Recording(Vec<Source>),
+}
+
+/// How a file came to be read, which decides how much is forgiven.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Found {
+    Named,
+    InFolder,
+    InCase,
+    /// In a folder, under a name that rules it out.
+    Unrelated,
+}
+
+/// One file, which can be read any number of times.
+#[derive(Debug, Clone)]
+pub struct Source {
+    /// The path as the user knows it.
+    pub(crate) shown: PathBuf,
+    /// The folder that the user named, or the file itself.
+    pub(crate) input: Arc<Path>,
+    pub(crate) found: Found,
+    spool: Option<Arc<TempPath>>,
+}
+
+impl Source {
+    /// Where the bytes are.
+    pub(crate) fn path(&self) -> &Path {
+        self.spool.as_deref().map_or(&self.shown, |spool| spool)
+    }
+
+    pub(crate) fn lower_name(&self) -> String {
+        lower_name(&self.shown)
+    }
+
+    pub(crate) fn has_data_extension(&self) -> bool {
+        let name = self.lower_name();
+        name.rsplit_once('.')
+            .is_some_and(|(_, extension)| DATA_EXTENSIONS.contains(&extension))
+    }
+
+    /// Whether the name promises telemetry, so that skipping the file would hide a loss.
+    pub(crate) fn is_named_as_telemetry(&self) -> bool {
+        let name = self.lower_name();
+        let stem = name.split('.').next().unwrap_or_default();
+        let mut words = stem.split(|c: char| !c.is_ascii_alphabetic());
+        self.has_data_extension() && words.any(|word| TELEMETRY_WORDS.contains(&word))
+    }
+}
+
+/// Finds the files behind `input`: a file, a folder, or `-` for standard input.
+///
+/// Standard input and pipes are copied to a temporary file that lives as long as its [`Source`].
+pub fn open(input: &Path) -> Result<Input, Error> {
+    if input == Path::new("-") {
+        return spooled(Path::new("standard input"), io::stdin().lock());
+    }
+    let cannot_open = |error| Error::new(input.display(), Cause::Open(error));
+    let metadata = fs::metadata(input).map_err(cannot_open)?;
+    if metadata.is_dir() {
+        folder(input)
+    } else if metadata.is_file() {
+        Ok(named(input, None))
+    } else {
+        spooled(input, File::open(input).map_err(cannot_open)?)
+    }
+}
+
+/// Copies `reader` to a temporary file.
+pub(crate) fn spool(mut reader: impl Read) -> Result<TempPath, Fault> {
+    let mut file = NamedTempFile::new().map_err(Cause::Spool)?;
+    match io::copy(&mut reader, &mut file) {
+        Ok(_) => Ok(file.into_temp_path()),
+        Err(error) if error.raw_os_error().is_some() => Err(Cause::Spool(error).into()),
+        Err(error) => Err(error.into()),
+    }
+}
+
+fn spooled(shown: &Path, reader: impl Read) -> Result<Input, Error> {
+    let copy = spool(reader).map_err(|fault| Error::new(shown.display(), fault))?;
+    Ok(named(shown, Some(Arc::new(copy))))
+}
+
+fn named(path: &Path, spool: Option<Arc<TempPath>>) -> Input {
+    let source = Source {
+        shown: path.into(),
+        input: path.into(),
+        found: Found::Named,
+        spool,
+    };
+    Input::Recording(vec![source])
+}
+
+fn folder(root: &Path) -> Result<Input, Error> {
+    let files = walk(root)?;
+    let input: Arc<Path> = root.into();
+    let source = |path: &PathBuf, found| Source {
+        shown: path.clone(),
+        input: Arc::clone(&input),
+        found: if is_unrelated(path) {
+            Found::Unrelated
+        } else {
+            found
+        },
+        spool: None,
+    };
+    for home in [root, &root.join("converted")] {
+        if is_case(&files, home) {
+            let side = |prefix| side(&files, home, prefix).map(|path| source(path, Found::InCase));
+            return Ok(Input::Case {
+                baseline: side(BASELINE_PREFIX).collect(),
+                candidate: side(CANDIDATE_PREFIX).collect(),
+            });
+        }
+    }
+    let baselines = files
+        .iter()
+        .filter(|path| lower_name(path).starts_with(BASELINE_PREFIX));
+    if let Some(case) = baselines
+        .filter_map(|path| path.parent())
+        .find(|d| is_case(&files, d))
+    {
+        return Err(Error::new(
+            root.display(),
+            Cause::NestedCase(case.display().to_string()),
+        ));
+    }
+    if files.iter().all(|path| is_unrelated(path)) {
+        return Err(Error::new(root.display(), Cause::NoTelemetry));
+    }
+    Ok(Input::Recording(
+        files
+            .iter()
+            .map(|path| source(path, Found::InFolder))
+            .collect(),
+    ))
+}
+
+/// Every file under `root` in name order. A hidden folder is listed but not entered.
+fn walk(root: &Path) -> Result<Vec<PathBuf>, Error> {
+    let mut files = Vec::new();
+    let mut entries = WalkDir::new(root)
+        .min_depth(1)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter();
+    while let Some(entry) = entries.next() {
+        let entry = match entry {
+            Ok(entry) => entry,
+            Err(error) if error.loop_ancestor().is_some() => continue,
+            Err(error) => {
+                let path = error.path().unwrap_or(root).to_owned();
+                if is_unrelated(&path) && path != root {
+                    files.push(path);
+                    continue;
+                }
+                let error = error
+                    .into_io_error()
+                    .unwrap_or_else(|| io::ErrorKind::Other.into());
+                return Err(Error::new(path.display(), Cause::Open(error)));
+            }
+        };
+        let hidden_folder = entry.file_type().is_dir() && lower_name(entry.path()).starts_with('.');
+        if hidden_folder {
+            entries.skip_current_dir();
+        }
+        if hidden_folder || entry.file_type().is_file() {
+            files.push(entry.into_path());
+        }
+    }
+    Ok(files)
+}
+
+fn side<'a>(
+    files: &'a [PathBuf],
+    home: &'a Path,
+    prefix: &'a str,
+) -> impl Iterator<Item = &'a PathBuf> {
+    files.iter().filter(move |path| {
+        path.parent() == Some(home) && lower_name(path).starts_with(prefix) && !is_unrelated(path)
+    })
+}
+
+fn is_case(files: &[PathBuf], home: &Path) -> bool {
+    [BASELINE_PREFIX, CANDIDATE_PREFIX]
+        .iter()
+        .all(|prefix| side(files, home, prefix).next().is_some())
+}
+
+fn is_unrelated(path: &Path) -> bool {
+    let name = lower_name(path);
+    let stem = name.split('.').next().unwrap_or_default();
+    stem.is_empty()
+        || PAPERWORK.contains(&stem)
+        || stem.ends_with(DERIVED_METRICS)
+        || NEVER_READ.contains(&name.as_str())
+}
+
+fn lower_name(path: &Path) -> String {
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase()
+}

@@ -1,0 +1,186 @@
+//! Parquet files, one row group to a thread and only the columns that are needed.
+
+use std::cell::Cell;
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::panic::{self, AssertUnwindSafe};
+use std::path::Path;
+use std::sync::{Arc, Once};
+
+use arrow_schema::{DataType, Field, Schema};
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+};
+
+use super::arrow::{self, Batch};
+use super::field::Name;
+use super::plan::{Column, Plan};
+use crate::error::{Cause, Fault, Place};
+use crate::tally::{Out, Tally};
+use crate::work::Context;
+
+/// Rows decoded at a time: few enough that all their columns stay in cache.
+const BATCH_ROWS: usize = 4096;
+
+pub(crate) fn read(path: &Path, file_name: &str, context: &Context<'_>) -> Result<Tally, Fault> {
+    let mut file = File::open(path).map_err(Cause::Open)?;
+    if !has_footer(&mut file)? {
+        return Err(Cause::CutOff("its Parquet footer is missing".into()).into());
+    }
+    let stored = guarded(|| ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()))?;
+    let columns: Vec<_> = stored
+        .schema()
+        .fields()
+        .iter()
+        .map(|field| column(field))
+        .collect();
+    let plan = Plan::new(
+        &columns,
+        file_name,
+        context.options,
+        context.wants_attributes,
+    )?;
+    let fields: Vec<_> = stored
+        .schema()
+        .fields()
+        .iter()
+        .map(|field| as_decoded(field))
+        .collect();
+    let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields)));
+    let metadata =
+        guarded(|| ArrowReaderMetadata::try_new(Arc::clone(stored.metadata()), options))?;
+
+    let mut rows_before = 0_u64;
+    let mut groups = metadata
+        .metadata()
+        .row_groups()
+        .iter()
+        .enumerate()
+        .map(|(index, group)| {
+            let first_row = rows_before.saturating_add(1);
+            rows_before = rows_before.saturating_add(group.num_rows().unsigned_abs());
+            Group {
+                index,
+                first_row,
+                rows: group.num_rows().unsigned_abs(),
+            }
+        });
+    let tally = context.run(
+        || Ok(groups.next()),
+        |group, out| group.read(path, &metadata, &plan, out),
+    )?;
+    Ok(plan.complete(tally))
+}
+
+fn has_footer(file: &mut File) -> Result<bool, Fault> {
+    const SMALLEST_FILE: u64 = 12;
+    if file.metadata()?.len() < SMALLEST_FILE {
+        return Ok(false);
+    }
+    let mut magic = [0; 4];
+    file.seek(SeekFrom::End(-4))?;
+    file.read_exact(&mut magic)?;
+    Ok(magic.starts_with(b"PAR"))
+}
+
+fn column(field: &Field) -> Column {
+    let unit = match field.data_type() {
+        DataType::Duration(unit) => Some(arrow::unit(*unit)),
+        _ => None,
+    };
+    Column {
+        name: Name::new(field.name()),
+        unit,
+        spells_unit: false,
+    }
+}
+
+/// Text is decoded as views, which point into the page or its dictionary instead of copying.
+fn as_decoded(field: &Field) -> Field {
+    fn decoded(stored: &DataType) -> DataType {
+        match stored {
+            DataType::Utf8 | DataType::LargeUtf8 => DataType::Utf8View,
+            DataType::Binary | DataType::LargeBinary => DataType::BinaryView,
+            DataType::Duration(_) => DataType::Int64,
+            DataType::Dictionary(_, values) => decoded(values),
+            other => other.clone(),
+        }
+    }
+    field.clone().with_data_type(decoded(field.data_type()))
+}
+
+struct Group {
+    index: usize,
+    first_row: u64,
+    rows: u64,
+}
+
+impl Group {
+    fn read(
+        self,
+        path: &Path,
+        metadata: &ArrowReaderMetadata,
+        plan: &Plan,
+        out: &mut Out<'_>,
+    ) -> Result<(), Fault> {
+        // Clones of one handle share their position, so each group opens its own.
+        let file = File::open(path).map_err(Cause::Open)?;
+        let mut done = 0;
+        let row = |done: u64| Place::Row(self.first_row.saturating_add(done));
+        let mut batches = guarded(|| {
+            ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata.clone())
+                .with_projection(ProjectionMask::roots(
+                    metadata.parquet_schema(),
+                    plan.needed.iter().copied(),
+                ))
+                .with_row_groups(vec![self.index])
+                .with_batch_size(BATCH_ROWS)
+                .build()
+        })
+        .map_err(|cause| cause.at(row(0)))?;
+        while let Some(arrays) =
+            guarded(|| batches.next().transpose()).map_err(|cause| cause.at(row(done)))?
+        {
+            let batch = Batch::new(&arrays, &plan.needed, plan.names.len());
+            for index in 0..arrays.num_rows() {
+                plan.emit(&batch.row(index), row(done), out);
+                done += 1;
+            }
+        }
+        if done != self.rows {
+            let cause = format!(
+                "a row group has {done} rows where the footer says {}",
+                self.rows
+            );
+            return Err(Cause::Corrupt(cause).at(row(0)));
+        }
+        Ok(())
+    }
+}
+
+thread_local! {
+    static DECODING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs a call into the Parquet decoder, which panics on some corrupt pages. Such a panic becomes
+/// an error and is not printed; all others reach the hook that was there before.
+fn guarded<T, E: Display>(decode: impl FnOnce() -> Result<T, E>) -> Result<T, Cause> {
+    static QUIET_HOOK: Once = Once::new();
+    QUIET_HOOK.call_once(|| {
+        let previous = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if !DECODING.get() {
+                previous(info);
+            }
+        }));
+    });
+    DECODING.set(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(decode));
+    DECODING.set(false);
+    match outcome {
+        Ok(result) => result.map_err(|error| Cause::Corrupt(error.to_string())),
+        Err(_) => Err(Cause::Corrupt("its Parquet data does not decode".into())),
+    }
+}
