@@ -1,0 +1,192 @@
+//! The answer of `explain`.
+
+use serde::Serialize;
+
+use crate::{Evidence, FaultFamily, FaultKind, Nanos};
+
+/// Whether the outcome moved.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// Users were hurt.
+    Worse,
+    /// Users were served faster or with fewer errors, and not by doing less.
+    Better,
+    /// Something deviates inside, with no effect seen on users.
+    Changed,
+    /// Nothing deviates, apart perhaps from the traffic.
+    NoChange,
+    /// The data cannot tell.
+    #[default]
+    Inconclusive,
+}
+
+impl Verdict {
+    /// Its name in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Worse => "worse",
+            Self::Better => "better",
+            Self::Changed => "changed",
+            Self::NoChange => "no_change",
+            Self::Inconclusive => "inconclusive",
+        }
+    }
+}
+
+/// What changed between a baseline and a candidate, where it started and how it spread.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[serde(tag = "schema", rename = "tracewhy.explain/1")]
+#[non_exhaustive]
+pub struct Explanation {
+    /// Whether the outcome moved.
+    pub verdict: Verdict,
+    /// The answer in a sentence.
+    pub summary: String,
+    /// Where one continuous recording was split.
+    pub onset: Option<Onset>,
+    /// What users saw, worst first.
+    pub impact: Vec<Impact>,
+    /// The smallest set of components that accounts for the deviations, ranked.
+    pub root_causes: Vec<RootCause>,
+    /// Every component that deviates in itself, ranked. These are leads, not findings.
+    pub suspects: Vec<Suspect>,
+    /// The verified hops, from cause to effect.
+    pub propagation: Vec<Hop>,
+    /// Versions and instances that differ.
+    pub setup_changes: Vec<SetupChange>,
+    /// How much data there was, and how the requests differed.
+    pub traffic: Traffic,
+    /// What further data would give an answer, when this data does not.
+    pub needed: Option<String>,
+    /// How many damaged records were skipped.
+    pub skipped_records: u64,
+    /// What the reader should know about the input.
+    pub warnings: Vec<String>,
+}
+
+impl Explanation {
+    /// Why a release gate must not pass on this result, if it must not.
+    pub fn gate_failure(&self) -> Option<&'static str> {
+        match self.verdict {
+            Verdict::Worse => Some("users were hurt"),
+            Verdict::Inconclusive => Some("the data cannot tell"),
+            _ if self.skipped_records > 0 => Some("part of the input could not be read"),
+            _ => None,
+        }
+    }
+}
+
+/// The time at which one recording was split into baseline and candidate.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub struct Onset {
+    /// The start of the candidate.
+    pub time: Nanos,
+    /// Whether tracewhy found it, and the user did not give it.
+    pub found: bool,
+}
+
+/// How users' requests changed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Harm {
+    /// They fail, or get no answer.
+    Failing,
+    /// They skip work that they used to do.
+    CutShort,
+    /// They take longer.
+    Slower,
+    /// They fail less often.
+    FewerFailures,
+    /// They take less time for the same work.
+    Faster,
+}
+
+/// One effect on users.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Impact {
+    /// The service that users call.
+    pub component: String,
+    /// What happened to their requests.
+    pub effect: Harm,
+    /// How that shows.
+    pub evidence: Vec<Evidence>,
+}
+
+/// A component whose own deviation is not the effect of another's.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct RootCause {
+    /// The service.
+    pub component: String,
+    /// What is wrong with it.
+    pub fault_kind: FaultKind,
+    /// The family of `fault_kind`.
+    pub fault_family: FaultFamily,
+    /// Whether a verified path leads from it to users.
+    pub reaches_users: bool,
+    /// Its main verified path, starting with itself.
+    pub path: Vec<String>,
+    /// How it deviates, strongest first.
+    pub evidence: Vec<Evidence>,
+    /// Something to check.
+    pub next_step: String,
+}
+
+/// A component in the longer ranking.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Suspect {
+    /// The service.
+    pub component: String,
+    /// Orders the suspects of one result. It is not a probability.
+    pub score: f64,
+}
+
+/// One verified step of a path.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Hop {
+    /// The component that passed the effect on.
+    pub from: String,
+    /// The component that suffered it.
+    pub to: String,
+    /// How both ends show it.
+    pub evidence: Vec<Evidence>,
+}
+
+/// A difference in how a component is deployed. By itself it is no evidence of a fault.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct SetupChange {
+    /// The service.
+    pub component: String,
+    /// `version` or `pods`.
+    pub what: &'static str,
+    /// The baseline's values.
+    pub baseline: String,
+    /// The candidate's values.
+    pub candidate: String,
+}
+
+/// The requests on both sides.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Traffic {
+    /// Before.
+    pub baseline: Period,
+    /// After.
+    pub candidate: Period,
+    /// The kinds of request whose share of the traffic moved.
+    pub mix_changes: Vec<Evidence>,
+}
+
+/// The extent of one side.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct Period {
+    /// Its traces.
+    pub traces: u64,
+    /// Its spans, each counted once.
+    pub spans: u64,
+    /// When its first trace starts. On large inputs, the first of a sample.
+    pub start: Option<Nanos>,
+    /// When its last trace starts. On large inputs, the last of a sample.
+    pub end: Option<Nanos>,
+}

@@ -1,0 +1,93 @@
+//! Kinds of fault.
+
+use serde::{Serialize, Serializer};
+
+/// A broad class of faults.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum FaultFamily {
+    /// The processor is contended.
+    Cpu,
+    /// Memory is running out.
+    Memory,
+    /// Something is wrong between two services.
+    Network,
+    /// The service is down.
+    Availability,
+    /// The service's own code misbehaves.
+    Code,
+    /// A database or another dependency without telemetry misbehaves.
+    Dependency,
+}
+
+macro_rules! fault_kinds {
+    ($($(#[$doc:meta])* $kind:ident = $name:literal, $family:ident, $phrase:literal;)*) => {
+        /// What went wrong. The names are OpenRCA 2.0's, except for the coarse ones.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub enum FaultKind {
+            $($(#[$doc])* $kind,)*
+        }
+
+        impl FaultKind {
+            /// Its name in JSON.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$kind => $name,)* }
+            }
+
+            /// Its family.
+            pub fn family(self) -> FaultFamily {
+                match self { $(Self::$kind => FaultFamily::$family,)* }
+            }
+
+            /// Its name in a sentence.
+            pub fn phrase(self) -> &'static str {
+                match self { $(Self::$kind => $phrase,)* }
+            }
+        }
+    };
+}
+
+fault_kinds! {
+    /// CPU use rose well beyond what the traffic accounts for, or reached its limit.
+    CpuStress = "cpu_stress", Cpu, "CPU pressure";
+    /// Memory use rose sharply, or reached its limit.
+    MemStress = "mem_stress", Memory, "memory pressure";
+    /// Time is lost between the two ends of its calls.
+    NetworkDelay = "network_delay", Network, "network delay";
+    /// As a network delay, but on some of its operations only.
+    HttpSlow = "http_slow", Network, "delay on one route";
+    /// It answers, yet its callers see the calls fail.
+    HttpAborted = "http_aborted", Network, "answers lost or rejected";
+    /// Some callers cannot reach it while others can.
+    NetworkPartition = "network_partition", Network, "cut off from a caller";
+    /// Coarse: some of the calls to it never arrive.
+    NetworkFault = "network_fault", Network, "calls that never arrive";
+    /// It went down and came back.
+    PodFailure = "pod_failure", Availability, "crash or restart";
+    /// It went down and stayed down.
+    PodUnavailable = "pod_unavailable", Availability, "down";
+    /// Its requests fail although its calls succeed.
+    ApplicationException = "application_exception", Code, "errors in its own code";
+    /// Its own time rose.
+    ApplicationMethodSlow = "application_method_slow", Code, "slow in its own code";
+    /// It skips work without failing, and its callers then give up.
+    WrongReturnValue = "wrong_return_value", Code, "wrong answers";
+    /// Coarse: it takes other steps than it did, as after a swallowed exception or a wrong value.
+    CodeFault = "code_fault", Code, "changed behaviour";
+    /// Its database statements are slow.
+    DatabaseCallSlow = "database_call_slow", Dependency, "slow database calls";
+    /// Its database statements fail.
+    DatabaseCallFailed = "database_call_failed", Dependency, "failing database calls";
+    /// Coarse: its calls to something that emits no spans are slow.
+    DependencySlow = "dependency_slow", Dependency, "a slow untraced dependency";
+    /// Coarse: its calls to something that emits no spans fail.
+    DependencyFailed = "dependency_failed", Dependency, "a failing untraced dependency";
+}
+
+impl Serialize for FaultKind {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}

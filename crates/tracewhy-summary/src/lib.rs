@@ -1,0 +1,38 @@
+//! Telemetry reduced to a mergeable summary.
+//!
+//! A [`Collector`] takes records from any number of threads and partitions them by trace id,
+//! spilling to disk past its memory budget. The resulting [`Store`] reduces each partition to a
+//! [`Summary`] and merges them. Nothing here judges what it counts.
+
+mod behaviour;
+mod collect;
+mod measure;
+mod partition;
+mod reduce;
+mod series;
+mod store;
+mod summary;
+mod trace;
+mod vocabulary;
+mod windows;
+
+pub use behaviour::{Behaviour, Outcome, Shape};
+pub use collect::{Collector, CollectorSink};
+pub use measure::{Tally, Timings, coarse_edges};
+pub use series::{Chunk, Series, SeriesKey};
+pub use store::Store;
+pub use summary::{
+    Call, Endpoint, LogLine, Name, Operation, Route, Service, Step, Summary, Target,
+};
+pub use windows::Windows;
+
+const VIEWS: &str = include_str!("views.sql");
+
+/// SQL that defines the `requests`, `calls` and `steps` views of both sides from the raw tables.
+///
+/// They restate this crate's definitions, so that a query can reproduce any figure of a summary.
+pub fn sql_views() -> String {
+    ["normal_", "abnormal_"]
+        .map(|side| VIEWS.replace("side_", side))
+        .concat()
+}

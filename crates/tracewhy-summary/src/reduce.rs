@@ -1,0 +1,232 @@
+//! Adding traces, log lines and series to a summary.
+
+use foldhash::HashMap;
+use tracewhy_model::{Nanos, SpanKind};
+
+use crate::partition::Record;
+use crate::trace::{Outcall, StepId, TargetId, Trace, own_time};
+use crate::vocabulary::Vocabulary;
+use crate::{Behaviour, Call, Outcome, Route, Series, Summary, Tally, Windows};
+
+/// Figures with the serial numbers of the last trace and request that added to them.
+#[derive(Debug, Default)]
+struct Stamped<T> {
+    figures: T,
+    trace: u64,
+    request: u64,
+}
+
+#[derive(Debug, Default)]
+struct EndpointSums {
+    traces: Stamped<u64>,
+    routes: HashMap<Option<TargetId>, Stamped<Route>>,
+    calls: HashMap<TargetId, (Stamped<Call>, Vec<u32>)>,
+    behaviour: Behaviour<StepId>,
+}
+
+/// One thread's summary of one period, keyed by numbers until it is finished.
+#[derive(Debug)]
+pub(crate) struct Reducer<'a> {
+    words: &'a Vocabulary,
+    pub summary: Summary,
+    endpoints: HashMap<u32, EndpointSums>,
+    loose_logs: HashMap<u32, Tally>,
+    /// For each site that occurs, how many requests began there.
+    sites: Vec<Option<u64>>,
+    trace_serial: u64,
+    request_serial: u64,
+    steps: Vec<StepId>,
+}
+
+/// What the requests of one trace share.
+struct Context {
+    window: usize,
+    spans: u64,
+    logged: bool,
+}
+
+impl<'a> Reducer<'a> {
+    pub(crate) fn new(words: &'a Vocabulary, windows: Windows) -> Self {
+        Self {
+            words,
+            summary: Summary {
+                windows,
+                ..Summary::default()
+            },
+            endpoints: HashMap::default(),
+            loose_logs: HashMap::default(),
+            sites: vec![None; words.sites.len()],
+            trace_serial: 0,
+            request_serial: 0,
+            steps: Vec::new(),
+        }
+    }
+
+    pub(crate) fn add_trace(
+        &mut self,
+        trace: &Trace,
+        spans: &[Record],
+        start: Nanos,
+        logged: bool,
+    ) {
+        let window = self.summary.windows.index_of(start);
+        let context = Context {
+            window,
+            spans: spans.len() as u64,
+            logged,
+        };
+        self.trace_serial += 1;
+        self.summary.traces.add(window, 1);
+        self.summary.spans += context.spans;
+        self.summary.orphan_spans += trace.orphans;
+        self.summary.circular_spans += trace.circular;
+        for span in spans {
+            self.sites[span.site as usize].get_or_insert(0);
+        }
+        for &site in &trace.loose_logs {
+            self.add_loose_log(site, start);
+        }
+        let (mut calls, mut steps) = (trace.calls.as_slice(), trace.steps.iter().peekable());
+        for &request in &trace.requests {
+            let count = calls
+                .iter()
+                .take_while(|call| call.request == request)
+                .count();
+            let own_calls;
+            (own_calls, calls) = calls.split_at(count);
+            self.steps.clear();
+            while let Some(&(_, step)) = steps.next_if(|(owner, _)| *owner == request) {
+                self.steps.push(step);
+            }
+            self.add_request(
+                &spans[request],
+                trace.top == Some(request),
+                own_calls,
+                &context,
+            );
+        }
+    }
+
+    fn add_request(&mut self, entry: &Record, top: bool, calls: &[Outcall], context: &Context) {
+        let &Context { window, logged, .. } = context;
+        self.request_serial += 1;
+        *self.sites[entry.site as usize].get_or_insert(0) += 1;
+        let operation = self.words.sites[entry.site].operation;
+        let endpoint = self.endpoints.entry(operation).or_default();
+        endpoint.traces.figures += u64::from(stamp(&mut endpoint.traces.trace, self.trace_serial));
+        let failed = entry.failed != 0;
+        let call_failed = calls.iter().any(|call| call.failed);
+        let clean = !failed && !call_failed;
+        endpoint
+            .behaviour
+            .insert(window, Outcome { clean, logged }, &self.steps);
+
+        let first_call = calls.first().map(|call| call.target);
+        let stamped = endpoint.routes.entry(first_call).or_default();
+        let route = &mut stamped.figures;
+        route.traces += u64::from(stamp(&mut stamped.trace, self.trace_serial));
+        route.requests.add(window, 1);
+        route.top += u64::from(top);
+        route.failed.add(window, failed.into());
+        route
+            .failed_alone
+            .add(window, (failed && !call_failed).into());
+        route.duration.insert(window, entry.value);
+        route.own_time.insert(window, own_time(entry, calls));
+
+        for (position, call) in calls.iter().enumerate() {
+            let (stamped, via) = endpoint.calls.entry(call.target).or_default();
+            let sums = &mut stamped.figures;
+            sums.traces += u64::from(stamp(&mut stamped.trace, self.trace_serial));
+            sums.calls.add(window, 1);
+            sums.failed.add(window, call.failed.into());
+            sums.failed_in_transit
+                .add(window, call.failed_in_transit.into());
+            sums.wait.insert(window, call.wait);
+            if let Some(gap) = call.gap {
+                sums.gap.insert(window, gap);
+            }
+            if let Some(name) = call.via
+                && let Err(place) = via.binary_search(&name)
+            {
+                via.insert(place, name);
+            }
+            if stamp(&mut stamped.request, self.request_serial) {
+                sums.requests.add(window, 1);
+                sums.requests_failed.add(window, failed.into());
+                sums.request_duration.insert(window, entry.value);
+                sums.trace_spans.insert(window, context.spans);
+                sums.calls_before += position as u64;
+            }
+        }
+    }
+
+    pub(crate) fn add_loose_log(&mut self, site: u32, time: Nanos) {
+        let window = self.summary.windows.index_of(time);
+        self.loose_logs.entry(site).or_default().add(window, 1);
+    }
+
+    pub(crate) fn add_series(&mut self, number: u32, samples: &[(Nanos, f64)]) {
+        let (key, reading) = &self.words.series[number];
+        let series = Series::of(samples, *reading);
+        self.summary
+            .series
+            .extend(series.map(|series| (key.clone(), series)));
+    }
+
+    /// Replaces numbers with names.
+    pub(crate) fn finish(self) -> Summary {
+        let Self {
+            words, mut summary, ..
+        } = self;
+        let name = |number: u32| words.names[number].clone();
+        let known = |number: u32| Some(name(number)).filter(|name| !name.is_empty());
+        for (number, requests) in (0..).zip(self.sites) {
+            let Some(requests) = requests else { continue };
+            let site = words.sites[number];
+            let service = summary.services.entry(name(site.service)).or_default();
+            service.instances.extend(known(site.instance));
+            service.versions.extend(known(site.version));
+            match site.kind {
+                SpanKind::Server | SpanKind::Consumer => service.served += requests,
+                SpanKind::Client => service.started_as_client += requests,
+                SpanKind::Internal => service.started_internally += requests,
+                SpanKind::Producer | SpanKind::Unknown => {}
+            }
+        }
+        for (number, tally) in self.loose_logs {
+            let site = words.log_sites[number];
+            let service = summary.services.entry(name(site.service)).or_default();
+            service
+                .loose_logs
+                .insert(words.lines[site.line].clone(), tally);
+        }
+        for (number, sums) in self.endpoints {
+            let operation = &words.operations[number];
+            let endpoint = summary.endpoints.entry(operation.clone()).or_default();
+            endpoint.traces = sums.traces.figures;
+            endpoint.behaviour = sums.behaviour.map(|step| step.named(words));
+            for (first, route) in sums.routes {
+                let first = first.map(|target| target.named(words));
+                endpoint.routes.insert(first, route.figures);
+            }
+            for (target, (stamped, via)) in sums.calls {
+                let via = via.into_iter().map(name).collect();
+                let key = (operation.clone(), target.named(words));
+                summary.calls.insert(
+                    key,
+                    Call {
+                        via,
+                        ..stamped.figures
+                    },
+                );
+            }
+        }
+        summary
+    }
+}
+
+/// Sets `last` to `serial`, and says whether that changed it.
+fn stamp(last: &mut u64, serial: u64) -> bool {
+    std::mem::replace(last, serial) != serial
+}

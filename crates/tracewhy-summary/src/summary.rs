@@ -1,0 +1,242 @@
+//! The summary of one period of telemetry.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use tracewhy_model::Level;
+
+use crate::{Behaviour, Series, SeriesKey, Tally, Timings, Windows};
+
+/// A name from the telemetry, cheap to clone.
+pub type Name = Arc<str>;
+
+/// An operation of a service.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Operation {
+    /// The service.
+    pub service: Name,
+    /// The span name, with ids masked.
+    pub name: Name,
+}
+
+/// What a call went to.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Target {
+    /// An operation whose answer the caller waits for.
+    Service(Operation),
+    /// An operation that consumes a message, for which the caller does not wait.
+    Queue(Operation),
+    /// A database, seen only as a client span of this name.
+    Database(Name),
+    /// Nothing that left a span, called from a client span of this name.
+    Unanswered(Name),
+}
+
+impl Target {
+    /// The operation at the other end, when it left a span.
+    pub fn operation(&self) -> Option<&Operation> {
+        match self {
+            Self::Service(operation) | Self::Queue(operation) => Some(operation),
+            Self::Database(_) | Self::Unanswered(_) => None,
+        }
+    }
+}
+
+/// A log statement.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct LogLine {
+    /// Its severity.
+    pub level: Level,
+    /// Its fixed wording.
+    pub pattern: Name,
+}
+
+/// Something that a service does while it handles a request.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Step {
+    /// It makes a call.
+    Call(Target),
+    /// It runs an inner span.
+    Span(Name),
+    /// It runs an inner span that fails.
+    Failure(Name),
+    /// It writes a log line.
+    Log(LogLine),
+}
+
+/// The requests to one operation that begin with the same call.
+///
+/// A request is one service's part of a trace: an entry span and the service's spans under it.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Route {
+    /// The requests.
+    pub requests: Tally,
+    /// The traces in which they occur.
+    pub traces: u64,
+    /// Those that begin their trace.
+    pub top: u64,
+    /// Those whose entry span failed.
+    pub failed: Tally,
+    /// Those that failed although none of their calls did.
+    pub failed_alone: Tally,
+    /// How long they took.
+    pub duration: Timings,
+    /// How long they took, less the time spent waiting for calls.
+    pub own_time: Timings,
+}
+
+impl Route {
+    /// Adds the requests of `other`.
+    pub fn merge(&mut self, other: &Self) {
+        self.requests.merge(&other.requests);
+        self.traces += other.traces;
+        self.top += other.top;
+        self.failed.merge(&other.failed);
+        self.failed_alone.merge(&other.failed_alone);
+        self.duration.merge(&other.duration);
+        self.own_time.merge(&other.own_time);
+    }
+}
+
+/// All requests to one operation.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Endpoint {
+    /// The traces in which they occur.
+    pub traces: u64,
+    /// The requests, by their first call.
+    pub routes: BTreeMap<Option<Target>, Route>,
+    /// The steps that they took.
+    pub behaviour: Behaviour<Step>,
+}
+
+/// The calls from one operation to one target.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Call {
+    /// The calls.
+    pub calls: Tally,
+    /// The traces in which they occur.
+    pub traces: u64,
+    /// Those that failed at either end.
+    pub failed: Tally,
+    /// Those that failed at the calling end alone.
+    pub failed_in_transit: Tally,
+    /// How long they took, as the caller saw it.
+    pub wait: Timings,
+    /// The calling end's duration less the receiving end's, which clock skew does not affect.
+    pub gap: Timings,
+    /// The names of the client spans. Empty when the caller records none.
+    pub via: BTreeSet<Name>,
+    /// The caller's requests that made such a call.
+    pub requests: Tally,
+    /// Those of them that failed.
+    pub requests_failed: Tally,
+    /// How long they took.
+    pub request_duration: Timings,
+    /// How many spans their traces have.
+    pub trace_spans: Timings,
+    /// The sum, over those requests, of how many calls came before the first such call.
+    pub calls_before: u64,
+}
+
+impl Call {
+    /// Adds the calls of `other`.
+    pub fn merge(&mut self, other: &Self) {
+        self.calls.merge(&other.calls);
+        self.traces += other.traces;
+        self.failed.merge(&other.failed);
+        self.failed_in_transit.merge(&other.failed_in_transit);
+        self.wait.merge(&other.wait);
+        self.gap.merge(&other.gap);
+        self.via.extend(other.via.iter().cloned());
+        self.requests.merge(&other.requests);
+        self.requests_failed.merge(&other.requests_failed);
+        self.request_duration.merge(&other.request_duration);
+        self.trace_spans.merge(&other.trace_spans);
+        self.calls_before += other.calls_before;
+    }
+}
+
+/// What is known of a service apart from its operations.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Service {
+    /// Its pods or instances.
+    pub instances: BTreeSet<Name>,
+    /// Its versions.
+    pub versions: BTreeSet<Name>,
+    /// Its requests whose entry span is of kind server or consumer.
+    pub served: u64,
+    /// Its requests whose entry span is of kind client.
+    pub started_as_client: u64,
+    /// Its requests whose entry span is of kind internal.
+    pub started_internally: u64,
+    /// Its log lines that belong to no request.
+    pub loose_logs: BTreeMap<LogLine, Tally>,
+}
+
+/// One period of telemetry.
+///
+/// Summaries of disjoint sets of traces and metric series, made with the same windows, merge into
+/// exactly the summary of their union.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Summary {
+    /// The time windows. A trace lies wholly in the window of its first span.
+    pub windows: Windows,
+    /// The traces.
+    pub traces: Tally,
+    /// The spans, each counted once.
+    pub spans: u64,
+    /// The further copies of spans, which were dropped.
+    pub repeated_spans: u64,
+    /// The spans whose parent is missing, apart from the one that begins a trace.
+    pub orphan_spans: u64,
+    /// The spans left out because they are their own ancestors.
+    pub circular_spans: u64,
+    /// The services.
+    pub services: BTreeMap<Name, Service>,
+    /// The requests, by operation.
+    pub endpoints: BTreeMap<Operation, Endpoint>,
+    /// The calls, by caller and target.
+    pub calls: BTreeMap<(Operation, Target), Call>,
+    /// The metric series.
+    pub series: BTreeMap<SeriesKey, Series>,
+    /// One message for each log pattern.
+    pub examples: BTreeMap<Name, Name>,
+}
+
+impl Summary {
+    /// Adds a summary of other traces and series.
+    pub fn merge(&mut self, other: Self) {
+        self.traces.merge(&other.traces);
+        self.spans += other.spans;
+        self.repeated_spans += other.repeated_spans;
+        self.orphan_spans += other.orphan_spans;
+        self.circular_spans += other.circular_spans;
+        for (name, other) in other.services {
+            let service = self.services.entry(name).or_default();
+            service.instances.extend(other.instances);
+            service.versions.extend(other.versions);
+            service.served += other.served;
+            service.started_as_client += other.started_as_client;
+            service.started_internally += other.started_internally;
+            for (line, tally) in other.loose_logs {
+                service.loose_logs.entry(line).or_default().merge(&tally);
+            }
+        }
+        for (operation, other) in other.endpoints {
+            let endpoint = self.endpoints.entry(operation).or_default();
+            endpoint.traces += other.traces;
+            endpoint.behaviour.merge(other.behaviour);
+            for (first, route) in other.routes {
+                endpoint.routes.entry(first).or_default().merge(&route);
+            }
+        }
+        for (key, call) in other.calls {
+            self.calls.entry(key).or_default().merge(&call);
+        }
+        self.series.extend(other.series);
+        for (pattern, message) in other.examples {
+            let kept = self.examples.entry(pattern).or_insert(message.clone());
+            *kept = message.min(kept.clone());
+        }
+    }
+}
