@@ -1,0 +1,153 @@
+//! Runs a user's query where it can read the views and do nothing else.
+
+use tempfile::TempDir;
+
+use crate::child::{Finished, Shell};
+use crate::prepare::{Input, SETTINGS, Table};
+use crate::{Error, Limits, Rows, attributes, quote, rows};
+
+/// Printed once the views exist, which tells our failures from the query's.
+const READY: &str = "ready";
+/// How DuckDB words what its confinement turned away.
+const REFUSALS: &[&str] = &["Permission Error", "Expected a single SELECT statement"];
+const OUT_OF_MEMORY: &[&str] = &["Out of Memory Error", "bad_alloc", "Failed to allocate"];
+
+/// Telemetry that is ready for any number of queries. Each runs in a process of its own.
+#[derive(Debug)]
+pub struct Database {
+    shell: Shell,
+    folder: TempDir,
+    /// Each table with the names of its attribute columns.
+    tables: Vec<(Table, Vec<String>)>,
+    extra_views: String,
+    warnings: Vec<String>,
+    limits: Limits,
+}
+
+impl Database {
+    pub(crate) fn new(
+        shell: Shell,
+        folder: TempDir,
+        inputs: &[Input],
+        extra_views: &str,
+        warnings: Vec<String>,
+    ) -> Self {
+        let tables = inputs.iter().map(
+            |Input {
+                 table, attributes, ..
+             }| {
+                let fixed = table.fixed_attributes().iter().map(ToString::to_string);
+                (
+                    *table,
+                    fixed
+                        .chain(attributes.iter().map(|column| column.name.clone()))
+                        .collect(),
+                )
+            },
+        );
+        Self {
+            shell,
+            folder,
+            tables: tables.collect(),
+            extra_views: extra_views.into(),
+            warnings,
+            limits: Limits::default(),
+        }
+    }
+
+    /// Replaces the default limits.
+    #[must_use]
+    pub fn with_limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// What the views leave out.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Runs one `SELECT` or `DESCRIBE`.
+    pub fn query(&self, text: &str) -> Result<Rows, Error> {
+        if text.contains('\0') {
+            return Err(Error::Refused("it holds a NUL character".into()));
+        }
+        let finished = self.shell.run_confined(&self.script(text), self.limits)?;
+        match finished.output.strip_prefix(READY.as_bytes()) {
+            Some(output) if finished.status.success() => rows::parse(output),
+            Some(_) => Err(self.why_failed(finished)),
+            None => Err(finished.into_engine_error()),
+        }
+    }
+
+    /// An allowed file can also be written, so the text only ever reaches `query()`, which takes a
+    /// single read. One thread keeps the order of rows and the rounding of sums the same in every run.
+    fn script(&self, text: &str) -> String {
+        let files = Table::ALL.map(|table| table.file(self.folder.path()));
+        format!(
+            "{SETTINGS}SET threads = 1;
+SET memory_limit = '{memory}B';
+SET temp_directory = '';
+SET allowed_paths = {files};
+{views}{extra_views}
+;
+.mode jsonlines
+.safe_mode
+.print {READY}
+SELECT to_json(list([column_name, column_type])) AS {types} FROM (DESCRIBE FROM query({query}));
+FROM query({query});
+",
+            memory = self.limits.memory,
+            files = quote::paths(files),
+            views = self.views(&format!("{text} {}", self.extra_views)),
+            extra_views = self.extra_views,
+            types = rows::TYPES,
+            query = quote::literal(text),
+        )
+    }
+
+    fn views(&self, used_by: &str) -> String {
+        let mut views = String::new();
+        for (table, columns) in &self.tables {
+            let alias = |(column, alias): (&str, String)| {
+                format!(
+                    ", {} AS {}",
+                    quote::identifier(column),
+                    quote::identifier(&alias)
+                )
+            };
+            let aliases: String = attributes::aliases(columns, used_by)
+                .into_iter()
+                .map(alias)
+                .collect();
+            for (side, abnormal) in [("normal", false), ("abnormal", true)] {
+                views += &format!(
+                    "CREATE VIEW {side}_{} AS SELECT * EXCLUDE (abnormal){aliases} \
+                     FROM read_parquet({}, hive_partitioning = false) WHERE abnormal = {abnormal};\n",
+                    table.name(),
+                    quote::path(&table.file(self.folder.path())),
+                );
+            }
+        }
+        views
+    }
+
+    fn why_failed(&self, finished: Finished) -> Error {
+        // What follows points into our script, not into the user's text.
+        let message = finished
+            .message
+            .split("\n\nLINE ")
+            .next()
+            .unwrap_or_default()
+            .trim();
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
+        if says(OUT_OF_MEMORY) {
+            Error::OutOfMemory(self.limits.memory)
+        } else if says(REFUSALS) {
+            Error::Refused(message.into())
+        } else if finished.status.code() == Some(1) && !message.is_empty() {
+            Error::Query(message.into())
+        } else {
+            finished.into_engine_error()
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! The sink that keeps records for DuckDB.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use parquet::errors::ParquetError;
+use tempfile::TempDir;
+use tracewhy_model::{
+    Attribute, Level, Log, Nanos, Origin, Sample, SampleKind, Side, Sink, Span, SpanKind, Value,
+    log_pattern,
+};
+
+use crate::attributes::Keys;
+use crate::child::Shell;
+use crate::prepare::{self, Input, Table};
+use crate::staged::Datum::{self, Bool, Float, Id, Int, Text};
+use crate::staged::Staged;
+use crate::{Database, Error};
+
+/// Span attributes whose columns are always there, in OpenRCA's spelling.
+const STATUS_KEY: &str = "status_code";
+const KIND_KEY: &str = "span_kind";
+const STATUSES: [&str; 3] = ["Unset", "Ok", "Error"];
+
+/// A temporary folder that takes records and becomes a [`Database`].
+#[derive(Debug)]
+pub struct Staging {
+    folder: TempDir,
+    sinks_made: AtomicUsize,
+}
+
+/// Writes the records of one thread into its [`Staging`].
+pub struct StagingSink {
+    side: Option<Side>,
+    /// One for each of [`Table::ALL`].
+    tables: [Staged; Table::ALL.len()],
+    pattern: String,
+    /// The first failure, which waits for [`Staging::finish`].
+    failure: Option<ParquetError>,
+}
+
+impl Staging {
+    /// Makes the folder. It is removed with this value, or with the database made from it.
+    pub fn new() -> Result<Self, Error> {
+        let folder = TempDir::with_prefix("tracewhy-sql-").map_err(Error::staging)?;
+        Ok(Self {
+            folder,
+            sinks_made: AtomicUsize::new(0),
+        })
+    }
+
+    /// A sink for one side, or for a recording that [`Self::finish`] is to split.
+    pub fn sink(&self, side: Option<Side>) -> StagingSink {
+        let number = self.sinks_made.fetch_add(1, Ordering::Relaxed);
+        let file = |table: Table| {
+            self.folder
+                .path()
+                .join(format!("staged-{}-{number}.parquet", table.name()))
+        };
+        StagingSink {
+            side,
+            tables: Table::ALL.map(|table| Staged::new(file(table))),
+            pattern: String::new(),
+            failure: None,
+        }
+    }
+
+    /// Joins short trace ids, drops repeated spans and sorts every record into a side.
+    ///
+    /// With `at`, sides come from that time alone. Without it, records that have no side are normal.
+    /// `extra_views` is trusted SQL, which runs before each query once the views exist.
+    pub fn finish(
+        self,
+        sinks: impl IntoIterator<Item = StagingSink>,
+        at: Option<Nanos>,
+        extra_views: &str,
+    ) -> Result<Database, Error> {
+        let mut closed = Table::ALL.map(|_| (Vec::new(), Vec::new()));
+        for sink in sinks {
+            if let Some(failure) = sink.failure {
+                return Err(Error::staging(failure));
+            }
+            for (table, (files, keys)) in sink.tables.into_iter().zip(&mut closed) {
+                if let Some((file, its_keys)) = table.close().map_err(Error::staging)? {
+                    files.push(file);
+                    keys.push(its_keys);
+                }
+            }
+        }
+        let mut warnings = Vec::new();
+        let inputs = Table::ALL
+            .into_iter()
+            .zip(closed)
+            .map(|(table, (files, keys))| {
+                let (attributes, warning) =
+                    Keys::merge(keys).into_columns(table.name(), table.fixed_attributes());
+                warnings.extend(warning);
+                Input {
+                    table,
+                    files,
+                    attributes,
+                }
+            });
+        let inputs: Vec<_> = inputs.collect();
+        let shell = Shell::find();
+        shell.run_trusted(&prepare::script(&inputs, at, self.folder.path()))?;
+        for file in inputs.iter().flat_map(|input| &input.files) {
+            std::fs::remove_file(file).map_err(Error::staging)?;
+        }
+        Ok(Database::new(
+            shell,
+            self.folder,
+            &inputs,
+            extra_views,
+            warnings,
+        ))
+    }
+}
+
+impl StagingSink {
+    /// Writes the columns that every table has, and then `own`.
+    fn push<'a>(
+        &mut self,
+        table: Table,
+        (time, origin): (Nanos, Origin<'_>),
+        own: &[(&'static str, Datum<'_>)],
+        attributes: impl Iterator<Item = &'a Attribute<'a>>,
+    ) {
+        if self.failure.is_some() {
+            return;
+        }
+        let common = [
+            ("candidate", Bool(self.side == Some(Side::Candidate))),
+            ("time_ns", Int(time.0)),
+            ("service_name", Text(origin.service)),
+            ("instance", Text(origin.instance)),
+            ("version", Text(origin.version)),
+        ];
+        self.failure = self.tables[table as usize]
+            .push(common.iter().chain(own).copied(), attributes)
+            .err();
+    }
+}
+
+impl Sink for StagingSink {
+    fn wants_attributes(&self) -> bool {
+        true
+    }
+
+    fn span(&mut self, span: &Span<'_>) {
+        let stated = span
+            .attributes
+            .iter()
+            .filter(|attribute| attribute.key == STATUS_KEY);
+        let mut stated = stated.filter_map(|stated| {
+            STATUSES
+                .into_iter()
+                .find(|s| stated.value == Value::Text(s))
+        });
+        let status = stated
+            .next()
+            .unwrap_or(if span.failed { "Error" } else { "Unset" });
+        let (kind, spelled) = match span.kind {
+            SpanKind::Unknown => ("unknown", "Unspecified"),
+            SpanKind::Internal => ("internal", "Internal"),
+            SpanKind::Server => ("server", "Server"),
+            SpanKind::Client => ("client", "Client"),
+            SpanKind::Producer => ("producer", "Producer"),
+            SpanKind::Consumer => ("consumer", "Consumer"),
+        };
+        let own = [
+            ("high", Id(Some(span.trace.high))),
+            ("low", Id(Some(span.trace.low))),
+            ("span", Id(Some(span.id.0))),
+            ("parent", Id(span.parent.map(|parent| parent.0))),
+            ("span_name", Text(span.name)),
+            (
+                "duration",
+                Int(i64::try_from(span.duration).unwrap_or(i64::MAX)),
+            ),
+            ("kind", Text(kind)),
+            ("kind_order", Int(span.kind as i64)),
+            ("span_kind", Text(spelled)),
+            ("status_code", Text(status)),
+            ("failed", Bool(span.failed)),
+            ("database", Bool(span.database)),
+        ];
+        let others = span
+            .attributes
+            .iter()
+            .filter(|attribute| ![STATUS_KEY, KIND_KEY].contains(&attribute.key));
+        self.push(Table::Traces, (span.start, span.origin), &own, others);
+    }
+
+    fn log(&mut self, log: &Log<'_>) {
+        let level = match log.level {
+            Level::Unknown => "",
+            Level::Trace => "TRACE",
+            Level::Debug => "DEBUG",
+            Level::Info => "INFO",
+            Level::Warn => "WARN",
+            Level::Error => "ERROR",
+        };
+        let mut pattern = std::mem::take(&mut self.pattern);
+        log_pattern(log.message, &mut pattern);
+        let own = [
+            ("high", Id(log.trace.map(|trace| trace.high))),
+            ("low", Id(log.trace.map(|trace| trace.low))),
+            ("span", Id(log.span.map(|span| span.0))),
+            ("level", Text(level)),
+            ("message", Text(log.message)),
+            ("pattern", Text(&pattern)),
+        ];
+        self.push(
+            Table::Logs,
+            (log.time, log.origin),
+            &own,
+            log.attributes.iter(),
+        );
+        self.pattern = pattern;
+    }
+
+    fn sample(&mut self, sample: &Sample<'_>) {
+        let (table, count, min, max) = match sample.kind {
+            SampleKind::Gauge => (Table::Gauges, None, None, None),
+            SampleKind::Counter | SampleKind::Delta => (Table::Sums, None, None, None),
+            SampleKind::Histogram { count, min, max } => (Table::Histograms, Some(count), min, max),
+        };
+        let own = [
+            ("metric", Text(sample.metric)),
+            ("series", Text(sample.series)),
+            ("value", Float(Some(sample.value))),
+            ("delta", Bool(sample.kind == SampleKind::Delta)),
+            ("count", Float(count)),
+            ("min", Float(min)),
+            ("max", Float(max)),
+        ];
+        self.push(
+            table,
+            (sample.time, sample.origin),
+            &own,
+            sample.attributes.iter(),
+        );
+    }
+}
