@@ -1,0 +1,196 @@
+//! An explanation on one screen.
+
+mod screen;
+
+use tracewhy_model::{Explanation, Hop, RootCause};
+
+use crate::text::shorten;
+use crate::words;
+use screen::Screen;
+
+/// The screen that the text must fit. Other widths show the same text, wrapped differently.
+const SCREEN_COLUMNS: usize = 100;
+const SCREEN_LINES: usize = 35;
+/// The most columns of the summary, and of a component's name.
+const SUMMARY_COLUMNS: usize = 360;
+const NAME_COLUMNS: usize = 48;
+
+/// How much of an explanation is shown.
+#[derive(Clone, Copy)]
+struct Detail {
+    causes: usize,
+    /// For each cause.
+    claims: usize,
+    /// For each list that takes a paragraph an item.
+    items: usize,
+    /// For each list that runs on in one paragraph.
+    names: usize,
+    /// For each paragraph.
+    columns: usize,
+}
+
+impl Detail {
+    const fn new(causes: usize, claims: usize, items: usize, names: usize, columns: usize) -> Self {
+        Self {
+            causes,
+            claims,
+            items,
+            names,
+            columns,
+        }
+    }
+}
+
+/// The first of these that fits the screen is used. Causes are the last thing to go.
+const DETAILS: [Detail; 7] = [
+    Detail::new(4, 3, 3, 6, 400),
+    Detail::new(4, 3, 2, 4, 400),
+    Detail::new(4, 2, 2, 4, 320),
+    Detail::new(3, 2, 1, 3, 320),
+    Detail::new(3, 1, 1, 3, 260),
+    Detail::new(2, 1, 1, 2, 260),
+    Detail::new(1, 1, 1, 2, 170),
+];
+/// One line a paragraph, which always fits.
+const LEAST_DETAIL: Detail = Detail::new(1, 1, 1, 1, 85);
+
+/// Lays out an explanation for a terminal of `width` columns: the answer, then its evidence.
+///
+/// The text has no colour, takes at most 35 lines at 100 columns, and ends with a line break.
+/// Warnings are left out, as they belong on standard error.
+pub fn terminal(explanation: &Explanation, width: usize) -> String {
+    let fits =
+        |detail: &Detail| lay_out(explanation, SCREEN_COLUMNS, *detail).height() <= SCREEN_LINES;
+    let detail = DETAILS.into_iter().find(fits).unwrap_or(LEAST_DETAIL);
+    lay_out(explanation, width, detail).finish()
+}
+
+fn lay_out(explanation: &Explanation, width: usize, detail: Detail) -> Screen {
+    let mut screen = Screen::new(width, detail.columns);
+    screen.long_line(&explanation.summary, SUMMARY_COLUMNS);
+    screen.gap();
+    impact(&mut screen, explanation, detail);
+
+    let causes = &explanation.root_causes;
+    let (shown, hidden) = causes.split_at(causes.len().min(detail.causes));
+    for (index, cause) in shown.iter().enumerate() {
+        screen.gap();
+        let heading = match causes.len() {
+            1 => "Root cause".to_owned(),
+            all => format!("Root cause {} of {all}", index + 1),
+        };
+        root_cause(&mut screen, &heading, cause, detail);
+    }
+
+    screen.gap();
+    let hidden = hidden.iter().map(|cause| name(&cause.component));
+    screen.field("More causes", run_on(hidden, detail));
+    context(&mut screen, explanation, shown, detail);
+    screen.gap();
+    screen.line("--json or --html FILE has the query for each claim.");
+    screen
+}
+
+fn impact(screen: &mut Screen, explanation: &Explanation, detail: Detail) {
+    if explanation.impact.is_empty() {
+        return;
+    }
+    screen.line("What users saw");
+    let effects = explanation.impact.iter().map(|impact| {
+        impact.evidence.first().map_or_else(
+            || {
+                format!(
+                    "{}: {}",
+                    name(&impact.component),
+                    words::harm(impact.effect)
+                )
+            },
+            |evidence| evidence.claim.clone(),
+        )
+    });
+    for effect in first(effects, detail.items) {
+        screen.bullet(&effect);
+    }
+}
+
+fn root_cause(screen: &mut Screen, heading: &str, cause: &RootCause, detail: Detail) {
+    screen.line(&format!(
+        "{heading}: {}, {} ({})",
+        name(&cause.component),
+        cause.fault_kind.phrase(),
+        cause.fault_kind.name()
+    ));
+    screen.indented(&format!("Path: {}", path(cause)));
+    for evidence in cause.evidence.iter().take(detail.claims) {
+        screen.bullet(&evidence.claim);
+    }
+    if !cause.next_step.is_empty() {
+        screen.indented(&format!("Next: {}", cause.next_step));
+    }
+}
+
+fn path(cause: &RootCause) -> String {
+    let mut steps: Vec<String> = cause.path.iter().map(|step| name(step)).collect();
+    if steps.is_empty() {
+        steps.push(name(&cause.component));
+    }
+    match (cause.reaches_users, steps.len()) {
+        (true, _) => format!("{} → users", steps.join(" → ")),
+        (false, 1) => "none verified to users".to_owned(),
+        (false, _) => format!("{} (not verified to reach users)", steps.join(" → ")),
+    }
+}
+
+/// What surrounds the causes that were `shown`.
+fn context(screen: &mut Screen, explanation: &Explanation, shown: &[RootCause], detail: Detail) {
+    let on_a_path = |hop: &Hop| {
+        let mut steps = shown.iter().flat_map(|cause| cause.path.windows(2));
+        steps.any(|step| step[0] == hop.from && step[1] == hop.to)
+    };
+    let hops = explanation.propagation.iter().filter(|hop| !on_a_path(hop));
+    let hops = hops.map(|hop| format!("{} → {}", name(&hop.from), name(&hop.to)));
+    screen.field("Other hops", run_on(hops, detail));
+
+    let changes = explanation.setup_changes.iter().map(|change| {
+        format!(
+            "{} {}: was {}, now {}",
+            name(&change.component),
+            change.what,
+            name(&change.baseline),
+            name(&change.candidate)
+        )
+    });
+    screen.field("Set-up", first(changes, detail.items));
+
+    let traffic = &explanation.traffic;
+    let mix = traffic.mix_changes.iter().map(|mix| mix.claim.clone());
+    screen.field("Traffic mix", first(mix, detail.items));
+    screen.field("Onset", explanation.onset.map(words::onset));
+    screen.field("Needed", explanation.needed.clone());
+
+    let leads = words::leads(explanation).map(|lead| name(&lead.component));
+    let leads = run_on(leads, detail).map(|names| format!("Leads, not findings: {names}"));
+    screen.field("Suspects", leads);
+    screen.field("Baseline", [words::period(&traffic.baseline)]);
+    screen.field("Candidate", [words::period(&traffic.candidate)]);
+}
+
+fn name(text: &str) -> String {
+    shorten(text, NAME_COLUMNS)
+}
+
+/// The first `limit` items, and then how many more there are.
+fn first(mut items: impl Iterator<Item = String>, limit: usize) -> Vec<String> {
+    let mut kept: Vec<String> = items.by_ref().take(limit).collect();
+    match items.count() {
+        0 => {}
+        more => kept.push(format!("and {more} more")),
+    }
+    kept
+}
+
+/// A list as one paragraph, unless it is empty.
+fn run_on(items: impl Iterator<Item = String>, detail: Detail) -> Option<String> {
+    let kept = first(items, detail.names);
+    (!kept.is_empty()).then(|| kept.join(", "))
+}

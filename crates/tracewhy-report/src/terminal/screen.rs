@@ -1,0 +1,96 @@
+//! Wrapped paragraphs, headings and labelled fields.
+
+use textwrap::{Options, WordSplitter, core::display_width};
+
+use crate::text::{plain, within};
+
+/// The column at which a field's text starts.
+const LABEL_COLUMNS: usize = 13;
+/// Below this width a field's text goes under its label.
+const NARROW: usize = 50;
+/// Below this width the indents would leave no room for text.
+const NARROWEST: usize = 20;
+
+/// Text being laid out. Whatever is written to it passes through [`plain`].
+pub(super) struct Screen {
+    width: usize,
+    /// The most columns of text in one paragraph.
+    longest: usize,
+    lines: Vec<String>,
+}
+
+impl Screen {
+    pub(super) fn new(width: usize, longest: usize) -> Self {
+        Self {
+            width: width.max(NARROWEST),
+            longest,
+            lines: Vec::new(),
+        }
+    }
+
+    /// A paragraph at the margin.
+    pub(super) fn line(&mut self, text: &str) {
+        self.wrap("", "", text, self.longest);
+    }
+
+    /// A paragraph at the margin with a limit of its own.
+    pub(super) fn long_line(&mut self, text: &str, longest: usize) {
+        self.wrap("", "", text, longest);
+    }
+
+    /// An item of a list.
+    pub(super) fn bullet(&mut self, text: &str) {
+        self.wrap("  - ", "    ", text, self.longest);
+    }
+
+    /// An indented paragraph.
+    pub(super) fn indented(&mut self, text: &str) {
+        self.wrap("  ", "    ", text, self.longest);
+    }
+
+    /// One paragraph for each of `values`, the first beside `label`.
+    pub(super) fn field(&mut self, label: &str, values: impl IntoIterator<Item = String>) {
+        for (index, value) in values.into_iter().enumerate() {
+            if self.width < NARROW {
+                if index == 0 {
+                    self.line(label);
+                }
+                self.indented(&value);
+            } else {
+                let label = if index == 0 { label } else { "" };
+                let first = format!("{label:LABEL_COLUMNS$}");
+                self.wrap(&first, &" ".repeat(LABEL_COLUMNS), &value, self.longest);
+            }
+        }
+    }
+
+    /// An empty line, unless there is one already.
+    pub(super) fn gap(&mut self) {
+        if self.lines.last().is_some_and(|line| !line.is_empty()) {
+            self.lines.push(String::new());
+        }
+    }
+
+    pub(super) fn height(&self) -> usize {
+        self.lines.len()
+    }
+
+    pub(super) fn finish(self) -> String {
+        self.lines.join("\n") + "\n"
+    }
+
+    fn wrap(&mut self, first: &str, rest: &str, text: &str, longest: usize) {
+        let mut text = plain(text);
+        if display_width(&text) > longest {
+            text = within(text.chars(), longest - 1).chain(['…']).collect();
+        }
+        // Service names hold hyphens, and a name that stays whole can be copied.
+        let options = Options::new(self.width)
+            .initial_indent(first)
+            .subsequent_indent(rest)
+            .word_splitter(WordSplitter::NoHyphenation);
+        let lines = textwrap::wrap(&text, options);
+        self.lines
+            .extend(lines.iter().map(|line| line.trim_end().to_owned()));
+    }
+}

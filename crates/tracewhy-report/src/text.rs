@@ -1,0 +1,63 @@
+//! Untrusted text, made safe to show and cut to size.
+
+use std::borrow::Cow;
+
+use textwrap::core::display_width;
+
+/// Makes text from a trace safe for a terminal.
+///
+/// Control characters (so also escape sequences and line breaks) and the characters that reorder
+/// bidirectional text are shown as escapes. All else is kept.
+///
+/// ```
+/// assert_eq!(tracewhy_report::plain("cart\x1b[2J\n"), r"cart\u{1b}[2J\n");
+/// assert_eq!(tracewhy_report::plain("支付"), "支付");
+/// ```
+pub fn plain(text: &str) -> Cow<'_, str> {
+    if !text.contains(acts_on_display) {
+        return Cow::Borrowed(text);
+    }
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        if acts_on_display(character) {
+            shown.extend(character.escape_default());
+        } else {
+            shown.push(character);
+        }
+    }
+    Cow::Owned(shown)
+}
+
+fn acts_on_display(character: char) -> bool {
+    let separates_lines = matches!(character, '\u{2028}' | '\u{2029}');
+    // Unicode's `Bidi_Control` property.
+    let reorders = matches!(
+        character,
+        '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'
+    );
+    character.is_control() || separates_lines || reorders
+}
+
+/// [`plain`] text of at most `columns`. It loses its middle, since names differ at either end.
+pub(crate) fn shorten(text: &str, columns: usize) -> String {
+    let text = plain(text);
+    if display_width(&text) <= columns {
+        return text.into_owned();
+    }
+    let room = columns.saturating_sub(1);
+    let head: String = within(text.chars(), room - room / 2).collect();
+    let tail: Vec<char> = within(text.chars().rev(), room / 2).collect();
+    format!("{head}…{}", tail.iter().rev().collect::<String>())
+}
+
+/// The leading characters that fit in `columns`.
+pub(crate) fn within(
+    characters: impl Iterator<Item = char>,
+    columns: usize,
+) -> impl Iterator<Item = char> {
+    let mut used = 0;
+    characters.take_while(move |character| {
+        used += display_width(character.encode_utf8(&mut [0; 4]));
+        used <= columns
+    })
+}

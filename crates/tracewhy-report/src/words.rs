@@ -1,0 +1,70 @@
+//! Wording that the terminal and the page share.
+
+use jiff::Timestamp;
+use tracewhy_model::{Explanation, Harm, Nanos, Onset, Period, Suspect};
+
+/// What happened to users' requests.
+pub(crate) fn harm(harm: Harm) -> &'static str {
+    match harm {
+        Harm::Failing => "requests fail",
+        Harm::CutShort => "requests are cut short",
+        Harm::Slower => "requests are slower",
+        Harm::FewerFailures => "fewer requests fail",
+        Harm::Faster => "requests are faster",
+        _ => "requests changed",
+    }
+}
+
+/// The suspects that are not root causes, in their order.
+pub(crate) fn leads(explanation: &Explanation) -> impl Iterator<Item = &Suspect> {
+    explanation.suspects.iter().filter(|suspect| {
+        let mut causes = explanation.root_causes.iter();
+        !causes.any(|cause| cause.component == suspect.component)
+    })
+}
+
+/// When the recording was split, and who chose the time.
+pub(crate) fn onset(onset: Onset) -> String {
+    let source = if onset.found {
+        "found in the data"
+    } else {
+        "as given"
+    };
+    format!("{} UTC, {source}", utc(onset.time, "%F %T"))
+}
+
+/// How much data one side has, and when it was recorded.
+pub(crate) fn period(period: &Period) -> String {
+    let size = format!(
+        "{}, {}",
+        counted(period.traces, "trace"),
+        counted(period.spans, "span")
+    );
+    let (Some(start), Some(end)) = (period.start, period.end) else {
+        return size;
+    };
+    let same_day = utc(start, "%F") == utc(end, "%F");
+    let end = utc(end, if same_day { "%T" } else { "%F %T" });
+    format!("{size}, {} to {end} UTC", utc(start, "%F %T"))
+}
+
+/// A time in UTC, in a `strftime` format.
+pub(crate) fn utc(time: Nanos, format: &str) -> String {
+    match Timestamp::from_nanosecond(time.0.into()) {
+        Ok(timestamp) => timestamp.strftime(format).to_string(),
+        Err(_) => time.to_string(),
+    }
+}
+
+/// A count with its noun, such as `1 span` or `12,345 spans`.
+pub(crate) fn counted(count: u64, noun: &str) -> String {
+    let digits = count.to_string();
+    let mut grouped = String::new();
+    for (place, digit) in digits.char_indices() {
+        if place > 0 && (digits.len() - place).is_multiple_of(3) {
+            grouped.push(',');
+        }
+        grouped.push(digit);
+    }
+    format!("{grouped} {noun}{}", if count == 1 { "" } else { "s" })
+}
