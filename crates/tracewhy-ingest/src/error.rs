@@ -35,6 +35,8 @@ pub(crate) enum Cause {
     Spool(io::Error),
     #[error("the file is empty")]
     Empty,
+    #[error("the file is empty once decompressed")]
+    EmptyInside,
     #[error("the file holds no spans, log lines or samples")]
     NoRecords,
     #[error("the folder holds no telemetry")]
@@ -60,6 +62,8 @@ pub(crate) enum Cause {
     RepeatedColumn(String),
     #[error("the unit of column `{0}` is not known; --duration-unit gives it")]
     UnknownUnit(String),
+    #[error("the date `{date}` in column `{column}` could have the day or the month first")]
+    AmbiguousDate { column: String, date: String },
     #[error("there is no field `{0}`")]
     UnknownField(String),
     #[error("no table has a column `{0}`")]
@@ -132,7 +136,7 @@ impl Error {
             Cause::Read(_) => return None,
             Cause::Open(_) => "check the path and its permissions".into(),
             Cause::Spool(_) => "set TMPDIR to a writable folder with free space".into(),
-            Cause::Empty | Cause::NoRecords => {
+            Cause::Empty | Cause::EmptyInside | Cause::NoRecords => {
                 "check that the export ran and that its time range holds traffic".into()
             }
             Cause::NoTelemetry | Cause::UnknownFormat(_) => FORMATS.into(),
@@ -151,6 +155,7 @@ impl Error {
                 format!("name the columns with --column FIELD=COLUMN; the fields are {fields}")
             }
             Cause::MissingColumn { field, .. } => format!("name it with --column {field}=COLUMN"),
+            Cause::AmbiguousDate { .. } => "write the dates as YYYY-MM-DD".into(),
             Cause::RepeatedColumn(_) => "rename or remove one of them".into(),
             Cause::UnknownUnit(_) => "add --duration-unit with one of ns, us, ms or s".into(),
             Cause::UnusedMapping(_) => "check its spelling against the table's header".into(),

@@ -80,12 +80,12 @@ pub(crate) fn read(source: &Source, context: &Context<'_>) -> Result<Tally, Faul
     let (plain, if_blank) = if raw.head.starts_with(GZIP) {
         (
             Stream::new(MultiGzDecoder::new(raw.into_reader()))?,
-            Cause::NoRecords,
+            Cause::EmptyInside,
         )
     } else if raw.head.starts_with(ZSTD) || raw.head.starts_with(ZSTD_SKIPPABLE) {
         (
             Stream::new(zstd::Decoder::new(raw.into_reader())?)?,
-            Cause::NoRecords,
+            Cause::EmptyInside,
         )
     } else {
         (raw, Cause::Empty)

@@ -124,9 +124,12 @@ fn read_one(source: &Source, context: &Context<'_>) -> Result<Outcome, Fault> {
         Err(fault) => fault,
     };
     match fault.cause {
-        Cause::NoRecords if source.found == Found::InCase && !holds_spans(source) => {
+        Cause::NoRecords | Cause::EmptyInside
+            if source.found == Found::InCase && !holds_spans(source) =>
+        {
             Ok(Outcome::Blank)
         }
+        Cause::EmptyInside if !named => Ok(Outcome::Skipped(fault.cause.to_string())),
         Cause::NoRecords if source.found == Found::InFolder => {
             Ok(Outcome::Skipped(fault.cause.to_string()))
         }

@@ -15,7 +15,7 @@ use crate::tally::Damage;
 /// overflows and wrong units that would stretch a recording over decades.
 const PLAUSIBLE: Range<i64> = 100_000_000 * Nanos::SECOND..4_102_444_800 * Nanos::SECOND;
 /// A spreadsheet shows a long number with six digits or so, and saves what it shows.
-const MIN_EXPONENT_DIGITS: usize = 13;
+const MIN_EXPONENT_DIGITS: usize = 15;
 
 const DATES: &[&str] = &[
     "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%d %B %Y", "%b %d %Y",

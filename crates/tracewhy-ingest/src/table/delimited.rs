@@ -5,10 +5,11 @@ use std::io::{self, Read};
 use csv::{ByteRecord, ReaderBuilder, StringRecord};
 
 use super::field::Name;
+use super::header::{Column, known_fields};
 use super::number::{self, Decimal};
-use super::plan::{self, Column, Plan};
+use super::plan::Plan;
 use super::{bag, row};
-use crate::cell::{Cell, Pair, Scalar};
+use crate::cell::{Cell, Pair, Scalar, excerpt};
 use crate::error::{Cause, Fault, Place};
 use crate::format::{BLOCK, Stream};
 use crate::tally::{Out, Tally};
@@ -21,6 +22,7 @@ const MAX_ROW: usize = 16 << 20;
 const HEADER_WITHIN_ROWS: usize = 30;
 /// Fewer columns than this are prose with a comma in it.
 const MIN_COLUMNS: usize = 3;
+const BOM: &[u8] = "\u{feff}".as_bytes();
 const DELIMITERS: [u8; 4] = *b",\t;|";
 
 /// How a file is written, judged from its first rows.
@@ -54,7 +56,7 @@ fn columns(header: &ByteRecord) -> Vec<Column> {
 /// A field without its padding, nor the quotes that padding hid from the CSV parser.
 #[inline]
 fn unquoted(field: &str) -> &str {
-    let text = field.trim();
+    let text = field.trim_end_matches('\0').trim();
     if field.starts_with(' ')
         && let Some(inner) = text
             .strip_prefix('"')
@@ -80,11 +82,11 @@ impl Dialect {
                     .iter()
                     .filter(|field| is_name(field.trim_ascii()))
                     .count();
-                if names < MIN_COLUMNS.min(header.len()).max(2) {
+                if names < header.len().clamp(2, MIN_COLUMNS) || is_binary(header.as_slice()) {
                     continue;
                 }
                 let columns = columns(&header);
-                let score = (plan::known_fields(&columns, options), names);
+                let score = (known_fields(&columns, options), names);
                 if best.as_ref().is_none_or(|(best, _)| score > *best) {
                     best = Some((
                         score,
@@ -130,6 +132,19 @@ impl Dialect {
         cells.map(str::trim).filter(|text| !text.is_empty())
     }
 
+    /// Skipping the rows with a doubtful date would keep only the late days of each month.
+    fn check_dates(&self, plan: &Plan) -> Result<(), Cause> {
+        let is_doubtful =
+            |text: &&str| time::instant(Cell::Text(text), None) == Err(time::Flaw::Ambiguous);
+        match self.cells(plan.time.column).find(is_doubtful) {
+            Some(date) if plan.second_time.is_none() => Err(Cause::AmbiguousDate {
+                column: plan.names[plan.time.column].text.clone(),
+                date: excerpt(date),
+            }),
+            _ => Ok(()),
+        }
+    }
+
     /// What the numbers prove or else, where a comma is doubtful, what goes with the delimiter.
     fn decimal(&self, plan: &Plan) -> Option<Decimal> {
         let cells = || {
@@ -147,22 +162,27 @@ impl Dialect {
     }
 }
 
+fn is_binary(bytes: &[u8]) -> bool {
+    bytes.iter().any(|&byte| byte < b'\t')
+}
+
 pub(crate) fn read(text: Stream, file_name: &str, context: &Context<'_>) -> Result<Tally, Fault> {
-    let sniffed = Dialect::sniff(&text.head, context.options);
-    let is_binary = text.head.iter().take(512).any(|&byte| byte < b'\t');
-    let dialect = sniffed
-        .filter(|_| !is_binary)
-        .ok_or(Cause::UnknownFormat(if is_binary {
+    let dialect = Dialect::sniff(&text.head, context.options).ok_or_else(|| {
+        Cause::UnknownFormat(if is_binary(&text.head) {
             "binary data that is not Parquet or OTLP protobuf, or UTF-16 without a byte order mark"
         } else {
             "text that is neither JSON nor a table with a header"
-        }))?;
+        })
+    })?;
+    let first_break = text.head.iter().find(|byte| matches!(byte, b'\r' | b'\n'));
+    let ends_rows_with_line_feed = first_break == Some(&b'\n');
     let plan = Plan::new(
         &dialect.columns,
         file_name,
         context.options,
         context.wants_attributes,
     )?;
+    dialect.check_dates(&plan)?;
     let decimal = dialect.decimal(&plan);
     let metered = Metered {
         text: text.into_reader(),
@@ -180,6 +200,7 @@ pub(crate) fn read(text: Stream, file_name: &str, context: &Context<'_>) -> Resu
             .map_or(0, |last| last + 1),
         header: dialect.header,
         needed: &plan.needed,
+        ends_rows_with_line_feed,
     };
     for _ in 0..=dialect.titles {
         rows.advance()?;
@@ -229,6 +250,7 @@ struct Rows<'a, R> {
     /// The header's width without unnamed columns at its end.
     width: usize,
     needed: &'a [usize],
+    ends_rows_with_line_feed: bool,
 }
 
 /// Rows with only their needed fields, end to end.
@@ -250,9 +272,16 @@ impl<R: Read> Rows<'_, R> {
                 csv::ErrorKind::Io(error) => Fault::from(error),
                 other => Cause::Corrupt(format!("{other:?}")).into(),
             })?;
-        let line = self.record.position().map_or(0, csv::Position::line);
+        // The record's own position is that of any empty lines before it, so count back from its end.
+        let ended_by_line_feed = self.ends_rows_with_line_feed && !self.reader.get_ref().ended;
+        let line = self
+            .reader
+            .position()
+            .line()
+            .saturating_sub(self.breaks() + u64::from(ended_by_line_feed));
         if self.reader.get_ref().budget == 0 {
             let what = "a row, or a quote that is never closed,";
+            let line = self.record.position().map_or(line, csv::Position::line);
             return Err(Cause::TooLarge {
                 what,
                 limit: MAX_ROW,
@@ -260,6 +289,11 @@ impl<R: Read> Rows<'_, R> {
             .at(Place::Line(line)));
         }
         Ok(found.then_some(line))
+    }
+
+    /// How many line breaks are inside the record's quotes.
+    fn breaks(&self) -> u64 {
+        memchr::memchr_iter(b'\n', self.record.as_slice()).count() as u64
     }
 
     fn next_block(&mut self) -> Result<Option<Block>, Fault> {
@@ -270,18 +304,24 @@ impl<R: Read> Rows<'_, R> {
             let is_blank = |field: &[u8]| field.trim_ascii().is_empty();
             // Files that were joined end to end repeat their header.
             if self.record.iter().all(is_blank)
-                || self.record.as_slice().ends_with(self.header.as_slice())
+                || self
+                    .record
+                    .as_slice()
+                    .strip_prefix(BOM)
+                    .unwrap_or(self.record.as_slice())
+                    == self.header.as_slice()
             {
                 continue;
             }
             // A row of an unclosed quote, or a last row without its line break, ends only at the end.
             let ran_to_end = self.reader.get_ref().ended;
-            let breaks = || memchr::memchr_iter(b'\n', self.record.as_slice()).count();
+
             let fits = self.record.len() >= self.width
                 && self.record.iter().skip(self.header.len()).all(is_blank);
+            let last_field = self.record.iter().next_back().unwrap_or_default();
             let row = if ran_to_end
-                && breaks() > 0
-                && matches!(self.reader.get_ref().last, b'\n' | b'\r')
+                && last_field.contains(&b'\n')
+                && self.reader.get_ref().last != b'"'
             {
                 return Err(Cause::CutOff("a quote is never closed".into()).at(Place::Line(line)));
             } else if fits {
@@ -297,7 +337,7 @@ impl<R: Read> Rows<'_, R> {
                         Cause::CutOff(format!("its last row {cause}")).at(Place::Line(line))
                     );
                 }
-                Err(match breaks() {
+                Err(match self.breaks() {
                     0 => format!("the row {cause}"),
                     more => {
                         format!("the row {cause}, and a quote joins it to the next {more} lines")

@@ -4,6 +4,7 @@ mod arrow;
 mod bag;
 pub(crate) mod delimited;
 mod field;
+mod header;
 mod number;
 pub(crate) mod parquet;
 mod plan;

@@ -16,7 +16,8 @@ use parquet::arrow::arrow_reader::{
 
 use super::arrow::{self, Batch};
 use super::field::Name;
-use super::plan::{Column, Plan};
+use super::header::Column;
+use super::plan::Plan;
 use crate::error::{Cause, Fault, Place};
 use crate::tally::{Out, Tally};
 use crate::work::Context;

@@ -121,23 +121,23 @@ impl Plan {
             return read;
         };
         let second = row.numeric(column);
-        let Ok(other) = time::instant(second.cell(), unit) else {
-            return read;
-        };
-        let written_out = [&first, &second].map(|value| time::is_written_out(value.cell()));
-        let (chosen, trusted, doubted) = match (read, written_out) {
-            (Ok(time), _) if time.0.abs_diff(other.0) <= TIME_TOLERANCE => {
-                return Ok(if trailing_zeros(other) < trailing_zeros(time) {
-                    other
-                } else {
-                    time
-                });
+        let other = time::instant(second.cell(), unit);
+        let [first_is_epoch, second_is_epoch] = [&first, &second]
+            .map(|value| !value.cell().is_missing() && !time::is_written_out(value.cell()));
+        let (chosen, trusted, doubted) = match (read, other) {
+            (Ok(time), Ok(other)) if time.0.abs_diff(other.0) <= TIME_TOLERANCE => {
+                return Ok(std::cmp::min_by_key(time, other, |&time| {
+                    trailing_zeros(time)
+                }));
             }
-            (Err(_), [false, _]) | (Ok(_), [false, true]) if !first.cell().is_missing() => {
+            (Ok(_), Ok(other)) if first_is_epoch && !second_is_epoch => {
                 (other, column, self.time.column)
             }
-            (Err(_), _) => return Ok(other),
-            (Ok(time), _) => (time, self.time.column, column),
+            (Ok(time), Ok(_)) => (time, self.time.column, column),
+            (Ok(time), Err(_)) if second_is_epoch => (time, self.time.column, column),
+            (Err(_), Ok(other)) if first_is_epoch => (other, column, self.time.column),
+            (Err(_), Ok(other)) => return Ok(other),
+            (read, Err(_)) => return read,
         };
         out.tally.retimed.add(place, || {
             let [used, unused] = [trusted, doubted].map(|column| {
