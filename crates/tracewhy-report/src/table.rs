@@ -13,7 +13,7 @@ pub fn table(columns: &[String], rows: &[Map<String, Value>], width: Option<usiz
         return "(no rows)\n".to_owned();
     }
     let mut table = Table::new();
-    table.load_style(presets::UTF8_FULL_CONDENSED.with_solid_inner_borders());
+    table.load_style(presets::UTF8_FULL_CONDENSED);
     if let Some(width) = width {
         table.set_content_arrangement(ContentArrangement::Dynamic);
         table.set_width(u16::try_from(width).unwrap_or(u16::MAX));

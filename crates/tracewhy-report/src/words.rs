@@ -1,7 +1,7 @@
 //! Wording that the terminal and the page share.
 
 use jiff::Timestamp;
-use tracewhy_model::{Explanation, Harm, Nanos, Onset, Period, Suspect};
+use tracewhy_model::{Explanation, Harm, Nanos, Onset, Period, RootCause, Suspect};
 
 /// What happened to users' requests.
 pub(crate) fn harm(harm: Harm) -> &'static str {
@@ -12,6 +12,20 @@ pub(crate) fn harm(harm: Harm) -> &'static str {
         Harm::FewerFailures => "fewer requests fail",
         Harm::Faster => "requests are faster",
         _ => "requests changed",
+    }
+}
+
+/// Whether an effect is for the worse.
+pub(crate) fn hurts(harm: Harm) -> bool {
+    !matches!(harm, Harm::FewerFailures | Harm::Faster)
+}
+
+/// The components on a cause's main path, which is at least the cause itself.
+pub(crate) fn path(cause: &RootCause) -> &[String] {
+    if cause.path.is_empty() {
+        std::slice::from_ref(&cause.component)
+    } else {
+        &cause.path
     }
 }
 
@@ -53,6 +67,23 @@ pub(crate) fn utc(time: Nanos, format: &str) -> String {
     match Timestamp::from_nanosecond(time.0.into()) {
         Ok(timestamp) => timestamp.strftime(format).to_string(),
         Err(_) => time.to_string(),
+    }
+}
+
+/// A number with at least `digits` significant digits, and no zeros at the end of its fraction.
+pub(crate) fn number(value: f64, digits: i32) -> String {
+    if value == 0.0 {
+        return "0".to_owned();
+    }
+    let magnitude = value.abs().log10().floor() as i32;
+    if !(-6..15).contains(&magnitude) {
+        return format!("{value:.2e}");
+    }
+    let text = format!("{value:.*}", (digits - 1 - magnitude).max(0) as usize);
+    if text.contains('.') {
+        text.trim_end_matches('0').trim_end_matches('.').to_owned()
+    } else {
+        text
     }
 }
 

@@ -1,18 +1,15 @@
 //! Self-contained pages.
+//!
+//! A module here turns results into positions and strings. All markup is in `templates/`, where
+//! every value is escaped.
 
-use minijinja::{Environment, context};
-use tracewhy_model::Explanation;
+mod claim;
+mod explain;
+mod graph;
+mod layout;
+mod plot;
+mod propagation;
+mod shell;
 
-/// A page could not be rendered. This is a bug in tracewhy, never a fault of the input.
-#[derive(Debug, thiserror::Error)]
-#[error("could not render the page: {0}")]
-pub struct Error(minijinja::Error);
-
-/// Renders an explanation as one page that needs no network and no script.
-pub fn html(explanation: &Explanation) -> Result<String, Error> {
-    let text = crate::terminal(explanation, 100);
-    let page = "<!doctype html><meta charset=utf-8><title>tracewhy</title><pre>{{ text }}</pre>";
-    Environment::new()
-        .render_named_str("explain.html", page, context! { text })
-        .map_err(Error)
-}
+pub use explain::html;
+pub use shell::Error;

@@ -87,7 +87,7 @@ fn lay_out(explanation: &Explanation, width: usize, detail: Detail) -> Screen {
     screen.field("More causes", run_on(hidden, detail));
     context(&mut screen, explanation, shown, detail);
     screen.gap();
-    screen.line("--json or --html FILE has the query for each claim.");
+    screen.line("For the query behind each claim, add --json or --html FILE.");
     screen
 }
 
@@ -130,10 +130,7 @@ fn root_cause(screen: &mut Screen, heading: &str, cause: &RootCause, detail: Det
 }
 
 fn path(cause: &RootCause) -> String {
-    let mut steps: Vec<String> = cause.path.iter().map(|step| name(step)).collect();
-    if steps.is_empty() {
-        steps.push(name(&cause.component));
-    }
+    let steps: Vec<String> = words::path(cause).iter().map(|step| name(step)).collect();
     match (cause.reaches_users, steps.len()) {
         (true, _) => format!("{} → users", steps.join(" → ")),
         (false, 1) => "none verified to users".to_owned(),
@@ -171,8 +168,8 @@ fn context(screen: &mut Screen, explanation: &Explanation, shown: &[RootCause], 
     let leads = words::leads(explanation).map(|lead| name(&lead.component));
     let leads = run_on(leads, detail).map(|names| format!("Leads, not findings: {names}"));
     screen.field("Suspects", leads);
-    screen.field("Baseline", [words::period(&traffic.baseline)]);
-    screen.field("Candidate", [words::period(&traffic.candidate)]);
+    screen.field("Before", [words::period(&traffic.baseline)]);
+    screen.field("After", [words::period(&traffic.candidate)]);
 }
 
 fn name(text: &str) -> String {

@@ -1,0 +1,53 @@
+//! A claim with its plot, query and figures, for `claim.html`.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use tracewhy_model::{Evidence, Figure};
+
+use super::plot::{Extent, Panels};
+use crate::words::number;
+
+/// Significant digits of a measurement in a query's result.
+const DIGITS: i32 = 5;
+
+#[derive(Serialize)]
+pub(super) struct Claim<'a> {
+    text: &'a str,
+    plot: Option<Panels>,
+    /// The query, line by line.
+    sql: Vec<&'a str>,
+    columns: Vec<&'static str>,
+    rows: Vec<Vec<String>>,
+}
+
+impl<'a> Claim<'a> {
+    pub(super) fn new(evidence: &'a Evidence, extents: [Extent; 2]) -> Self {
+        // Labels come before measurements.
+        let figures = evidence.rows.iter().flatten();
+        let ordered: BTreeSet<_> = figures
+            .map(|(name, figure)| (!matches!(figure, Figure::Text(_)), *name))
+            .collect();
+        let columns: Vec<_> = ordered.into_iter().map(|(_, name)| name).collect();
+        let rows = evidence.rows.iter().map(|row| {
+            let cells = columns.iter().map(|name| row.get(name).map(cell));
+            cells.map(Option::unwrap_or_default).collect()
+        });
+        let plot = evidence.plot.as_ref();
+        Self {
+            text: &evidence.claim,
+            plot: plot.map(|plot| Panels::new(plot, extents)),
+            sql: evidence.sql.lines().collect(),
+            rows: rows.collect(),
+            columns,
+        }
+    }
+}
+
+fn cell(figure: &Figure) -> String {
+    match figure {
+        Figure::Count(count) => count.to_string(),
+        Figure::Number(value) => number(*value, DIGITS),
+        Figure::Text(text) => (*text).to_owned(),
+    }
+}

@@ -1,0 +1,212 @@
+//! A measure before and after, as shapes for `plot.html`.
+//!
+//! Positions are percentages of a panel, so that a plot stretches while its text keeps its size.
+
+use serde::Serialize;
+use tracewhy_model::{Nanos, Plot};
+
+use super::shell::coordinate;
+use crate::words::{number, utc};
+
+/// The most intervals between the marks of the value axis.
+const INTERVALS: f64 = 4.0;
+/// With more points than this, dots would hide the line.
+const MOST_DOTS: usize = 100;
+/// Multiples that keep the marks short.
+const MULTIPLES: [(f64, &str); 4] = [(1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")];
+
+/// The first and last time of one side's data, where known.
+pub(super) type Extent = [Option<Nanos>; 2];
+
+/// Two panels on one scale.
+#[derive(Serialize)]
+pub(super) struct Panels {
+    label: String,
+    marks: Vec<Mark>,
+    panels: [Panel; 2],
+}
+
+#[derive(Serialize)]
+struct Mark {
+    text: String,
+    y: f64,
+}
+
+#[derive(Serialize)]
+struct Panel {
+    side: &'static str,
+    /// The labels of the time axis: one for a single instant, else one at each end.
+    times: Vec<String>,
+    /// Shown when the sides do not share a day.
+    date: Option<String>,
+    points: Vec<Dot>,
+    dotted: bool,
+}
+
+#[derive(Serialize)]
+struct Dot {
+    x: f64,
+    y: f64,
+    tip: String,
+}
+
+impl Panels {
+    /// Each panel spans its side's extent, so that a measure which stops early is seen to.
+    pub(super) fn new(plot: &Plot, extents: [Extent; 2]) -> Self {
+        let sides = [&plot.baseline, &plot.candidate].map(|points| {
+            let finite = points.iter().filter(|(_, value)| value.is_finite());
+            finite.copied().collect::<Vec<_>>()
+        });
+        let scale = Scale::covering(sides.iter().flatten().map(|&(_, value)| value));
+        let mut panels = [
+            Panel::new("before", &sides[0], extents[0], &scale),
+            Panel::new("after", &sides[1], extents[1], &scale),
+        ];
+        if panels[0].date == panels[1].date {
+            panels.iter_mut().for_each(|panel| panel.date = None);
+        }
+        Self {
+            label: plot.label.clone(),
+            marks: scale.marks(),
+            panels,
+        }
+    }
+}
+
+impl Panel {
+    fn new(side: &'static str, points: &[(Nanos, f64)], extent: Extent, scale: &Scale) -> Self {
+        let known = points.iter().map(|&(time, _)| time);
+        let known = known.chain(extent.into_iter().flatten());
+        let mut ends: Vec<_> = known.clone().min().into_iter().chain(known.max()).collect();
+        ends.dedup();
+        let dot = |&(time, value): &(Nanos, f64)| Dot {
+            x: match ends[..] {
+                [start, end] => {
+                    coordinate(100.0 * time.seconds_since(start) / end.seconds_since(start))
+                }
+                _ => 50.0,
+            },
+            y: scale.y(value),
+            tip: format!("{} at {} UTC", number(value, 3), utc(time, "%T")),
+        };
+        let days: Vec<_> = ends.iter().map(|&time| utc(time, "%F")).collect();
+        let format = if days.first() == days.last() {
+            "%T"
+        } else {
+            "%b %-d %R"
+        };
+        Self {
+            side,
+            times: ends.iter().map(|&time| utc(time, format)).collect(),
+            date: days.into_iter().next(),
+            points: points.iter().map(dot).collect(),
+            dotted: points.len() <= MOST_DOTS,
+        }
+    }
+}
+
+/// A value axis that includes zero, from `lowest` to `highest` whole steps.
+struct Scale {
+    step: f64,
+    lowest: i32,
+    highest: i32,
+}
+
+impl Scale {
+    /// The step is 1, 2, 2.5 or 5 times a power of ten.
+    fn covering(values: impl Iterator<Item = f64>) -> Self {
+        let (low, high) = values.fold((0.0, 0.0), |(low, high): (f64, f64), value| {
+            (low.min(value), high.max(value))
+        });
+        let least = high / INTERVALS - low / INTERVALS;
+        let power = 10f64.powf(least.log10().floor());
+        let step = [1.0, 2.0, 2.5, 5.0, 10.0]
+            .map(|factor| factor * power)
+            .into_iter()
+            .find(|step| *step >= least && step.is_normal())
+            .unwrap_or(1.0);
+        let lowest = (low / step).floor() as i32;
+        let highest = ((high / step).ceil() as i32).max(lowest + 1);
+        Self {
+            step,
+            lowest,
+            highest,
+        }
+    }
+
+    /// From the top of the panel.
+    fn y(&self, value: f64) -> f64 {
+        let below_top = f64::from(self.highest) - value / self.step;
+        coordinate(100.0 * below_top / f64::from(self.highest - self.lowest))
+    }
+
+    fn marks(&self) -> Vec<Mark> {
+        let multiple = MULTIPLES.into_iter().find(|(size, _)| self.step >= *size);
+        let (size, suffix) = multiple.unwrap_or((1.0, ""));
+        let mark = |steps: i32| Mark {
+            text: match steps {
+                0 => "0".to_owned(),
+                _ => number(f64::from(steps) * (self.step / size), 3) + suffix,
+            },
+            y: coordinate(
+                100.0 * f64::from(self.highest - steps) / f64::from(self.highest - self.lowest),
+            ),
+        };
+        (self.lowest..=self.highest).map(mark).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn panels(baseline: &[f64], candidate: &[f64], extents: [Extent; 2]) -> Panels {
+        let timed = |values: &[f64]| {
+            let times = (0..).map(|second| Nanos(second * Nanos::SECOND));
+            times.zip(values.iter().copied()).collect()
+        };
+        let plot = Plot {
+            label: String::new(),
+            baseline: timed(baseline),
+            candidate: timed(candidate),
+        };
+        Panels::new(&plot, extents)
+    }
+
+    fn positions(panel: &Panel) -> Vec<(f64, f64)> {
+        panel.points.iter().map(|dot| (dot.x, dot.y)).collect()
+    }
+
+    #[test]
+    fn marks_are_round_and_include_zero() {
+        let cases: [(&[f64], &str); 7] = [
+            (&[61.0, 73.0], "0 20 40 60 80"),
+            (&[100.0], "0 25 50 75 100"),
+            (&[0.003], "0 0.001 0.002 0.003"),
+            (&[5.2e8], "0 200M 400M 600M"),
+            (&[-3.0, 12.0], "-5 0 5 10 15"),
+            (&[0.0, f64::NAN, f64::INFINITY], "0 1"),
+            (&[], "0 1"),
+        ];
+        for (values, expected) in cases {
+            let marks = panels(values, &[], Default::default()).marks;
+            let texts: Vec<_> = marks.into_iter().map(|mark| mark.text).collect();
+            assert_eq!(texts.join(" "), expected, "{values:?}");
+        }
+    }
+
+    #[test]
+    fn both_sides_share_one_scale_and_a_lone_point_is_centred() {
+        let [before, after] = panels(&[10.0, 20.0], &[80.0], Default::default()).panels;
+        assert_eq!(positions(&before), [(0.0, 87.5), (100.0, 75.0)]);
+        assert_eq!(positions(&after), [(50.0, 0.0)]);
+    }
+
+    #[test]
+    fn a_measure_that_stops_early_leaves_the_rest_of_its_panel_empty() {
+        let extent = [Some(Nanos(0)), Some(Nanos(4 * Nanos::SECOND))];
+        let [_, after] = panels(&[], &[1.0, 1.0], [extent; 2]).panels;
+        assert_eq!(positions(&after), [(0.0, 0.0), (25.0, 0.0)]);
+        assert_eq!(after.times, ["00:00:00", "00:00:04"]);
+    }
+}
