@@ -47,6 +47,8 @@ pub(crate) enum Cause {
     CutOff(String),
     #[error("the file is corrupt: {0}")]
     Corrupt(String),
+    #[error("Parquet that is compressed with Brotli or LZO is not supported")]
+    Codec,
     #[error("no record can be read ({count} damaged); the first: {first}")]
     AllDamaged { count: u64, first: String },
     #[error("unknown format: {0}")]
@@ -140,6 +142,7 @@ impl Error {
                 "check that the export ran and that its time range holds traffic".into()
             }
             Cause::NoTelemetry | Cause::UnknownFormat(_) => FORMATS.into(),
+            Cause::Codec => "write it again with zstd or Snappy".into(),
             Cause::NestedCase(_) => "name the folder of one case".into(),
             Cause::CutOff(_) => {
                 "copy or export it again once its writer has finished, or remove the unfinished \

@@ -13,6 +13,8 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
+use parquet::basic::Compression;
+use parquet::file::metadata::ParquetMetaData;
 
 use super::arrow::{self, Batch};
 use super::field::Name;
@@ -31,6 +33,7 @@ pub(crate) fn read(path: &Path, file_name: &str, context: &Context<'_>) -> Resul
         return Err(Cause::CutOff("its Parquet footer is missing".into()).into());
     }
     let stored = guarded(|| ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()))?;
+    check_codecs(stored.metadata())?;
     let columns: Vec<_> = stored
         .schema()
         .fields()
@@ -84,6 +87,22 @@ fn has_footer(file: &mut File) -> Result<bool, Fault> {
     file.seek(SeekFrom::End(-4))?;
     file.read_exact(&mut magic)?;
     Ok(magic.starts_with(b"PAR"))
+}
+
+fn check_codecs(metadata: &ParquetMetaData) -> Result<(), Cause> {
+    let mut chunks = metadata
+        .row_groups()
+        .iter()
+        .flat_map(|group| group.columns());
+    if chunks.any(|chunk| {
+        matches!(
+            chunk.compression(),
+            Compression::BROTLI(_) | Compression::LZO
+        )
+    }) {
+        return Err(Cause::Codec);
+    }
+    Ok(())
 }
 
 fn column(field: &Field) -> Column {

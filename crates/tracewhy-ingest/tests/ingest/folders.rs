@@ -4,7 +4,7 @@ use std::path::Path;
 
 use tracewhy_ingest::{Input, Options, open};
 
-use crate::harness::{calls, folder, read_path, read_sources};
+use crate::harness::{Files, calls, folder, read_path, read_sources};
 use crate::writers::{csv, gzip, openrca, otlp_lines, parquet};
 
 #[test]
@@ -70,7 +70,7 @@ fn a_plain_folder_is_read_whole_but_for_what_is_unrelated() {
 fn a_folder_is_refused_when_skipping_would_hide_a_loss() {
     let good = csv(&calls(2));
     let good = good.as_bytes();
-    let refused: [(&[(&str, &[u8])], &str); 7] = [
+    let refused: [(&Files<'_>, &str); 7] = [
         (&[], "the folder holds no telemetry"),
         (&[("notes.txt", b"hello")], "the folder holds no telemetry"),
         (

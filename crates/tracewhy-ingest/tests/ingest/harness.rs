@@ -172,7 +172,10 @@ pub(crate) fn read_path(path: &Path, options: &Options) -> Result<Seen, Error> {
     Ok(full)
 }
 
-pub(crate) fn folder(files: &[(&str, &[u8])]) -> TempDir {
+/// Names and contents.
+pub(crate) type Files<'a> = [(&'a str, &'a [u8])];
+
+pub(crate) fn folder(files: &Files<'_>) -> TempDir {
     let folder = tempfile::tempdir().expect("a temporary folder");
     for (name, bytes) in files {
         let path = folder.path().join(name);
