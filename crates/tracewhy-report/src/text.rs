@@ -38,7 +38,8 @@ fn acts_on_display(character: char) -> bool {
     character.is_control() || separates_lines || reorders
 }
 
-/// [`plain`] text of at most `columns`. It loses its middle, since names differ at either end.
+/// [`plain`] text of at most `columns`. It loses its middle: names differ at either end, and
+/// a claim ends with its figures.
 pub(crate) fn shorten(text: &str, columns: usize) -> String {
     let text = plain(text);
     if display_width(&text) <= columns {
@@ -51,10 +52,7 @@ pub(crate) fn shorten(text: &str, columns: usize) -> String {
 }
 
 /// The leading characters that fit in `columns`.
-pub(crate) fn within(
-    characters: impl Iterator<Item = char>,
-    columns: usize,
-) -> impl Iterator<Item = char> {
+fn within(characters: impl Iterator<Item = char>, columns: usize) -> impl Iterator<Item = char> {
     let mut used = 0;
     characters.take_while(move |character| {
         used += display_width(character.encode_utf8(&mut [0; 4]));

@@ -29,6 +29,15 @@ pub(crate) fn path(cause: &RootCause) -> &[String] {
     }
 }
 
+/// Splits a claim such as `Own time: 2 ms → 9 ms (median)` after the colon. In a text of any other
+/// form the second part is empty.
+pub(crate) fn subject_and_figures(claim: &str) -> (&str, &str) {
+    match claim.rsplit_once(": ") {
+        Some((subject, figures)) if figures.contains('→') => (&claim[..=subject.len()], figures),
+        _ => (claim, ""),
+    }
+}
+
 /// The suspects that are not root causes, in their order.
 pub(crate) fn leads(explanation: &Explanation) -> impl Iterator<Item = &Suspect> {
     explanation.suspects.iter().filter(|suspect| {
@@ -37,14 +46,14 @@ pub(crate) fn leads(explanation: &Explanation) -> impl Iterator<Item = &Suspect>
     })
 }
 
-/// When the recording was split, and who chose the time.
-pub(crate) fn onset(onset: Onset) -> String {
-    let source = if onset.found {
-        "found in the data"
-    } else {
-        "as given"
-    };
-    format!("{} UTC, {source}", utc(onset.time, "%F %T"))
+/// For one continuous recording, when the incident began or else where the sides were split.
+pub(crate) fn onset(explanation: &Explanation) -> Option<String> {
+    let when = |time| utc(time, "%F %T UTC");
+    Some(match (explanation.onset, explanation.split_at) {
+        (Some(Onset { time, found: true }), _) => format!("{}, found in the data", when(time)),
+        (Some(Onset { time, found: false }), _) => format!("{}, as given", when(time)),
+        (None, split) => format!("None found, so the recording was split at {}", when(split?)),
+    })
 }
 
 /// How much data one side has, and when it was recorded.

@@ -6,14 +6,15 @@ use serde::Serialize;
 use tracewhy_model::{Evidence, Figure};
 
 use super::plot::{Extent, Panels};
-use crate::words::number;
+use crate::words::{number, subject_and_figures};
 
 /// Significant digits of a measurement in a query's result.
 const DIGITS: i32 = 5;
 
 #[derive(Serialize)]
 pub(super) struct Claim<'a> {
-    text: &'a str,
+    subject: &'a str,
+    figures: &'a str,
     plot: Option<Panels>,
     /// The query, line by line.
     sql: Vec<&'a str>,
@@ -24,8 +25,8 @@ pub(super) struct Claim<'a> {
 impl<'a> Claim<'a> {
     pub(super) fn new(evidence: &'a Evidence, extents: [Extent; 2]) -> Self {
         // Labels come before measurements.
-        let figures = evidence.rows.iter().flatten();
-        let ordered: BTreeSet<_> = figures
+        let values = evidence.rows.iter().flatten();
+        let ordered: BTreeSet<_> = values
             .map(|(name, figure)| (!matches!(figure, Figure::Text(_)), *name))
             .collect();
         let columns: Vec<_> = ordered.into_iter().map(|(_, name)| name).collect();
@@ -34,8 +35,10 @@ impl<'a> Claim<'a> {
             cells.map(Option::unwrap_or_default).collect()
         });
         let plot = evidence.plot.as_ref();
+        let (subject, figures) = subject_and_figures(&evidence.claim);
         Self {
-            text: &evidence.claim,
+            subject,
+            figures,
             plot: plot.map(|plot| Panels::new(plot, extents)),
             sql: evidence.sql.lines().collect(),
             rows: rows.collect(),

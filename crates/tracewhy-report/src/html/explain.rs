@@ -98,7 +98,7 @@ impl<'a> Page<'a> {
             needed: explanation.needed.as_deref(),
             baseline: words::period(&traffic.baseline),
             candidate: words::period(&traffic.candidate),
-            onset: explanation.onset.map(words::onset),
+            onset: words::onset(explanation),
             graph: Graph::draw(&nodes, &edges),
             causes: explanation.root_causes.iter().map(cause).collect(),
             impact: impact.collect(),

@@ -76,6 +76,23 @@ impl Panels {
 impl Panel {
     fn new(side: &'static str, points: &[(Nanos, f64)], extent: Extent, scale: &Scale) -> Self {
         let known = points.iter().map(|&(time, _)| time);
+        // Metrics may come from another day than the traces, whose extent would squash them.
+        let [start, end] = extent;
+        let all_before = known
+            .clone()
+            .max()
+            .zip(start)
+            .is_some_and(|(last, start)| last < start);
+        let all_after = known
+            .clone()
+            .min()
+            .zip(end)
+            .is_some_and(|(first, end)| first > end);
+        let extent = if all_before || all_after {
+            [None; 2]
+        } else {
+            extent
+        };
         let known = known.chain(extent.into_iter().flatten());
         let mut ends: Vec<_> = known.clone().min().into_iter().chain(known.max()).collect();
         ends.dedup();
@@ -208,5 +225,12 @@ mod tests {
         let [_, after] = panels(&[], &[1.0, 1.0], [extent; 2]).panels;
         assert_eq!(positions(&after), [(0.0, 0.0), (25.0, 0.0)]);
         assert_eq!(after.times, ["00:00:00", "00:00:04"]);
+    }
+
+    #[test]
+    fn points_from_another_day_than_the_traces_fill_their_panel() {
+        let extent = [86_400, 86_460].map(|second| Some(Nanos(second * Nanos::SECOND)));
+        let [before, _] = panels(&[1.0, 1.0], &[], [extent; 2]).panels;
+        assert_eq!(positions(&before), [(0.0, 0.0), (100.0, 0.0)]);
     }
 }

@@ -162,7 +162,7 @@ fn context(screen: &mut Screen, explanation: &Explanation, shown: &[RootCause], 
     let traffic = &explanation.traffic;
     let mix = traffic.mix_changes.iter().map(|mix| mix.claim.clone());
     screen.field("Traffic mix", first(mix, detail.items));
-    screen.field("Onset", explanation.onset.map(words::onset));
+    screen.field("Onset", words::onset(explanation));
     screen.field("Needed", explanation.needed.clone());
 
     let leads = words::leads(explanation).map(|lead| name(&lead.component));

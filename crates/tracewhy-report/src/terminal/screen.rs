@@ -1,8 +1,9 @@
 //! Wrapped paragraphs, headings and labelled fields.
 
-use textwrap::{Options, WordSplitter, core::display_width};
+use textwrap::{Options, WordSplitter};
 
-use crate::text::{plain, within};
+use crate::text::shorten;
+use crate::words::subject_and_figures;
 
 /// The column at which a field's text starts.
 const LABEL_COLUMNS: usize = 13;
@@ -11,7 +12,7 @@ const NARROW: usize = 50;
 /// Below this width the indents would leave no room for text.
 const NARROWEST: usize = 20;
 
-/// Text being laid out. Whatever is written to it passes through [`plain`].
+/// Text being laid out. Whatever is written to it is made safe for a terminal.
 pub(super) struct Screen {
     width: usize,
     /// The most columns of text in one paragraph.
@@ -59,7 +60,7 @@ impl Screen {
             } else {
                 let label = if index == 0 { label } else { "" };
                 let first = format!("{label:LABEL_COLUMNS$}");
-                self.wrap(&first, &" ".repeat(LABEL_COLUMNS), &value, self.longest);
+                self.wrap(&first, &" ".repeat(LABEL_COLUMNS + 2), &value, self.longest);
             }
         }
     }
@@ -80,16 +81,22 @@ impl Screen {
     }
 
     fn wrap(&mut self, first: &str, rest: &str, text: &str, longest: usize) {
-        let mut text = plain(text);
-        if display_width(&text) > longest {
-            text = within(text.chars(), longest - 1).chain(['…']).collect();
-        }
+        let text = shorten(text, longest);
         // Service names hold hyphens, and a name that stays whole can be copied.
         let options = Options::new(self.width)
             .initial_indent(first)
             .subsequent_indent(rest)
             .word_splitter(WordSplitter::NoHyphenation);
-        let lines = textwrap::wrap(&text, options);
+        let mut lines = textwrap::wrap(&text, &options);
+        // A claim's figures stay on one line, where that makes the paragraph no longer.
+        let (subject, figures) = subject_and_figures(&text);
+        if !figures.is_empty() {
+            let mut apart = textwrap::wrap(subject, &options);
+            apart.extend(textwrap::wrap(figures, options.initial_indent(rest)));
+            if apart.len() <= lines.len() {
+                lines = apart;
+            }
+        }
         self.lines
             .extend(lines.iter().map(|line| line.trim_end().to_owned()));
     }

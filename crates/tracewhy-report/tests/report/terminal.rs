@@ -28,7 +28,8 @@ fn thin_baseline() {
 
 #[test]
 fn no_change() {
-    let explanation = cases::bare(Verdict::NoChange, "No change: nothing deviates.");
+    let mut explanation = cases::bare(Verdict::NoChange, "No change: nothing deviates.");
+    explanation.split_at = explanation.traffic.candidate.start;
     assert_snapshot!(terminal(&explanation, 100));
 }
 
