@@ -44,8 +44,10 @@ pub struct Explanation {
     pub verdict: Verdict,
     /// The answer in a sentence.
     pub summary: String,
-    /// Where one continuous recording was split.
+    /// When the incident began, in one continuous recording.
     pub onset: Option<Onset>,
+    /// Where one continuous recording was split: at the onset or, with none found, in the middle.
+    pub split_at: Option<Nanos>,
     /// What users saw, worst first.
     pub impact: Vec<Impact>,
     /// The smallest set of components that accounts for the deviations, ranked.

@@ -75,7 +75,7 @@ fault_kinds! {
     /// It skips work without failing, and its callers then give up.
     WrongReturnValue = "wrong_return_value", Code, "wrong answers";
     /// Coarse: it takes other steps than it did, as after a swallowed exception or a wrong value.
-    CodeFault = "code_fault", Code, "changed behaviour";
+    CodeFault = "code_fault", Code, "a different path through its code";
     /// Its database statements are slow.
     DatabaseCallSlow = "database_call_slow", Dependency, "slow database calls";
     /// Its database statements fail.

@@ -16,6 +16,7 @@ const CALENDAR: [&str; 19] = [
     "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun", "Jan", "Feb", "Mar", "Apr", "May", "Jun",
     "Jul", "Aug", "Sep", "Oct", "Nov", "Dec",
 ];
+const CORRELATION_KEYS: [&str; 4] = ["traceid", "trace_id", "spanid", "span_id"];
 /// Where structured loggers put the message.
 const MESSAGE_KEYS: [&str; 4] = ["\"message\":", "\"msg\":", "\"event\":", "\"log\":"];
 
@@ -31,7 +32,15 @@ pub fn log_pattern(message: &str, pattern: &mut String) {
     let mut left = WORDS;
     let mut located = false;
     let separator = |c: char| c.is_whitespace() || "[](){}\",;|".contains(c);
-    for word in line.split(separator).filter(|word| !word.is_empty()) {
+    let mut words = line
+        .split(separator)
+        .filter(|word| !word.is_empty())
+        .peekable();
+    while let Some(word) = words.next() {
+        if is_correlation_key(word) {
+            words.next_if(|_| !word.contains('='));
+            continue;
+        }
         let word = word.trim_end_matches(':');
         if !located && is_location(word) {
             (located, left) = (true, WORDS_AFTER_LOCATION);
@@ -44,7 +53,8 @@ pub fn log_pattern(message: &str, pattern: &mut String) {
             _ if is_value(word) => ("", true),
             _ => (word, false),
         };
-        if fixed.is_empty() && (!varies || pattern.ends_with('*')) {
+        let is_noise = !varies && !fixed.contains(char::is_alphanumeric);
+        if is_noise || (fixed.is_empty() && (pattern.is_empty() || pattern.ends_with('*'))) {
             continue;
         }
         if !pattern.is_empty() {
@@ -71,6 +81,14 @@ fn message_of(line: &str) -> &str {
         .find_map(|key| line.split_once(key)?.1.trim_start().strip_prefix('"'))
         .and_then(|rest| rest.split('"').next())
         .unwrap_or(line)
+}
+
+/// Whether a word introduces a trace or span id, which loggers put on every line.
+fn is_correlation_key(word: &str) -> bool {
+    let key = word.split(['=', ':']).next().unwrap_or(word);
+    CORRELATION_KEYS
+        .iter()
+        .any(|known| key.eq_ignore_ascii_case(known))
 }
 
 fn is_value(word: &str) -> bool {
@@ -119,7 +137,8 @@ mod tests {
     fn messages_lose_their_values() {
         for (message, expected) in [
             ("order 17 paid by user=ann", "order * paid by user=*"),
-            ("Mon Jan 30 10:00:01 cache is warm", "* cache is warm"),
+            ("Mon Jan 30 10:00:01 cache is warm", "cache is warm"),
+            ("TraceID: 0af3 span_id=ab - paid", "paid"),
             ("10:00 INFO a.Cart#35 [add][item pen]", "a.Cart#35 add item"),
             ("I0130 cart.go:42] no stock left", "cart.go:42 no stock"),
             ("dial shop.example:8080 failed", "dial * failed"),

@@ -115,7 +115,13 @@ impl<'a> Reducer<'a> {
         let endpoint = self.endpoints.entry(operation).or_default();
         endpoint.traces.figures += u64::from(stamp(&mut endpoint.traces.trace, self.trace_serial));
         let failed = entry.failed != 0;
-        let call_failed = calls.iter().any(|call| call.failed);
+        let mut failures = calls
+            .iter()
+            .filter(|call| call.failed)
+            .map(|call| call.target);
+        let first_failure = failures.next();
+        let sole_failure = first_failure.filter(|&first| failures.all(|other| other == first));
+        let call_failed = first_failure.is_some();
         let clean = !failed && !call_failed;
         endpoint
             .behaviour
@@ -154,6 +160,9 @@ impl<'a> Reducer<'a> {
             if stamp(&mut stamped.request, self.request_serial) {
                 sums.requests.add(window, 1);
                 sums.requests_failed.add(window, failed.into());
+                let sole = sole_failure == Some(call.target);
+                sums.sole_failures += u64::from(sole);
+                sums.sole_failures_fatal += u64::from(sole && failed);
                 sums.request_duration.insert(window, entry.value);
                 sums.trace_spans.insert(window, context.spans);
                 sums.calls_before += position as u64;

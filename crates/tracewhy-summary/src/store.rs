@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::io;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use foldhash::HashMap;
@@ -60,6 +60,11 @@ impl Store {
         store.starts = starts.into_values().map(Nanos).collect();
         store.starts.sort_unstable();
         Ok(store)
+    }
+
+    /// From the first trace's start to the last's, within a fixed sample of the traces.
+    pub fn time_range(&self) -> Option<RangeInclusive<Nanos>> {
+        Some(*self.starts.first()?..=*self.starts.last()?)
     }
 
     /// How many bytes went to disk.

@@ -130,7 +130,11 @@ pub struct Call {
     pub requests: Tally,
     /// Those of them that failed.
     pub requests_failed: Tally,
-    /// How long they took.
+    /// Those of them in which such a call failed, and no call to another target did.
+    pub sole_failures: u64,
+    /// Those of the last that failed.
+    pub sole_failures_fatal: u64,
+    /// How long the caller's requests took.
     pub request_duration: Timings,
     /// How many spans their traces have.
     pub trace_spans: Timings,
@@ -150,6 +154,8 @@ impl Call {
         self.via.extend(other.via.iter().cloned());
         self.requests.merge(&other.requests);
         self.requests_failed.merge(&other.requests_failed);
+        self.sole_failures += other.sole_failures;
+        self.sole_failures_fatal += other.sole_failures_fatal;
         self.request_duration.merge(&other.request_duration);
         self.trace_spans.merge(&other.trace_spans);
         self.calls_before += other.calls_before;

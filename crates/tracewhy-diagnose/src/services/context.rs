@@ -1,0 +1,154 @@
+//! What differs between the two sides without being a fault: set-up, traffic and data quality.
+
+use std::collections::BTreeSet;
+
+use tracewhy_model::{Evidence, Period, SetupChange, Traffic};
+use tracewhy_stats::fisher_rise;
+use tracewhy_summary::{Name, Operation, Service, Summary};
+
+use super::claim::{Rows, literal, stratum_phrase};
+use super::compare::rise;
+use super::system::System;
+
+/// How many instances or versions are named before the rest are counted.
+const NAMED: usize = 4;
+/// The least move in a kind of request's share of the traffic that is reported.
+const MIX_STEP: f64 = 0.1;
+/// The share of orphaned spans from which results may suffer.
+const MANY_ORPHANS: f64 = 0.01;
+
+pub(super) fn setup_changes(system: &System<'_>) -> Vec<SetupChange> {
+    type Field = fn(&Service) -> &BTreeSet<Name>;
+    let fields: [(&str, Field); 2] = [("version", |s| &s.versions), ("pods", |s| &s.instances)];
+    let mut changes = Vec::new();
+    for (what, field) in fields {
+        for (name, before) in &system.sides[0].services {
+            let Some(after) = system.sides[1].services.get(name) else {
+                continue;
+            };
+            let [before, after] = [before, after].map(field);
+            // An instance that merely got no request is not a change.
+            if !before.is_empty() && !after.is_subset(before) {
+                let [baseline, candidate] = [before, after].map(list);
+                changes.push(SetupChange {
+                    component: name.to_string(),
+                    what,
+                    baseline,
+                    candidate,
+                });
+            }
+        }
+    }
+    changes
+}
+
+fn list(names: &BTreeSet<Name>) -> String {
+    let named: Vec<_> = names.iter().take(NAMED).map(|name| &**name).collect();
+    match names.len() - named.len() {
+        0 => named.join(", "),
+        more => format!("{} and {more} more", named.join(", ")),
+    }
+}
+
+pub(super) fn traffic(system: &System<'_>, upset: &BTreeSet<&Operation>) -> Traffic {
+    let [baseline, candidate] = system.sides.map(period);
+    Traffic {
+        baseline,
+        candidate,
+        mix_changes: mix_changes(system, upset),
+    }
+}
+
+pub(super) fn period(side: &Summary) -> Period {
+    let start = side.windows.starts.first().copied();
+    Period {
+        traces: side.traces.total(),
+        spans: side.spans,
+        start,
+        end: start.map(|_| side.windows.end),
+    }
+}
+
+/// The kinds of request whose share of their service's requests moved, largest move first.
+/// In an `upset` generic operation, a fault has changed the first calls that tell the kinds apart.
+fn mix_changes(system: &System<'_>, upset: &BTreeSet<&Operation>) -> Vec<Evidence> {
+    let entries: Vec<_> = system
+        .sites
+        .values()
+        .filter(|site| site.faces_users && !(site.generic && upset.contains(site.operation)))
+        .collect();
+    let strata: Vec<_> = entries.iter().flat_map(|site| site.strata()).collect();
+    let alpha = system.thresholds.alpha / (2 * strata.len().max(1)) as f64;
+    let mut changes = Vec::new();
+    for stratum in &strata {
+        let service = &stratum.operation.service;
+        let all = system.tally_of(service);
+        let traces = system.sides.map(|side| side.traces.total());
+        let moved = rise(
+            stratum.routes().map(|route| &route.requests),
+            all.each_ref(),
+            traces,
+            system.clock(),
+        );
+        let p = moved.p.min(fisher_rise(moved.shares[1], moved.shares[0]));
+        if p <= alpha && moved.difference().abs() >= MIX_STEP {
+            let rows = Rows::of("requests", format!("service_name = {}", literal(service)));
+            let claim = system.share_claim(
+                &stratum_phrase(stratum),
+                &rows,
+                Rows::stratum(stratum).condition(),
+                &moved,
+            );
+            changes.push((moved.difference().abs(), claim));
+        }
+    }
+    changes.sort_by(|a, b| b.0.total_cmp(&a.0));
+    changes.into_iter().map(|(_, claim)| claim).collect()
+}
+
+pub(super) fn warnings(system: &System<'_>) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for (name, side) in ["baseline", "candidate"].into_iter().zip(system.sides) {
+        if side.repeated_spans > 0 {
+            warnings.push(format!(
+                "repeated spans in the {name}, counted once: {}",
+                side.repeated_spans
+            ));
+        }
+        if side.orphan_spans as f64 > MANY_ORPHANS * side.spans as f64 {
+            warnings.push(format!("{} of the {name}'s {} spans have no parent in it, so some calls cannot be followed", side.orphan_spans, side.spans));
+        }
+        if side.circular_spans > 0 {
+            warnings.push(format!(
+                "spans left out of the {name} because they are their own ancestors: {}",
+                side.circular_spans
+            ));
+        }
+    }
+    warnings.extend(stray_metrics(system));
+    warnings
+}
+
+/// Metrics that miss the candidate's spans altogether, as after a slip of time zone.
+fn stray_metrics(system: &System<'_>) -> Option<String> {
+    let all = || system.sides.iter().flat_map(|side| side.series.values());
+    let (first, last) = (all().map(|s| s.first).min()?, all().map(|s| s.last).max()?);
+    let clock = system.clock();
+    let start = *clock.starts.first()?;
+    let own = || system.sides[1].series.values();
+    let (from, to) = own()
+        .map(|s| s.first)
+        .min()
+        .zip(own().map(|s| s.last).max())
+        .unwrap_or((first, last));
+    let hours = from.seconds_since(clock.end).max(start.seconds_since(to)) / 3600.0;
+    if hours >= 0.25 {
+        Some(format!(
+            "the metrics lie {hours:.1} hours from the candidate's spans; check their time zone"
+        ))
+    } else if system.sides.iter().any(|side| side.series.is_empty()) {
+        Some("only one side has metrics, so CPU and memory were not compared".to_owned())
+    } else {
+        None
+    }
+}

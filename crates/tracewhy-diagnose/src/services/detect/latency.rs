@@ -1,0 +1,422 @@
+//! Where time was added: in a service's own code, in its dependencies, or between services.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tracewhy_model::{FaultKind, Figure};
+use tracewhy_summary::{Name, Target, Timings};
+
+use super::Detected;
+use crate::services::claim::{Rows, literal, operation_phrase, stratum_phrase, target_phrase};
+use crate::services::compare::{Gate, Sample, Shift, THIN, slowdown};
+use crate::services::finding::{Finding, Place, State, plausible};
+use crate::services::system::{Both, Edge, Site, System};
+use crate::services::thresholds::{LOSS_MARGIN, TIME_FLOOR};
+use crate::verify::Standing;
+
+/// A slowdown by this factor, and by this many nanoseconds, is a fault even if no user feels it.
+const GLARING: Gate = Gate {
+    ratio: 5.0,
+    floor: 20_000_000,
+};
+/// Neighbours on a busy machine add up to this many nanoseconds to each other's timings.
+const SLIGHT: u64 = 15_000_000;
+/// About the least delay that a person notices, in nanoseconds. Smaller ones rank lower.
+const NOTICEABLE: f64 = 50e6;
+/// A fall in the failure rate by this share of all requests is a recovery.
+const RECOVERY: f64 = 0.05;
+/// The share of its callees that must be slow to reach for the fault to lie with a caller.
+const MOST_CALLEES: f64 = 0.75;
+
+/// The gaps of some calls taken together.
+#[derive(Debug, Default)]
+struct Pool {
+    timings: Both<Timings>,
+    traces: Both<u64>,
+    /// The baseline's mean wait for such a call.
+    usual: f64,
+}
+
+impl Pool {
+    fn of<'a>(edges: impl IntoIterator<Item = &'a Edge<'a>>, system: &System<'_>) -> Self {
+        let mut pool = Self::default();
+        let mut wait = Timings::default();
+        for edge in edges {
+            wait.merge(&edge.calls[0].wait);
+            for side in 0..2 {
+                pool.timings[side].merge(&edge.calls[side].gap);
+                let traces = pool.traces[side] + edge.calls[side].traces;
+                pool.traces[side] = traces.min(system.sides[side].traces.total());
+            }
+        }
+        pool.usual = wait.mean();
+        pool
+    }
+
+    fn samples(&self) -> Both<Sample<'_>> {
+        [0, 1].map(|side| Sample {
+            timings: &self.timings[side],
+            traces: self.traces[side],
+        })
+    }
+}
+
+/// A measure that may have grown, and how to report it.
+struct Probe<'a> {
+    samples: Both<Sample<'a>>,
+    peers: Option<Sample<'a>>,
+    /// The baseline duration of the request or call that it is a part of.
+    usual: f64,
+    /// The share of its values that may be too large for want of a span.
+    unreliable: f64,
+}
+
+struct Judge<'s, 'a> {
+    system: &'s System<'a>,
+    alpha: f64,
+}
+
+impl Judge<'_, '_> {
+    fn judge(&self, probe: &Probe<'_>, make: impl FnOnce(&Shift) -> Finding) -> Option<Finding> {
+        let test = |gate| slowdown(probe.samples, gate, probe.peers, self.system.clock());
+        let lenient = test(Gate::LENIENT).filter(|shift| plausible(shift.p))?;
+        let strict = test(Gate {
+            ratio: self.system.thresholds.slowdown,
+            floor: TIME_FLOOR,
+        });
+        let strict = strict.filter(|shift| plausible(shift.p));
+        let shift = strict.unwrap_or(lenient);
+        if f64::from(100 - shift.percent) < 100.0 * probe.unreliable.min(0.5) {
+            return None;
+        }
+        let count = probe.samples[1].timings.whole().count();
+        let finding = make(&shift).began(shift.began).adding(shift.added, count);
+        if strict.is_none() {
+            return Some(finding);
+        }
+        let glaring =
+            test(GLARING).is_some_and(|shift| shift.p <= self.alpha && shift.percent <= 75);
+        let sizeable = |shift: Shift| shift.p <= self.alpha && shift.percent <= 90;
+        let standing = if glaring {
+            Standing::Alone
+        } else if test(Gate {
+            ratio: self.system.thresholds.slowdown,
+            floor: SLIGHT,
+        })
+        .is_some_and(sizeable)
+        {
+            Standing::IfItHarms
+        } else {
+            Standing::IfNothingElse
+        };
+        let severity = finding.added_each / (finding.added_each + probe.usual + NOTICEABLE);
+        Some(finding.judged(standing, severity, shift.p, self.alpha))
+    }
+}
+
+pub(super) fn detect(system: &System<'_>, detected: &mut Detected<'_>) {
+    let findings = &mut detected.findings;
+    let strata: usize = system.sites.values().map(|site| site.strata().len()).sum();
+    let tests = strata + system.edges().count();
+    let judge = Judge {
+        system,
+        alpha: system.thresholds.alpha / tests.max(1) as f64,
+    };
+    for site in system.sites.values() {
+        own_time(&judge, site, findings);
+        for edge in system.edges_from(site.operation) {
+            findings.extend(dependency(&judge, edge));
+            findings.extend(extra_calls(&judge, site, edge));
+        }
+    }
+    gaps(&judge, findings);
+    detected
+        .warnings
+        .extend(discount_common_slowdown(system, findings));
+}
+
+/// When most services slow down together, what they share is the likelier cause, and none that
+/// slowed only slightly is singled out.
+fn discount_common_slowdown(system: &System<'_>, findings: &mut [Finding]) -> Option<String> {
+    let slowed = findings
+        .iter()
+        .filter(|finding| matches!(finding.state(), State::OwnSlow | State::Gap));
+    let slowed: BTreeSet<_> = slowed.map(Finding::service).collect();
+    let services: BTreeSet<_> = system
+        .sites
+        .keys()
+        .map(|operation| &operation.service)
+        .collect();
+    let (slowed, services) = (slowed.len(), services.len());
+    if slowed < 3 || slowed * 2 < services {
+        return None;
+    }
+    let slight = findings
+        .iter_mut()
+        .filter(|finding| finding.deviation.standing == Standing::IfNothingElse);
+    let count = slight
+        .map(|finding| finding.deviation.standing = Standing::Hint)
+        .count();
+    (count > 0).then(|| format!("{slowed} of {services} services slowed together, some only slightly; check the hosts and network that they share"))
+}
+
+fn own_time(judge: &Judge<'_, '_>, site: &Site<'_>, findings: &mut Vec<Finding>) {
+    for stratum in site.strata() {
+        let samples = Sample::both(stratum.routes(), |route| (&route.own_time, route.traces));
+        let probe = Probe {
+            samples,
+            peers: None,
+            usual: stratum.routes()[0].duration.mean(),
+            // The wait for a call whose span is lost passes for own time.
+            unreliable: LOSS_MARGIN * judge.system.span_loss(),
+        };
+        findings.extend(judge.judge(&probe, |shift| {
+            let what = format!("Own time of {}", stratum_phrase(&stratum));
+            let timings = samples.map(|sample| sample.timings);
+            let claim = judge.system.timing_claim(
+                &what,
+                &Rows::stratum(&stratum),
+                "own_time",
+                timings,
+                shift,
+            );
+            Finding::at(site.operation, State::OwnSlow, claim)
+                .kind(FaultKind::ApplicationMethodSlow)
+        }));
+    }
+}
+
+fn dependency(judge: &Judge<'_, '_>, edge: &Edge<'_>) -> Option<Finding> {
+    let (kind, name) = match edge.target {
+        Target::Database(name) => (FaultKind::DatabaseCallSlow, name),
+        Target::Unanswered(name) => (FaultKind::DependencySlow, name),
+        Target::Service(_) | Target::Queue(_) => return None,
+    };
+    let samples = Sample::both(edge.calls, |call| (&call.wait, call.traces));
+    let probe = Probe {
+        samples,
+        peers: None,
+        usual: edge.calls[0].request_duration.mean(),
+        unreliable: 0.0,
+    };
+    judge.judge(&probe, |shift| {
+        let what = format!(
+            "Duration of the {} in {}",
+            target_phrase(edge.target),
+            operation_phrase(edge.caller)
+        );
+        let rows = Rows::calls(edge.caller, edge.target);
+        let claim =
+            judge
+                .system
+                .timing_claim(&what, &rows, "wait", samples.map(|s| s.timings), shift);
+        let finding = Finding::at(edge.caller, State::DependencySlow, claim).kind(kind);
+        Finding {
+            subject: name.to_string(),
+            ..finding
+        }
+    })
+}
+
+/// A request that makes the same call many more times than it did, and takes longer for it.
+fn extra_calls(judge: &Judge<'_, '_>, site: &Site<'_>, edge: &Edge<'_>) -> Option<Finding> {
+    let calls = edge.calls.map(|call| call.calls.total());
+    // How many requests to a generic operation make a call at all depends on the mix.
+    let requests = match site.generic {
+        true => edge.calls.map(|call| call.requests.total()),
+        false => site.whole.each_ref().map(|route| route.requests.total()),
+    };
+    let each = [0, 1].map(|side| calls[side] as f64 / requests[side].max(1) as f64);
+    let retried = edge.calls[1].failed.total() * 4 > calls[1];
+    let multiplied =
+        each[1] >= each[0] * judge.system.thresholds.slowdown && each[1] - each[0] >= 0.5;
+    // Requests that used to fail half-way make more calls once they recover.
+    let [failed, failing] = site
+        .whole
+        .each_ref()
+        .map(|route| route.failed.total() as f64 / route.requests.total().max(1) as f64);
+    let recovered = failed - failing >= RECOVERY;
+    if requests.contains(&0) || recovered || retried || !multiplied {
+        return None;
+    }
+    let strata = site.strata();
+    let slower = strata.iter().filter_map(|stratum| {
+        let samples = Sample::both(stratum.routes(), |route| (&route.duration, route.traces));
+        slowdown(
+            samples,
+            Gate {
+                ratio: 1.5,
+                floor: TIME_FLOOR,
+            },
+            None,
+            judge.system.clock(),
+        )
+    });
+    let shift = slower
+        .min_by(|a, b| a.p.total_cmp(&b.p))
+        .filter(|shift| plausible(shift.p))?;
+    let claim = format!(
+        "{} makes the {} more often: {} → {} times",
+        operation_phrase(edge.caller),
+        target_phrase(edge.target),
+        calls[0],
+        calls[1]
+    );
+    let making = edge.calls.map(|call| call.requests.total());
+    let claim = format!("{claim}, in {} → {} requests", making[0], making[1]);
+    let columns = [
+        ("calls", "count(*)", calls.map(Figure::Count)),
+        (
+            "requests",
+            "count(DISTINCT (trace_id, request_id))",
+            making.map(Figure::Count),
+        ),
+    ];
+    let claim = Rows::calls(edge.caller, edge.target).claim(claim, &columns);
+    let added = (each[1] - each[0]) * edge.calls[1].wait.mean();
+    let severity = added / (added + site.whole[0].duration.mean() + NOTICEABLE);
+    let finding = Finding::at(edge.caller, State::ExtraCalls, claim).began(shift.began);
+    (added * 2.0 >= shift.added).then(|| {
+        finding.adding(added, requests[1]).judged(
+            Standing::IfItHarms,
+            severity,
+            shift.p,
+            judge.alpha,
+        )
+    })
+}
+
+fn gaps(judge: &Judge<'_, '_>, findings: &mut Vec<Finding>) {
+    let mut pairs = BTreeMap::<&Name, BTreeMap<&Name, Vec<Edge<'_>>>>::new();
+    for edge in judge.system.edges() {
+        if let Target::Service(callee) = edge.target {
+            let callees = pairs.entry(&edge.caller.service).or_default();
+            callees.entry(&callee.service).or_default().push(edge);
+        }
+    }
+    let everywhere = Pool::of(
+        pairs.values().flat_map(BTreeMap::values).flatten(),
+        judge.system,
+    );
+    for (caller, callees) in pairs {
+        let mut slow = Vec::new();
+        let mut measured = 0;
+        for (callee, edges) in callees {
+            measured += usize::from(
+                edges
+                    .iter()
+                    .any(|edge| edge.calls.iter().all(|call| call.gap.whole().count() > 0)),
+            );
+            slow.extend(gap(
+                judge,
+                [caller, callee],
+                &edges,
+                everywhere.samples()[0],
+            ));
+        }
+        let mut clear: Vec<_> = slow
+            .iter()
+            .filter(|gap| gap.deviation.standing > Standing::Hint)
+            .collect();
+        clear.sort_by(|a, b| b.added_each.total_cmp(&a.added_each));
+        // One cause adds about the same to each call.
+        let alike = clear
+            .iter()
+            .filter(|gap| gap.added_each * 3.0 >= clear[0].added_each)
+            .count();
+        if alike >= 2 && alike as f64 >= MOST_CALLEES * measured as f64 {
+            let mut egress = Finding::new(
+                caller,
+                State::EgressGap,
+                Place::Service,
+                clear[0].evidence[0].clone(),
+            );
+            egress
+                .evidence
+                .extend(clear[1..].iter().map(|gap| gap.evidence[0].clone()));
+            let weight = clear[0].deviation.weight;
+            findings.push(
+                egress
+                    .kind(FaultKind::NetworkDelay)
+                    .standing(Standing::IfItExplains, weight),
+            );
+        }
+        findings.extend(slow);
+    }
+}
+
+/// Tests the calls between two services together and, if need be, each operation called.
+fn gap(
+    judge: &Judge<'_, '_>,
+    [caller, callee]: Both<&Name>,
+    edges: &[Edge<'_>],
+    peers: Sample<'_>,
+) -> Option<Finding> {
+    let test = |pool: &Pool, operation: Option<&Name>| {
+        let probe = Probe {
+            samples: pool.samples(),
+            peers: Some(peers),
+            usual: pool.usual,
+            unreliable: 0.0,
+        };
+        judge.judge(&probe, |shift| {
+            let filter = format!(
+                "service_name = {} AND peer = {}",
+                literal(caller),
+                literal(callee)
+            );
+            let (rows, route) = match operation {
+                None => (Rows::of("calls", filter), String::new()),
+                Some(name) => (
+                    Rows::of("calls", filter).and(&format!("name = {}", literal(name))),
+                    format!(" \"{name}\""),
+                ),
+            };
+            let what = format!("Time in transit or queued between {caller} and {callee}{route}");
+            let claim =
+                judge
+                    .system
+                    .timing_claim(&what, &rows, "gap", pool.timings.each_ref(), shift);
+            let finding = Finding::new(callee, State::Gap, Place::From(caller.clone()), claim);
+            Finding {
+                subject: caller.to_string(),
+                ..finding.kind(FaultKind::NetworkDelay)
+            }
+        })
+    };
+    let whole = test(&Pool::of(edges, judge.system), None);
+    let mut routes = BTreeMap::<&Name, Vec<&Edge<'_>>>::new();
+    for edge in edges {
+        routes
+            .entry(&edge.target.operation()?.name)
+            .or_default()
+            .push(edge);
+    }
+    if routes.len() == 1 {
+        return whole;
+    }
+    let (mut worst, mut spared) = (None::<Finding>, Vec::new());
+    for (name, edges) in routes {
+        let pool = Pool::of(edges, judge.system);
+        if pool.traces.iter().all(|&traces| traces >= THIN) {
+            spared.push(pool.timings[1].mean() - pool.timings[0].mean());
+        }
+        let found = test(&pool, Some(name)).filter(|gap| gap.deviation.standing > Standing::Hint);
+        worst = worst
+            .into_iter()
+            .chain(found)
+            .max_by(|a, b| a.added_each.total_cmp(&b.added_each));
+    }
+    match worst {
+        Some(one) if spared.iter().any(|added| added * 10.0 < one.added_each) => {
+            Some(one.kind(FaultKind::HttpSlow))
+        }
+        Some(one)
+            if whole
+                .as_ref()
+                .is_none_or(|all| all.deviation.standing <= Standing::Hint) =>
+        {
+            Some(one)
+        }
+        _ => whole,
+    }
+}

@@ -1,0 +1,38 @@
+//! Finding what deviates in each service itself, whatever its cause.
+
+mod failures;
+mod habits;
+mod latency;
+mod logs;
+mod resources;
+mod silence;
+mod steps;
+
+pub(super) use habits::{Break, Strength};
+pub(super) use resources::{Usage, usage_of};
+pub(super) use silence::Outage;
+
+use super::finding::Finding;
+use super::system::System;
+
+/// What the detectors found.
+#[derive(Debug, Default)]
+pub(super) struct Detected<'a> {
+    pub findings: Vec<Finding>,
+    /// The calls that a silent service no longer answers.
+    pub outages: Vec<Outage<'a>>,
+    /// The habits that requests broke, however faintly.
+    pub breaks: Vec<Break<'a>>,
+    pub warnings: Vec<String>,
+}
+
+pub(super) fn detect<'a>(system: &System<'a>) -> Detected<'a> {
+    let mut detected = Detected::default();
+    silence::detect(system, &mut detected);
+    steps::detect(system, &mut detected);
+    failures::detect(system, &mut detected);
+    latency::detect(system, &mut detected);
+    logs::detect(system, &mut detected.findings);
+    resources::detect(system, &mut detected.findings);
+    detected
+}

@@ -1,0 +1,529 @@
+//! What callers and users suffer, and the links by which a deviation could have reached them.
+
+use std::collections::BTreeMap;
+
+use tracewhy_model::Evidence;
+use tracewhy_stats::{Share, fisher_rise};
+use tracewhy_summary::{Call, Operation, Route, Step, Target};
+
+use super::claim::{Rows, operation_phrase, stratum_phrase, target_phrase, took};
+use super::compare::{Gate, Sample, Shift, THIN, rise, slowdown, speedup};
+use super::detect::{Break, Detected, Strength};
+use super::finding::{Finding, Place, State, plausible};
+use super::rules::Channel;
+use super::system::{Both, Edge, Site, System};
+use super::thresholds::{MATERIAL_DELAY, TIME_FLOOR};
+use crate::verify::Link;
+
+/// With too few requests for a test, a hop counts when it is this many times slower.
+const PLAIN_RATIO: f64 = 2.0;
+/// A caller that waits this many nanoseconds longer may time out, and then skip work or complain.
+const TIME_OUT: f64 = 500e6;
+/// How many requests must survive a call's failure before it is taken to be optional.
+const MIN_SURVIVALS: u64 = 2;
+/// Pressure on a caller delays all its calls. It accounts for a gap up to this many times the others.
+const UNEVEN_GAPS: f64 = 4.0;
+
+/// Findings, and the links between them that the telemetry allows.
+pub(super) struct Web<'s, 'a> {
+    system: &'s System<'a>,
+    pub findings: Vec<Finding>,
+    pub links: Vec<Link<Channel>>,
+    /// Effects in callers: the effect, the call that brings it, how, and what size that needs.
+    arrivals: Vec<(usize, Edge<'a>, Channel, f64)>,
+}
+
+impl<'s, 'a> Web<'s, 'a> {
+    pub(super) fn new(system: &'s System<'a>, detected: &mut Detected<'a>) -> Self {
+        let findings = std::mem::take(&mut detected.findings);
+        let mut web = Self {
+            system,
+            findings,
+            links: Vec::new(),
+            arrivals: Vec::new(),
+        };
+        for edge in system
+            .edges()
+            .filter(|edge| matches!(edge.target, Target::Service(_)))
+        {
+            let outage = detected
+                .outages
+                .iter()
+                .find(|o| o.edge.caller == edge.caller && o.edge.target == edge.target);
+            match outage.map(|outage| outage.attempts) {
+                Some(Some(attempts)) => web.suffer_outage(edge, attempts),
+                Some(None) => web.suffer_blind_outage(edge),
+                None => {}
+            }
+            web.suffer_call(edge);
+            web.suffer_answer(edge, &detected.breaks);
+        }
+        for site in system.sites.values().filter(|site| site.faces_users) {
+            web.face_users(site);
+        }
+        web.link();
+        web
+    }
+
+    fn add(
+        &mut self,
+        edge: Edge<'a>,
+        state: State,
+        evidence: Vec<Evidence>,
+        channel: Channel,
+        needs: f64,
+    ) -> &mut Finding {
+        let place = Place::Caller(edge.caller.clone(), edge.target.clone());
+        let mut finding = Finding::new(&edge.caller.service, state, place, evidence[0].clone());
+        finding.evidence = evidence;
+        finding.deviation.alarm = self.system.sites[edge.caller].faces_users
+            || self.system.is_driver(&edge.caller.service);
+        self.arrivals
+            .push((self.findings.len(), edge, channel, needs));
+        self.findings.push_mut(finding)
+    }
+
+    fn slower(&self, samples: Both<Sample<'_>>) -> Option<Shift> {
+        let thin = samples.iter().any(|sample| sample.traces < THIN);
+        let shift = slowdown(samples, Gate::LENIENT, None, self.system.clock())?;
+        (plausible(shift.p) || (thin && shift.percent == 50 && shift.ratio() >= PLAIN_RATIO))
+            .then_some(shift)
+    }
+
+    /// The requests that make a call, which on the candidate's side may be another one.
+    fn making(&self, edge: Edge<'_>, now: &Target) -> (String, Rows) {
+        let calls = [edge.target, now].map(|target| took(&Step::Call(target.clone())));
+        let subject = format!(
+            "{} when it makes the {}",
+            operation_phrase(edge.caller),
+            target_phrase(edge.target)
+        );
+        (
+            subject,
+            Rows::requests(edge.caller).and_each([&calls[0], &calls[1]]),
+        )
+    }
+
+    /// Adds that the requests making a call take longer, if they do.
+    fn add_slow(
+        &mut self,
+        edge: Edge<'a>,
+        now: (&Target, &Call),
+        sign: Evidence,
+        channel: Channel,
+        added: f64,
+    ) {
+        let calls = [edge.calls[0], now.1];
+        let samples = Sample::both(calls, |call| (&call.request_duration, call.traces));
+        let Some(shift) = self.slower(samples) else {
+            return;
+        };
+        let (subject, rows) = self.making(edge, now.0);
+        let claim = self.system.timing_claim(
+            &format!("Duration of {subject}"),
+            &rows,
+            "duration",
+            samples.map(|s| s.timings),
+            &shift,
+        );
+        let requests = now.1.requests.total();
+        let least = (MATERIAL_DELAY * samples[0].timings.mean()).max(TIME_FLOOR as f64);
+        // A delay on some of the requests is material if it is so for those.
+        let needs = least * requests as f64 * f64::from(100 - shift.percent) / 50.0;
+        if added >= needs {
+            let effect = self.add(edge, State::Slow, vec![sign, claim], channel, needs);
+            effect.deviation.began = shift.began;
+            effect.added_each = shift.added;
+            effect.deviation.size = added.min((shift.added * requests as f64).max(needs));
+        }
+    }
+
+    /// Adds that the requests making a call fail more, if they do.
+    fn add_failing(
+        &mut self,
+        edge: Edge<'a>,
+        now: (&Target, &Call),
+        sign: Option<Evidence>,
+        channel: Channel,
+    ) {
+        let calls = [edge.calls[0], now.1];
+        let failing = rise(
+            calls.map(|c| &c.requests_failed),
+            calls.map(|c| &c.requests),
+            calls.map(|c| c.traces),
+            self.system.clock(),
+        );
+        if failing.is_material() {
+            let (subject, rows) = self.making(edge, now.0);
+            let claim = self.system.share_claim(
+                &format!("Failures of {subject}"),
+                &rows,
+                "failed",
+                &failing,
+            );
+            let evidence = sign.into_iter().chain([claim]).collect();
+            self.add(edge, State::Failing, evidence, channel, 0.0)
+                .deviation
+                .began = failing.began;
+        }
+    }
+
+    /// Whether requests in which only this call fails do no worse than those in which none does.
+    /// Their failures then come by another way.
+    fn tolerates(&self, caller: &Operation, call: &Call) -> bool {
+        let route = &self.system.sites[caller].whole[1];
+        let unharmed = route.requests.total() - route.failed.total() + route.failed_alone.total();
+        let anyway = Share::new(route.failed_alone.total(), unharmed);
+        let fatal = Share::new(call.sole_failures_fatal, call.sole_failures);
+        fatal.total - fatal.hits >= MIN_SURVIVALS && !plausible(fisher_rise(anyway, fatal))
+    }
+
+    fn suffer_call(&mut self, edge: Edge<'a>) {
+        let (system, calls, now) = (self.system, edge.calls, (edge.target, edge.calls[1]));
+        let rows = Rows::calls(edge.caller, edge.target);
+        let call = format!(
+            "the {} from {}",
+            target_phrase(edge.target),
+            operation_phrase(edge.caller)
+        );
+        let waits = Sample::both(calls, |call| (&call.wait, call.traces));
+        if let Some(shift) = self.slower(waits) {
+            let sign = system.timing_claim(
+                &format!("Duration of {call}"),
+                &rows,
+                "wait",
+                waits.map(|s| s.timings),
+                &shift,
+            );
+            self.add_slow(
+                edge,
+                now,
+                sign,
+                Channel::Wait,
+                shift.added * calls[1].calls.total() as f64,
+            );
+        }
+        let failing = rise(
+            calls.map(|c| &c.failed),
+            calls.map(|c| &c.calls),
+            calls.map(|c| c.traces),
+            system.clock(),
+        );
+        if failing.is_material() {
+            let sign =
+                system.share_claim(&format!("Failures of {call}"), &rows, "failed", &failing);
+            if !self.tolerates(edge.caller, calls[1]) {
+                self.add_failing(edge, now, Some(sign.clone()), Channel::Failure);
+            }
+            let [usual, tries] =
+                calls.map(|call| call.calls.total() as f64 / call.requests.total().max(1) as f64);
+            if tries >= usual * (1.0 + failing.difference() / 4.0) {
+                self.add_slow(edge, now, sign, Channel::Retry, f64::INFINITY);
+            }
+        }
+    }
+
+    fn suffer_outage(&mut self, edge: Edge<'a>, attempts: Edge<'a>) {
+        let now = (attempts.target, attempts.calls[1]);
+        let calls = [edge.calls[0], now.1];
+        let failing = rise(
+            calls.map(|c| &c.failed),
+            calls.map(|c| &c.calls),
+            calls.map(|c| c.traces),
+            self.system.clock(),
+        );
+        let rows =
+            Rows::calls(edge.caller, edge.target).then(Rows::calls(edge.caller, attempts.target));
+        let what = format!(
+            "Failures of the {} from {}, now unanswered",
+            target_phrase(edge.target),
+            operation_phrase(edge.caller)
+        );
+        let sign = self.system.share_claim(&what, &rows, "failed", &failing);
+        if !self.tolerates(edge.caller, now.1) {
+            self.add_failing(edge, now, Some(sign.clone()), Channel::Failure);
+        }
+        let [usual, waited] = calls.map(|call| {
+            call.wait.mean() * call.calls.total() as f64 / call.requests.total().max(1) as f64
+        });
+        let retried = now.1.calls.total() * calls[0].requests.total() * 2
+            >= calls[0].calls.total() * now.1.requests.total() * 3;
+        if retried || waited > usual {
+            self.add_slow(
+                edge,
+                now,
+                sign,
+                if retried {
+                    Channel::Retry
+                } else {
+                    Channel::Failure
+                },
+                f64::INFINITY,
+            );
+        }
+    }
+
+    /// Without marked attempts, only the caller's requests as a whole can show the outage.
+    fn suffer_blind_outage(&mut self, edge: Edge<'a>) {
+        let stratum = self.system.sites[edge.caller].pooled();
+        for effect in self.suffering(
+            &stratum_phrase(&stratum),
+            &Rows::stratum(&stratum),
+            stratum.routes(),
+            edge.caller,
+        ) {
+            let added = self.add(edge, effect.state(), effect.evidence, Channel::Failure, 0.0);
+            added.deviation.began = effect.deviation.began;
+            added.added_each = effect.added_each;
+        }
+    }
+
+    /// Whether the baseline's requests that make the call `first` mostly go on to make `later`.
+    fn comes_after(&self, later: &Edge<'_>, first: &Edge<'_>) -> bool {
+        let behaviour = &self.system.sites[first.caller].endpoints[0].behaviour;
+        let [one, other] = [first, later].map(|edge| Step::Call(edge.target.clone()));
+        let together = match behaviour.is_joint() {
+            true => behaviour.count(|_| true, &[&one, &other]).total(),
+            false => later.calls[0].requests.total(),
+        };
+        later.position() > first.position() && together * 4 >= first.calls[0].requests.total()
+    }
+
+    /// A caller that got an answer, and then skips work, complains or fails.
+    fn suffer_answer(&mut self, edge: Edge<'a>, breaks: &[Break<'a>]) {
+        let system = self.system;
+        let call = Step::Call(edge.target.clone());
+        let siblings = system.edges_from(edge.caller);
+        let follows = |step: &Step| match step {
+            Step::Call(target) => siblings
+                .iter()
+                .any(|other| other.target == target && self.comes_after(other, &edge)),
+            _ => true,
+        };
+        let after_call = |found: &&Break<'_>| {
+            found.operation == edge.caller
+                && found.context == Some(&call)
+                && found.state != State::NewStep
+                && found.strength != Strength::Replaced
+                && follows(found.step)
+        };
+        if let Some(found) = breaks.iter().find(after_call) {
+            let (claim, rise) = found.evidence(system);
+            let effect = self.add(edge, State::CutShort, vec![claim], Channel::Answer, 0.0);
+            effect.deviation.began = rise.began;
+            effect.step = Some(found.step.clone());
+        } else if !siblings.iter().any(|other| self.comes_after(other, &edge)) {
+            // A caller with nothing left to do passes the answer on.
+            let sizes = Sample::both(edge.calls, |call| (&call.trace_spans, call.traces));
+            let gate = Gate {
+                floor: 2,
+                ..Gate::LENIENT
+            };
+            if let Some(shift) = speedup(sizes, gate).filter(|shift| plausible(shift.p)) {
+                let (subject, rows) = self.making(edge, edge.target);
+                let claim = format!(
+                    "Size of the traces through {subject}: {} → {} spans",
+                    shift.values[0], shift.values[1]
+                );
+                let claim = system.quantile_claim(
+                    claim,
+                    &rows,
+                    ("trace_spans", "spans", 1.0),
+                    sizes.map(|s| s.timings),
+                    &shift,
+                );
+                self.add(edge, State::CutShort, vec![claim], Channel::Answer, 0.0);
+            }
+        }
+        let failed_alone = self
+            .findings
+            .iter()
+            .any(|f| f.state() == State::OwnErrors && f.place.operation() == Some(edge.caller));
+        if failed_alone {
+            self.add_failing(edge, (edge.target, edge.calls[1]), None, Channel::Answer);
+        }
+    }
+
+    /// Whether some requests as a whole take longer or fail more.
+    fn suffering(
+        &self,
+        subject: &str,
+        rows: &Rows,
+        routes: Both<&Route>,
+        operation: &Operation,
+    ) -> Vec<Finding> {
+        let system = self.system;
+        let mut effects = Vec::new();
+        let durations = Sample::both(routes, |route| (&route.duration, route.traces));
+        if let Some(shift) = self.slower(durations) {
+            let claim = system.timing_claim(
+                &format!("Duration of {subject}"),
+                rows,
+                "duration",
+                durations.map(|s| s.timings),
+                &shift,
+            );
+            let effect = Finding::at(operation, State::Slow, claim).began(shift.began);
+            effects.push(effect.adding(shift.added, routes[1].requests.total()));
+        }
+        let failing = rise(
+            routes.map(|r| &r.failed),
+            routes.map(|r| &r.requests),
+            routes.map(|r| r.traces),
+            system.clock(),
+        );
+        if failing.is_material() {
+            let claim =
+                system.share_claim(&format!("Failures of {subject}"), rows, "failed", &failing);
+            effects.push(Finding::at(operation, State::Failing, claim).began(failing.began));
+        }
+        effects
+    }
+
+    fn face_users(&mut self, site: &Site<'_>) {
+        let mut strata = site.strata();
+        strata.extend((strata.len() > 1).then(|| site.pooled()));
+        for stratum in strata {
+            let pooled = site.generic && stratum.first_call.is_none();
+            let effects = self.suffering(
+                &stratum_phrase(&stratum),
+                &Rows::stratum(&stratum),
+                stratum.routes(),
+                site.operation,
+            );
+            for mut effect in effects
+                .into_iter()
+                .filter(|effect| !pooled || effect.state() == State::Failing)
+            {
+                effect.deviation.alarm = true;
+                self.findings.push(effect);
+            }
+        }
+        let is_entry = |service: &str| {
+            *site.operation.service == *service && site.whole[0].requests.total() > 0
+        };
+        for finding in &mut self.findings {
+            finding.deviation.alarm |= match (finding.state(), &finding.step) {
+                (State::LostStep, Some(Step::Call(_))) => {
+                    finding.place.operation() == Some(site.operation)
+                }
+                (State::Silent, _) => is_entry(finding.service()),
+                _ => false,
+            };
+        }
+    }
+
+    fn link(&mut self) {
+        let mut by_service = BTreeMap::<&str, Vec<usize>>::new();
+        for (index, finding) in self.findings.iter().enumerate() {
+            by_service.entry(finding.service()).or_default().push(index);
+        }
+        let of = |service: &str| {
+            by_service
+                .get(service)
+                .into_iter()
+                .flatten()
+                .map(|&index| (index, &self.findings[index]))
+        };
+        let mut links = Vec::new();
+        let mut link = |from, to, channel, needs| {
+            links.push(Link {
+                from,
+                to,
+                channel,
+                needs,
+            })
+        };
+        for &(to, edge, channel, needs) in &self.arrivals {
+            let Some(callee) = edge.target.operation() else {
+                continue;
+            };
+            for (from, cause) in of(&callee.service) {
+                let on_the_way = match &cause.place {
+                    Place::Service => cause.state() == State::Silent,
+                    Place::From(caller) => *caller == edge.caller.service,
+                    place => place.operation() == Some(callee),
+                };
+                if on_the_way {
+                    link(from, to, channel, needs);
+                }
+            }
+        }
+        let channel_of: BTreeMap<_, _> = self
+            .arrivals
+            .iter()
+            .map(|&(index, _, channel, _)| (index, channel))
+            .collect();
+        for (to, effect) in self.findings.iter().enumerate() {
+            for (from, cause) in of(effect.service()) {
+                match (&cause.place, &effect.place) {
+                    (_, Place::Caller(..)) => {}
+                    (_, Place::From(_)) if cause.state() != State::EgressGap => {
+                        link(from, to, Channel::Transport, 0.0)
+                    }
+                    (Place::Service, _) => link(from, to, Channel::Service, 0.0),
+                    (place, at) if at == &Place::Service || place.operation() == at.operation() => {
+                        if let Some(needs) =
+                            self.within(cause, channel_of.get(&from).copied(), effect)
+                        {
+                            link(from, to, Channel::Operation, needs);
+                        }
+                    }
+                    _ => {}
+                }
+            }
+            if let Place::From(caller) = &effect.place {
+                for (from, _) in of(caller).filter(|(_, cause)| {
+                    cause.place == Place::Service && self.could_delay(cause, effect)
+                }) {
+                    link(from, to, Channel::Transport, 0.0);
+                }
+            }
+        }
+        self.links = links;
+    }
+
+    /// What size `cause` needs to account for `effect` in the same operation, if it can at all.
+    fn within(
+        &self,
+        cause: &Finding,
+        arrived_by: Option<Channel>,
+        effect: &Finding,
+    ) -> Option<f64> {
+        match (cause.state(), effect.state()) {
+            // Only the pause between tries is a caller's own time that a callee accounts for.
+            (State::Slow, State::OwnSlow | State::ExtraCalls) => {
+                (arrived_by == Some(Channel::Retry)).then_some(0.0)
+            }
+            (State::Slow, _) => {
+                (arrived_by.is_some() && cause.added_each >= TIME_OUT).then_some(0.0)
+            }
+            (State::Failing, State::OwnErrors) => {
+                let blind = matches!(&cause.place, Place::Caller(caller, target)
+                    if self.system.edges_from(caller).iter().any(|e| e.target == target && e.calls[1].calls.total() * 2 < e.calls[0].calls.total() && e.calls[1].failed.total() == 0));
+                (arrived_by == Some(Channel::Answer) || (arrived_by.is_some() && blind))
+                    .then_some(0.0)
+            }
+            (_, State::Slow) => Some(effect.deviation.size / 4.0),
+            _ => Some(0.0),
+        }
+    }
+
+    /// Whether something in a caller as a whole could account for the gap on one of its calls.
+    fn could_delay(&self, cause: &Finding, gap: &Finding) -> bool {
+        let caller = cause.service();
+        let touches = |other: &&Finding| match (other.state(), &other.place) {
+            (State::Gap, Place::From(from)) => {
+                other.service() != gap.service() && (**from == *caller || other.service() == caller)
+            }
+            (State::OwnSlow, _) => other.service() == caller,
+            _ => false,
+        };
+        let others = self
+            .findings
+            .iter()
+            .filter(touches)
+            .map(|other| other.added_each);
+        gap.added_each <= UNEVEN_GAPS * others.fold(0.0, f64::max)
+    }
+}

@@ -1,0 +1,101 @@
+//! Explaining an incident in a system of services.
+//!
+//! [`detect`] finds what deviates in each service itself. [`effects`] finds what its callers and
+//! users suffer, and links the two. The verifier follows each suspect forward by [`rules`], and the
+//! fewest suspects that account for everything become the causes.
+
+mod advice;
+mod answer;
+mod claim;
+mod compare;
+mod context;
+mod detect;
+mod effects;
+mod finding;
+mod onset;
+mod outcome;
+mod rules;
+mod sentence;
+mod system;
+mod thresholds;
+
+use tracewhy_model::Explanation;
+use tracewhy_summary::Summary;
+
+pub use self::onset::explain_recording;
+pub use self::thresholds::Thresholds;
+use self::{
+    answer::Answer,
+    effects::Web,
+    finding::{Finding, State},
+    system::System,
+    thresholds::MIN_TRACES,
+};
+use crate::cover::cover;
+use crate::verify::Graph;
+
+/// Says whether users were hurt between two periods, where that started and how it spread.
+pub fn explain_services(
+    baseline: &Summary,
+    candidate: &Summary,
+    thresholds: Thresholds,
+) -> Explanation {
+    let system = System::new([baseline, candidate], thresholds);
+    let mut detected = detect::detect(&system);
+    let Web {
+        findings, links, ..
+    } = Web::new(&system, &mut detected);
+    let deviations = findings
+        .iter()
+        .map(|finding| finding.deviation.clone())
+        .collect();
+    let graph = Graph::new(deviations, links, rules::RULES);
+    let cover = cover(&graph);
+    let answer = Answer {
+        system: &system,
+        findings: &findings,
+        graph: &graph,
+        cover: &cover,
+    };
+
+    let mut explanation = Explanation::default();
+    explanation.suspects = answer.suspects();
+    explanation.setup_changes = context::setup_changes(&system);
+    let skips_work = |finding: &&Finding| {
+        finding.certain && matches!(finding.state(), State::LostStep | State::OwnErrors)
+    };
+    let upset = findings
+        .iter()
+        .filter(skips_work)
+        .filter_map(|finding| finding.place.operation());
+    let upset = upset
+        .chain(detected.outages.iter().map(|outage| outage.edge.caller))
+        .collect();
+    explanation.traffic = context::traffic(&system, &upset);
+    explanation.warnings = [context::warnings(&system), detected.warnings].concat();
+    // A dead entry service leaves no traces, and that is the finding.
+    let dark = findings
+        .iter()
+        .any(|finding| finding.state() == State::Silent && finding.deviation.alarm);
+    explanation.needed =
+        needed("baseline", baseline).or_else(|| needed("candidate", candidate).filter(|_| !dark));
+    if explanation.needed.is_none() {
+        answer.fill(&mut explanation);
+    }
+    explanation.summary = sentence::summary(&explanation);
+    explanation
+}
+
+/// How much more data a thin side needs.
+fn needed(name: &str, side: &Summary) -> Option<String> {
+    let traces = side.traces.total();
+    let more = MIN_TRACES.checked_sub(traces).filter(|&more| more > 0)?;
+    let seconds = side.windows.active_seconds / traces.saturating_sub(1) as f64 * more as f64;
+    let time = match seconds.is_normal() {
+        true => format!(", about {} s of traffic at its rate", seconds.ceil()),
+        false => String::new(),
+    };
+    Some(format!(
+        "The {name} has {traces} traces and needs at least {MIN_TRACES}: record {more} more{time}."
+    ))
+}

@@ -1,0 +1,210 @@
+//! Finding when an incident began in one continuous recording.
+//!
+//! Each family of signals proposes the time of its sharpest rise. A full diagnosis at each of these
+//! times decides, so that a change of traffic is not taken for the onset.
+
+use std::io;
+
+use tracewhy_model::{Explanation, Nanos, Onset, Traffic, Verdict};
+use tracewhy_stats::{Change, Share, strongest_rise};
+use tracewhy_summary::{Store, Summary, Timings, coarse_edges};
+
+use super::detect::usage_of;
+use super::thresholds::{MIN_TRACES, TIME_FLOOR};
+use super::{Thresholds, context, explain_services};
+
+/// The windows in which a recording is searched, and then the windows around a find.
+const WINDOWS: usize = 64;
+const FINE_WINDOWS: usize = 32;
+/// The log-likelihood ratio from which a rise is worth a diagnosis.
+const WORTH_A_LOOK: f64 = 8.0;
+
+/// The factor by which one split's first cause must outscore another's.
+const CLEARLY_STRONGER: f64 = 1.1;
+
+/// A family of signals: for each of its measures, a share in each window.
+type Family = fn(&Summary) -> Vec<Vec<Share>>;
+const FAMILIES: [Family; 4] = [slow_shares, failure_shares, step_shares, resource_shares];
+
+/// Explains a recording from the onset that it finds. Without one, it compares the two halves.
+pub fn explain_recording(recording: &Store, thresholds: Thresholds) -> io::Result<Explanation> {
+    let timeline = recording.timeline(WINDOWS, None)?;
+    if timeline.traces.total() < 2 * MIN_TRACES {
+        let traces = timeline.traces.total();
+        let mut explanation = Explanation::default();
+        explanation.traffic = Traffic {
+            baseline: context::period(&timeline),
+            ..Traffic::default()
+        };
+        explanation.needed = Some(format!(
+            "The recording has {traces} traces. Finding an onset takes at least {MIN_TRACES} before it and as many after: record {} more.",
+            2 * MIN_TRACES - traces
+        ));
+        explanation.summary = super::sentence::summary(&explanation);
+        return Ok(explanation);
+    }
+    let mut rises = Vec::new();
+    for family in FAMILIES {
+        let Some(Change {
+            start: window,
+            strength,
+            ..
+        }) = sharpest(&timeline, family)
+        else {
+            continue;
+        };
+        let clock = &timeline.windows;
+        let around = clock.start_of(window - 1)..clock.start_of(window + 1);
+        let fine = recording.timeline(FINE_WINDOWS, Some(around.clone()))?;
+        let refined = sharpest(&fine, family).map(|change| fine.windows.start_of(change.start));
+        rises.push((
+            refined
+                .filter(|time| (around.start..=around.end).contains(time))
+                .unwrap_or(clock.start_of(window)),
+            strength,
+        ));
+    }
+    rises.sort_by(|a, b| b.1.total_cmp(&a.1));
+    // The split is chosen for its contrast, which the level of the tests must allow for.
+    let searched = Thresholds {
+        alpha: thresholds.alpha / WINDOWS as f64,
+        ..thresholds
+    };
+    let explain_at = |time: Nanos, thresholds| -> io::Result<Explanation> {
+        let [baseline, candidate] = recording.split(time)?;
+        let mut explanation = explain_services(&baseline, &candidate, thresholds);
+        explanation.onset = Some(Onset { time, found: true });
+        explanation.split_at = Some(time);
+        Ok(explanation)
+    };
+    let mut found = Vec::new();
+    for (time, _) in rises {
+        found.push(explain_at(time, searched)?);
+    }
+    // The sharpest rise wins, unless a later one in the list gives a clearly stronger answer.
+    let strength = |explanation: &Explanation, margin: f64| {
+        let cause = explanation
+            .root_causes
+            .first()
+            .and(explanation.suspects.first());
+        (
+            explanation.verdict == Verdict::Worse,
+            cause.map_or(0.0, |cause| cause.score * margin),
+        )
+    };
+    let best = found
+        .into_iter()
+        .filter(|e| e.verdict == Verdict::Worse || !e.root_causes.is_empty());
+    let best = best.reduce(|best, next| {
+        if strength(&next, 1.0) > strength(&best, CLEARLY_STRONGER) {
+            next
+        } else {
+            best
+        }
+    });
+    if let Some(Onset { time, .. }) = best.and_then(|best| best.onset) {
+        return explain_at(time, thresholds);
+    }
+    let middle = timeline.windows.start_of(timeline.windows.starts.len() / 2);
+    let mut explanation = explain_at(middle, thresholds)?;
+    explanation.onset = None;
+    if explanation.verdict == Verdict::NoChange {
+        explanation.summary =
+            "No change: no onset was found, and the two halves of the recording agree.".to_owned();
+    }
+    Ok(explanation)
+}
+
+/// A family's sharpest rise that leaves a baseline before it.
+fn sharpest(timeline: &Summary, family: Family) -> Option<Change> {
+    let mut seen = 0;
+    let earliest = (0..timeline.windows.starts.len()).position(|window| {
+        seen += timeline.traces.at(window);
+        seen >= MIN_TRACES
+    })? + 1;
+    let rises = family(timeline)
+        .into_iter()
+        .filter_map(|shares| strongest_rise(&shares, earliest));
+    let best = rises.max_by(|a, b| {
+        a.strength
+            .total_cmp(&b.strength)
+            .then(b.start.cmp(&a.start))
+    })?;
+    (best.strength >= WORTH_A_LOOK).then_some(best)
+}
+
+fn slow_shares(timeline: &Summary) -> Vec<Vec<Share>> {
+    let own = timeline
+        .endpoints
+        .values()
+        .flat_map(|e| e.routes.values())
+        .map(|route| &route.own_time);
+    let waits = timeline.calls.iter().map(|((_, target), call)| {
+        if target.operation().is_some() {
+            &call.gap
+        } else {
+            &call.wait
+        }
+    });
+    let shares = |timings: &Timings| {
+        let [low, high] = [10, 99].map(|percent| timings.whole().percentile(percent).unwrap_or(0));
+        let edges = coarse_edges((2 * low).max(low + TIME_FLOOR), high).step_by(2);
+        edges
+            .map(|edge| timings.shares_from(edge))
+            .collect::<Vec<_>>()
+    };
+    own.chain(waits).flat_map(shares).collect()
+}
+
+fn failure_shares(timeline: &Summary) -> Vec<Vec<Share>> {
+    let unclean = timeline.endpoints.values().map(|endpoint| {
+        let all = endpoint.behaviour.count(|_| true, &[]);
+        endpoint
+            .behaviour
+            .count(|outcome| !outcome.clean, &[])
+            .out_of(&all)
+    });
+    unclean.collect()
+}
+
+/// Requests of a shape that the start of the recording never shows. A change of traffic only
+/// reweights the known shapes.
+fn step_shares(timeline: &Summary) -> Vec<Vec<Share>> {
+    let mut measures = Vec::new();
+    for endpoint in timeline.endpoints.values() {
+        let all = endpoint.behaviour.count(|_| true, &[]);
+        for (_, tally) in endpoint.behaviour.shapes() {
+            let shares = tally.out_of(&all);
+            let first = shares.iter().position(|share| share.hits > 0).unwrap_or(0);
+            if shares[..first].iter().map(|share| share.total).sum::<u64>() >= 5
+                && tally.total() >= 3
+            {
+                measures.push(shares);
+            }
+        }
+    }
+    measures
+}
+
+/// Samples well above the level at which a series starts.
+fn resource_shares(timeline: &Summary) -> Vec<Vec<Share>> {
+    let series = timeline
+        .series
+        .iter()
+        .filter(|(key, _)| usage_of(key).is_some());
+    let shares = series.filter_map(|(_, series)| {
+        let early = series
+            .chunks
+            .get(..3)?
+            .iter()
+            .map(|chunk| chunk.level())
+            .fold(0.0, f64::max);
+        let mut shares = vec![Share::default(); timeline.windows.starts.len()];
+        for chunk in &series.chunks {
+            let window = &mut shares[timeline.windows.index_of(chunk.start)];
+            *window = *window + Share::new((chunk.level() > 1.5 * early).into(), 1);
+        }
+        Some(shares)
+    });
+    shares.collect()
+}

@@ -1,0 +1,87 @@
+//! The answer in a sentence.
+
+use tracewhy_model::{Explanation, Harm, RootCause, Verdict};
+
+/// How many causes the sentence names before it counts the rest.
+const NAMED_CAUSES: usize = 2;
+
+pub(super) fn summary(explanation: &Explanation) -> String {
+    let mut effects: Vec<_> = explanation
+        .impact
+        .iter()
+        .map(|impact| effect(impact.effect))
+        .collect();
+    effects.dedup();
+    let effects = joined(&effects);
+    let (reaching, apart): (Vec<_>, Vec<_>) = explanation
+        .root_causes
+        .iter()
+        .partition(|cause| cause.reaches_users);
+    match explanation.verdict {
+        Verdict::Worse if !reaching.is_empty() && explanation.root_causes[0].reaches_users => {
+            format!(
+                "Worse: requests {effects}, starting in {}.",
+                causes(&reaching)
+            )
+        }
+        Verdict::Worse if !reaching.is_empty() => format!(
+            "Worse: requests {effects}, starting in {}; the plainest fault is in {}, with no path to users.",
+            causes(&reaching),
+            causes(&apart[..1])
+        ),
+        Verdict::Worse if !apart.is_empty() => {
+            format!(
+                "Worse: requests {effects}; there is a fault in {}, but no verified path from it to users.",
+                causes(&apart)
+            )
+        }
+        Verdict::Worse => {
+            format!("Worse: requests {effects}, and the data does not show where that starts.")
+        }
+        Verdict::Better => format!("Better: requests {effects}."),
+        Verdict::Changed if !apart.is_empty() => {
+            format!(
+                "Changed: there is a fault in {}, with no effect seen on users.",
+                causes(&apart)
+            )
+        }
+        Verdict::Changed => {
+            "Changed: something deviates inside, with no fault found and no effect seen on users."
+                .to_owned()
+        }
+        Verdict::NoChange if explanation.traffic.mix_changes.is_empty() => {
+            "No change: nothing deviates from the baseline.".to_owned()
+        }
+        Verdict::NoChange => {
+            "No change: the mix of requests moved, but each kind is served as before.".to_owned()
+        }
+        _ => "Inconclusive: there is too little data to tell.".to_owned(),
+    }
+}
+
+fn effect(harm: Harm) -> &'static str {
+    match harm {
+        Harm::Failing => "fail",
+        Harm::CutShort => "are cut short",
+        Harm::Slower => "are slower",
+        Harm::FewerFailures => "fail less",
+        _ => "are faster",
+    }
+}
+
+fn causes(causes: &[&RootCause]) -> String {
+    let name = |cause: &&RootCause| format!("{} ({})", cause.component, cause.fault_kind.phrase());
+    let mut names: Vec<_> = causes.iter().take(NAMED_CAUSES).map(name).collect();
+    if causes.len() > NAMED_CAUSES {
+        names.push(format!("{} more", causes.len() - NAMED_CAUSES));
+    }
+    joined(&names)
+}
+
+fn joined(items: &[impl AsRef<str>]) -> String {
+    let items: Vec<_> = items.iter().map(AsRef::as_ref).collect();
+    match items.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => items.concat(),
+    }
+}

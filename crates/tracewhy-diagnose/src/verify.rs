@@ -1,0 +1,151 @@
+//! Forward verification over a graph of deviations. It knows nothing of services.
+//!
+//! A suspected cause is believed only as far as its effect can be followed: every node on the way
+//! deviates from the baseline, every hop fits a rule, no effect precedes its cause, and the cause
+//! is large enough for what is asked of it.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use tracewhy_model::Nanos;
+
+/// The range of time within which a deviation began.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Began {
+    pub earliest: Nanos,
+    pub latest: Nanos,
+}
+
+impl Began {
+    /// For a deviation that cannot be placed in time.
+    pub(crate) const UNKNOWN: Self = Self {
+        earliest: Nanos(i64::MIN),
+        latest: Nanos(i64::MAX),
+    };
+}
+
+/// What it takes for a deviation to count as a cause.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Standing {
+    /// Never: it only carries the effect of another.
+    Effect,
+    /// Never, but it makes its component a suspect.
+    Hint,
+    /// It must account for another deviation that needs a cause.
+    IfItExplains,
+    /// Its effect must reach an alarm, and no deviation of higher standing may do so.
+    IfNothingElse,
+    /// Its effect must reach an alarm.
+    IfItHarms,
+    /// Nothing more.
+    Alone,
+}
+
+/// One way in which a component differs from its baseline.
+#[derive(Debug, Clone)]
+pub(crate) struct Deviation<State> {
+    pub component: String,
+    pub state: State,
+    pub began: Began,
+    pub standing: Standing,
+    /// How much it speaks for its component as a cause. About 1 for a plain fault.
+    pub weight: f64,
+    /// The most that it can pass on, in the unit of [`Link::needs`].
+    pub size: f64,
+    /// Whether users feel it.
+    pub alarm: bool,
+}
+
+/// A way by which one deviation could have caused another.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Link<Channel> {
+    pub from: usize,
+    pub to: usize,
+    pub channel: Channel,
+    /// The least size that must arrive here to account for the effect.
+    pub needs: f64,
+}
+
+/// States that can lead to other states through a channel.
+#[derive(Debug)]
+pub(crate) struct Rule<State: 'static, Channel> {
+    pub from: &'static [State],
+    pub channel: Channel,
+    pub to: &'static [State],
+}
+
+/// Deviations, and the links between them that fit a rule and the order of time.
+#[derive(Debug)]
+pub(crate) struct Graph<State> {
+    pub nodes: Vec<Deviation<State>>,
+    /// For each node, where it leads and what size that needs.
+    next: Vec<Vec<(usize, f64)>>,
+}
+
+/// All that follows from some deviations.
+#[derive(Debug, Default)]
+pub(crate) struct Reach {
+    /// The nodes reached, each with the node from which it was first reached.
+    pub nodes: BTreeMap<usize, Option<usize>>,
+    /// The links followed, nearest the seeds first.
+    pub hops: Vec<(usize, usize)>,
+}
+
+impl Reach {
+    /// The nodes from a seed to `end`.
+    pub(crate) fn path_to(&self, end: usize) -> Vec<usize> {
+        let previous = |node: &usize| *self.nodes.get(node)?;
+        let mut path: Vec<_> = std::iter::successors(Some(end), previous).collect();
+        path.reverse();
+        path
+    }
+}
+
+impl<State: PartialEq> Graph<State> {
+    pub(crate) fn new<Channel: PartialEq>(
+        nodes: Vec<Deviation<State>>,
+        links: impl IntoIterator<Item = Link<Channel>>,
+        rules: &[Rule<State, Channel>],
+    ) -> Self {
+        let mut next = vec![Vec::new(); nodes.len()];
+        for link in links {
+            let (cause, effect) = (&nodes[link.from], &nodes[link.to]);
+            let fits = |rule: &Rule<State, Channel>| {
+                rule.channel == link.channel
+                    && rule.from.contains(&cause.state)
+                    && rule.to.contains(&effect.state)
+            };
+            let in_order = cause.began.earliest <= effect.began.latest;
+            if link.from != link.to && in_order && rules.iter().any(fits) {
+                next[link.from].push((link.to, link.needs));
+            }
+        }
+        Self { nodes, next }
+    }
+
+    /// Follows the effects of `seeds`. What a path carries is the least size along it.
+    pub(crate) fn forward(&self, seeds: &[usize]) -> Reach {
+        let mut reach = Reach::default();
+        let mut carried = BTreeMap::new();
+        for &seed in seeds {
+            reach.nodes.insert(seed, None);
+            carried.insert(seed, self.nodes[seed].size);
+        }
+        let mut queue = VecDeque::from(seeds.to_vec());
+        let mut followed = std::collections::BTreeSet::new();
+        while let Some(from) = queue.pop_front() {
+            let size = carried[&from];
+            for &(to, _) in self.next[from].iter().filter(|(_, needs)| size >= *needs) {
+                if followed.insert((from, to)) {
+                    reach.hops.push((from, to));
+                }
+                reach.nodes.entry(to).or_insert(Some(from));
+                let passed = size.min(self.nodes[to].size);
+                if carried.get(&to).is_none_or(|&known| passed > known) {
+                    carried.insert(to, passed);
+                    queue.push_back(to);
+                }
+            }
+        }
+        reach
+    }
+}

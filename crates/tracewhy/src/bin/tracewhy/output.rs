@@ -1,0 +1,139 @@
+//! Writing results, warnings and errors.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use tracewhy_report::plain;
+
+/// The width of text that goes to a file or a pipe.
+const DEFAULT_WIDTH: usize = 100;
+
+/// An error, and the status to exit with.
+#[derive(Debug)]
+pub(crate) struct Failure {
+    message: String,
+    hint: Option<String>,
+    pub status: u8,
+}
+
+impl Failure {
+    pub(crate) const BAD_INPUT: u8 = 2;
+    pub(crate) const ENVIRONMENT: u8 = 3;
+
+    pub(crate) fn environment(message: String) -> Self {
+        Self {
+            message,
+            hint: None,
+            status: Self::ENVIRONMENT,
+        }
+    }
+
+    fn usage(message: String, hint: &str) -> Self {
+        Self {
+            message,
+            hint: Some(hint.to_owned()),
+            status: Self::BAD_INPUT,
+        }
+    }
+
+    pub(crate) fn report(&self) {
+        note("error", &self.message);
+        self.hint.iter().for_each(|hint| note("hint", hint));
+    }
+}
+
+impl From<tracewhy::Error> for Failure {
+    fn from(error: tracewhy::Error) -> Self {
+        let status = if error.is_bad_input() {
+            Self::BAD_INPUT
+        } else {
+            Self::ENVIRONMENT
+        };
+        Self {
+            message: error.to_string(),
+            hint: error.hint().map(str::to_owned),
+            status,
+        }
+    }
+}
+
+/// Writes a labelled message to standard error. Further lines are indented, so that text from an
+/// input cannot pass for a message.
+pub(crate) fn note(label: &str, message: &str) {
+    let lines: Vec<_> = message.lines().map(plain).collect();
+    // With standard error closed, there is nobody left to tell.
+    let _ = writeln!(io::stderr(), "{label}: {}", lines.join("\n    "));
+}
+
+pub(crate) fn terminal_width() -> Option<usize> {
+    terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0.into())
+}
+
+pub(crate) fn text_width() -> usize {
+    terminal_width().unwrap_or(DEFAULT_WIDTH)
+}
+
+pub(crate) fn print(text: &str) -> Result<(), Failure> {
+    match writeln!(io::stdout(), "{}", text.trim_end()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Failure::environment(
+            format!("cannot write the result: {error}"),
+        )),
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn print_json(document: &impl Serialize) -> Result<(), Failure> {
+    let text = serde_json::to_string_pretty(document);
+    print(&text.map_err(|error| Failure::environment(error.to_string()))?)
+}
+
+/// Refuses an output path that cannot be written, or that would replace an input.
+pub(crate) fn check_target(path: &Path, inputs: &[PathBuf]) -> Result<(), Failure> {
+    let refuse = |cause: &str| {
+        Err(Failure::usage(
+            format!("{}: {cause}", path.display()),
+            "choose another file for --html",
+        ))
+    };
+    if path.is_dir() {
+        return refuse("it is a folder");
+    }
+    if !folder_of(path).is_dir() {
+        return refuse("its folder does not exist");
+    }
+    let Ok(existing) = path.canonicalize() else {
+        return Ok(());
+    };
+    // A page from an earlier run may be replaced, even in an input folder.
+    let is_page = existing
+        .extension()
+        .is_some_and(|ending| ending == "html" || ending == "htm");
+    let mut inputs = inputs.iter().filter_map(|input| input.canonicalize().ok());
+    match inputs.any(|input| existing == input || (existing.starts_with(&input) && !is_page)) {
+        true => refuse("it is one of the inputs"),
+        false => Ok(()),
+    }
+}
+
+/// Writes a file whole or not at all.
+pub(crate) fn write_file(path: &Path, content: &str) -> Result<(), Failure> {
+    let write = || -> io::Result<()> {
+        let create = |path: &Path| std::fs::File::create_new(path);
+        let mut file = tempfile::Builder::new().make_in(folder_of(path), create)?;
+        file.write_all(content.as_bytes())?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().map_err(|error| {
+        Failure::environment(format!("{}: cannot write it: {error}", path.display()))
+    })
+}
+
+fn folder_of(path: &Path) -> &Path {
+    let parent = path
+        .parent()
+        .filter(|parent| !parent.as_os_str().is_empty());
+    parent.unwrap_or(Path::new("."))
+}

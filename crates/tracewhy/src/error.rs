@@ -1,0 +1,61 @@
+//! The one error type of the public API.
+
+use std::io;
+
+/// Why a command could not give a result.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    message: String,
+    hint: Option<String>,
+    bad_input: bool,
+}
+
+impl Error {
+    /// What to try next.
+    pub fn hint(&self) -> Option<&str> {
+        self.hint.as_deref()
+    }
+
+    /// Whether the input or the usage is at fault, and not the environment or tracewhy.
+    pub fn is_bad_input(&self) -> bool {
+        self.bad_input
+    }
+
+    pub(crate) fn bad_input(message: String, hint: &str) -> Self {
+        Self {
+            message,
+            hint: Some(hint.to_owned()),
+            bad_input: true,
+        }
+    }
+
+    pub(crate) fn spill(cause: io::Error) -> Self {
+        Self {
+            message: format!(
+                "cannot keep records in {}: {cause}",
+                std::env::temp_dir().display()
+            ),
+            hint: Some(
+                "free some space there, point TMPDIR elsewhere, or raise --memory".to_owned(),
+            ),
+            bad_input: false,
+        }
+    }
+
+    pub(crate) fn reading(error: tracewhy_ingest::Error) -> Self {
+        Self {
+            message: error.to_string(),
+            hint: error.hint(),
+            bad_input: error.is_bad_input(),
+        }
+    }
+
+    pub(crate) fn querying(error: tracewhy_sql::Error) -> Self {
+        Self {
+            message: error.to_string(),
+            hint: error.hint(),
+            bad_input: error.is_bad_input(),
+        }
+    }
+}

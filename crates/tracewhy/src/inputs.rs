@@ -1,0 +1,138 @@
+//! From paths to the files of each side, and from those to sinks.
+
+use std::path::Path;
+
+use tracewhy_ingest::{Input, Source};
+use tracewhy_model::{Nanos, Sink};
+use tracewhy_summary::{Collector, Store};
+
+use crate::{Error, Options};
+
+/// The files to read.
+pub(crate) enum Inputs {
+    /// The baseline's and the candidate's.
+    Sides([Files; 2]),
+    /// One continuous recording.
+    Recording(Files),
+}
+
+/// Files, and the name by which the user knows them.
+pub(crate) struct Files {
+    pub name: String,
+    sources: Vec<Source>,
+}
+
+/// What was skipped in reading.
+#[derive(Debug, Default)]
+pub(crate) struct Skipped {
+    pub records: u64,
+    pub warnings: Vec<String>,
+}
+
+impl Inputs {
+    pub(crate) fn open(paths: &[impl AsRef<Path>], options: &Options) -> Result<Self, Error> {
+        let paths: Vec<_> = paths.iter().map(AsRef::as_ref).collect();
+        let open = |path: &Path| tracewhy_ingest::open(path).map_err(Error::reading);
+        let files = |path: &Path, sources| Files {
+            name: path.display().to_string(),
+            sources,
+        };
+        let recording = |path: &Path| match open(path)? {
+            Input::Recording(sources) => Ok(files(path, sources)),
+            Input::Case { .. } => Err(Error::bad_input(
+                format!(
+                    "{}: a case folder holds both sides, so it cannot be one of them",
+                    path.display()
+                ),
+                "give the case folder alone",
+            )),
+        };
+        let usage = |message: &str, hint| Err(Error::bad_input(message.to_owned(), hint));
+        match (&paths[..], options.at) {
+            (&[path], at) => Ok(match (open(path)?, at) {
+                (Input::Recording(sources), _) => Self::Recording(files(path, sources)),
+                (
+                    Input::Case {
+                        baseline,
+                        candidate,
+                    },
+                    None,
+                ) => Self::Sides([baseline, candidate].map(|side| files(path, side))),
+                (
+                    Input::Case {
+                        mut baseline,
+                        mut candidate,
+                    },
+                    Some(_),
+                ) => {
+                    baseline.append(&mut candidate);
+                    Self::Recording(files(path, baseline))
+                }
+            }),
+            ([_, _], Some(_)) => usage(
+                "--at splits one recording, but two inputs were given",
+                "leave out --at, or put the files in one folder",
+            ),
+            (&[one, other], _) if one == other && one == Path::new("-") => usage(
+                "standard input cannot be both sides",
+                "give a file for one of them",
+            ),
+            (&[baseline, candidate], _) => {
+                Ok(Self::Sides([recording(baseline)?, recording(candidate)?]))
+            }
+            _ => usage(
+                "expected one input, or a baseline and a candidate",
+                "put the files of each side in a folder",
+            ),
+        }
+    }
+}
+
+impl Files {
+    /// Hands every record to sinks.
+    pub(crate) fn read<S: Sink>(
+        &self,
+        options: &Options,
+        skipped: &mut Skipped,
+        new_sink: impl Fn() -> S + Sync,
+    ) -> Result<Vec<S>, Error> {
+        let options = tracewhy_ingest::Options {
+            columns: options.columns.clone(),
+            duration_unit: options.duration_unit,
+        };
+        let (sinks, report) =
+            tracewhy_ingest::read(&self.sources, &options, new_sink).map_err(Error::reading)?;
+        skipped.records += report.damaged;
+        skipped.warnings.extend(report.warnings);
+        Ok(sinks)
+    }
+
+    pub(crate) fn collect(&self, options: &Options, skipped: &mut Skipped) -> Result<Store, Error> {
+        let collector = Collector::new(options.memory);
+        let sinks = self.read(options, skipped, || collector.sink())?;
+        collector.finish(sinks).map_err(Error::spill)
+    }
+
+    /// Refuses a recording or a baseline that has no spans, or a split that misses them all.
+    pub(crate) fn check(&self, store: &Store, at: Option<Nanos>) -> Result<(), Error> {
+        let Some(range) = store.time_range() else {
+            let message = format!("{}: there are no spans to compare with", self.name);
+            return Err(Error::bad_input(
+                message,
+                "add the traces; logs and metrics alone show no path",
+            ));
+        };
+        match at.filter(|at| at <= range.start() || at > range.end()) {
+            None => Ok(()),
+            Some(at) => Err(Error::bad_input(
+                format!(
+                    "{}: --at {at} lies outside its spans, which run from {} to {}",
+                    self.name,
+                    range.start(),
+                    range.end()
+                ),
+                "a time without a zone is read as UTC; add the offset, as in 2030-01-31T14:05:00+08:00",
+            )),
+        }
+    }
+}

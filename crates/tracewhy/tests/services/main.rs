@@ -1,0 +1,10 @@
+//! `explain` and `sql` on simulated services, through files as users have them.
+#![allow(clippy::unwrap_used)]
+
+mod check;
+mod command;
+mod faults;
+mod messy;
+mod onset;
+mod quiet;
+mod sim;
