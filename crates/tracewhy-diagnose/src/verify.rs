@@ -149,3 +149,81 @@ impl<State: PartialEq> Graph<State> {
         reach
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cover::cover;
+
+    const RULES: &[Rule<char, ()>] = &[Rule {
+        from: &['s'],
+        channel: (),
+        to: &['s'],
+    }];
+
+    fn node(
+        component: &str,
+        state: char,
+        (earliest, latest): (i64, i64),
+        size: f64,
+    ) -> Deviation<char> {
+        let began = Began {
+            earliest: Nanos(earliest),
+            latest: Nanos(latest),
+        };
+        let (standing, weight, alarm) = (Standing::Alone, 1.0, false);
+        Deviation {
+            component: component.to_owned(),
+            state,
+            began,
+            standing,
+            weight,
+            size,
+            alarm,
+        }
+    }
+
+    fn graph(nodes: Vec<Deviation<char>>, links: &[(usize, usize, f64)]) -> Graph<char> {
+        let link = |&(from, to, needs)| Link {
+            from,
+            to,
+            channel: (),
+            needs,
+        };
+        Graph::new(nodes, links.iter().map(link), RULES)
+    }
+
+    #[test]
+    fn a_hop_needs_a_rule_the_order_of_time_and_enough_size() {
+        let nodes = vec![
+            node("cause", 's', (5, 6), 10.0),
+            node("fits", 's', (4, 5), 99.0),
+            node("no rule", 'e', (7, 8), 99.0),
+            node("too early", 's', (0, 4), 99.0),
+            node("too large", 's', (7, 8), 99.0),
+        ];
+        let links = [(0, 1, 10.0), (0, 2, 0.0), (0, 3, 0.0), (1, 4, 11.0)];
+        assert_eq!(graph(nodes, &links).forward(&[0]).hops, [(0, 1)]);
+    }
+
+    #[test]
+    fn a_circle_is_walked_once() {
+        let nodes = ["a", "b", "c"].map(|name| node(name, 's', (0, 0), 1.0));
+        let reach = graph(nodes.into(), &[(0, 1, 0.0), (1, 2, 0.0), (2, 0, 0.0)]).forward(&[0]);
+        assert_eq!((reach.hops.len(), reach.path_to(2)), (3, vec![0, 1, 2]));
+    }
+
+    #[test]
+    fn the_fewest_components_that_account_for_the_rest_are_the_causes() {
+        let mut nodes =
+            ["loud", "middle", "quiet", "apart"].map(|name| node(name, 's', (0, 0), 1.0));
+        (nodes[0].weight, nodes[2].weight) = (3.0, 0.1);
+        let cover = cover(&graph(nodes.into(), &[(2, 1, 0.0), (1, 0, 0.0)]));
+        let causes: Vec<_> = cover
+            .causes
+            .iter()
+            .map(|cause| cause.component.as_str())
+            .collect();
+        assert_eq!(causes, ["quiet", "apart"]);
+    }
+}

@@ -52,8 +52,9 @@ pub struct Timings {
 }
 
 impl Timings {
+    /// Counts a value in a window.
     #[inline]
-    pub(crate) fn insert(&mut self, window: usize, value: u64) {
+    pub fn insert(&mut self, window: usize, value: u64) {
         self.whole.insert(value);
         self.sums.add(window, value);
         slot(&mut self.windows, window).insert(coarse_floor(value));

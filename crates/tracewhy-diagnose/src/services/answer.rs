@@ -91,7 +91,7 @@ impl Answer<'_, '_> {
         }
     }
 
-    fn alarms<'c>(&self, cause: &'c Cause) -> impl Iterator<Item = usize> {
+    fn alarms(&self, cause: &Cause) -> impl Iterator<Item = usize> {
         cause
             .reach
             .nodes

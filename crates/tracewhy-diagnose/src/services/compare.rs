@@ -251,3 +251,52 @@ fn began(shares: &[Share], clock: &Windows) -> Began {
         latest: clock.start_of(first + 2),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::StdRng;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    /// Timings with a heavy tail, of which `slowed` take 100 ms longer.
+    fn draw(random: &mut StdRng, count: usize, slowed: f64) -> Timings {
+        let mut timings = Timings::default();
+        for index in 0..count {
+            let pareto = 5e6 / random.random_range(1e-6..1.0_f64);
+            let added = if random.random_bool(slowed) { 1e8 } else { 0.0 };
+            timings.insert(index * 16 / count, (pareto + added) as u64);
+        }
+        timings
+    }
+
+    fn found(counts: Both<usize>, slowed: f64, alpha: f64) -> usize {
+        let mut random = StdRng::seed_from_u64(1);
+        let trial = |_: &usize| {
+            let timings = [
+                draw(&mut random, counts[0], 0.0),
+                draw(&mut random, counts[1], slowed),
+            ];
+            let samples = [0, 1].map(|i| Sample {
+                timings: &timings[i],
+                traces: counts[i] as u64,
+            });
+            slowdown(samples, Gate::LENIENT, None, &Windows::default())
+                .is_some_and(|shift| shift.p <= alpha)
+        };
+        (0..1000).filter(trial).count()
+    }
+
+    #[test]
+    fn the_best_of_many_thresholds_keeps_its_level() {
+        for counts in [[8, 30], [60, 60], [400, 400]] {
+            let alarms = found(counts, 0.0, 0.05);
+            assert!(alarms <= 50, "{counts:?}: {alarms} of 1000");
+        }
+    }
+
+    #[test]
+    fn a_delay_on_a_third_of_the_requests_is_found() {
+        assert!(found([200, 200], 0.33, 1e-4) >= 990);
+    }
+}

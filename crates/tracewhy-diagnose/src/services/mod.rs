@@ -1,7 +1,7 @@
 //! Explaining an incident in a system of services.
 //!
 //! [`detect`] finds what deviates in each service itself. [`effects`] finds what its callers and
-//! users suffer, and links the two. The verifier follows each suspect forward by [`rules`], and the
+//! users suffer, and [`links`] joins the two. The verifier follows each suspect forward by [`rules`], and the
 //! fewest suspects that account for everything become the causes.
 
 mod advice;
@@ -12,6 +12,7 @@ mod context;
 mod detect;
 mod effects;
 mod finding;
+mod links;
 mod onset;
 mod outcome;
 mod rules;
@@ -42,9 +43,8 @@ pub fn explain_services(
 ) -> Explanation {
     let system = System::new([baseline, candidate], thresholds);
     let mut detected = detect::detect(&system);
-    let Web {
-        findings, links, ..
-    } = Web::new(&system, &mut detected);
+    let web = Web::new(&system, &mut detected);
+    let (links, findings) = (web.links(), web.findings);
     let deviations = findings
         .iter()
         .map(|finding| finding.deviation.clone())

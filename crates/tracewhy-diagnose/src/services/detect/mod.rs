@@ -1,16 +1,18 @@
 //! Finding what deviates in each service itself, whatever its cause.
 
 mod failures;
+mod gaps;
 mod habits;
 mod latency;
 mod logs;
 mod resources;
 mod silence;
 mod steps;
+mod usage;
 
 pub(super) use habits::{Break, Strength};
-pub(super) use resources::{Usage, usage_of};
 pub(super) use silence::Outage;
+pub(super) use usage::{Usage, usage_of};
 
 use super::finding::Finding;
 use super::system::System;

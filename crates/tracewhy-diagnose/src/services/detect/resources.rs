@@ -5,49 +5,11 @@ use std::collections::BTreeMap;
 use tracewhy_model::{Evidence, FaultKind, Figure, Plot};
 use tracewhy_summary::{Chunk, Series, SeriesKey};
 
+use super::usage::{CORES, Usage, usage_of};
 use crate::services::claim::{Rows, decimals, literal};
 use crate::services::finding::{Finding, Place, State};
 use crate::services::system::{Both, System};
 use crate::verify::Standing;
-
-/// What a metric measures.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(in crate::services) enum Usage {
-    /// CPU, with the value that stands for a whole core or the whole limit, if that is known.
-    Cpu(Option<f64>),
-    /// Memory, with the value that stands for the whole limit, if it is a share of one.
-    Memory(Option<f64>),
-    Restarts,
-}
-
-/// Words that mark a metric of the machine, of a setting or of what is not in use.
-const NOT_OWN_USE: [&str; 22] = [
-    "node",
-    "host",
-    "system",
-    "count",
-    "request",
-    "requests",
-    "quota",
-    "period",
-    "periods",
-    "shares",
-    "spec",
-    "available",
-    "free",
-    "idle",
-    "virtual",
-    "max",
-    "committed",
-    "cache",
-    "faults",
-    "failures",
-    "failcnt",
-    "init",
-];
-
-/// How OpenTelemetry's gauges of CPU use in cores end.
-const CORES: &str = ".cpu.usage";
 
 /// A rise to this share of the limit is saturation, however high the baseline was.
 const SATURATED: f64 = 0.8;
@@ -59,46 +21,6 @@ const MEMORY_STEP_BYTES: f64 = 50e6;
 const MEMORY_STEP_SHARE: f64 = 0.25;
 /// Fewer baseline samples say nothing of what is usual.
 const MIN_SAMPLES: usize = 3;
-
-/// Tells what a metric measures from the words in its name.
-pub(in crate::services) fn usage_of(key: &SeriesKey) -> Option<Usage> {
-    let mut spaced = String::new();
-    for (previous, character) in std::iter::once(' ')
-        .chain(key.metric.chars())
-        .zip(key.metric.chars())
-    {
-        if previous.is_lowercase() && character.is_uppercase() {
-            spaced.push(' ');
-        }
-        spaced.extend(character.to_lowercase());
-    }
-    let words: Vec<_> = spaced.split(|c: char| !c.is_alphanumeric()).collect();
-    let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(word));
-    if has(&["restart", "restarts"]) {
-        return Some(Usage::Restarts);
-    }
-    let share = if spaced.contains('%') || has(&["percent", "pct"]) {
-        Some(100.0)
-    } else {
-        has(&["utilization", "utilisation", "ratio"]).then_some(1.0)
-    };
-    let unused = key
-        .labels
-        .split(['=', ','])
-        .any(|word| ["idle", "free"].contains(&word));
-    if unused || has(&NOT_OWN_USE) || (share.is_none() && has(&["limit", "limits"])) {
-        None
-    } else if has(&["cpu"]) {
-        let in_cores = if key.is_total {
-            has(&["time", "seconds"])
-        } else {
-            spaced.ends_with(CORES)
-        };
-        Some(Usage::Cpu(share.or(in_cores.then_some(1.0))))
-    } else {
-        (has(&["memory", "mem", "heap", "rss"]) && !key.is_total).then_some(Usage::Memory(share))
-    }
-}
 
 /// A candidate series, and the baseline series that are most like it.
 struct Pair<'a> {
