@@ -1,0 +1,1 @@
+"""Measures tracewhy's accuracy and speed through its command line."""

@@ -1,0 +1,11 @@
+# Sourced by the other scripts: goes to the root and puts the pinned Python tools and DuckDB on PATH.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+if ! cat requirements.txt lab/requirements.txt | cmp -s - .venv/installed; then
+  python3 -m venv .venv
+  .venv/bin/pip install --quiet --requirement requirements.txt
+  cat requirements.txt lab/requirements.txt > .venv/installed
+fi
+export PATH="$PWD/.venv/bin:$PATH"
+TARGET="${CARGO_TARGET_DIR:-$PWD/target}"
