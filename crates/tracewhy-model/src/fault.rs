@@ -67,7 +67,7 @@ fault_kinds! {
     /// It went down and came back.
     PodFailure = "pod_failure", Availability, "crash or restart";
     /// It went down and stayed down.
-    PodUnavailable = "pod_unavailable", Availability, "down";
+    PodUnavailable = "pod_unavailable", Availability, "gone silent";
     /// Its requests fail although its calls succeed.
     ApplicationException = "application_exception", Code, "errors in its own code";
     /// Its own time rose.

@@ -93,6 +93,9 @@ pub(super) fn next_step(
         FaultKind::PodFailure => {
             format!("Check why {service} stopped: its last logs, exit code and restart events.")
         }
+        FaultKind::PodUnavailable if !subject.is_empty() => format!(
+            "Check whether {service} is running and reachable. {subject} records no client spans, so it may instead be failing before it makes the call: check its errors too."
+        ),
         FaultKind::PodUnavailable => format!(
             "Check whether {service} is running and ready, then its last logs and exit code."
         ),
@@ -100,7 +103,7 @@ pub(super) fn next_step(
             format!("Check the exceptions that {service} raises in \"{subject}\".")
         }
         FaultKind::ApplicationMethodSlow => format!(
-            "Check where {service} spends its own time in \"{subject}\": a profile, locks, or calls that are not traced."
+            "Check where {service} spends its own time in \"{subject}\": a profile, locks, or waits that no client span covers."
         ),
         FaultKind::DatabaseCallSlow => format!(
             "Check the plan and locks of \"{subject}\", and the load on the database of {service}."

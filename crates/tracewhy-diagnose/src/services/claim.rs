@@ -1,7 +1,7 @@
 //! Wording a measure as a claim, with the query that returns its figures.
 
 use tracewhy_model::{Evidence, Figure, Level, Plot, Row};
-use tracewhy_summary::{LogLine, Operation, Step, Target, Timings};
+use tracewhy_summary::{LogLine, Name, Operation, Step, Target, Timings};
 
 use super::compare::{Rise, Shift};
 use super::system::{Both, Stratum, System};
@@ -31,7 +31,21 @@ impl Rows {
     }
 
     pub(super) fn stratum(stratum: &Stratum<'_>) -> Self {
-        let rows = Self::requests(stratum.operation);
+        let mut rows = Self::requests(stratum.operation);
+        if let Some(stand_in) = stratum.stand_in {
+            let equals = |(column, value): (&str, Option<&Name>)| {
+                Some(format!("{column} = {}", literal(value?)))
+            };
+            let terms = [
+                ("service_name", stand_in.service),
+                ("operation", stand_in.renamed_from),
+            ];
+            let filter = terms
+                .into_iter()
+                .filter_map(equals)
+                .reduce(|a, b| format!("{a} AND {b}"));
+            rows.filters[0] = filter.unwrap_or_else(|| "true".to_owned());
+        }
         match stratum.first_call {
             None => rows,
             Some(first) => {
@@ -260,7 +274,15 @@ pub(super) fn operation_phrase(operation: &Operation) -> String {
 pub(super) fn stratum_phrase(stratum: &Stratum<'_>) -> String {
     let operation = operation_phrase(stratum.operation);
     match stratum.first_call {
-        None => operation,
+        None => match stratum
+            .stand_in
+            .map(|stand_in| (stand_in.service, stand_in.renamed_from))
+        {
+            None => operation,
+            Some((_, Some(old))) => format!("{operation} (before, \"{old}\")"),
+            Some((Some(service), None)) => format!("{operation} (new; before, all of {service})"),
+            Some((None, None)) => format!("{operation} (new; before, all services)"),
+        },
         Some(None) => format!("{operation} (no calls)"),
         Some(Some(first)) => format!("{operation} (first the {})", target_phrase(first)),
     }

@@ -10,9 +10,6 @@ use crate::verify::Began;
 /// The percentiles compared, each with the count it needs on both sides. A fault on a share of the
 /// requests, or in a part of the period, moves only the upper ones.
 const PERCENTILES: [(u8, u64); 5] = [(50, 1), (75, 4), (90, 20), (95, 60), (99, 300)];
-/// The best of many thresholds is taken. They are nested, and so count as about this many tests;
-/// the simulation in this module holds that to account.
-const THRESHOLDS_TRIED: f64 = 5.0;
 /// A pause this short, such as a garbage collection, slows a burst of requests and is no fault.
 const STALL_SECONDS: f64 = 2.0;
 /// A baseline of fewer traces than this may borrow the tail of its peers.
@@ -164,7 +161,7 @@ pub(super) fn slowdown(
             if let Some(peers) = peers.filter(|_| before.traces < THIN && own.hits == 0) {
                 p = p.min(fisher_rise(tail(peers, edge), lasting));
             }
-            let p = (p * THRESHOLDS_TRIED).min(1.0);
+            let p = (p * thresholds_tried(counts[1])).min(1.0);
             let added = after.timings.mean() - before.timings.mean();
             let shift = Shift {
                 percent,
@@ -202,7 +199,7 @@ pub(super) fn speedup(samples: Both<Sample<'_>>, gate: Gate) -> Option<Shift> {
             let above = Share::new(whole.count_from(low.midpoint(high + 1)), whole.count());
             per_trace(above.complement(), sample.traces)
         });
-        let p = (fisher_rise(before, after) * THRESHOLDS_TRIED).min(1.0);
+        let p = (fisher_rise(before, after) * thresholds_tried(after.total)).min(1.0);
         let added = samples[1].timings.mean() - samples[0].timings.mean();
         Some(Shift {
             percent,
@@ -216,6 +213,12 @@ pub(super) fn speedup(samples: Both<Sample<'_>>, gate: Gate) -> Option<Shift> {
         .into_iter()
         .filter_map(shift)
         .min_by(|a, b| a.p.max(1e-6).total_cmp(&b.p.max(1e-6)))
+}
+
+/// The best of many thresholds is taken. They are nested, and so count as about this many tests;
+/// the simulation below holds that to account.
+fn thresholds_tried(values: u64) -> f64 {
+    (1.5 * (values as f64).ln()).max(5.0)
 }
 
 /// Sums the windows, less the worst of them that together last no longer than a stall.

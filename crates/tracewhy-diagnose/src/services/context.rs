@@ -8,12 +8,14 @@ use tracewhy_summary::{Name, Operation, Service, Summary};
 
 use super::claim::{Rows, literal, stratum_phrase};
 use super::compare::rise;
-use super::system::System;
+use super::system::{Site, System};
 
 /// How many instances or versions are named before the rest are counted.
 const NAMED: usize = 4;
 /// The least move in a kind of request's share of the traffic that is reported.
 const MIX_STEP: f64 = 0.1;
+/// With more than this share of user requests left uncompared, an all-clear would mean little.
+const MANY_UNMATCHED: f64 = 0.25;
 /// The share of orphaned spans from which results may suffer.
 const MANY_ORPHANS: f64 = 0.01;
 
@@ -80,7 +82,7 @@ fn mix_changes(system: &System<'_>, upset: &BTreeSet<&Operation>) -> Vec<Evidenc
     let strata: Vec<_> = entries.iter().flat_map(|site| site.strata()).collect();
     let alpha = system.thresholds.alpha / (2 * strata.len().max(1)) as f64;
     let mut changes = Vec::new();
-    for stratum in &strata {
+    for stratum in strata.iter().filter(|stratum| stratum.stand_in.is_none()) {
         let service = &stratum.operation.service;
         let all = system.tally_of(service);
         let traces = system.sides.map(|side| side.traces.total());
@@ -104,6 +106,31 @@ fn mix_changes(system: &System<'_>, upset: &BTreeSet<&Operation>) -> Vec<Evidenc
     }
     changes.sort_by(|a, b| b.0.total_cmp(&a.0));
     changes.into_iter().map(|(_, claim)| claim).collect()
+}
+
+/// What is needed when many user requests of one side have nothing to be compared with.
+pub(super) fn unmatched(system: &System<'_>) -> Option<String> {
+    let entries = || system.sites.values().filter(|site| site.faces_users);
+    let count = |side: usize, wanted: &dyn Fn(&Site<'_>) -> bool| -> u64 {
+        entries()
+            .filter(|site| wanted(site))
+            .map(|site| site.whole[side].requests.total())
+            .sum()
+    };
+    let is_gone = |site: &Site<'_>| system.requests_of(&site.operation.service)[1] == 0;
+    if count(0, &is_gone) as f64 > MANY_UNMATCHED * count(0, &|_| true) as f64 {
+        let service = &entries().find(|site| is_gone(site))?.operation.service;
+        return Some(format!(
+            "{service} served users in the baseline and has no spans in the candidate. Its metrics, or its clients' traces, would show whether it is down or idle."
+        ));
+    }
+    let (new, all) = (
+        count(1, &|site| !site.pooled().is_like_for_like()),
+        count(1, &|_| true),
+    );
+    (new as f64 > MANY_UNMATCHED * all as f64).then(|| {
+        format!("{new} of the candidate's {all} user requests go to operations that the baseline lacks. Use a baseline that has them.")
+    })
 }
 
 pub(super) fn warnings(system: &System<'_>) -> Vec<String> {

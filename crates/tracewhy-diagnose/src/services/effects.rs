@@ -1,15 +1,17 @@
 //! What callers and users suffer.
 
+use std::collections::BTreeSet;
+
 use tracewhy_model::Evidence;
 use tracewhy_stats::{Share, fisher_rise};
-use tracewhy_summary::{Call, Operation, Route, Step, Target};
+use tracewhy_summary::{Call, Operation, Step, Target};
 
 use super::claim::{Rows, operation_phrase, stratum_phrase, target_phrase, took};
 use super::compare::{Gate, Sample, Shift, THIN, rise, slowdown, speedup};
 use super::detect::{Break, Detected, Strength};
 use super::finding::{Finding, Place, State, plausible};
 use super::rules::Channel;
-use super::system::{Both, Edge, Site, System};
+use super::system::{Both, Edge, Site, Stratum, System};
 use super::thresholds::{MATERIAL_DELAY, TIME_FLOOR};
 
 /// With too few requests for a test, a hop counts when it is this many times slower.
@@ -44,15 +46,19 @@ impl<'s, 'a> Web<'s, 'a> {
                 .find(|o| o.edge.caller == edge.caller && o.edge.target == edge.target);
             match outage.map(|outage| outage.attempts) {
                 Some(Some(attempts)) => web.suffer_outage(edge, attempts),
-                Some(None) => web.suffer_blind_outage(edge),
+                Some(None) => web.suffer_as_a_whole(edge, |_| Some((Channel::Absence, 0.0))),
+                None if edge.calls[0].traces == 0 => web.suffer_new_call(edge),
                 None => {}
             }
-            web.suffer_call(edge);
-            web.suffer_answer(edge, &detected.breaks);
+            if edge.calls.iter().all(|call| call.traces > 0) {
+                web.suffer_call(edge);
+                web.suffer_answer(edge, &detected.breaks);
+            }
         }
         for site in system.sites.values().filter(|site| site.faces_users) {
             web.face_users(site);
         }
+        web.raise_entry_alarms();
 
         web
     }
@@ -255,30 +261,61 @@ impl<'s, 'a> Web<'s, 'a> {
         }
     }
 
-    /// Without marked attempts, only the caller's requests as a whole can show the outage.
-    fn suffer_blind_outage(&mut self, edge: Edge<'a>) {
-        let stratum = self.system.sites[edge.caller].pooled();
-        for effect in self.suffering(
-            &stratum_phrase(&stratum),
-            &Rows::stratum(&stratum),
-            stratum.routes(),
-            edge.caller,
-        ) {
-            let added = self.add(edge, effect.state(), effect.evidence, Channel::Failure, 0.0);
-            added.deviation.began = effect.deviation.began;
-            added.added_each = effect.added_each;
+    /// A call that the baseline lacks can bring what it is large enough for.
+    fn suffer_new_call(&mut self, edge: Edge<'a>) {
+        let call = edge.calls[1];
+        if call.traces < THIN {
+            return;
+        }
+        let waited = call.wait.mean() * call.calls.total() as f64;
+        let fatal = call.failed.total() > 0 && !self.tolerates(edge.caller, call);
+        self.suffer_as_a_whole(edge, |effect| match effect.state() {
+            State::Slow => (waited * 2.0 >= effect.deviation.size)
+                .then_some((Channel::Wait, effect.deviation.size / 4.0)),
+            _ => fatal.then_some((Channel::Failure, 0.0)),
+        });
+    }
+
+    /// For a call that one side lacks, only the caller's requests as a whole can show the effect.
+    /// `arrival` says by which channel an effect comes, if it does, and what size that needs.
+    fn suffer_as_a_whole(
+        &mut self,
+        edge: Edge<'a>,
+        arrival: impl Fn(&Finding) -> Option<(Channel, f64)>,
+    ) {
+        for effect in self.suffering(&self.system.sites[edge.caller].pooled()) {
+            if let Some((channel, needs)) = arrival(&effect) {
+                let added = self.add(edge, effect.state(), effect.evidence, channel, needs);
+                (added.deviation.began, added.deviation.size) =
+                    (effect.deviation.began, effect.deviation.size);
+                added.added_each = effect.added_each;
+            }
         }
     }
 
     /// Whether the baseline's requests that make the call `first` mostly go on to make `later`.
     fn comes_after(&self, later: &Edge<'_>, first: &Edge<'_>) -> bool {
+        if later.position() <= first.position() {
+            return false;
+        }
         let behaviour = &self.system.sites[first.caller].endpoints[0].behaviour;
         let [one, other] = [first, later].map(|edge| Step::Call(edge.target.clone()));
         let together = match behaviour.is_joint() {
             true => behaviour.count(|_| true, &[&one, &other]).total(),
             false => later.calls[0].requests.total(),
         };
-        later.position() > first.position() && together * 4 >= first.calls[0].requests.total()
+        together * 4 >= first.calls[0].requests.total()
+    }
+
+    fn drops_calls(&self, target: &Target) -> bool {
+        self.findings.iter().any(|finding| {
+            let lost_service =
+                matches!(&finding.step, Some(Step::Call(lost)) if lost.operation().is_some());
+            finding.certain
+                && finding.state() == State::LostStep
+                && lost_service
+                && finding.place.operation() == target.operation()
+        })
     }
 
     /// A caller that got an answer, and then skips work, complains or fails.
@@ -304,14 +341,18 @@ impl<'s, 'a> Web<'s, 'a> {
             let effect = self.add(edge, State::CutShort, vec![claim], Channel::Answer, 0.0);
             effect.deviation.began = rise.began;
             effect.step = Some(found.step.clone());
-        } else if !siblings.iter().any(|other| self.comes_after(other, &edge)) {
-            // A caller with nothing left to do passes the answer on.
+        } else {
+            // A caller with nothing left to do passes the answer on. And whatever it goes on to do,
+            // its request is truncated if the callee left whole services out.
             let sizes = Sample::both(edge.calls, |call| (&call.trace_spans, call.traces));
             let gate = Gate {
-                floor: 2,
+                floor: 1,
                 ..Gate::LENIENT
             };
-            if let Some(shift) = speedup(sizes, gate).filter(|shift| plausible(shift.p)) {
+            if let Some(shift) = speedup(sizes, gate).filter(|shift| plausible(shift.p))
+                && (self.drops_calls(edge.target)
+                    || !siblings.iter().any(|other| self.comes_after(other, &edge)))
+            {
                 let (subject, rows) = self.making(edge, edge.target);
                 let claim = format!(
                     "Size of the traces through {subject}: {} → {} spans",
@@ -337,17 +378,15 @@ impl<'s, 'a> Web<'s, 'a> {
     }
 
     /// Whether some requests as a whole take longer or fail more.
-    fn suffering(
-        &self,
-        subject: &str,
-        rows: &Rows,
-        routes: Both<&Route>,
-        operation: &Operation,
-    ) -> Vec<Finding> {
-        let system = self.system;
+    fn suffering(&self, stratum: &Stratum<'_>) -> Vec<Finding> {
+        let (system, operation, routes) = (self.system, stratum.operation, stratum.routes());
+        let (subject, rows) = (stratum_phrase(stratum), &Rows::stratum(stratum));
         let mut effects = Vec::new();
         let durations = Sample::both(routes, |route| (&route.duration, route.traces));
-        if let Some(shift) = self.slower(durations) {
+        if let Some(shift) = self
+            .slower(durations)
+            .filter(|_| stratum.is_like_for_like())
+        {
             let claim = system.timing_claim(
                 &format!("Duration of {subject}"),
                 rows,
@@ -376,13 +415,8 @@ impl<'s, 'a> Web<'s, 'a> {
         let mut strata = site.strata();
         strata.extend((strata.len() > 1).then(|| site.pooled()));
         for stratum in strata {
-            let pooled = site.generic && stratum.first_call.is_none();
-            let effects = self.suffering(
-                &stratum_phrase(&stratum),
-                &Rows::stratum(&stratum),
-                stratum.routes(),
-                site.operation,
-            );
+            let pooled = site.generic && stratum.first_call.is_none() && stratum.stand_in.is_none();
+            let effects = self.suffering(&stratum);
             for mut effect in effects
                 .into_iter()
                 .filter(|effect| !pooled || effect.state() == State::Failing)
@@ -391,17 +425,25 @@ impl<'s, 'a> Web<'s, 'a> {
                 self.findings.push(effect);
             }
         }
-        let is_entry = |service: &str| {
-            *site.operation.service == *service && site.whole[0].requests.total() > 0
-        };
+    }
+
+    /// An entry service that drops calls or goes silent hurts users with no further hop.
+    fn raise_entry_alarms(&mut self) {
+        let entries = self
+            .system
+            .sites
+            .values()
+            .filter(|site| site.faces_users && site.whole[0].traces > 0);
+        let services: BTreeSet<&str> = entries.map(|site| &*site.operation.service).collect();
         for finding in &mut self.findings {
-            finding.deviation.alarm |= match (finding.state(), &finding.step) {
-                (State::LostStep, Some(Step::Call(_))) => {
-                    finding.place.operation() == Some(site.operation)
-                }
-                (State::Silent, _) => is_entry(finding.service()),
-                _ => false,
-            };
+            finding.deviation.alarm |=
+                match (finding.state(), &finding.step, finding.place.operation()) {
+                    (State::LostStep, Some(Step::Call(_)), Some(operation)) => {
+                        self.system.sites[operation].faces_users
+                    }
+                    (State::Silent, ..) => services.contains(finding.service()),
+                    _ => false,
+                };
         }
     }
 }

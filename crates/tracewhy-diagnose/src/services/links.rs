@@ -91,18 +91,15 @@ impl Web<'_, '_> {
         effect: &Finding,
     ) -> Option<f64> {
         match (cause.state(), effect.state()) {
-            // Only the pause between tries is a caller's own time that a callee accounts for.
+            // A callee accounts for a caller's own time only as a pause between tries or an unseen wait.
             (State::Slow, State::OwnSlow | State::ExtraCalls) => {
-                (arrived_by == Some(Channel::Retry)).then_some(0.0)
+                matches!(arrived_by, Some(Channel::Retry | Channel::Absence)).then_some(0.0)
             }
             (State::Slow, _) => {
                 (arrived_by.is_some() && cause.added_each >= TIME_OUT).then_some(0.0)
             }
             (State::Failing, State::OwnErrors) => {
-                let blind = matches!(&cause.place, Place::Caller(caller, target)
-                    if self.system.edges_from(caller).iter().any(|e| e.target == target && e.calls[1].calls.total() * 2 < e.calls[0].calls.total() && e.calls[1].failed.total() == 0));
-                (arrived_by == Some(Channel::Answer) || (arrived_by.is_some() && blind))
-                    .then_some(0.0)
+                matches!(arrived_by, Some(Channel::Answer | Channel::Absence)).then_some(0.0)
             }
             (_, State::Slow) => Some(effect.deviation.size / 4.0),
             _ => Some(0.0),

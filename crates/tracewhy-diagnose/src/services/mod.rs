@@ -20,7 +20,7 @@ mod sentence;
 mod system;
 mod thresholds;
 
-use tracewhy_model::Explanation;
+use tracewhy_model::{Explanation, Verdict};
 use tracewhy_summary::Summary;
 
 pub use self::onset::explain_recording;
@@ -73,14 +73,15 @@ pub fn explain_services(
         .collect();
     explanation.traffic = context::traffic(&system, &upset);
     explanation.warnings = [context::warnings(&system), detected.warnings].concat();
-    // A dead entry service leaves no traces, and that is the finding.
-    let dark = findings
-        .iter()
-        .any(|finding| finding.state() == State::Silent && finding.deviation.alarm);
-    explanation.needed =
-        needed("baseline", baseline).or_else(|| needed("candidate", candidate).filter(|_| !dark));
+    explanation.needed = needed("baseline", baseline);
     if explanation.needed.is_none() {
         answer.fill(&mut explanation);
+        // A few requests can show harm, but not that all is well.
+        let wanting = needed("candidate", candidate).or_else(|| context::unmatched(&system));
+        if explanation.verdict != Verdict::Worse && wanting.is_some() {
+            (explanation.verdict, explanation.needed) = (Verdict::Inconclusive, wanting);
+            explanation.impact.clear();
+        }
     }
     explanation.summary = sentence::summary(&explanation);
     explanation

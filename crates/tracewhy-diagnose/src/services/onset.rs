@@ -19,6 +19,8 @@ const FINE_WINDOWS: usize = 32;
 /// The log-likelihood ratio from which a rise is worth a diagnosis.
 const WORTH_A_LOOK: f64 = 8.0;
 
+/// The ratio from which a rise with too little before it still rules out an all-clear.
+const UNMISTAKABLE: f64 = 15.0;
 /// The factor by which one split's first cause must outscore another's.
 const CLEARLY_STRONGER: f64 = 1.1;
 
@@ -49,14 +51,15 @@ pub fn explain_recording(recording: &Store, thresholds: Thresholds) -> io::Resul
             start: window,
             strength,
             ..
-        }) = sharpest(&timeline, family)
+        }) = sharpest(&timeline, family, MIN_TRACES)
         else {
             continue;
         };
         let clock = &timeline.windows;
         let around = clock.start_of(window - 1)..clock.start_of(window + 1);
         let fine = recording.timeline(FINE_WINDOWS, Some(around.clone()))?;
-        let refined = sharpest(&fine, family).map(|change| fine.windows.start_of(change.start));
+        let refined =
+            sharpest(&fine, family, MIN_TRACES).map(|change| fine.windows.start_of(change.start));
         rises.push((
             refined
                 .filter(|time| (around.start..=around.end).contains(time))
@@ -77,6 +80,19 @@ pub fn explain_recording(recording: &Store, thresholds: Thresholds) -> io::Resul
         explanation.split_at = Some(time);
         Ok(explanation)
     };
+    // The sharpest rise of all may come too early to have a baseline.
+    let least = rises.first().map_or(0.0, |rise| rise.1).max(UNMISTAKABLE);
+    let early = [slow_shares, failure_shares].map(|family| sharpest(&timeline, family, 1));
+    let early = early
+        .into_iter()
+        .flatten()
+        .filter(|change| change.strength > least);
+    if let Some(change) = early.max_by(|a, b| a.strength.total_cmp(&b.strength)) {
+        let explanation = explain_at(timeline.windows.start_of(change.start), thresholds)?;
+        if explanation.traffic.baseline.traces < MIN_TRACES {
+            return Ok(explanation);
+        }
+    }
     let mut found = Vec::new();
     for (time, _) in rises {
         found.push(explain_at(time, searched)?);
@@ -115,12 +131,12 @@ pub fn explain_recording(recording: &Store, thresholds: Thresholds) -> io::Resul
     Ok(explanation)
 }
 
-/// A family's sharpest rise that leaves a baseline before it.
-fn sharpest(timeline: &Summary, family: Family) -> Option<Change> {
+/// A family's sharpest rise that leaves `baseline` traces before it.
+fn sharpest(timeline: &Summary, family: Family, baseline: u64) -> Option<Change> {
     let mut seen = 0;
     let earliest = (0..timeline.windows.starts.len()).position(|window| {
         seen += timeline.traces.at(window);
-        seen >= MIN_TRACES
+        seen >= baseline
     })? + 1;
     let rises = family(timeline)
         .into_iter()
@@ -147,7 +163,7 @@ fn slow_shares(timeline: &Summary) -> Vec<Vec<Share>> {
         }
     });
     let shares = |timings: &Timings| {
-        let [low, high] = [10, 99].map(|percent| timings.whole().percentile(percent).unwrap_or(0));
+        let [low, high] = [1, 99].map(|percent| timings.whole().percentile(percent).unwrap_or(0));
         let edges = coarse_edges((2 * low).max(low + TIME_FLOOR), high).step_by(2);
         edges
             .map(|edge| timings.shares_from(edge))

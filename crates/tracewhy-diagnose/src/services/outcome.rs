@@ -12,14 +12,15 @@ use super::thresholds::TIME_FLOOR;
 
 /// With no verified cause, users' requests must take this many times longer or shorter.
 const USER_GATE: Gate = Gate {
-    ratio: 1.5,
+    ratio: 1.25,
     floor: TIME_FLOOR,
 };
 
 /// The changes that stand by themselves, at a level corrected for the number of kinds of request.
 ///
-/// A request is its own time, its waits and its gaps. If it takes longer or shorter while none of
-/// these does, other requests are being made, and that is no change in the system.
+/// A request is its own time, its waits and its gaps. If it takes less time while none of these
+/// does, less is being done. If it takes more, other requests may have come to a generic operation,
+/// or it may have stopped failing half-way.
 pub(super) fn impacts(system: &System<'_>, findings: &[Finding]) -> Vec<Impact> {
     let entries = || system.sites.values().filter(|site| site.faces_users);
     let strata: Vec<_> = entries().flat_map(|site| site.strata()).collect();
@@ -46,15 +47,23 @@ pub(super) fn impacts(system: &System<'_>, findings: &[Finding]) -> Vec<Impact> 
         let (subject, rows) = (stratum_phrase(stratum), Rows::stratum(stratum));
         let durations = Sample::both(routes, |route| (&route.duration, route.traces));
         let requests = routes[1].requests.total() as f64;
-        let slower = slowdown(durations, USER_GATE, None, system.clock())
-            .filter(|shift| added * 2.0 >= shift.added * requests && shift.added > 0.0);
+        let failure = failures(system, stratum, alpha, 2.0);
+        let recovered = failure
+            .as_ref()
+            .is_some_and(|impact| impact.effect == Harm::FewerFailures);
+        let comparable = stratum.first_call.is_none() && !recovered;
+        let slower = slowdown(durations, USER_GATE, None, system.clock()).filter(|shift| {
+            shift.added > 0.0 && (comparable || added * 2.0 >= shift.added * requests)
+        });
         let unfailed = routes[1].failed.total() * routes[0].requests.total()
             <= 2 * (routes[0].failed.total() + 1) * routes[1].requests.total();
         let faster = speedup(durations, USER_GATE).filter(|shift| {
             unfailed && saved * 2.0 >= -shift.added * requests && shift.added < 0.0
         });
         for (effect, shift) in [(Harm::Slower, slower), (Harm::Faster, faster)] {
-            if let Some(shift) = shift.filter(|shift| shift.p <= alpha) {
+            if let Some(shift) =
+                shift.filter(|shift| shift.p <= alpha && stratum.is_like_for_like())
+            {
                 let claim = system.timing_claim(
                     &format!("Duration of {subject}"),
                     &rows,
@@ -69,7 +78,7 @@ pub(super) fn impacts(system: &System<'_>, findings: &[Finding]) -> Vec<Impact> 
                 });
             }
         }
-        impacts.extend(failures(system, stratum, alpha, 2.0));
+        impacts.extend(failure);
     }
     impacts
 }

@@ -16,6 +16,8 @@ pub(super) enum Channel {
     Wait,
     /// A caller's calls fail.
     Failure,
+    /// A caller waits or fails on what looks like its own account, for a call that leaves no mark.
+    Absence,
     /// A caller repeats calls that fail.
     Retry,
     /// A caller gets an answer and does less after it.
@@ -84,6 +86,11 @@ pub(super) const RULES: &[Rule<State, Channel>] = &[
         from: MISLED,
         channel: Channel::Answer,
         to: &[CutShort, Failing],
+    },
+    Rule {
+        from: &[Silent],
+        channel: Channel::Absence,
+        to: &[Failing, Slow],
     },
     // What a service does on its own account in reaction to a callee, or to its own fault.
     Rule {

@@ -50,12 +50,16 @@ pub(super) fn summary(explanation: &Explanation) -> String {
                 .to_owned()
         }
         Verdict::NoChange if explanation.traffic.mix_changes.is_empty() => {
-            "No change: nothing deviates from the baseline.".to_owned()
+            "No change: nothing deviates materially from the baseline.".to_owned()
         }
         Verdict::NoChange => {
             "No change: the mix of requests moved, but each kind is served as before.".to_owned()
         }
-        _ => "Inconclusive: there is too little data to tell.".to_owned(),
+        _ if !apart.is_empty() => format!(
+            "Inconclusive: there is a fault in {}, but the data cannot tell whether users were hurt.",
+            causes(&apart)
+        ),
+        _ => "Inconclusive: the data cannot tell whether users were hurt.".to_owned(),
     }
 }
 

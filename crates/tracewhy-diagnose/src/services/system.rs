@@ -2,11 +2,14 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
+use std::rc::Rc;
 use std::sync::LazyLock;
 
 use tracewhy_summary::{Call, Endpoint, Name, Operation, Route, Summary, Tally, Target, Windows};
 
 use super::Thresholds;
+use super::compare::THIN;
 
 /// The baseline's and the candidate's.
 pub(super) type Both<T> = [T; 2];
@@ -14,6 +17,11 @@ pub(super) type Both<T> = [T; 2];
 const HTTP_METHODS: [&str; 7] = ["GET", "POST", "PUT", "DELETE", "PATCH", "HEAD", "HTTP"];
 /// An entry operation with this share of its service's requests names no kind of request.
 const CATCH_ALL_SHARE: f64 = 0.9;
+
+/// From this many different first calls, their names may hold values and not name kinds of request.
+const MANY_ROUTES: usize = 30;
+/// An operation that takes the place of another, with about its share of the traces, is the same.
+const RENAMED_VOLUME: RangeInclusive<f64> = 0.67..=1.5;
 
 static NO_CALLS: LazyLock<Call> = LazyLock::new(Call::default);
 static NO_REQUESTS: LazyLock<Endpoint> = LazyLock::new(Endpoint::default);
@@ -29,6 +37,19 @@ pub(super) struct Site<'a> {
     pub faces_users: bool,
     /// It stands for many kinds of request, which are told apart by their first call.
     pub generic: bool,
+    /// What it is compared with, if the baseline has no request to it.
+    stand_in: Option<Rc<StandIn<'a>>>,
+}
+
+/// The baseline's requests that stand in for those to a new operation.
+#[derive(Debug)]
+pub(super) struct StandIn<'a> {
+    /// Their service, or none for all services.
+    pub service: Option<&'a Name>,
+    /// Their operation, if the new one is evidently the same under another name. Only then can
+    /// timings be compared, and not just failures.
+    pub renamed_from: Option<&'a Name>,
+    route: Route,
 }
 
 /// Requests that are alike enough to compare.
@@ -37,10 +58,17 @@ pub(super) struct Stratum<'a> {
     pub operation: &'a Operation,
     /// Their first call, if they are only a part of the operation's requests.
     pub first_call: Option<&'a Option<Target>>,
+    pub stand_in: Option<&'a StandIn<'a>>,
     routes: Both<Cow<'a, Route>>,
 }
 
 impl Stratum<'_> {
+    /// Whether both sides did the same work, so that their timings can be compared.
+    pub(super) fn is_like_for_like(&self) -> bool {
+        self.stand_in
+            .is_none_or(|stand_in| stand_in.renamed_from.is_some())
+    }
+
     pub(super) fn routes(&self) -> Both<&Route> {
         self.routes.each_ref().map(|route| &**route)
     }
@@ -49,17 +77,20 @@ impl Stratum<'_> {
 impl Site<'_> {
     /// All its requests as one stratum.
     pub(super) fn pooled(&self) -> Stratum<'_> {
-        let routes = self.whole.each_ref().map(Cow::Borrowed);
+        let stand_in = self.stand_in.as_deref();
+        let baseline = stand_in.map_or(&self.whole[0], |stand_in| &stand_in.route);
+        let routes = [baseline, &self.whole[1]].map(Cow::Borrowed);
         Stratum {
             operation: self.operation,
             first_call: None,
+            stand_in,
             routes,
         }
     }
 
     /// Its requests, split by their first call if it is generic.
     pub(super) fn strata(&self) -> Vec<Stratum<'_>> {
-        if !self.generic {
+        if !self.generic || self.stand_in.is_some() {
             return vec![self.pooled()];
         }
         let firsts: BTreeSet<_> = self
@@ -70,6 +101,7 @@ impl Site<'_> {
         let stratum = |first| Stratum {
             operation: self.operation,
             first_call: Some(first),
+            stand_in: None,
             routes: self
                 .endpoints
                 .map(|e| e.routes.get(first).map_or_else(Cow::default, Cow::Borrowed)),
@@ -101,6 +133,8 @@ pub(super) struct System<'a> {
     edges: BTreeMap<&'a Operation, Vec<Edge<'a>>>,
     /// Load generators and other clients that stand in for users.
     drivers: BTreeSet<&'a Name>,
+    /// The requests that each service handled.
+    tallies: BTreeMap<&'a Name, Both<Tally>>,
 }
 
 impl<'a> System<'a> {
@@ -122,9 +156,15 @@ impl<'a> System<'a> {
             sites,
             edges,
             drivers: BTreeSet::new(),
+            tallies: BTreeMap::new(),
         };
         system.drivers = system.find_drivers();
         system.sites = system.find_sites();
+        for (operation, site) in &system.sites {
+            let tallies = system.tallies.entry(&operation.service).or_default();
+            (0..2).for_each(|side| tallies[side].merge(&site.whole[side].requests));
+        }
+        system.find_stand_ins();
         system
     }
 
@@ -147,19 +187,7 @@ impl<'a> System<'a> {
 
     /// The requests that a service handled on each side.
     pub(super) fn tally_of(&self, service: &Name) -> Both<Tally> {
-        let first = Operation {
-            service: service.clone(),
-            name: "".into(),
-        };
-        let sites = self
-            .sites
-            .range::<Operation, _>(&first..)
-            .map(|(_, site)| site);
-        let mut tallies = Both::<Tally>::default();
-        for site in sites.take_while(|site| site.operation.service == *service) {
-            (0..2).for_each(|side| tallies[side].merge(&site.whole[side].requests));
-        }
-        tallies
+        self.tallies.get(service).cloned().unwrap_or_default()
     }
 
     pub(super) fn requests_of(&self, service: &Name) -> Both<u64> {
@@ -215,6 +243,57 @@ impl<'a> System<'a> {
         drivers.map(|(name, _)| *name).collect()
     }
 
+    fn find_stand_ins(&mut self) {
+        let merged = |sites: &mut dyn Iterator<Item = &Site<'a>>| {
+            let mut route = Route::default();
+            sites.for_each(|site| route.merge(&site.whole[0]));
+            Route {
+                traces: route.traces.min(self.sides[0].traces.total()),
+                ..route
+            }
+        };
+        let everything = Rc::new(StandIn {
+            service: None,
+            renamed_from: None,
+            route: merged(&mut self.sites.values()),
+        });
+        let mut sites: Vec<_> = self.sites.values_mut().collect();
+        for sites in sites.chunk_by_mut(|a, b| a.operation.service == b.operation.service) {
+            let only_in = |side: usize| -> Vec<_> {
+                sites
+                    .iter()
+                    .filter(|site| site.whole[1 - side].traces == 0)
+                    .collect()
+            };
+            let share = |site: &Site<'_>, side: usize| {
+                site.whole[side].traces as f64 / self.sides[side].traces.total() as f64
+            };
+            let service = Some(&sites[0].operation.service);
+            let stand_in = match (&only_in(0)[..], &only_in(1)[..]) {
+                (_, []) => continue,
+                (_, new) if new.len() == sites.len() => everything.clone(),
+                ([old], [new])
+                    if old.whole[0].traces >= THIN
+                        && RENAMED_VOLUME.contains(&(share(new, 1) / share(old, 0))) =>
+                {
+                    Rc::new(StandIn {
+                        service,
+                        renamed_from: Some(&old.operation.name),
+                        route: old.whole[0].clone(),
+                    })
+                }
+                _ => Rc::new(StandIn {
+                    service,
+                    renamed_from: None,
+                    route: merged(&mut sites.iter().map(|site| &**site)),
+                }),
+            };
+            for site in sites.iter_mut().filter(|site| site.whole[0].traces == 0) {
+                site.stand_in = Some(stand_in.clone());
+            }
+        }
+    }
+
     fn find_sites(&self) -> BTreeMap<&'a Operation, Site<'a>> {
         let driven = self
             .edges()
@@ -252,6 +331,7 @@ impl<'a> System<'a> {
                     whole,
                     faces_users,
                     generic: false,
+                    stand_in: None,
                 },
             );
         }
@@ -263,7 +343,14 @@ impl<'a> System<'a> {
                 .flatten()
                 .filter_map(Target::operation);
             let catch_all = site.faces_users && share >= CATCH_ALL_SHARE && firsts.count() > 1;
-            site.generic = catch_all || names_no_route(&operation.name);
+            // Where few requests begin as any did before, a split would leave nothing to compare.
+            let known = site.endpoints[1]
+                .routes
+                .iter()
+                .filter(|(first, _)| site.endpoints[0].routes.contains_key(first));
+            let splittable = site.endpoints[0].routes.len() < MANY_ROUTES
+                || known.map(|(_, route)| route.traces).sum::<u64>() * 2 > site.whole[1].traces;
+            site.generic = splittable && (catch_all || names_no_route(&operation.name));
         }
         sites
     }

@@ -36,7 +36,3 @@ pub(super) const MATERIAL_DELAY: f64 = 0.1;
 
 /// Fewer traces than this on either side cannot show even a change in half of all requests.
 pub(super) const MIN_TRACES: u64 = 20;
-
-/// When spans are lost, a change must touch this many times the share of orphans to count. A request
-/// has several spans to lose, and only a lost parent leaves an orphan.
-pub(super) const LOSS_MARGIN: f64 = 5.0;

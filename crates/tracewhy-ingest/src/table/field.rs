@@ -158,7 +158,14 @@ const FIELDS: &[(Field, &str, &[&str])] = &[
     (
         Field::Fact(Fact::Status),
         "status",
-        &["statuscode", "otelstatuscode", "spanstatus", "status"],
+        &[
+            "statuscode",
+            "otelstatuscode",
+            "spanstatus",
+            "status",
+            "eventoutcome",
+            "outcome",
+        ],
     ),
     (
         Field::Fact(Fact::HttpStatus),

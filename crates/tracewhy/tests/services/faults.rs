@@ -368,3 +368,82 @@ fn a_load_generator_stands_for_users_and_is_on_no_path() {
             .all(|impact| impact.component == "web")
     );
 }
+
+#[test]
+fn what_a_failure_skips_is_not_down_even_without_client_spans() {
+    let periods = [Plan::baseline(), Plan::candidate(&[("bank", Errors(1.0))])];
+    let [baseline, candidate] = periods.map(|plan| plan.run().without_client_spans());
+    check_answer(
+        &Case::of(&baseline, &candidate),
+        Worse,
+        "bank:application_exception",
+        FROM_BANK,
+    );
+}
+
+#[test]
+fn trap_a_silent_service_that_still_has_metrics_and_that_callers_wait_for() {
+    let hung = Plan::candidate(&[("pay", Down), ("orders", Slow(3000))]);
+    let [baseline, mut candidate] = [Plan::baseline(), hung].map(|plan| {
+        Plan {
+            metrics: true,
+            ..plan
+        }
+        .run()
+        .without_client_spans()
+    });
+    candidate.usage = Plan {
+        metrics: true,
+        ..Plan::candidate(&[])
+    }
+    .run()
+    .usage;
+    let explanation = check(
+        &Case::of(&baseline, &candidate),
+        Worse,
+        "pay:pod_unavailable",
+        "pay>orders orders>web",
+    );
+    assert!(
+        explanation.root_causes[0]
+            .next_step
+            .contains("may instead be failing")
+    );
+}
+
+#[test]
+fn a_long_operation_need_not_double() {
+    let baseline = Plan {
+        faults: vec![("pay", Slow(500))],
+        ..Plan::baseline()
+    };
+    let case = Case::of(
+        &baseline.run(),
+        &Plan::candidate(&[("pay", Slow(750))]).run(),
+    );
+    check_answer(
+        &case,
+        Worse,
+        "pay:application_method_slow",
+        "pay>orders orders>web",
+    );
+}
+
+#[test]
+fn a_busier_hub_with_cpu_to_spare_ranks_below_the_cause_that_hurts() {
+    let [baseline, mut candidate] =
+        [Plan::baseline(), Plan::candidate(&[("pay", Slow(200))])].map(|plan| {
+            Plan {
+                metrics: true,
+                ..plan
+            }
+            .run()
+        });
+    candidate
+        .usage
+        .iter_mut()
+        .filter(|usage| usage.0 == "hub")
+        .for_each(|usage| usage.2 += 0.35);
+    let causes = Case::of(&baseline, &candidate).explain().root_causes;
+    assert_eq!([&causes[0].component, &causes[1].component], ["pay", "hub"]);
+}

@@ -8,3 +8,4 @@ mod messy;
 mod onset;
 mod quiet;
 mod sim;
+mod unmatched;

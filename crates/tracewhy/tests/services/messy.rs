@@ -222,3 +222,18 @@ fn metrics_in_another_time_zone_are_pointed_out() {
         ["the metrics lie 8.0 hours from the candidate's spans; check their time zone"]
     );
 }
+
+#[test]
+fn skew_that_makes_calls_seem_to_overlap_is_no_fault() {
+    let [baseline, candidate] = [Plan::baseline(), Plan::candidate(&[])].map(|plan| {
+        Plan {
+            faults: vec![("pay", Fault::Slow(100)), ("ship", Fault::Slow(100))],
+            ..plan
+        }
+        .run()
+        .without_client_spans()
+    });
+    let skewed =
+        candidate.map(|span| span.start -= if span.service == "ship" { 100 * MS } else { 0 });
+    check_answer(&Case::of(&baseline, &skewed), NoChange, "", "");
+}

@@ -155,3 +155,23 @@ fn a_time_in_the_wrong_zone_is_refused_with_the_range() {
         "{error}"
     );
 }
+
+#[test]
+fn an_incident_at_either_end_is_no_all_clear() {
+    let sick = Plan::candidate(&[("store", Fault::Errors(1.0))]);
+    let brief = Plan {
+        traces: 8,
+        ..Plan::baseline()
+    };
+    let early = Case::of(&brief.run(), &sick.run()).joined().explain();
+    assert_eq!(early.verdict, Inconclusive);
+    assert!(early.needed.unwrap().starts_with("The baseline has"));
+    let late = Case::of(&Plan::baseline().run(), &Plan { traces: 15, ..sick }.run())
+        .joined()
+        .explain();
+    assert_eq!(
+        (late.verdict, late.root_causes[0].component.as_str()),
+        (Worse, "store")
+    );
+    assert_near(late.onset, 5.0);
+}

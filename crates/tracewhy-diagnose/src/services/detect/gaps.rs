@@ -119,7 +119,6 @@ fn gap(
             samples: pool.samples(),
             peers: Some(peers),
             usual: pool.usual,
-            unreliable: 0.0,
         };
         judge.judge(&probe, |shift| {
             let filter = format!(

@@ -9,8 +9,8 @@ use super::Detected;
 use crate::services::claim::{Rows, operation_phrase, stratum_phrase, target_phrase};
 use crate::services::compare::{Gate, Sample, Shift, slowdown};
 use crate::services::finding::{Finding, State, plausible};
-use crate::services::system::{Both, Edge, Site, System};
-use crate::services::thresholds::{LOSS_MARGIN, TIME_FLOOR};
+use crate::services::system::{Both, Edge, Site, Stratum, System};
+use crate::services::thresholds::TIME_FLOOR;
 use crate::verify::Standing;
 
 /// A slowdown by this factor, and by this many nanoseconds, is a fault even if no user feels it.
@@ -20,6 +20,16 @@ const GLARING: Gate = Gate {
 };
 /// Neighbours on a busy machine add up to this many nanoseconds to each other's timings.
 const SLIGHT: u64 = 15_000_000;
+/// A long operation need not double to hurt.
+const SUBSTANTIAL: Gate = Gate {
+    ratio: 1.25,
+    floor: SLIGHT,
+};
+/// A few requests this much slower may be chance, but they rule out an all-clear.
+const EXTREME: Gate = Gate {
+    ratio: 10.0,
+    floor: 500_000_000,
+};
 /// About the least delay that a person notices, in nanoseconds. Smaller ones rank lower.
 const NOTICEABLE: f64 = 50e6;
 /// A fall in the failure rate by this share of all requests is a recovery.
@@ -30,8 +40,6 @@ pub(super) struct Probe<'a> {
     pub peers: Option<Sample<'a>>,
     /// The baseline duration of the request or call that it is a part of.
     pub usual: f64,
-    /// The share of its values that may be too large for want of a span.
-    pub unreliable: f64,
 }
 
 pub(super) struct Judge<'s, 'a> {
@@ -47,37 +55,43 @@ impl Judge<'_, '_> {
     ) -> Option<Finding> {
         let test = |gate| slowdown(probe.samples, gate, probe.peers, self.system.clock());
         let lenient = test(Gate::LENIENT).filter(|shift| plausible(shift.p))?;
-        let strict = test(Gate {
+        let passing = |gate| test(gate).filter(|shift| plausible(shift.p));
+        let multiplied = Gate {
             ratio: self.system.thresholds.slowdown,
             floor: TIME_FLOOR,
-        });
-        let strict = strict.filter(|shift| plausible(shift.p));
+        };
+        let strict = passing(multiplied)
+            .or_else(|| passing(SUBSTANTIAL).filter(|shift| shift.percent == 50));
         let shift = strict.unwrap_or(lenient);
-        if f64::from(100 - shift.percent) < 100.0 * probe.unreliable.min(0.5) {
-            return None;
-        }
         let count = probe.samples[1].timings.whole().count();
         let finding = make(&shift).began(shift.began).adding(shift.added, count);
+        let severity = finding.added_each / (finding.added_each + probe.usual + NOTICEABLE);
         if strict.is_none() {
-            return Some(finding);
+            return Some(if shift.p <= self.alpha {
+                finding.standing(Standing::Hint, severity)
+            } else {
+                finding
+            });
         }
-        let glaring =
-            test(GLARING).is_some_and(|shift| shift.p <= self.alpha && shift.percent <= 75);
-        let sizeable = |shift: Shift| shift.p <= self.alpha && shift.percent <= 90;
-        let standing = if glaring {
+        let clear = |gate, percent| {
+            test(gate).is_some_and(|shift| shift.p <= self.alpha && shift.percent <= percent)
+        };
+        let standing = if clear(GLARING, 75) {
             Standing::Alone
-        } else if test(Gate {
-            ratio: self.system.thresholds.slowdown,
-            floor: SLIGHT,
-        })
-        .is_some_and(sizeable)
-        {
+        } else if clear(
+            Gate {
+                floor: SLIGHT,
+                ..multiplied
+            },
+            90,
+        ) {
             Standing::IfItHarms
         } else {
             Standing::IfNothingElse
         };
-        let severity = finding.added_each / (finding.added_each + probe.usual + NOTICEABLE);
-        Some(finding.judged(standing, severity, shift.p, self.alpha))
+        let mut finding = finding.judged(standing, severity, shift.p, self.alpha);
+        finding.borderline = !finding.certain && passing(EXTREME).is_some();
+        Some(finding)
     }
 }
 
@@ -128,16 +142,18 @@ fn discount_common_slowdown(system: &System<'_>, findings: &mut [Finding]) -> Op
 }
 
 fn own_time(judge: &Judge<'_, '_>, site: &Site<'_>, findings: &mut Vec<Finding>) {
-    for stratum in site.strata() {
+    let untimed =
+        |edge: &Edge<'_>| matches!(edge.target, Target::Service(_)) && edge.calls[1].via.is_empty();
+    let doubtful = judge.system.span_loss() > 0.0
+        || judge.system.edges_from(site.operation).iter().any(untimed);
+    for stratum in site.strata().into_iter().filter(Stratum::is_like_for_like) {
         let samples = Sample::both(stratum.routes(), |route| (&route.own_time, route.traces));
         let probe = Probe {
             samples,
             peers: None,
             usual: stratum.routes()[0].duration.mean(),
-            // The wait for a call whose span is lost passes for own time.
-            unreliable: LOSS_MARGIN * judge.system.span_loss(),
         };
-        findings.extend(judge.judge(&probe, |shift| {
+        let found = judge.judge(&probe, |shift| {
             let what = format!("Own time of {}", stratum_phrase(&stratum));
             let timings = samples.map(|sample| sample.timings);
             let claim = judge.system.timing_claim(
@@ -149,7 +165,12 @@ fn own_time(judge: &Judge<'_, '_>, site: &Site<'_>, findings: &mut Vec<Finding>)
             );
             Finding::at(site.operation, State::OwnSlow, claim)
                 .kind(FaultKind::ApplicationMethodSlow)
-        }));
+        });
+        // A wait passes for own time when its span is lost or, without client spans, when skew
+        // makes calls seem to overlap. Neither makes the request last longer.
+        let [before, after] = stratum.routes().map(|route| route.duration.mean());
+        findings
+            .extend(found.filter(|found| !doubtful || 2.0 * (after - before) >= found.added_each));
     }
 }
 
@@ -164,7 +185,6 @@ fn dependency(judge: &Judge<'_, '_>, edge: &Edge<'_>) -> Option<Finding> {
         samples,
         peers: None,
         usual: edge.calls[0].request_duration.mean(),
-        unreliable: 0.0,
     };
     judge.judge(&probe, |shift| {
         let what = format!(
@@ -204,6 +224,15 @@ fn extra_calls(judge: &Judge<'_, '_>, site: &Site<'_>, edge: &Edge<'_>) -> Optio
         .map(|route| route.failed.total() as f64 / route.requests.total().max(1) as f64);
     let recovered = failed - failing >= RECOVERY;
     if requests.contains(&0) || recovered || retried || !multiplied {
+        return None;
+    }
+    // A call that takes the place of another to the same service, or to one gone silent, is not a further call.
+    let service = |edge: &Edge<'_>| edge.target.operation().map(|callee| callee.service.clone());
+    let unanswered = matches!(edge.target, Target::Unanswered(_));
+    let displaces = |other: &Edge<'_>| {
+        other.calls[1].traces == 0 && (unanswered || service(other) == service(edge))
+    };
+    if calls[0] == 0 && judge.system.edges_from(edge.caller).iter().any(displaces) {
         return None;
     }
     let strata = site.strata();

@@ -13,6 +13,9 @@ use crate::verify::Standing;
 
 /// A rise to this share of the limit is saturation, however high the baseline was.
 const SATURATED: f64 = 0.8;
+/// Below this share there is room to spare, and the rise ranks by its effects rather than by itself.
+const NEARLY_SATURATED: f64 = 0.7;
+const HEADROOM_WEIGHT: f64 = 0.2;
 /// CPU use that grew by this share of a core or of the limit is a fault in itself.
 const CPU_STEP: f64 = 0.3;
 /// Memory that grew by this factor and by this many bytes, or this share of the limit, is too.
@@ -283,7 +286,12 @@ fn cpu(levels: &Levels, whole: Option<f64>, load: f64) -> Option<(Standing, f64)
     };
     let step = |level: f64| (level - usual) / whole;
     if sustained >= 2.0 * expected && step(sustained) >= CPU_STEP {
-        Some((Standing::Alone, 1.0 + step(sustained).min(1.0) / 2.0))
+        let weight = if sustained >= NEARLY_SATURATED * whole {
+            1.0
+        } else {
+            HEADROOM_WEIGHT
+        };
+        Some((Standing::Alone, weight + step(sustained).min(1.0) / 2.0))
     } else if peak >= SATURATED * whole && step(peak) >= CPU_STEP / 2.0 {
         Some((Standing::IfItExplains, 0.3 + step(peak).min(1.0) / 2.0))
     } else {
@@ -305,7 +313,8 @@ fn memory(levels: &Levels, whole: Option<f64>) -> Option<(Standing, f64)> {
     let step = sustained - usual;
     let multiplied = sustained >= usual * MEMORY_FACTOR && sustained > usual_high * 1.25;
     if multiplied && step >= whole.map_or(MEMORY_STEP_BYTES, |whole| whole * MEMORY_STEP_SHARE) {
-        return Some((Standing::Alone, 1.0));
+        let full = whole.is_some_and(|whole| sustained >= NEARLY_SATURATED * whole);
+        return Some((Standing::Alone, if full { 1.0 } else { HEADROOM_WEIGHT }));
     }
     let saturated = whole.is_some_and(|whole| {
         sustained >= SATURATED * whole && sustained - usual_high >= 0.1 * whole

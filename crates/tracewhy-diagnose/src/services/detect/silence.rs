@@ -38,6 +38,8 @@ struct Dropped<'a> {
     callee: &'a Name,
     /// The rise in requests without it.
     absence: Rise,
+    /// Client spans of its name fail with nothing under them, though they are not marked as calls.
+    seen_failing: bool,
 }
 
 impl Dropped<'_> {
@@ -90,6 +92,9 @@ pub(super) fn detect<'a>(system: &System<'a>, detected: &mut Detected<'a>) {
                 alpha,
             );
             finding.evidence.extend(claims);
+            if edge.calls[0].via.is_empty() && metrics_stopped(system, callee).is_none() {
+                finding.subject = edge.caller.service.to_string();
+            }
             if found
                 .get(callee)
                 .is_none_or(|kept| finding.deviation.weight > kept.deviation.weight)
@@ -149,6 +154,7 @@ fn unanswered<'a>(
             edge: *edge,
             callee,
             absence,
+            seen_failing: false,
         })
     };
     let mut dropped: Vec<_> = edges.iter().filter_map(dropped).collect();
@@ -209,7 +215,11 @@ fn unanswered<'a>(
             fits(d)
                 && (d.callee == callee || (gone(d) && metrics_stopped(system, d.callee).is_some()))
         };
-        let taken: Vec<_> = dropped.extract_if(.., shares).collect();
+        let seen_failing = matches!(step, Step::Failure(_));
+        let taken: Vec<_> = dropped
+            .extract_if(.., shares)
+            .map(|d| Dropped { seen_failing, ..d })
+            .collect();
         found.extend(
             taken
                 .into_iter()
@@ -220,13 +230,10 @@ fn unanswered<'a>(
     let blind = |d: &Dropped<'_>| {
         d.edge.calls[0].via.is_empty() && is_silent(system, d.callee) && plausible(d.absence.p)
     };
-    let alive = |d: &Dropped<'_>| {
-        has_metrics(system, 1, d.callee) && metrics_stopped(system, d.callee).is_none()
-    };
     let first = dropped
         .into_iter()
         .find(blind)
-        .filter(|d| !alive(d) && is_hurt(system, site));
+        .filter(|_| is_hurt(system, site));
     found.extend(first.map(|d| (d, None, None)));
     found
 }
@@ -250,26 +257,27 @@ fn is_outage(
             let timed_out = now.wait.mean() >= TIME_OUT_FACTOR * dropped.edge.calls[0].wait.mean();
             now.failed.total() * 2 > now.calls.total() || (timed_out && dropped.kept() <= 0.5)
         }
-        _ => dropped.kept() <= 0.5 && is_hurt(system, site),
+        _ => dropped.seen_failing || (dropped.kept() <= 0.5 && is_hurt(system, site)),
     }
 }
 
-/// Whether an operation's requests fail more or take far longer.
+/// Whether an operation fails or waits in a way that none of its answered calls accounts for.
 fn is_hurt(system: &System<'_>, site: &Site<'_>) -> bool {
     let routes = site.whole.each_ref();
+    let failed = routes.map(|route| &route.failed_alone);
     let failing = rise(
-        routes.map(|r| &r.failed),
+        failed,
         routes.map(|r| &r.requests),
         routes.map(|r| r.traces),
         system.clock(),
     );
-    let durations = Sample::both(routes, |route| (&route.duration, route.traces));
+    let own_times = Sample::both(routes, |route| (&route.own_time, route.traces));
     let gate = Gate {
-        ratio: system.thresholds.slowdown,
+        ratio: TIME_OUT_FACTOR,
         ..Gate::LENIENT
     };
     failing.is_material()
-        || slowdown(durations, gate, None, system.clock()).is_some_and(|shift| plausible(shift.p))
+        || slowdown(own_times, gate, None, system.clock()).is_some_and(|shift| plausible(shift.p))
 }
 
 fn is_silent(system: &System<'_>, service: &Name) -> bool {
@@ -310,13 +318,6 @@ fn silent(system: &System<'_>, service: &Name) -> Finding {
         &[("requests", "count(*)", requests.map(Figure::Count))],
     );
     Finding::new(service, State::Silent, Place::Service, claim)
-}
-
-fn has_metrics(system: &System<'_>, side: usize, service: &Name) -> bool {
-    system.sides[side]
-        .series
-        .keys()
-        .any(|key| key.service == *service)
 }
 
 /// Evidence that a service's metrics end early while other services' go on.

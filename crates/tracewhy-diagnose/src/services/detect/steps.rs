@@ -12,11 +12,13 @@ use crate::services::claim::{
 use crate::services::compare::{Rise, rise, rise_in};
 use crate::services::finding::{Finding, State};
 use crate::services::system::{Site, System};
-use crate::services::thresholds::LOSS_MARGIN;
 use crate::verify::Standing;
 
 /// The least share of requests in which a habit must break.
 const MIN_BROKEN: f64 = 0.1;
+/// When spans are lost, a change must touch this many times the share of orphans to count. A request
+/// has several spans to lose, and only a lost parent leaves an orphan.
+const LOSS_MARGIN: f64 = 5.0;
 /// How many further broken habits are shown beside an operation's strongest.
 const FURTHER_CLAIMS: usize = 2;
 /// A kind of request has collapsed when its share falls by this factor.
