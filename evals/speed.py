@@ -88,7 +88,7 @@ def run(*command: str | Path) -> Run:
 
 def generate(spans: int, folder: Path) -> None:
     for side, name in enumerate(("normal", "abnormal")):
-        first = side * spans // 2 // SPANS_PER_TRACE
+        first = 1 + side * spans // 2 // SPANS_PER_TRACE
         path = folder / f"{name}_traces.parquet"
         query = GENERATE.format(spans=spans // 2, first=first, delayed=bool(side), path=path)
         run(DUCKDB, "-no-init", "-c", query)

@@ -1,5 +1,6 @@
 //! Counts and timings, kept for each time window.
 
+use foldhash::HashMap;
 use tracewhy_stats::{Share, Sketch};
 
 /// Bits kept after the leading one in a window's sketch: four buckets to a doubling. Windows only
@@ -14,8 +15,10 @@ impl Tally {
     #[inline]
     pub(crate) fn add(&mut self, window: usize, count: u64) {
         if count > 0 {
-            let sum = slot(&mut self.0, window);
-            *sum = sum.saturating_add(count);
+            if self.0.len() <= window {
+                self.0.resize(window + 1, 0);
+            }
+            self.0[window] = self.0[window].saturating_add(count);
         }
     }
 
@@ -47,8 +50,28 @@ impl Tally {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Timings {
     whole: Sketch,
-    sums: Tally,
-    windows: Vec<Sketch>,
+    /// By window and coarse bucket, the count and the sum. One map for all windows costs fewer
+    /// cache misses than one each.
+    cells: HashMap<Cell, [u64; 2]>,
+}
+
+/// A window and a bucket's lower edge, which is its leading bits shifted left.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+struct Cell(u32);
+
+impl Cell {
+    fn new(window: usize, value: u64) -> Self {
+        let shift = coarse_shift(value);
+        Self((window as u32) << 16 | shift << 8 | (value >> shift) as u32)
+    }
+
+    fn window(self) -> usize {
+        (self.0 >> 16) as usize
+    }
+
+    fn edge(self) -> u64 {
+        u64::from(self.0 as u8) << (self.0 >> 8) as u8
+    }
 }
 
 impl Timings {
@@ -56,17 +79,21 @@ impl Timings {
     #[inline]
     pub fn insert(&mut self, window: usize, value: u64) {
         self.whole.insert(value);
-        self.sums.add(window, value);
-        slot(&mut self.windows, window).insert(coarse_floor(value));
+        self.add(Cell::new(window, value), [1, value]);
     }
 
     /// Adds the values of `other`.
     pub fn merge(&mut self, other: &Self) {
         self.whole.merge(&other.whole);
-        self.sums.merge(&other.sums);
-        for (window, sketch) in other.windows.iter().enumerate() {
-            slot(&mut self.windows, window).merge(sketch);
+        for (&cell, &figures) in &other.cells {
+            self.add(cell, figures);
         }
+    }
+
+    #[inline]
+    fn add(&mut self, cell: Cell, [count, sum]: [u64; 2]) {
+        let figures = self.cells.entry(cell).or_default();
+        *figures = [figures[0] + count, figures[1].saturating_add(sum)];
     }
 
     /// The distribution over all windows.
@@ -74,22 +101,33 @@ impl Timings {
         &self.whole
     }
 
-    /// The mean in each window that has values.
-    pub fn window_means(&self) -> impl Iterator<Item = (usize, f64)> {
-        let counts = self.windows.iter().map(Sketch::count).enumerate();
-        let mean = |(window, count)| (window, self.sums.at(window) as f64 / count as f64);
-        counts.filter(|&(_, count)| count > 0).map(mean)
-    }
-
     /// The mean, or 0 when empty.
     pub fn mean(&self) -> f64 {
-        self.sums.total() as f64 / self.whole.count().max(1) as f64
+        let sum: u128 = self.cells.values().map(|&[_, sum]| u128::from(sum)).sum();
+        sum as f64 / self.whole.count().max(1) as f64
+    }
+
+    /// The mean in each window that has values.
+    pub fn window_means(&self) -> Vec<(usize, f64)> {
+        let (mut counts, mut sums) = (Tally::default(), Tally::default());
+        for (cell, &[count, sum]) in &self.cells {
+            counts.add(cell.window(), count);
+            sums.add(cell.window(), sum);
+        }
+        let filled = counts.0.iter().enumerate().filter(|(_, count)| **count > 0);
+        filled
+            .map(|(window, &count)| (window, sums.at(window) as f64 / count as f64))
+            .collect()
     }
 
     /// For each window, the share of values at or above `edge`, one of [`coarse_edges`].
     pub fn shares_from(&self, edge: u64) -> Vec<Share> {
-        let share = |sketch: &Sketch| Share::new(sketch.count_from(edge), sketch.count());
-        self.windows.iter().map(share).collect()
+        let (mut counts, mut above) = (Tally::default(), Tally::default());
+        for (cell, &[count, _]) in &self.cells {
+            counts.add(cell.window(), count);
+            above.add(cell.window(), if cell.edge() >= edge { count } else { 0 });
+        }
+        above.out_of(&counts)
     }
 }
 
@@ -106,12 +144,4 @@ fn coarse_shift(value: u64) -> u32 {
 fn coarse_floor(value: u64) -> u64 {
     let shift = coarse_shift(value);
     value >> shift << shift
-}
-
-#[inline]
-fn slot<T: Default>(items: &mut Vec<T>, index: usize) -> &mut T {
-    if items.len() <= index {
-        items.resize_with(index + 1, T::default);
-    }
-    &mut items[index]
 }

@@ -186,6 +186,7 @@ impl System<'_> {
         );
         let points = timings.map(|t| {
             t.window_means()
+                .into_iter()
                 .map(|(window, mean)| (window, mean / size))
                 .collect()
         });
