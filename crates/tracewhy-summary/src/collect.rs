@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use tracewhy_model::{
-    Log, Nanos, Sample, SampleKind, Sink, Span, log_pattern, operation_name, stable_hash,
+    Log, Nanos, Origin, Sample, SampleKind, Sink, Span, log_pattern, operation_name, stable_hash,
 };
 
 use crate::partition::{Partitions, Record};
@@ -89,11 +89,24 @@ impl<const N: usize, Tag, V> Default for Cache<N, Tag, V> {
 
 impl<const N: usize, Tag: Hash + Eq + Copy, V> Cache<N, Tag, V> {
     #[inline]
+    fn holds(entry: &([Name; N], Tag, V), texts: [&str; N], tag: Tag) -> bool {
+        entry.1 == tag && entry.0.iter().zip(texts).all(|(a, b)| **a == *b)
+    }
+
+    #[inline]
+    fn find(&self, texts: [&str; N], tag: Tag) -> Option<&V> {
+        let hash = self.hasher.hash_one((texts, tag));
+        let entry = self
+            .entries
+            .find(hash, |entry| Self::holds(entry, texts, tag));
+        entry.map(|entry| &entry.2)
+    }
+
     fn get(&mut self, texts: [&str; N], tag: Tag, make: impl FnOnce() -> V) -> &mut V {
         let hash = |texts: [&str; N], tag: Tag| self.hasher.hash_one((texts, tag));
         let entry = self.entries.entry(
             hash(texts, tag),
-            |entry| entry.1 == tag && entry.0.iter().zip(texts).all(|(a, b)| **a == *b),
+            |entry| Self::holds(entry, texts, tag),
             |entry| hash(entry.0.each_ref().map(|text| &**text), entry.1),
         );
         let entry = entry.or_insert_with(|| (texts.map(Name::from), tag, make()));
@@ -115,6 +128,41 @@ pub struct CollectorSink {
 
 impl CollectorSink {
     #[inline]
+    fn site_of(&mut self, span: &Span<'_>) -> u32 {
+        let Origin {
+            service,
+            instance,
+            version,
+        } = span.origin;
+        let tag = (span.kind as u8, span.database);
+        // Only masked names are kept, so a name that is found needs no masking.
+        if let Some(&site) = self
+            .sites
+            .find([service, span.name, instance, version], tag)
+        {
+            return site;
+        }
+        let texts = [service, &operation_name(span.name), instance, version];
+        *self.sites.get(texts, tag, || {
+            let mut words = lock(&self.vocabulary);
+            let [service, name, instance, version] = texts.map(|text| words.name(text));
+            let site = Site {
+                service: service.0,
+                name: name.0,
+                instance: instance.0,
+                version: version.0,
+                kind: span.kind,
+                database: span.database || names_a_statement(&name.1),
+                operation: words.operations.number(Operation {
+                    service: service.1,
+                    name: name.1,
+                }),
+            };
+            words.sites.number(site)
+        })
+    }
+
+    #[inline]
     fn push(&mut self, record: Record) {
         if self.error.is_none() {
             self.error = self.records.push(record).err();
@@ -131,30 +179,7 @@ fn names_a_statement(name: &str) -> bool {
 
 impl Sink for CollectorSink {
     fn span(&mut self, span: &Span<'_>) {
-        let name = operation_name(span.name);
-        let texts = [
-            span.origin.service,
-            &name,
-            span.origin.instance,
-            span.origin.version,
-        ];
-        let site = *self.sites.get(texts, (span.kind as u8, span.database), || {
-            let mut words = lock(&self.vocabulary);
-            let [service, name, instance, version] = texts.map(|text| words.name(text));
-            let site = Site {
-                service: service.0,
-                name: name.0,
-                instance: instance.0,
-                version: version.0,
-                kind: span.kind,
-                database: span.database || names_a_statement(&name.1),
-                operation: words.operations.number(Operation {
-                    service: service.1,
-                    name: name.1,
-                }),
-            };
-            words.sites.number(site)
-        });
+        let site = self.site_of(span);
         self.push(Record {
             key: span.trace.low,
             trace_high: span.trace.high,

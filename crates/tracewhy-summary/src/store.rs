@@ -131,7 +131,7 @@ impl Store {
             let mut records = Vec::new();
             while let partition @ ..PARTITIONS = next.fetch_add(1, Relaxed) {
                 self.load(partition, &mut records)?;
-                worker.partition(&mut records);
+                worker.partition(&records);
             }
             Ok(reducers.map(Reducer::finish))
         };
@@ -164,12 +164,22 @@ impl<'a> Worker<'a, '_> {
         &mut self.reducers[period_of(time, self.at)]
     }
 
-    fn partition(&mut self, records: &mut [Record]) {
-        records.sort_unstable_by_key(|record| record.key);
-        for group in records.chunk_by_mut(|a, b| a.key == b.key) {
-            restore_cut_ids(group);
+    fn partition(&mut self, records: &[Record]) {
+        // A trace's records mostly arrive together, so there are far fewer runs than records to sort.
+        let mut runs: Vec<_> = records.chunk_by(|a, b| a.key == b.key).collect();
+        runs.sort_unstable_by_key(|run| run[0].key);
+        let mut group = Vec::new();
+        for runs in runs.chunk_by(|a, b| a[0].key == b[0].key) {
+            group.clear();
+            runs.iter().for_each(|run| group.extend_from_slice(run));
+            restore_cut_ids(&mut group);
             let part = |record: &Record| (record.class.max(Record::LOG), record.trace_high);
-            group.sort_unstable_by_key(|record| (part(record), record.class, record.span));
+            let kind = |record: &Record| (part(record), record.class);
+            if group.iter().all(|record| kind(record) == kind(&group[0])) {
+                group.sort_unstable_by_key(|record| record.span);
+            } else {
+                group.sort_unstable_by_key(|record| (kind(record), record.span));
+            }
             for part in group.chunk_by_mut(|a, b| part(a) == part(b)) {
                 match part[0].class {
                     Record::SAMPLE => self.series(part),
