@@ -179,3 +179,17 @@ fn a_random_fault_is_named_alone() {
         );
     }
 }
+
+#[test]
+fn a_slightly_longer_tail_is_no_fault() {
+    // A sixth of the requests queue for 10 ms before the store, as under more load.
+    let [mut candidate, queued] =
+        [&[][..], &[("store", Fault::Network(10))]].map(|faults| Plan::candidate(faults).run());
+    candidate.spans.retain(|span| span.trace % 6 != 0);
+    candidate
+        .spans
+        .extend(queued.keep(|span| span.trace % 6 == 0).spans);
+    let explanation = Case::of(&Plan::baseline().run(), &candidate).explain();
+    assert_eq!(explanation.root_causes, []);
+    assert_eq!(explanation.suspects[0].component, "store");
+}

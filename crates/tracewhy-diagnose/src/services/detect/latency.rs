@@ -60,8 +60,16 @@ impl Judge<'_, '_> {
             ratio: self.system.thresholds.slowdown,
             floor: TIME_FLOOR,
         };
-        let strict = passing(multiplied)
-            .or_else(|| passing(SUBSTANTIAL).filter(|shift| shift.percent == 50));
+        let typical = |shift: &Shift| shift.percent == 50;
+        // More load alone lengthens the tail a little, so there a slight rise does not count.
+        let strict = (passing(multiplied).filter(typical))
+            .or_else(|| {
+                passing(Gate {
+                    floor: SLIGHT,
+                    ..multiplied
+                })
+            })
+            .or_else(|| passing(SUBSTANTIAL).filter(typical));
         let shift = strict.unwrap_or(lenient);
         let count = probe.samples[1].timings.whole().count();
         let finding = make(&shift).began(shift.began).adding(shift.added, count);
