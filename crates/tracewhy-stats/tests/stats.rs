@@ -4,7 +4,9 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
-use tracewhy_stats::{Share, Sketch, fisher_floor, fisher_rise, strongest_rise, tarone_count};
+use tracewhy_stats::{
+    Share, Sketch, extreme_level, fisher_floor, fisher_rise, strongest_rise, tarone_count,
+};
 
 fn seeded() -> ProptestConfig {
     ProptestConfig {
@@ -154,4 +156,26 @@ proptest! {
         let exact = values[(values.len() * usize::from(percent)).div_ceil(100) - 1];
         prop_assert!(whole.percentile(percent).unwrap().abs_diff(exact) as f64 <= 0.004 * exact as f64);
     }
+}
+
+#[test]
+fn the_floors_that_may_reject_add_up_to_the_level() {
+    let floors = [0.5, 0.01, 0.02, 0.001, 0.02];
+    assert_eq!(extreme_level(&floors, 0.05), 0.01);
+    assert_eq!(extreme_level(&floors, 0.06), 0.02);
+    assert_eq!(extreme_level(&floors, 0.0005), 0.0);
+}
+
+#[test]
+fn tests_that_reject_only_at_their_floor_keep_the_family_level() {
+    let tosses: Vec<u32> = (0..120).map(|test| 3 + test % 12).collect();
+    let floors: Vec<_> = tosses.iter().map(|&n| 0.5_f64.powi(n as i32)).collect();
+    let level = extreme_level(&floors, 0.05);
+    let mut random = StdRng::seed_from_u64(1);
+    let mut any_rejects = |_: &u32| {
+        let mut allowed = tosses.iter().zip(&floors).filter(|test| *test.1 <= level);
+        allowed.any(|(&n, _)| random.random_range(0..1 << n) == 0)
+    };
+    let rejected = (0..4000).filter(&mut any_rejects).count();
+    assert!((100..=200).contains(&rejected), "{rejected}");
 }

@@ -1,0 +1,168 @@
+//! A permutation test over independent strata.
+
+use statrs::function::erf::erfc;
+
+/// The widest range of totals whose distribution is worked out in full.
+const EXACT_RANGE: usize = 2048;
+/// Beyond this many standard deviations, no decision depends on the tail's exact size.
+const FAR: f64 = 12.0;
+
+/// A small count in one stratum, and what it could have been under every relabelling.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Stratum {
+    ways: [u16; Self::MOST + 1],
+    observed: u8,
+}
+
+impl Stratum {
+    /// The largest count. Larger ones are cut to it.
+    pub const MOST: usize = 16;
+
+    /// `relabelled` has the count under each equally likely labelling, the observed one included.
+    pub fn new(observed: u32, relabelled: impl IntoIterator<Item = u32>) -> Self {
+        let cut = |count: u32| (count as usize).min(Self::MOST);
+        let mut ways = [0; Self::MOST + 1];
+        for count in relabelled {
+            ways[cut(count)] += 1;
+        }
+        let observed = cut(observed) as u8;
+        Self { ways, observed }
+    }
+
+    /// Each possible count, with its chance.
+    fn chances(&self) -> impl Iterator<Item = (usize, f64)> + Clone {
+        let all = f64::from(self.ways.iter().sum::<u16>());
+        let possible = self.ways.into_iter().enumerate().filter(|way| way.1 > 0);
+        possible.map(move |(count, ways)| (count, f64::from(ways) / all))
+    }
+
+    fn least(&self) -> usize {
+        self.ways.iter().position(|&ways| ways > 0).unwrap_or(0)
+    }
+
+    fn most(&self) -> usize {
+        self.ways.iter().rposition(|&ways| ways > 0).unwrap_or(0)
+    }
+}
+
+/// The result of [`stratified_rise`].
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Rise {
+    /// The chance of a total at least as large.
+    pub p: f64,
+    /// The least p-value that these strata could have given.
+    pub floor: f64,
+    /// `excess` in standard deviations, which still orders results once `p` has run out of digits.
+    pub z: f64,
+    /// The total, less its expectation.
+    pub excess: f64,
+}
+
+impl Rise {
+    /// Whether no relabelling gives a larger total.
+    pub fn is_extreme(&self) -> bool {
+        self.p <= self.floor * (1.0 + 1e-9)
+    }
+}
+
+/// Whether the counts add up to more than relabelling explains: the exact conditional test by
+/// convolution (Birch, 1964), and the normal approximation with continuity correction on large data.
+pub fn stratified_rise(strata: &[Stratum]) -> Rise {
+    let varied: Vec<_> = strata.iter().filter(|s| s.most() > s.least()).collect();
+    let (mut excess, mut variance, mut floor, mut range) = (0.0, 0.0, 1.0, 0);
+    for stratum in &varied {
+        let chances = stratum.chances();
+        let mean: f64 = chances.clone().map(|(count, p)| count as f64 * p).sum();
+        let spread = |(count, p): (usize, f64)| (count as f64 - mean).powi(2) * p;
+        variance += chances.clone().map(spread).sum::<f64>();
+        excess += f64::from(stratum.observed) - mean;
+        floor *= chances.last().map_or(1.0, |(_, p)| p);
+        range += stratum.most() - stratum.least();
+    }
+    let z = (excess - 0.5) / variance.sqrt();
+    let p = match range > EXACT_RANGE || (range > EXACT_RANGE / 8 && !(1.0..FAR).contains(&z)) {
+        true => erfc(z / std::f64::consts::SQRT_2) / 2.0,
+        false => upper_tail(&varied),
+    };
+    let floor = floor.max(f64::MIN_POSITIVE);
+    Rise {
+        p: p.clamp(floor, 1.0),
+        floor,
+        z: if variance > 0.0 { z } else { 0.0 },
+        excess,
+    }
+}
+
+fn upper_tail(strata: &[&Stratum]) -> f64 {
+    let (mut totals, mut observed) = (vec![1.0], 0);
+    for stratum in strata {
+        let least = stratum.least();
+        let mut next = vec![0.0; totals.len() + stratum.most() - least];
+        for (count, chance) in stratum.chances() {
+            for (sum, total) in next[count - least..].iter_mut().zip(&totals) {
+                *sum += total * chance;
+            }
+        }
+        totals = next;
+        observed += usize::from(stratum.observed).saturating_sub(least);
+    }
+    totals.iter().skip(observed).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::StdRng;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    fn coins(heads: usize, tails: usize) -> Vec<Stratum> {
+        let coin = |side| Stratum::new(side, [0, 1]);
+        [vec![coin(1); heads], vec![coin(0); tails]].concat()
+    }
+
+    #[test]
+    fn pairs_give_the_binomial_tail() {
+        // scipy.stats.binom.sf(heads - 1, heads + tails, 0.5)
+        for (heads, tails, expected, within) in [
+            (12, 0, 0.000_244_140_625, 1e-12),
+            (15, 4, 0.009_605_407_714_843_75, 1e-12),
+            (0, 3, 1.0, 1e-12),
+            (1600, 1400, 0.000_139_281_98, 0.01),
+        ] {
+            let p = stratified_rise(&coins(heads, tails)).p;
+            assert!((p / expected - 1.0).abs() < within, "{heads}: {p}");
+        }
+    }
+
+    #[test]
+    fn it_agrees_with_counting_every_relabelling() {
+        let choices: [&[u32]; 4] = [&[0, 2, 2, 4], &[1, 1, 3], &[5, 5], &[0, 0, 0, 0, 0, 16]];
+        let observed = [2, 3, 5, 0];
+        let totals = choices.iter().fold(vec![0], |totals: Vec<u32>, counts| {
+            let add = |total: &u32| counts.iter().map(|count| total + count).collect::<Vec<_>>();
+            totals.iter().flat_map(add).collect()
+        });
+        let share = |least| {
+            totals.iter().filter(|&&total| total >= least).count() as f64 / totals.len() as f64
+        };
+        let stratum = |(seen, counts): (u32, &[u32])| Stratum::new(seen, counts.iter().copied());
+        let strata: Vec<_> = observed.into_iter().zip(choices).map(stratum).collect();
+        let rise = stratified_rise(&strata);
+        assert!((rise.p - share(10)).abs() < 1e-12);
+        assert!((rise.floor - share(28)).abs() < 1e-12);
+    }
+
+    #[test]
+    fn it_keeps_its_level_on_skewed_strata() {
+        let mut random = StdRng::seed_from_u64(1);
+        let counts = [0, 0, 0, 0, 4];
+        let mut stratum = |_| Stratum::new(counts[random.random_range(0..5)], counts);
+        let mut rejects = |_: &u32| {
+            let strata: Vec<_> = (0..40).map(&mut stratum).collect();
+            stratified_rise(&strata).p <= 0.05
+        };
+        let rejected = (0..1000).filter(&mut rejects).count();
+        assert!((10..=65).contains(&rejected), "{rejected}");
+    }
+}
