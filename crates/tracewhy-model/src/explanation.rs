@@ -2,16 +2,16 @@
 
 use serde::Serialize;
 
-use crate::{Evidence, FaultFamily, FaultKind, Nanos};
+use crate::{AgentFindings, Evidence, Exposure, FaultFamily, FaultKind, Nanos};
 
 /// Whether the outcome moved.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Verdict {
-    /// Users were hurt.
+    /// Users were hurt, or an agent scores lower or crashes more.
     Worse,
-    /// Users were served faster or with fewer errors, and not by doing less.
+    /// Users were served faster or with fewer errors, and not by doing less. Or an agent scores higher.
     Better,
     /// Something deviates inside, with no effect seen on users.
     Changed,
@@ -20,6 +20,8 @@ pub enum Verdict {
     /// The data cannot tell.
     #[default]
     Inconclusive,
+    /// There is one set of agent runs, and nothing to compare it with.
+    NoBaseline,
 }
 
 impl Verdict {
@@ -31,6 +33,7 @@ impl Verdict {
             Self::Changed => "changed",
             Self::NoChange => "no_change",
             Self::Inconclusive => "inconclusive",
+            Self::NoBaseline => "no_baseline",
         }
     }
 }
@@ -56,28 +59,20 @@ pub struct Explanation {
     pub suspects: Vec<Suspect>,
     /// The verified hops, from cause to effect.
     pub propagation: Vec<Hop>,
-    /// Versions and instances that differ.
+    /// Versions, instances, models, prompts and tools that differ.
     pub setup_changes: Vec<SetupChange>,
-    /// How much data there was, and how the requests differed.
+    /// How much data there was, and how the requests differed. Empty for agent runs.
+    #[serde(skip_serializing_if = "Traffic::is_empty")]
     pub traffic: Traffic,
+    /// Scores, crashes and usage, if the input is agent runs.
+    #[serde(flatten)]
+    pub agents: Option<AgentFindings>,
     /// What further data would give an answer, when this data does not.
     pub needed: Option<String>,
     /// How many damaged records were skipped.
     pub skipped_records: u64,
     /// What the reader should know about the input.
     pub warnings: Vec<String>,
-}
-
-impl Explanation {
-    /// Why a release gate must not pass on this result, if it must not.
-    pub fn gate_failure(&self) -> Option<&'static str> {
-        match self.verdict {
-            Verdict::Worse => Some("users were hurt"),
-            Verdict::Inconclusive => Some("the data cannot tell"),
-            _ if self.skipped_records > 0 => Some("part of the input could not be read"),
-            _ => None,
-        }
-    }
 }
 
 /// The time at which one recording was split into baseline and candidate.
@@ -120,13 +115,13 @@ pub struct Impact {
 /// A component whose own deviation is not the effect of another's.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct RootCause {
-    /// The service.
+    /// The service, tool or agent.
     pub component: String,
     /// What is wrong with it.
     pub fault_kind: FaultKind,
     /// The family of `fault_kind`.
     pub fault_family: FaultFamily,
-    /// Whether a verified path leads from it to users.
+    /// Whether a verified path leads from it to users, or to an agent's score.
     pub reaches_users: bool,
     /// Its main verified path, starting with itself.
     pub path: Vec<String>,
@@ -134,12 +129,15 @@ pub struct RootCause {
     pub evidence: Vec<Evidence>,
     /// Something to check.
     pub next_step: String,
+    /// Which runs it touches, if the input is agent runs.
+    #[serde(flatten)]
+    pub exposure: Option<Exposure>,
 }
 
 /// A component in the longer ranking.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Suspect {
-    /// The service.
+    /// The service, tool or agent.
     pub component: String,
     /// Orders the suspects of one result. It is not a probability.
     pub score: f64,
@@ -159,9 +157,10 @@ pub struct Hop {
 /// A difference in how a component is deployed. By itself it is no evidence of a fault.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct SetupChange {
-    /// The service.
+    /// The service, tool or agent.
     pub component: String,
-    /// `version` or `pods`.
+    /// `version` or `pods`; for agents `model`, `system_prompt`, `parameters`, `tools`,
+    /// `tool_description` or `tool_schema`.
     pub what: &'static str,
     /// The baseline's values.
     pub baseline: String,
@@ -178,6 +177,12 @@ pub struct Traffic {
     pub candidate: Period,
     /// The kinds of request whose share of the traffic moved.
     pub mix_changes: Vec<Evidence>,
+}
+
+impl Traffic {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 /// The extent of one side.

@@ -19,12 +19,24 @@ pub enum FaultFamily {
     Code,
     /// A database or another dependency without telemetry misbehaves.
     Dependency,
+    /// An agent's tool answers otherwise than it did.
+    Tool,
+    /// An agent picks other tools.
+    ToolChoice,
+    /// An agent fills in its calls otherwise.
+    Arguments,
+    /// An agent leaves out steps, or takes them in another order.
+    Plan,
+    /// An agent says something else in the end.
+    Answer,
+    /// An agent wastes steps, or runs out of them.
+    Efficiency,
 }
 
 macro_rules! fault_kinds {
     ($($(#[$doc:meta])* $kind:ident = $name:literal, $family:ident, $phrase:literal;)*) => {
-        /// What went wrong. The names are OpenRCA 2.0's, except for the coarse ones.
-        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        /// What went wrong. The names for services are OpenRCA 2.0's, except for the coarse ones.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[non_exhaustive]
         pub enum FaultKind {
             $($(#[$doc])* $kind,)*
@@ -84,6 +96,28 @@ fault_kinds! {
     DependencySlow = "dependency_slow", Dependency, "a slow untraced dependency";
     /// Coarse: its calls to something that emits no spans fail.
     DependencyFailed = "dependency_failed", Dependency, "a failing untraced dependency";
+    /// The agent calls a tool that it did not call before, often in place of another.
+    WrongTool = "wrong_tool", ToolChoice, "wrong tool";
+    /// The agent calls the same tool with other arguments.
+    BadArguments = "bad_arguments", Arguments, "bad arguments";
+    /// The tool fails where it did not.
+    ToolError = "tool_error", Tool, "tool errors";
+    /// The tool answers the same call otherwise, without failing.
+    ResultChanged = "result_changed", Tool, "changed result";
+    /// The agent leaves out a call.
+    StepMissing = "step_missing", Plan, "missing step";
+    /// The agent repeats a call.
+    Loop = "loop", Efficiency, "loop";
+    /// The agent makes the same calls in another order.
+    OrderChanged = "order_changed", Plan, "changed order";
+    /// The agent ends the run with work still to do.
+    EarlyStop = "early_stop", Plan, "early stop";
+    /// The run is ended by a limit on steps, time or tokens.
+    LimitReached = "limit_reached", Efficiency, "limit reached";
+    /// The agent gives another answer.
+    AnswerChanged = "answer_changed", Answer, "changed answer";
+    /// The agent or its harness fails outright.
+    Crash = "crash", Availability, "crash";
 }
 
 impl Serialize for FaultKind {

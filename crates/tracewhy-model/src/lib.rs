@@ -1,20 +1,36 @@
 //! Plain types shared by the tracewhy crates. Nothing here does I/O.
 
+mod agents;
+mod divergence;
 mod evidence;
 mod explanation;
 mod fault;
+mod gate;
 mod id;
+mod matrix;
+mod notation;
 mod pattern;
+pub mod run;
 mod telemetry;
 mod time;
 
+pub use agents::{
+    AgentFindings, Effect, Group, GroupScore, Mean, Outcome, RunSet, Sides, Standing, TaskList,
+    UsageEffect,
+};
+pub use divergence::{
+    AlignedStep, Difference, Divergence, Example, ExampleRun, Exposure, Part, ShownStep,
+};
 pub use evidence::{Evidence, Figure, Plot, Row};
 pub use explanation::{
     Explanation, Harm, Hop, Impact, Onset, Period, RootCause, SetupChange, Suspect, Traffic,
     Verdict,
 };
 pub use fault::{FaultFamily, FaultKind};
+pub use gate::{Check, Tolerances};
 pub use id::{SpanId, TraceId, stable_hash};
+pub use matrix::{Component, ComponentRow, ComponentShare, Matrix, Reference, RunCount, ToolCount};
+pub use notation::{Notation, counted};
 pub use pattern::{log_pattern, operation_name};
 pub use telemetry::{
     Attribute, Level, Log, Origin, Sample, SampleKind, Side, Sink, Span, SpanKind, Value,

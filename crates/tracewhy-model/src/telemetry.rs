@@ -11,6 +11,16 @@ pub enum Side {
     Candidate,
 }
 
+impl Side {
+    /// Its name in tables.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Baseline => "baseline",
+            Self::Candidate => "candidate",
+        }
+    }
+}
+
 /// The process that emitted a record. Unknown fields are empty.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Origin<'a> {

@@ -3,12 +3,15 @@
 //! A [`Collector`] takes records from any number of threads and partitions them by trace id,
 //! spilling to disk past its memory budget. The resulting [`Store`] reduces each partition to a
 //! [`Summary`] and merges them. Nothing here judges what it counts.
+//!
+//! Agent runs go through a [`RunCollector`] into [`Runs`], which are partitioned by task.
 
 mod behaviour;
 mod collect;
 mod measure;
 mod partition;
 mod reduce;
+mod runs;
 mod series;
 mod store;
 mod summary;
@@ -19,6 +22,7 @@ mod windows;
 pub use behaviour::{Behaviour, Outcome, Shape};
 pub use collect::{Collector, CollectorSink};
 pub use measure::{Tally, Timings, coarse_edges};
+pub use runs::{Entry, Naming, RunCollector, Runs, Task};
 pub use series::{Chunk, Series, SeriesKey};
 pub use store::Store;
 pub use summary::{

@@ -1,0 +1,192 @@
+//! Whether a result may pass a release gate.
+
+use serde::Serialize;
+
+use crate::{AgentFindings, Effect, Explanation, Notation, Standing, Verdict, counted};
+
+/// A change that equals its tolerance but for rounding error is within it.
+const ROUNDING: f64 = 1e-9;
+/// A candidate may lack this share of the baseline's tasks, as suites are pruned. With more gone,
+/// the evaluation more likely stopped early.
+const MOST_LACKING: f64 = 0.05;
+
+/// How much worse an agent may get and still pass.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Tolerances {
+    /// The fall in the mean score, in the score's unit.
+    pub score: f64,
+    /// The rise in the share of runs that crash, from 0 to 1.
+    pub crashes: f64,
+    /// The rise in the cost of a run, as a share of the baseline's. `None` is not checked.
+    pub cost: Option<f64>,
+    /// The rise in the time of a run, as a share of the baseline's. `None` is not checked.
+    pub latency: Option<f64>,
+}
+
+/// One condition of a gate, which passes if all its checks do.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Check {
+    /// `verdict`, `input`, `score`, `crashes`, `cost` or `latency`.
+    pub name: &'static str,
+    /// Whether it holds.
+    pub passed: bool,
+    /// Why, in a phrase.
+    pub message: String,
+}
+
+/// Why a check passes, or why it fails.
+type Judged = Result<String, String>;
+
+impl Explanation {
+    /// The checks of a release gate. A change fails its check if it is established or borderline,
+    /// and its estimate is beyond the tolerance. What could not be read or judged never passes.
+    pub fn gate(&self, tolerances: &Tolerances) -> Vec<Check> {
+        let agents = self.agents.as_ref();
+        let mut checks = vec![("verdict", self.conclusive()), ("input", self.complete())];
+        if let Some(agents) = agents.filter(|_| self.verdict != Verdict::NoBaseline) {
+            checks.push(("score", score(agents, tolerances.score)));
+            checks.push(("crashes", crashes(agents, tolerances.crashes)));
+        }
+        for (name, measure, tolerance) in [
+            ("cost", "cost", tolerances.cost),
+            ("latency", "seconds", tolerances.latency),
+        ] {
+            checks.extend(tolerance.map(|most| (name, usage(agents, name, measure, most))));
+        }
+        let check = |(name, judged): (_, Judged)| Check {
+            name,
+            passed: judged.is_ok(),
+            message: judged.unwrap_or_else(|message| message),
+        };
+        checks.into_iter().map(check).collect()
+    }
+
+    /// Doubt about a change that was tested is left to the check of that change. Otherwise a small
+    /// fall could fail where a larger one is tolerated, and a rise where no change passes.
+    fn conclusive(&self) -> Judged {
+        let is_tested = |agents: &AgentFindings| {
+            let outcome = agents.outcome.as_ref();
+            outcome.is_some_and(|outcome| outcome.effect.standing != Standing::TooFew)
+        };
+        match (self.verdict, &self.agents) {
+            (Verdict::Inconclusive, Some(agents)) if is_tested(agents) => {
+                Ok("there are enough tasks to test".into())
+            }
+            (Verdict::Inconclusive, _) => Err("the data cannot tell".into()),
+            (Verdict::NoBaseline, _) => Err("there is no baseline to compare with".into()),
+            (Verdict::Worse, None) => Err("users were hurt".into()),
+            (_, None) => Ok("no harm to users was found".into()),
+            (_, Some(_)) => Ok("the data gives an answer".into()),
+        }
+    }
+
+    fn complete(&self) -> Judged {
+        if self.skipped_records > 0 {
+            return Err("part of the input could not be read".into());
+        }
+        let Some(AgentFindings { sides, outcome, .. }) = &self.agents else {
+            return Ok("all of the input was read".into());
+        };
+        let baseline = sides.baseline.as_ref();
+        if baseline.is_some_and(|side| side.score.is_none()) {
+            return Err("the baseline has no scores".into());
+        }
+        if sides.candidate.score.is_none() {
+            return Err("the candidate has no scores".into());
+        }
+        if sides.candidate.unscored > 0 {
+            let runs = counted(sides.candidate.unscored, "run");
+            return Err(format!("the candidate has {runs} without a score"));
+        }
+        let is_paired = outcome.as_ref().is_some_and(|outcome| outcome.paired);
+        let Some(baseline) = baseline.filter(|side| is_paired && side.unmatched_tasks.count > 0)
+        else {
+            return Ok("all of the input was read and scored".into());
+        };
+        let (lacking, all) = (baseline.unmatched_tasks.count, baseline.tasks);
+        let message = format!("the candidate lacks {lacking} of the baseline's {all} tasks");
+        match lacking as f64 > MOST_LACKING * all as f64 {
+            true => Err(message),
+            false => Ok(message),
+        }
+    }
+}
+
+fn is_within(harm: f64, tolerance: f64) -> bool {
+    harm <= tolerance * (1.0 + ROUNDING)
+}
+
+fn score(agents: &AgentFindings, tolerance: f64) -> Judged {
+    let outcome = agents.outcome.as_ref();
+    let effect = &outcome.ok_or("there are no scores to compare")?.effect;
+    let allowed = (tolerance, agents.notation.size(tolerance));
+    judge(
+        "the score",
+        effect,
+        agents.notation,
+        -effect.difference,
+        allowed,
+    )
+}
+
+/// Crashes where there were none need no test: those runs were never scored.
+fn crashes(agents: &AgentFindings, tolerance: f64) -> Judged {
+    let effect = agents
+        .crashes
+        .as_ref()
+        .ok_or("there are no runs to compare")?;
+    let allowed = Notation::Percent.size(tolerance);
+    if effect.baseline == 0.0 && !is_within(effect.difference, tolerance) {
+        let share = Notation::Percent.value(effect.candidate);
+        return Err(format!(
+            "crashes rose from none to {share}, beyond the tolerance of {allowed}"
+        ));
+    }
+    judge(
+        "crashes",
+        effect,
+        Notation::Percent,
+        effect.difference,
+        (tolerance, allowed),
+    )
+}
+
+fn usage(agents: Option<&AgentFindings>, name: &str, measure: &str, tolerance: f64) -> Judged {
+    let agents = agents.ok_or(format!("a tolerance for {name} needs agent runs"))?;
+    let usage = agents.usage.iter().find(|usage| usage.measure == measure);
+    let tasks = agents.crashes.as_ref().map_or(0, |all| all.tasks);
+    // A harness that cannot price a model logs a cost of 0.
+    let effect = (usage.map(|usage| &usage.effect))
+        .filter(|effect| effect.candidate > 0.0 && 2 * effect.tasks >= tasks)
+        .ok_or(format!("most tasks have no {name} logged on both sides"))?;
+    let allowed = (tolerance, Notation::Percent.value(tolerance));
+    let rise = effect.difference / effect.baseline;
+    judge(name, effect, Notation::Plain, rise, allowed)
+}
+
+fn judge(
+    subject: &str,
+    effect: &Effect,
+    notation: Notation,
+    harm: f64,
+    (tolerance, allowed): (f64, String),
+) -> Judged {
+    let [from, to] = notation.pair([effect.baseline, effect.candidate]);
+    let p = Notation::p_value(effect.p_value);
+    let moved = match effect.difference {
+        0.0 => format!("{subject} stayed at {from}"),
+        ..0.0 => format!("{subject} fell from {from} to {to} ({p})"),
+        _ => format!("{subject} rose from {from} to {to} ({p})"),
+    };
+    match effect.standing {
+        Standing::TooFew => Err(format!("{moved}, over too few tasks to tell")),
+        _ if harm <= 0.0 => Ok(moved),
+        Standing::WithinChance => Ok(format!("{moved}, which is within chance")),
+        _ if is_within(harm, tolerance) => {
+            Ok(format!("{moved}, within the tolerance of {allowed}"))
+        }
+        Standing::Borderline => Err(format!("{moved}, which is too close to call")),
+        Standing::Established => Err(format!("{moved}, beyond the tolerance of {allowed}")),
+    }
+}

@@ -1,0 +1,149 @@
+//! Takes runs from any number of threads, and puts them in order.
+
+use std::cmp::Ordering;
+use std::io;
+use std::sync::{Mutex, PoisonError};
+
+use tracewhy_model::run::{Action, Run, Step};
+use tracewhy_model::{Side, stable_hash};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::shelf::Shelf;
+use super::{Entry, Naming, Runs, Task};
+
+/// How much of a first message goes into the name of a task that has no id.
+const PROMPT_CHARACTERS: usize = 48;
+
+/// Gathers [`Runs`].
+#[derive(Debug)]
+pub struct RunCollector {
+    shelf: Shelf,
+    /// The entries so far, or the first failure to keep one.
+    entries: Mutex<io::Result<Vec<Entry>>>,
+}
+
+impl RunCollector {
+    /// A collector that holds about `memory` bytes of steps, and spills the rest.
+    pub fn new(memory: usize) -> Self {
+        Self {
+            shelf: Shelf::new(memory),
+            entries: Mutex::new(Ok(Vec::new())),
+        }
+    }
+
+    /// Takes a run.
+    pub fn push(&self, side: Side, run: Run) {
+        let entry = self.entry(side, run);
+        let mut entries = self.entries.lock().unwrap_or_else(PoisonError::into_inner);
+        match (&mut *entries, entry) {
+            (Ok(entries), Ok(entry)) => entries.push(entry),
+            (entries, Err(error)) => *entries = Err(error),
+            (Err(_), Ok(_)) => {}
+        }
+    }
+
+    fn entry(&self, side: Side, run: Run) -> io::Result<Entry> {
+        let mut bytes = postcard::to_stdvec(&run.setup).map_err(io::Error::other)?;
+        let setup = xxh3_64(&bytes);
+        postcard::to_io(&(&run.steps, &run.expected), &mut bytes).map_err(io::Error::other)?;
+        Ok(Entry {
+            side,
+            calls: run.steps.iter().filter_map(Step::call).count() as u32,
+            setup,
+            content: xxh3_64(&bytes),
+            prompt: run.head.task.is_empty().then(|| prompt(&run)).flatten(),
+            slot: self.shelf.put(bytes)?,
+            head: run.head,
+        })
+    }
+
+    /// Names the tasks that have no id, orders the runs and drops further copies of one run.
+    pub fn finish(self) -> io::Result<Runs> {
+        let entries = self.entries.into_inner();
+        let mut entries = entries.unwrap_or_else(PoisonError::into_inner)?;
+        let mut naming = Naming::default();
+        for entry in entries.iter_mut().filter(|e| e.head.task.is_empty()) {
+            entry.head.task = match entry.prompt.take() {
+                Some(prompt) => {
+                    naming.by_prompt += 1;
+                    prompt
+                }
+                None => {
+                    naming.unnamed += 1;
+                    unnamed(entry)
+                }
+            };
+        }
+        entries.sort_by(|a, b| order(a, b).then_with(|| a.head.source.cmp(&b.head.source)));
+        let read = entries.len();
+        // Without an id or a trial, equal runs may be true repeats of a deterministic agent.
+        let is_identified =
+            |entry: &Entry| !(entry.head.id.is_empty() && entry.head.trial.is_empty());
+        entries.dedup_by(|a, b| is_identified(a) && order(a, b).is_eq());
+        let tasks = tasks(&entries);
+        Ok(Runs {
+            are_paired: are_paired(&tasks),
+            tasks,
+            duplicates: (read - entries.len()) as u64,
+            entries,
+            naming,
+            shelf: self.shelf,
+        })
+    }
+}
+
+/// The start of the first user message, and a hash of all of it.
+fn prompt(run: &Run) -> Option<String> {
+    let text = run.steps.iter().find_map(|step| match &step.action {
+        Action::Say(text) if step.actor == Step::USER => Some(text),
+        _ => None,
+    })?;
+    let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let start: String = text.chars().take(PROMPT_CHARACTERS).collect();
+    Some(match start.len() == text.len() {
+        true => start,
+        false => format!("{start}… {:012x}", stable_hash(text.as_bytes()) >> 16),
+    })
+}
+
+fn unnamed(entry: &Entry) -> String {
+    let side = entry.side.name();
+    match entry.head.id.as_str() {
+        "" => format!("{side} run {:016x}", entry.content),
+        id => format!("{side} run {id}"),
+    }
+}
+
+fn order(a: &Entry, b: &Entry) -> Ordering {
+    fn key(entry: &Entry) -> impl Ord {
+        let (head, usage) = (&entry.head, &entry.head.usage);
+        (
+            (&head.task, entry.side, head.trial.len(), &head.trial),
+            (&head.id, entry.content, head.ending as u8, &head.fields),
+            [head.score, usage.cost, usage.seconds].map(|number| number.map(f64::to_bits)),
+            (usage.input_tokens, usage.output_tokens),
+        )
+    }
+    key(a).cmp(&key(b))
+}
+
+fn are_paired(tasks: &[Task]) -> bool {
+    let count = |has: fn(&Task) -> bool| tasks.iter().filter(|task| has(task)).count();
+    let smaller = count(|t| !t.baseline.is_empty()).min(count(|t| !t.candidate.is_empty()));
+    smaller > 0 && 2 * count(Task::is_paired) >= smaller
+}
+
+fn tasks(entries: &[Entry]) -> Vec<Task> {
+    let mut start = 0;
+    let task = |runs: &[Entry]| {
+        let middle = start + runs.partition_point(|entry| entry.side == Side::Baseline);
+        let task = Task {
+            baseline: start..middle,
+            candidate: middle..start + runs.len(),
+        };
+        start = task.candidate.end;
+        task
+    };
+    let same_task = |a: &Entry, b: &Entry| a.head.task == b.head.task;
+    entries.chunk_by(same_task).map(task).collect()
+}

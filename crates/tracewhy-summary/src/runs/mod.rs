@@ -1,0 +1,120 @@
+//! Agent runs, ordered by task. Their heads stay in memory, and their steps may spill to disk.
+
+mod collect;
+mod shelf;
+
+use std::io;
+use std::ops::Range;
+
+use tracewhy_model::Side;
+use tracewhy_model::run::{Run, RunHead};
+
+pub use collect::RunCollector;
+use shelf::{Shelf, Slot};
+
+/// All the runs of a comparison, in an order that does not depend on how they were read.
+///
+/// One set of runs without a baseline is all on the candidate side.
+#[derive(Debug)]
+pub struct Runs {
+    entries: Vec<Entry>,
+    tasks: Vec<Task>,
+    are_paired: bool,
+    naming: Naming,
+    duplicates: u64,
+    shelf: Shelf,
+}
+
+/// One run, without its steps. Its index in [`Runs::entries`] is its `run` in the SQL views.
+#[derive(Debug)]
+pub struct Entry {
+    /// Its side.
+    pub side: Side,
+    /// Its facts. `task` is never empty.
+    pub head: RunHead,
+    /// How many tool calls it made.
+    pub calls: u32,
+    /// A hash of its model, prompt, parameters and tools.
+    pub setup: u64,
+    /// A hash of its set-up, steps and expectations.
+    content: u64,
+    /// A name for its task, made from the first user message, if the log gives none.
+    prompt: Option<String>,
+    slot: Slot,
+}
+
+/// The runs of one task, as ranges of [`Runs::entries`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Task {
+    /// The baseline's repeats.
+    pub baseline: Range<usize>,
+    /// The candidate's repeats.
+    pub candidate: Range<usize>,
+}
+
+impl Task {
+    /// Whether both sides ran it.
+    pub fn is_paired(&self) -> bool {
+        !self.baseline.is_empty() && !self.candidate.is_empty()
+    }
+}
+
+/// How many runs got their task in another way than from a task id.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Naming {
+    /// From their first user message.
+    pub by_prompt: u64,
+    /// From nothing: each is a task of its own.
+    pub unnamed: u64,
+}
+
+impl Runs {
+    /// Every run: by task, then side, then trial.
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    /// Every task, in order of name.
+    pub fn tasks(&self) -> &[Task] {
+        &self.tasks
+    }
+
+    /// A task's name.
+    pub fn name(&self, task: &Task) -> &str {
+        &self.entries[task.baseline.start].head.task
+    }
+
+    /// The runs of one side.
+    pub fn side(&self, side: Side) -> impl Iterator<Item = &Entry> + Clone {
+        self.entries.iter().filter(move |entry| entry.side == side)
+    }
+
+    /// Whether runs can be compared task by task: at least half of the smaller side's tasks are
+    /// on both sides.
+    pub fn are_paired(&self) -> bool {
+        self.are_paired
+    }
+
+    /// How tasks were named.
+    pub fn naming(&self) -> Naming {
+        self.naming
+    }
+
+    /// How many runs were left out as further copies of another.
+    pub fn duplicates(&self) -> u64 {
+        self.duplicates
+    }
+
+    /// The whole of one run.
+    pub fn load(&self, index: usize) -> io::Result<Run> {
+        let entry = &self.entries[index];
+        let bytes = self.shelf.get(&entry.slot)?;
+        let (setup, steps, expected) = postcard::from_bytes(&bytes).map_err(io::Error::other)?;
+        Ok(Run {
+            head: entry.head.clone(),
+            setup,
+            steps,
+            expected,
+        })
+    }
+}

@@ -1,0 +1,61 @@
+//! Byte strings kept in memory up to a budget, and in a nameless temporary file past it.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// Where one byte string is.
+#[derive(Debug)]
+pub(super) enum Slot {
+    Held(Box<[u8]>),
+    Spilled { offset: u64, length: usize },
+}
+
+#[derive(Debug)]
+pub(super) struct Shelf {
+    memory: u64,
+    offered: AtomicU64,
+    spilled: AtomicU64,
+    file: OnceLock<io::Result<File>>,
+}
+
+impl Shelf {
+    pub(super) fn new(memory: usize) -> Self {
+        Self {
+            memory: memory as u64,
+            offered: AtomicU64::new(0),
+            spilled: AtomicU64::new(0),
+            file: OnceLock::new(),
+        }
+    }
+
+    pub(super) fn put(&self, bytes: Vec<u8>) -> io::Result<Slot> {
+        let length = bytes.len();
+        let size = length as u64;
+        if self.offered.fetch_add(size, Ordering::Relaxed) + size <= self.memory {
+            return Ok(Slot::Held(bytes.into()));
+        }
+        let offset = self.spilled.fetch_add(size, Ordering::Relaxed);
+        self.file()?.write_all_at(&bytes, offset)?;
+        Ok(Slot::Spilled { offset, length })
+    }
+
+    pub(super) fn get<'a>(&self, slot: &'a Slot) -> io::Result<Cow<'a, [u8]>> {
+        match *slot {
+            Slot::Held(ref bytes) => Ok(Cow::Borrowed(bytes)),
+            Slot::Spilled { offset, length } => {
+                let mut bytes = vec![0; length];
+                self.file()?.read_exact_at(&mut bytes, offset)?;
+                Ok(Cow::Owned(bytes))
+            }
+        }
+    }
+
+    fn file(&self) -> io::Result<&File> {
+        let file = self.file.get_or_init(tempfile::tempfile).as_ref();
+        file.map_err(|error| io::Error::new(error.kind(), error.to_string()))
+    }
+}
