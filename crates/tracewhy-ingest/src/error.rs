@@ -2,6 +2,7 @@
 
 use std::{fmt, io};
 
+use crate::runs::Problem;
 use crate::table::field_names;
 
 /// A position in a file.
@@ -74,6 +75,8 @@ pub(crate) enum Cause {
     TooLarge { what: &'static str, limit: usize },
     #[error("JSON is nested deeper than the limit of {0} levels")]
     TooDeep(usize),
+    #[error(transparent)]
+    Runs(#[from] Problem),
 }
 
 impl Cause {
@@ -95,6 +98,12 @@ pub(crate) struct Fault {
 impl From<Cause> for Fault {
     fn from(cause: Cause) -> Self {
         Self { place: None, cause }
+    }
+}
+
+impl From<Problem> for Fault {
+    fn from(problem: Problem) -> Self {
+        Cause::Runs(problem).into()
     }
 }
 
@@ -136,6 +145,7 @@ impl Error {
         let fields = field_names();
         Some(match &self.cause {
             Cause::Read(_) => return None,
+            Cause::Runs(problem) => problem.hint(),
             Cause::Open(_) => "check the path and its permissions".into(),
             Cause::Spool(_) => "set TMPDIR to a writable folder with free space".into(),
             Cause::Empty | Cause::EmptyInside | Cause::NoRecords => {

@@ -1,12 +1,17 @@
 //! Recognises a file's compression and format from its first bytes.
 
 use std::fs::File;
-use std::io::{Cursor, Read};
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
+use tempfile::TempPath;
 
 use crate::error::{Cause, Fault};
+use crate::otlp::protobuf::Framing;
 use crate::source::{Source, spool};
 use crate::tally::Tally;
 use crate::work::Context;
@@ -24,14 +29,12 @@ pub(crate) const ZSTD: &[u8] = b"\x28\xb5\x2f\xfd";
 /// Parallel zstd starts its files with a skippable frame.
 const ZSTD_SKIPPABLE: &[u8] = b"\x50\x2a\x4d\x18";
 const PARQUET: &[u8] = b"PAR1";
+const ZIP: &[u8] = b"PK\x03\x04";
+pub(crate) const ARCHIVE: &str = "a zip archive or a workbook; unpack it, or save it as CSV";
 
 /// Formats that people try, by the offset and bytes of their signature.
 const UNSUPPORTED: &[(usize, &[u8], &str)] = &[
-    (
-        0,
-        b"PK\x03\x04",
-        "a zip archive or a workbook; unpack it, or save it as CSV",
-    ),
+    (0, ZIP, ARCHIVE),
     (257, b"ustar", "a tar archive; unpack it"),
     (0, b"\xfd7zXZ", "xz data; decompress it"),
     (0, b"BZh", "bzip2 data; decompress it"),
@@ -70,28 +73,81 @@ impl Stream {
     }
 }
 
-/// Reads one file in whichever format it has.
+/// What a file holds once it is decompressed.
+pub(crate) enum Content {
+    Parquet(Seekable),
+    Zip(Seekable),
+    Protobuf(Stream, Framing),
+    /// UTF-8 that is not blank.
+    Text(Stream),
+}
+
+/// A file that is read out of order, and so must be on disk.
+pub(crate) enum Seekable {
+    Original(PathBuf),
+    Decompressed(TempPath),
+}
+
+impl Seekable {
+    pub(crate) fn path(&self) -> &Path {
+        match self {
+            Self::Original(path) => path,
+            Self::Decompressed(path) => path,
+        }
+    }
+}
+
+/// Ends where compressed data breaks off, and says so in `cut`.
+struct UpToCut<R> {
+    reader: R,
+    cut: Option<Arc<AtomicBool>>,
+}
+
+impl<R: Read> Read for UpToCut<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match (self.reader.read(buffer), &self.cut) {
+            (Err(error), Some(cut)) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                cut.store(true, Ordering::Relaxed);
+                Ok(0)
+            }
+            (result, _) => result,
+        }
+    }
+}
+
+/// Reads one file of telemetry in whichever format it has.
 pub(crate) fn read(source: &Source, context: &Context<'_>) -> Result<Tally, Fault> {
     let name = source.lower_name();
+    match open(source, None)? {
+        Content::Parquet(file) => table::parquet::read(file.path(), &name, context),
+        Content::Zip(_) => Err(Cause::UnknownFormat(ARCHIVE).into()),
+        Content::Protobuf(bytes, framing) => otlp::protobuf::read(bytes, framing, context),
+        Content::Text(text) if json::is_json(&text.head) => json::read(text, context),
+        Content::Text(text) => table::delimited::read(text, &name, context),
+    }
+}
+
+/// Opens a file. With `cut`, compressed data that ends early sets that flag instead of failing.
+pub(crate) fn open(source: &Source, cut: Option<Arc<AtomicBool>>) -> Result<Content, Fault> {
     let raw = Stream::new(File::open(source.path()).map_err(Cause::Open)?)?;
     if raw.head.starts_with(PARQUET) {
-        return table::parquet::read(source.path(), &name, context);
+        return Ok(Content::Parquet(Seekable::Original(source.path().into())));
+    }
+    if raw.head.starts_with(ZIP) {
+        return Ok(Content::Zip(Seekable::Original(source.path().into())));
     }
     let (plain, if_blank) = if raw.head.starts_with(GZIP) {
-        (
-            Stream::new(MultiGzDecoder::new(raw.into_reader()))?,
-            Cause::EmptyInside,
-        )
+        let reader = MultiGzDecoder::new(raw.into_reader());
+        (Stream::new(UpToCut { reader, cut })?, Cause::EmptyInside)
     } else if raw.head.starts_with(ZSTD) || raw.head.starts_with(ZSTD_SKIPPABLE) {
-        (
-            Stream::new(zstd::Decoder::new(raw.into_reader())?)?,
-            Cause::EmptyInside,
-        )
+        let reader = zstd::Decoder::new(raw.into_reader())?;
+        (Stream::new(UpToCut { reader, cut })?, Cause::EmptyInside)
     } else {
         (raw, Cause::Empty)
     };
     if plain.head.starts_with(PARQUET) {
-        return table::parquet::read(&spool(plain.into_reader())?, &name, context);
+        let copy = spool(plain.into_reader())?;
+        return Ok(Content::Parquet(Seekable::Decompressed(copy)));
     }
     let has = |offset, magic| {
         plain
@@ -106,7 +162,7 @@ pub(crate) fn read(source: &Source, context: &Context<'_>) -> Result<Tally, Faul
         return Err(Cause::UnknownFormat(what).into());
     }
     if let Some(framing) = otlp::protobuf::framing(&plain.head) {
-        return otlp::protobuf::read(plain, framing, context);
+        return Ok(Content::Protobuf(plain, framing));
     }
     let mut decoder = DecodeReaderBytesBuilder::new();
     let text = Stream::new(
@@ -117,9 +173,7 @@ pub(crate) fn read(source: &Source, context: &Context<'_>) -> Result<Tally, Faul
     )?;
     if text.is_short() && text.head.trim_ascii().is_empty() {
         Err(if_blank.into())
-    } else if json::is_json(&text.head) {
-        json::read(text, context)
     } else {
-        table::delimited::read(text, &name, context)
+        Ok(Content::Text(text))
     }
 }

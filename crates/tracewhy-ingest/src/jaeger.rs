@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
 use tracewhy_model::{SpanId, TraceId};
 
 use crate::cell::{Cell, Pair, Scalar, attributes};
 use crate::error::Place;
 use crate::facts::{Fact, Facts, Status};
 use crate::json::loose::{List, Object};
+use crate::otlp::{EVENTS_KEY, events};
 use crate::tally::{Damage, Out};
 use crate::{Unit, id, time};
 
@@ -42,6 +44,16 @@ pub(crate) struct Span<'a> {
     #[serde(rename = "processID")]
     process_id: Scalar<'a>,
     process: Option<Object<Process<'a>>>,
+    /// Left as text, since only the readers of runs look at them.
+    logs: Option<&'a RawValue>,
+}
+
+/// What Jaeger makes of an event.
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Log<'a> {
+    #[serde(deserialize_with = "tags")]
+    fields: Vec<Pair<'a>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -101,6 +113,7 @@ impl Span<'_> {
         let mut facts = Facts::default();
         facts.learn(Fact::Service, process.service_name.cell());
         let facts = facts.with(&process.tags).with(&self.tags);
+        let events = out.wants_events.then(|| self.events());
         out.span(&tracewhy_model::Span {
             trace,
             id,
@@ -114,7 +127,12 @@ impl Span<'_> {
             database: facts.database,
             attributes: &attributes(
                 out.wants_attributes,
-                &[&[self.status().pair()], &self.tags, &process.tags],
+                &[
+                    &[self.status().pair()],
+                    events.as_slice(),
+                    &self.tags,
+                    &process.tags,
+                ],
             ),
         });
         Ok(())
@@ -133,6 +151,16 @@ impl Span<'_> {
                 .map_or(&self.parent_span_id, |reference| &reference.span_id)
                 .cell(),
         )
+    }
+
+    fn events(&self) -> Pair<'static> {
+        let text = self.logs.map_or("", RawValue::get);
+        let logs: List<Log<'_>> = serde_json::from_str(text).unwrap_or_default();
+        let event = |log: &Log<'_>| {
+            let name = log.fields.iter().find(|field| field.key() == "event");
+            events::json(name.map_or("", |name| name.value.cell().str()), &log.fields)
+        };
+        Pair::new(EVENTS_KEY, events::list(logs.iter().map(event)))
     }
 
     fn status(&self) -> Status {

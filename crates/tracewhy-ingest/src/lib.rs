@@ -1,8 +1,11 @@
-//! Reads telemetry files into the tracewhy model.
+//! Reads telemetry and the logs of agents into the tracewhy model.
 //!
 //! [`open`] finds the files behind a path. [`read`] recognises each from its content and streams
 //! its records, in parallel, into [`Sink`](tracewhy_model::Sink)s. A damaged record is skipped and
 //! counted in the [`Report`]; a file that cannot be read is an [`Error`].
+//!
+//! Where [`holds_runs`] finds an agent's runs, [`read_runs`] reads them in the same way, and joins
+//! them with what [`SideTables`] say.
 
 mod cell;
 mod error;
@@ -14,6 +17,7 @@ mod json;
 mod options;
 mod otlp;
 mod read;
+mod runs;
 mod source;
 mod table;
 mod tally;
@@ -23,5 +27,6 @@ mod work;
 pub use error::Error;
 pub use options::{Options, Unit, UnitError};
 pub use read::{Report, read};
+pub use runs::{RunOptions, SideTables, holds_runs, read_runs};
 pub use source::{Input, Source, open};
 pub use time::{TimeError, parse_time};

@@ -18,6 +18,8 @@ pub struct Report {
     pub logs: u64,
     /// Metric samples handed to the sinks.
     pub samples: u64,
+    /// Runs of an agent handed to the sink.
+    pub runs: u64,
     /// Records skipped as damaged. A line that is not JSON counts as one.
     pub damaged: u64,
     /// What was skipped and why, in file order.
@@ -40,6 +42,7 @@ pub fn read<S: Sink>(
         &Context {
             options,
             wants_attributes,
+            wants_events: false,
             sinks: &pool,
         },
     )?;
@@ -150,7 +153,7 @@ fn holds_spans(source: &Source) -> bool {
     name.contains("trace") || name.contains("span")
 }
 
-fn usable(tally: Tally) -> Result<Tally, Fault> {
+pub(crate) fn usable(tally: Tally) -> Result<Tally, Fault> {
     if tally.records() > 0 {
         return Ok(tally);
     }
@@ -166,7 +169,7 @@ fn usable(tally: Tally) -> Result<Tally, Fault> {
 }
 
 impl Report {
-    fn add(&mut self, file: &str, tally: Tally) {
+    pub(crate) fn add(&mut self, file: &str, tally: Tally) {
         self.spans += tally.spans;
         self.logs += tally.logs;
         self.samples += tally.samples;

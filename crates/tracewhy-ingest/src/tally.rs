@@ -18,7 +18,7 @@ impl Occurrences {
         self.first.get_or_insert_with(|| (place, describe()));
     }
 
-    fn merge(&mut self, other: Self) {
+    pub(crate) fn merge(&mut self, other: Self) {
         self.count += other.count;
         self.first = self.first.take().into_iter().chain(other.first).min();
     }
@@ -29,6 +29,8 @@ pub(crate) struct Tally {
     pub(crate) spans: u64,
     pub(crate) logs: u64,
     pub(crate) samples: u64,
+    /// Runs of an agent, or parts of runs that are not spans.
+    pub(crate) runs: u64,
     pub(crate) damaged: Occurrences,
     /// Rows whose two time columns did not agree.
     pub(crate) retimed: Occurrences,
@@ -40,13 +42,14 @@ pub(crate) struct Tally {
 
 impl Tally {
     pub(crate) fn records(&self) -> u64 {
-        self.spans + self.logs + self.samples
+        self.spans + self.logs + self.samples + self.runs
     }
 
     pub(crate) fn merge(mut self, other: Self) -> Self {
         self.spans += other.spans;
         self.logs += other.logs;
         self.samples += other.samples;
+        self.runs += other.runs;
         self.damaged.merge(other.damaged);
         self.retimed.merge(other.retimed);
         self
@@ -57,13 +60,15 @@ impl Tally {
 pub(crate) struct Out<'a> {
     sink: &'a mut dyn Sink,
     pub(crate) wants_attributes: bool,
+    pub(crate) wants_events: bool,
     pub(crate) tally: Tally,
 }
 
 impl<'a> Out<'a> {
-    pub(crate) fn new(sink: &'a mut dyn Sink) -> Self {
+    pub(crate) fn new(sink: &'a mut dyn Sink, wants_events: bool) -> Self {
         Self {
             wants_attributes: sink.wants_attributes(),
+            wants_events,
             sink,
             tally: Tally::default(),
         }

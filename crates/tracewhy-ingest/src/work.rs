@@ -50,6 +50,8 @@ impl<S: Sink, F: Fn() -> S + Sync> Lender for Pool<S, F> {
 pub(crate) struct Context<'a> {
     pub(crate) options: &'a Options,
     pub(crate) wants_attributes: bool,
+    /// Whether a span's events and its count of dropped attributes are passed as attributes.
+    pub(crate) wants_events: bool,
     pub(crate) sinks: &'a dyn Lender,
 }
 
@@ -101,7 +103,7 @@ impl Context<'_> {
         let mut result = Ok(Tally::default());
         self.sinks.lend(&mut |sink| {
             if let Some(piece) = piece.take() {
-                let mut out = Out::new(sink);
+                let mut out = Out::new(sink, self.wants_events);
                 result = read(piece, &mut out).map(|()| out.tally);
             }
         });

@@ -6,28 +6,28 @@ use crate::error::{Cause, Fault, Place};
 use crate::format::{BLOCK, MAX_DOCUMENT};
 
 /// As deep as `serde_json` goes.
-pub(super) const MAX_DEPTH: usize = 128;
+pub(crate) const MAX_DEPTH: usize = 128;
 
-pub(super) struct Block {
-    pub(super) first_line: u64,
-    pub(super) bytes: Vec<u8>,
+pub(crate) struct Block {
+    pub(crate) first_line: u64,
+    pub(crate) bytes: Vec<u8>,
 }
 
 /// Blocks of whole lines. Only the last can lack its line feed.
-pub(super) struct Lines<R> {
+pub(crate) struct Lines<R> {
     reader: BufReader<R>,
     line: u64,
 }
 
 impl<R: Read> Lines<R> {
-    pub(super) fn new(reader: R) -> Self {
+    pub(crate) fn new(reader: R) -> Self {
         Self {
             reader: BufReader::with_capacity(BLOCK / 4, reader),
             line: 1,
         }
     }
 
-    pub(super) fn next_block(&mut self) -> Result<Option<Block>, Fault> {
+    pub(crate) fn next_block(&mut self) -> Result<Option<Block>, Fault> {
         let mut block = Block {
             first_line: self.line,
             bytes: Vec::with_capacity(2 * BLOCK),
@@ -76,29 +76,35 @@ impl Nesting {
 }
 
 /// Whether `text` closes all that it opens.
-pub(super) fn is_balanced(text: &[u8]) -> bool {
+pub(crate) fn is_balanced(text: &[u8]) -> bool {
     let mut nesting = Nesting::default();
     text.iter().for_each(|&byte| nesting.step(byte));
     nesting.depth == 0
 }
 
 /// The top-level objects of a stream, which may follow each other or sit in a list.
-pub(super) struct Documents<R> {
+pub(crate) struct Documents<R> {
     reader: BufReader<R>,
     line: u64,
     open_lists: usize,
+    /// How many lists have begun outside any object, which tells the objects of two lists apart.
+    pub(crate) lists: u64,
+    /// The start of an object that never ended.
+    pub(crate) remainder: Option<Block>,
 }
 
 impl<R: Read> Documents<R> {
-    pub(super) fn new(reader: R) -> Self {
+    pub(crate) fn new(reader: R) -> Self {
         Self {
             reader: BufReader::with_capacity(BLOCK / 4, reader),
             line: 1,
             open_lists: 0,
+            lists: 0,
+            remainder: None,
         }
     }
 
-    pub(super) fn next_block(&mut self) -> Result<Option<Block>, Fault> {
+    pub(crate) fn next_block(&mut self) -> Result<Option<Block>, Fault> {
         if !self.skip_to_object()? {
             return Ok(None);
         }
@@ -114,6 +120,7 @@ impl<R: Read> Documents<R> {
                     "the document that starts on line {} never ends",
                     block.first_line
                 );
+                self.remainder = Some(block);
                 return Err(Cause::CutOff(cause).at(Place::Line(self.line)));
             }
             let end = buffer.iter().position(|&byte| {
@@ -154,7 +161,10 @@ impl<R: Read> Documents<R> {
                 Some(b'[') if self.open_lists == MAX_DEPTH => {
                     return Err(Cause::TooDeep(MAX_DEPTH).at(here));
                 }
-                Some(b'[') => self.open_lists += 1,
+                Some(b'[') => {
+                    self.open_lists += 1;
+                    self.lists += 1;
+                }
                 Some(b']') if self.open_lists > 0 => self.open_lists -= 1,
                 // The last three are a byte order mark, left by joining files.
                 Some(b' ' | b'\t' | b'\r' | b',' | 0xef | 0xbb | 0xbf) => {}

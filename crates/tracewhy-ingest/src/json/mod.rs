@@ -1,7 +1,8 @@
 //! JSON files of any layout: one document, several, or one a line.
 
-mod frame;
+pub(crate) mod frame;
 pub(crate) mod loose;
+pub(crate) mod mend;
 
 use memchr::memmem;
 use serde::Deserialize;
@@ -16,7 +17,7 @@ use crate::work::Context;
 use crate::{jaeger, otlp};
 
 /// Keys that only a known format has, one of which comes early in its files.
-const SIGNATURES: &[&str] = &[
+pub(crate) const SIGNATURES: &[&str] = &[
     "\"resourceSpans\"",
     "\"resourceLogs\"",
     "\"resourceMetrics\"",
@@ -85,7 +86,7 @@ fn has_signature(text: &[u8]) -> bool {
         .any(|key| memmem::find(text, key.as_bytes()).is_some())
 }
 
-fn filled_lines(head: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub(crate) fn filled_lines(head: &[u8]) -> impl Iterator<Item = &[u8]> {
     head.split(|&byte| byte == b'\n')
         .map(<[u8]>::trim_ascii)
         .filter(|line| !line.is_empty())
@@ -193,7 +194,7 @@ pub(crate) enum Flaw {
 }
 
 impl Flaw {
-    fn count(&self, first_line: u64, out: &mut Out<'_>) {
+    pub(crate) fn count(&self, first_line: u64, out: &mut Out<'_>) {
         let further = match self {
             Self::Syntax(error) => error.line().saturating_sub(1) as u64,
             _ => 0,

@@ -8,6 +8,7 @@ use opentelemetry_proto::tonic::metrics::v1::{self as metrics, metric::Data, num
 use opentelemetry_proto::tonic::resource::v1::Resource;
 use opentelemetry_proto::tonic::trace::v1 as trace;
 
+use super::events::Events;
 use super::wire;
 use crate::cell::{Cell, Pair, Scalar};
 use crate::json::loose::{List, Object};
@@ -93,6 +94,8 @@ fn span(span: &trace::Span) -> wire::Span<'_> {
         end_time_unix_nano: unsigned(span.end_time_unix_nano),
         attributes: attributes(&span.attributes),
         status: Object(status.unwrap_or_default()),
+        events: Events::Decoded(&span.events),
+        dropped_attributes_count: int(span.dropped_attributes_count),
     }
 }
 
@@ -100,6 +103,7 @@ fn log(log: &logs::LogRecord) -> wire::Log<'_> {
     wire::Log {
         time_unix_nano: unsigned(log.time_unix_nano),
         observed_time_unix_nano: unsigned(log.observed_time_unix_nano),
+        event_name: text(&log.event_name),
         severity_number: int(log.severity_number),
         severity_text: text(&log.severity_text),
         body: value(log.body.as_ref()),
@@ -179,7 +183,7 @@ fn point(time: u64, flags: u32, labels: &[KeyValue]) -> wire::Point<'_> {
     }
 }
 
-fn attributes(entries: &[KeyValue]) -> wire::Attributes<'_> {
+pub(super) fn attributes(entries: &[KeyValue]) -> wire::Attributes<'_> {
     let pairs = entries
         .iter()
         .map(|entry| Pair::new(&entry.key, value(entry.value.as_ref())));

@@ -1,6 +1,7 @@
 //! OTLP traces, logs and metrics, whichever encoding they came in.
 
 mod borrow;
+pub(crate) mod events;
 pub(crate) mod protobuf;
 pub(crate) mod wire;
 
@@ -11,6 +12,12 @@ use crate::error::Place;
 use crate::facts::{self, Fact, Facts, Status};
 use crate::tally::{Damage, Out};
 use crate::{Unit, id, time};
+
+/// The attributes under which a sink gets what a record has beside its own attributes.
+pub(crate) const STATUS_MESSAGE_KEY: &str = "status_message";
+pub(crate) const EVENTS_KEY: &str = "otel.events";
+pub(crate) const DROPPED_KEY: &str = "otel.dropped_attributes_count";
+pub(crate) const EVENT_NAME_KEY: &str = "event.name";
 
 const NANOS: Option<Unit> = Some(Unit::Nanoseconds);
 /// The data point flag that marks the end of a series.
@@ -93,8 +100,13 @@ impl Emitter<'_> {
         let message = Some(span.status.message.cell()).filter(|text| !text.str().is_empty());
         let outcome = [
             status.pair(),
-            Pair::new("status_message", message.unwrap_or(Cell::Null)),
+            Pair::new(STATUS_MESSAGE_KEY, message.unwrap_or(Cell::Null)),
         ];
+        let mut events = Vec::new();
+        if out.wants_events {
+            events.push(Pair::new(EVENTS_KEY, span.events.as_json()));
+            events.push(Pair::new(DROPPED_KEY, span.dropped_attributes_count.cell()));
+        }
         out.span(&Span {
             trace,
             id,
@@ -108,7 +120,7 @@ impl Emitter<'_> {
             database: facts.database,
             attributes: &attributes(
                 out.wants_attributes,
-                &[&outcome, &span.attributes, self.attributes],
+                &[&outcome, &events, &span.attributes, self.attributes],
             ),
         });
         Ok(())
@@ -119,6 +131,9 @@ impl Emitter<'_> {
         let time = time::time(log.time_unix_nano.cell(), NANOS, "time").or_else(|damage| {
             time::instant(log.observed_time_unix_nano.cell(), NANOS).map_err(|_| damage)
         })?;
+        let name =
+            Some(log.event_name.cell()).filter(|name| out.wants_events && !name.is_missing());
+        let name = [Pair::new(EVENT_NAME_KEY, name.unwrap_or(Cell::Null))];
         out.log(&Log {
             time,
             trace: id::trace_id(log.trace_id.cell()),
@@ -129,7 +144,10 @@ impl Emitter<'_> {
                 level => level,
             },
             message: &log.body.cell().text(),
-            attributes: &attributes(out.wants_attributes, &[&log.attributes, self.attributes]),
+            attributes: &attributes(
+                out.wants_attributes,
+                &[&name, &log.attributes, self.attributes],
+            ),
         });
         Ok(())
     }

@@ -46,12 +46,23 @@ pub(crate) fn framing(head: &[u8]) -> Option<Framing> {
 }
 
 pub(crate) fn read(bytes: Stream, framing: Framing, context: &Context<'_>) -> Result<Tally, Fault> {
+    let (tally, cut) = read_up_to_cut(bytes, framing, context)?;
+    cut.map_or(Ok(tally), Err)
+}
+
+/// Reads the whole requests, and says where the file is cut off if it is.
+pub(crate) fn read_up_to_cut(
+    bytes: Stream,
+    framing: Framing,
+    context: &Context<'_>,
+) -> Result<(Tally, Option<Fault>), Fault> {
     let mut requests = Requests {
         reader: BufReader::new(bytes.into_reader()),
         framing,
         offset: 0,
+        cut: None,
     };
-    context.run(
+    let tally = context.run(
         || requests.next_block(),
         |block, out| {
             for (place, request) in block {
@@ -62,7 +73,8 @@ pub(crate) fn read(bytes: Stream, framing: Framing, context: &Context<'_>) -> Re
             }
             Ok(())
         },
-    )
+    )?;
+    Ok((tally, requests.cut))
 }
 
 type Block = Vec<(Place, Vec<u8>)>;
@@ -71,18 +83,20 @@ struct Requests<R> {
     reader: R,
     framing: Framing,
     offset: u64,
+    cut: Option<Fault>,
 }
 
 impl<R: BufRead> Requests<R> {
     fn next_block(&mut self) -> Result<Option<Block>, Fault> {
         let mut block = Vec::new();
         let end = self.offset + BLOCK as u64;
-        while self.offset < end && !self.reader.fill_buf()?.is_empty() {
+        while self.cut.is_none() && self.offset < end && !self.reader.fill_buf()?.is_empty() {
             let place = Place::Byte(self.offset);
-            block.push((
-                place,
-                self.next_request().map_err(|fault| fault.cause.at(place))?,
-            ));
+            match self.next_request().map_err(|fault| fault.cause) {
+                Ok(request) => block.push((place, request)),
+                Err(cut @ Cause::CutOff(_)) => self.cut = Some(cut.at(place)),
+                Err(cause) => return Err(cause.at(place)),
+            }
         }
         Ok((!block.is_empty()).then_some(block))
     }

@@ -5,6 +5,7 @@ use std::ops::Deref;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
 
+use super::events::Events;
 use crate::cell::{Cell, Pair, Scalar};
 use crate::json::loose::{List, Object};
 
@@ -60,6 +61,9 @@ pub(crate) struct Span<'a> {
     pub(crate) end_time_unix_nano: Scalar<'a>,
     pub(crate) attributes: Attributes<'a>,
     pub(crate) status: Object<Status<'a>>,
+    pub(crate) events: Events<'a>,
+    #[serde(alias = "dropped_attributes_count")]
+    pub(crate) dropped_attributes_count: Scalar<'a>,
 }
 
 #[derive(Default, Deserialize)]
@@ -76,6 +80,8 @@ pub(crate) struct Log<'a> {
     pub(crate) time_unix_nano: Scalar<'a>,
     #[serde(alias = "observed_time_unix_nano")]
     pub(crate) observed_time_unix_nano: Scalar<'a>,
+    #[serde(alias = "event_name")]
+    pub(crate) event_name: Scalar<'a>,
     #[serde(alias = "severity_number")]
     pub(crate) severity_number: Scalar<'a>,
     #[serde(alias = "severity_text")]
@@ -225,7 +231,7 @@ pub(crate) fn json_map(entries: &[Pair<'_>]) -> Scalar<'static> {
     Scalar::Nested(entries.collect::<Json>().to_string())
 }
 
-fn json(scalar: &Scalar<'_>) -> Json {
+pub(crate) fn json(scalar: &Scalar<'_>) -> Json {
     match (scalar, scalar.cell()) {
         (Scalar::Nested(text), _) => serde_json::from_str(text).unwrap_or_default(),
         (_, Cell::Null) => Json::Null,

@@ -1,5 +1,6 @@
 //! CSV and its relatives, as exporters write them and as spreadsheets save them.
 
+use std::collections::HashSet;
 use std::io::{self, Read};
 
 use csv::{ByteRecord, ReaderBuilder, StringRecord};
@@ -8,13 +9,13 @@ use super::field::Name;
 use super::header::{Column, known_fields};
 use super::number::{self, Decimal};
 use super::plan::Plan;
-use super::{bag, row};
+use super::{EachRecord, bag, row};
 use crate::cell::{Cell, Pair, Scalar, excerpt};
 use crate::error::{Cause, Fault, Place};
 use crate::format::{BLOCK, Stream};
 use crate::tally::{Out, Tally};
+use crate::time;
 use crate::work::Context;
-use crate::{Options, time};
 
 /// Far above any real row; it stops an unclosed quote from swallowing a large file.
 const MAX_ROW: usize = 16 << 20;
@@ -69,7 +70,7 @@ fn unquoted(field: &str) -> &str {
 
 impl Dialect {
     /// The header is the row that names the most fields and then has the most names, under any delimiter.
-    fn sniff(head: &[u8], options: &Options) -> Option<Self> {
+    fn sniff(head: &[u8], known: impl Fn(&[Column]) -> usize) -> Option<Self> {
         let mut best = None;
         for delimiter in DELIMITERS {
             let records = csv_reader(head, delimiter)
@@ -86,7 +87,7 @@ impl Dialect {
                     continue;
                 }
                 let columns = columns(&header);
-                let score = (known_fields(&columns, options), names);
+                let score = (known(&columns), names);
                 if best.as_ref().is_none_or(|(best, _)| score > *best) {
                     best = Some((
                         score,
@@ -166,16 +167,59 @@ fn is_binary(bytes: &[u8]) -> bool {
     bytes.iter().any(|&byte| byte < b'\t')
 }
 
+fn why_unknown(head: &[u8]) -> Cause {
+    Cause::UnknownFormat(if is_binary(head) {
+        "binary data that is not Parquet or OTLP protobuf, or UTF-16 without a byte order mark"
+    } else {
+        "text that is neither JSON nor a table with a header"
+    })
+}
+
+/// Hands on each row as its column names and texts. `is_known` helps to find the header.
+pub(crate) fn records(
+    text: Stream,
+    is_known: &dyn Fn(&str) -> bool,
+    each: &mut EachRecord<'_>,
+) -> Result<(), Fault> {
+    // These tables are narrow, so that two known names are as sure a sign as several elsewhere.
+    let known = |columns: &[Column]| 2 * columns.iter().filter(|c| is_known(&c.name.text)).count();
+    let dialect = Dialect::sniff(&text.head, known).ok_or_else(|| why_unknown(&text.head))?;
+    let name = |column: usize| &dialect.columns[column].name.text;
+    let named: Vec<_> = (0..dialect.columns.len())
+        .filter(|&c| !name(c).is_empty())
+        .collect();
+    let mut seen = HashSet::new();
+    if let Some(&again) = named
+        .iter()
+        .find(|&&c| is_known(name(c)) && !seen.insert(name(c)))
+    {
+        return Err(Cause::RepeatedColumn(name(again).clone()).into());
+    }
+    let mut rows = Rows::new(text, &dialect, &named)?;
+    rows.defers_cut = true;
+    while let Some(block) = rows.next_block()? {
+        for (line, row) in block.rows {
+            let record = |first: usize| {
+                let cells = named.iter().zip(first..).map(|(&column, field)| {
+                    let text = unquoted(block.fields.get(field).unwrap_or_default());
+                    (
+                        name(column).clone(),
+                        Some(text).filter(|text| !text.is_empty()),
+                    )
+                });
+                cells.collect()
+            };
+            if each(Place::Line(line), row.map(record)).is_break() {
+                return Ok(());
+            }
+        }
+    }
+    Ok(())
+}
+
 pub(crate) fn read(text: Stream, file_name: &str, context: &Context<'_>) -> Result<Tally, Fault> {
-    let dialect = Dialect::sniff(&text.head, context.options).ok_or_else(|| {
-        Cause::UnknownFormat(if is_binary(&text.head) {
-            "binary data that is not Parquet or OTLP protobuf, or UTF-16 without a byte order mark"
-        } else {
-            "text that is neither JSON nor a table with a header"
-        })
-    })?;
-    let first_break = text.head.iter().find(|byte| matches!(byte, b'\r' | b'\n'));
-    let ends_rows_with_line_feed = first_break == Some(&b'\n');
+    let known = |columns: &[Column]| known_fields(columns, context.options);
+    let dialect = Dialect::sniff(&text.head, known).ok_or_else(|| why_unknown(&text.head))?;
     let plan = Plan::new(
         &dialect.columns,
         file_name,
@@ -184,27 +228,7 @@ pub(crate) fn read(text: Stream, file_name: &str, context: &Context<'_>) -> Resu
     )?;
     dialect.check_dates(&plan)?;
     let decimal = dialect.decimal(&plan);
-    let metered = Metered {
-        text: text.into_reader(),
-        budget: 0,
-        last: b'\n',
-        ended: false,
-    };
-    let mut rows = Rows {
-        reader: csv_reader(metered, dialect.delimiter),
-        record: ByteRecord::new(),
-        width: dialect
-            .columns
-            .iter()
-            .rposition(|column| !column.name.text.is_empty())
-            .map_or(0, |last| last + 1),
-        header: dialect.header,
-        needed: &plan.needed,
-        ends_rows_with_line_feed,
-    };
-    for _ in 0..=dialect.titles {
-        rows.advance()?;
-    }
+    let mut rows = Rows::new(text, &dialect, &plan.needed)?;
     let mut slots = vec![0; dialect.columns.len()];
     plan.needed
         .iter()
@@ -243,14 +267,16 @@ impl<R: Read> Read for Metered<R> {
     }
 }
 
-struct Rows<'a, R> {
-    reader: csv::Reader<Metered<R>>,
+struct Rows<'a> {
+    reader: csv::Reader<Metered<Box<dyn Read + Send>>>,
     record: ByteRecord,
     header: ByteRecord,
     /// The header's width without unnamed columns at its end.
     width: usize,
     needed: &'a [usize],
     ends_rows_with_line_feed: bool,
+    /// Whether a last row that is cut off is one damaged row, rather than a fault of the file.
+    defers_cut: bool,
 }
 
 /// Rows with only their needed fields, end to end.
@@ -261,7 +287,36 @@ struct Block {
     rows: Vec<(u64, Result<usize, String>)>,
 }
 
-impl<R: Read> Rows<'_, R> {
+impl<'a> Rows<'a> {
+    /// The rows under the header.
+    fn new(text: Stream, dialect: &Dialect, needed: &'a [usize]) -> Result<Self, Fault> {
+        let first_break = text.head.iter().find(|byte| matches!(byte, b'\r' | b'\n'));
+        let ends_rows_with_line_feed = first_break == Some(&b'\n');
+        let metered = Metered {
+            text: Box::new(text.into_reader()) as _,
+            budget: 0,
+            last: b'\n',
+            ended: false,
+        };
+        let mut rows = Self {
+            reader: csv_reader(metered, dialect.delimiter),
+            record: ByteRecord::new(),
+            width: dialect
+                .columns
+                .iter()
+                .rposition(|column| !column.name.text.is_empty())
+                .map_or(0, |last| last + 1),
+            header: dialect.header.clone(),
+            needed,
+            ends_rows_with_line_feed,
+            defers_cut: false,
+        };
+        for _ in 0..=dialect.titles {
+            rows.advance()?;
+        }
+        Ok(rows)
+    }
+
     /// Reads the next record and returns the line on which it starts.
     fn advance(&mut self) -> Result<Option<u64>, Fault> {
         self.reader.get_mut().budget = MAX_ROW;
@@ -332,7 +387,7 @@ impl<R: Read> Rows<'_, R> {
                     self.record.len(),
                     self.width
                 );
-                if ran_to_end && self.record.len() < self.width {
+                if ran_to_end && self.record.len() < self.width && !self.defers_cut {
                     return Err(
                         Cause::CutOff(format!("its last row {cause}")).at(Place::Line(line))
                     );

@@ -5,9 +5,19 @@ mod bag;
 pub(crate) mod delimited;
 mod field;
 mod header;
-mod number;
+pub(crate) mod number;
 pub(crate) mod parquet;
 mod plan;
+pub(crate) mod records;
 mod row;
 
 pub(crate) use field::{check_mappings, field_names};
+
+use std::ops::ControlFlow;
+
+use crate::error::Place;
+use crate::tally::Damage;
+
+/// Takes a row of a table that has no plan, as a JSON object by column name.
+pub(crate) type EachRecord<'a> =
+    dyn FnMut(Place, Result<serde_json::Value, Damage>) -> ControlFlow<()> + 'a;

@@ -5,7 +5,7 @@ const SPACERS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
 
 /// Which mark starts the fraction in a file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Decimal {
+pub(crate) enum Decimal {
     Point,
     Comma,
 }
@@ -36,7 +36,7 @@ impl Decimal {
     }
 
     /// The convention that `text` proves: `1,5` and `1.234.567` do, and `1,234` does not.
-    pub(super) fn proved_by(text: &str) -> Option<Self> {
+    pub(crate) fn proved_by(text: &str) -> Option<Self> {
         match (Self::Point.plain(text), Self::Comma.plain(text)) {
             (Some(_), None) => Some(Self::Point),
             (None, Some(_)) => Some(Self::Comma),
@@ -46,7 +46,7 @@ impl Decimal {
 }
 
 /// Rewrites a number that is written in a local way. None leaves `text` as it is.
-pub(super) fn localised(text: &str, convention: Option<Decimal>) -> Option<String> {
+pub(crate) fn localised(text: &str, convention: Option<Decimal>) -> Option<String> {
     let is_plain =
         |byte: u8| byte.is_ascii_digit() || byte == b'.' && convention != Some(Decimal::Comma);
     if text.bytes().all(is_plain) && text.bytes().filter(|&byte| byte == b'.').count() < 2 {

@@ -27,11 +27,16 @@ use crate::work::Context;
 /// Rows decoded at a time: few enough that all their columns stay in cache.
 const BATCH_ROWS: usize = 4096;
 
-pub(crate) fn read(path: &Path, file_name: &str, context: &Context<'_>) -> Result<Tally, Fault> {
+pub(super) fn open(path: &Path) -> Result<File, Fault> {
     let mut file = File::open(path).map_err(Cause::Open)?;
     if !has_footer(&mut file)? {
         return Err(Cause::CutOff("its Parquet footer is missing".into()).into());
     }
+    Ok(file)
+}
+
+pub(crate) fn read(path: &Path, file_name: &str, context: &Context<'_>) -> Result<Tally, Fault> {
+    let file = open(path)?;
     let stored = guarded(|| ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()))?;
     check_codecs(stored.metadata())?;
     let columns: Vec<_> = stored
@@ -89,7 +94,7 @@ fn has_footer(file: &mut File) -> Result<bool, Fault> {
     Ok(magic.starts_with(b"PAR"))
 }
 
-fn check_codecs(metadata: &ParquetMetaData) -> Result<(), Cause> {
+pub(super) fn check_codecs(metadata: &ParquetMetaData) -> Result<(), Cause> {
     let mut chunks = metadata
         .row_groups()
         .iter()
@@ -186,7 +191,7 @@ thread_local! {
 
 /// Runs a call into the Parquet decoder, which panics on some corrupt pages. Such a panic becomes
 /// an error and is not printed; all others reach the hook that was there before.
-fn guarded<T, E: Display>(decode: impl FnOnce() -> Result<T, E>) -> Result<T, Cause> {
+pub(super) fn guarded<T, E: Display>(decode: impl FnOnce() -> Result<T, E>) -> Result<T, Cause> {
     static QUIET_HOOK: Once = Once::new();
     QUIET_HOOK.call_once(|| {
         let previous = panic::take_hook();

@@ -1,4 +1,4 @@
-//! Whole files, made by the tests, through `open` and `read`.
+//! Whole files, made by the tests, through `open` and `read` or `read_runs`.
 
 mod damage;
 mod delimited;
@@ -7,5 +7,6 @@ mod formats;
 mod harness;
 mod parquet;
 mod properties;
+mod runs;
 mod signals;
 mod writers;

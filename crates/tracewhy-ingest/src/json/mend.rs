@@ -1,0 +1,144 @@
+//! Makes JSON of text that nearly is: what Python writes, and what a stopped writer leaves.
+
+/// Lists whose items mislead when a part is missing: a span's status comes last.
+const WHOLE_ITEMS: &[&[u8]] = &[b"\"spans\"", b"\"observations\"", b"\"logRecords\""];
+const NOT_NUMBERS: &[&[u8]] = &[b"NaN", b"Infinity", b"-Infinity"];
+
+/// Where the string that opens at `start` ends, past its closing quote.
+fn string_end(text: &[u8], start: usize) -> usize {
+    let mut at = start + 1;
+    while let Some(found) = text
+        .get(at..)
+        .and_then(|rest| memchr::memchr2(b'"', b'\\', rest))
+    {
+        at += found;
+        if text[at] == b'"' {
+            return at + 1;
+        }
+        at += 2;
+    }
+    text.len()
+}
+
+/// `text` with `null` for `NaN` and `Infinity`, and U+FFFD for half a surrogate pair. None if it
+/// has neither.
+pub(crate) fn standardised(text: &str) -> Option<String> {
+    let bytes = text.as_bytes();
+    let mut mended = Vec::with_capacity(bytes.len());
+    let mut at = 0;
+    while let Some(&byte) = bytes.get(at) {
+        if byte == b'"' {
+            let (start, end) = (mended.len(), string_end(bytes, at));
+            mended.extend_from_slice(&bytes[at..end]);
+            replace_lone_surrogates(&mut mended[start..]);
+            at = end;
+        } else if let Some(word) = NOT_NUMBERS
+            .iter()
+            .find(|word| bytes[at..].starts_with(word))
+        {
+            mended.extend_from_slice(b"null");
+            at += word.len();
+        } else {
+            mended.push(byte);
+            at += 1;
+        }
+    }
+    String::from_utf8(mended)
+        .ok()
+        .filter(|mended| mended != text)
+}
+
+fn replace_lone_surrogates(string: &mut [u8]) {
+    const ESCAPE: usize = r"\uffff".len();
+    let unit = |string: &[u8], at: usize| {
+        let digits = string.get(at..at + ESCAPE)?.strip_prefix(br"\u")?;
+        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+    };
+    let mut at = 0;
+    while let Some(found) = string
+        .get(at..)
+        .and_then(|rest| memchr::memchr(b'\\', rest))
+    {
+        at += found;
+        match (unit(string, at), unit(string, at + ESCAPE)) {
+            (Some(0xd800..0xdc00), Some(0xdc00..0xe000)) => at += ESCAPE,
+            (Some(0xd800..0xe000), _) => string[at..at + ESCAPE].copy_from_slice(br"\ufffd"),
+            _ => {}
+        }
+        at += 2;
+    }
+}
+
+/// A document that was cut off, up to its last whole value.
+pub(crate) struct Closed {
+    pub(crate) text: Vec<u8>,
+    /// How many objects and lists had to be closed.
+    pub(crate) depth: usize,
+}
+
+/// None if `text` ends before its first whole value.
+pub(crate) fn closed(text: &[u8]) -> Option<Closed> {
+    let mut closers = Vec::new();
+    let mut last_string: &[u8] = &[];
+    let mut whole_below = usize::MAX;
+    let mut last_whole = None;
+    let mut at = 0;
+    while let Some(&byte) = text.get(at) {
+        let mut next = at + 1;
+        match byte {
+            b'"' => {
+                next = string_end(text, at);
+                last_string = &text[at..next];
+            }
+            b'{' => closers.push(b'}'),
+            b'[' => {
+                closers.push(b']');
+                if WHOLE_ITEMS.contains(&last_string) {
+                    whole_below = whole_below.min(closers.len());
+                }
+            }
+            b',' | b'}' | b']' => {
+                if byte != b',' {
+                    closers.pop();
+                }
+                if closers.len() < whole_below {
+                    whole_below = usize::MAX;
+                }
+                if closers.len() <= whole_below {
+                    last_whole = Some((if byte == b',' { at } else { next }, closers.len()));
+                }
+            }
+            _ => {}
+        }
+        at = next;
+    }
+    let (end, depth) = last_whole?;
+    let mut text = text[..end].to_vec();
+    text.extend(closers.get(..depth)?.iter().rev());
+    Some(Closed { text, depth })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_is_outside_the_standard_is_replaced() {
+        let text = r#"["NaN \\ud800 \ud83d\ude00 \ud83d", NaN, -Infinity]"#;
+        let mended = r#"["NaN \\ud800 \ud83d\ude00 \ufffd", null, null]"#;
+        assert_eq!(standardised(text).as_deref(), Some(mended));
+        assert_eq!(standardised(mended), None);
+    }
+
+    #[test]
+    fn a_cut_value_is_left_out() {
+        for (cut, whole) in [
+            (r#"{"a":[1,2],"score":0.2"#, r#"{"a":[1,2]}"#),
+            (r#"{"a":[{"b":"}","c":"x,"#, r#"{"a":[{"b":"}"}]}"#),
+            (r#"{"spans":[{"a":1},{"a":2,"b"#, r#"{"spans":[{"a":1}]}"#),
+        ] {
+            assert_eq!(closed(cut.as_bytes()).unwrap().text, whole.as_bytes());
+        }
+        assert!(closed(br#"{"a":"#).is_none());
+    }
+}

@@ -1,0 +1,112 @@
+//! Harbor's trials: folders whose `result.json` has the task and reward of the trajectory below it.
+
+use std::collections::HashSet;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use serde_json::Value;
+use tracewhy_model::run::Usage;
+
+use super::atif;
+use crate::cell::Cell;
+use crate::format::{self, Content};
+use crate::runs::draft::Draft;
+use crate::runs::value::{Json, parse};
+use crate::runs::{outcome, setup};
+use crate::{Source, time};
+
+const RESULT: &str = "result.json";
+const TRAJECTORY: &str = "trajectory.json";
+/// Far above any trial's result. A larger file of that name is read as any other.
+const MAX_RESULT: u64 = 32 << 20;
+
+/// The folders that are trials.
+pub(in crate::runs) struct Trials(HashSet<PathBuf>);
+
+impl Trials {
+    pub(in crate::runs) fn find(sources: &[Source]) -> Self {
+        let results = sources
+            .par_iter()
+            .filter(|source| source.lower_name() == RESULT && result(source).is_some());
+        Self(
+            results
+                .filter_map(|source| Some(source.shown.parent()?.into()))
+                .collect(),
+        )
+    }
+
+    /// The trial that `source` is in.
+    pub(in crate::runs) fn folder<'a>(&self, source: &'a Source) -> Option<&'a Path> {
+        source
+            .shown
+            .ancestors()
+            .find(|folder| self.0.contains(*folder))
+    }
+
+    pub(in crate::runs) fn is_result(&self, source: &Source) -> bool {
+        source.lower_name() == RESULT
+            && source
+                .shown
+                .parent()
+                .is_some_and(|folder| self.0.contains(folder))
+    }
+
+    /// An agent's own logs lie beside its trajectory, and would count the run again.
+    pub(in crate::runs) fn is_by_product(&self, source: &Source) -> bool {
+        self.folder(source).is_some() && !atif::part(source).0.starts_with(TRAJECTORY)
+    }
+}
+
+/// The content of a trial's result. None for any other file.
+pub(in crate::runs) fn result(source: &Source) -> Option<Value> {
+    let Content::Text(stream) = format::open(source, None).ok()? else {
+        return None;
+    };
+    let mut text = String::new();
+    stream
+        .into_reader()
+        .take(MAX_RESULT)
+        .read_to_string(&mut text)
+        .ok()?;
+    let is_trial = |result: &Value| {
+        result.has("task_name") && (result.has("verifier_result") || result.has("trial_name"))
+    };
+    parse(&text).ok().filter(is_trial)
+}
+
+/// Adds what a trial's result says. A trial that crashed early has no steps.
+pub(in crate::runs) fn complete(draft: &mut Draft, result: &Value) {
+    draft.set_task("", result["task_name"].label());
+    draft.set_field("source", &result["source"]);
+    draft.run.head.score = None;
+    let rewards = result["verifier_result"]["rewards"].entries();
+    draft.scores = rewards
+        .map(|(name, reward)| (name.clone(), reward.clone()))
+        .collect();
+    let id = result.any(&["trial_name", "id"]).label();
+    if !id.is_empty() {
+        draft
+            .other_ids
+            .push(std::mem::replace(&mut draft.run.head.id, id));
+    }
+    let (setup, agent) = (&mut draft.run.setup, &result["agent_info"]);
+    if setup.agent.is_empty() {
+        setup.agent = agent["name"].label();
+        setup.model = agent["model_info"]["name"].label();
+    }
+    let (head, used) = (&mut draft.run.head, &result["agent_result"]);
+    outcome::end_with_error(head, &outcome::error_text(&result["exception_info"]));
+    let time =
+        |key: &str| time::instant(Cell::Text(result["agent_execution"][key].str()), None).ok();
+    let stated = Usage {
+        input_tokens: used["n_input_tokens"].count(),
+        cached_tokens: used["n_cache_tokens"].count(),
+        output_tokens: used["n_output_tokens"].count(),
+        cost: used["cost_usd"].number(),
+        seconds: time("started_at")
+            .zip(time("finished_at"))
+            .map(|(start, end)| setup::seconds(start.0, end.0)),
+    };
+    head.usage = setup::or(head.usage, stated);
+}

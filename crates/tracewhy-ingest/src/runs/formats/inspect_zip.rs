@@ -1,0 +1,162 @@
+//! Inspect's `.eval` files: a zip archive of the header and the samples, in deflate or zstd.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+use std::path::Path;
+
+use rayon::iter::{ParallelBridge, ParallelIterator};
+use serde_json::Value;
+use zip::ZipArchive;
+use zip::read::{ZipFile, read_zipfile_from_stream};
+
+use super::inspect::Log;
+use crate::error::{Cause, Fault, Place};
+use crate::format::{ARCHIVE, MAX_DOCUMENT};
+use crate::runs::problem::Problem;
+use crate::runs::reading::Reading;
+use crate::runs::record;
+use crate::runs::roles::Labels;
+use crate::tally::{Damage, Tally};
+
+/// Written first. The full header is only written when the eval ends.
+const START: &str = "_journal/start.json";
+const HEADER: &str = "header.json";
+const SAMPLES: &str = "samples/";
+
+struct Entry {
+    name: String,
+    place: Place,
+    bytes: Result<Vec<u8>, Damage>,
+}
+
+impl Entry {
+    /// Only a header or a sample is decompressed.
+    fn new(mut file: ZipFile<'_, impl Read>) -> Self {
+        let name = String::from_utf8_lossy(file.name_raw()).into_owned();
+        let place = Place::Byte(file.header_start());
+        let mut bytes = Vec::new();
+        let is_wanted = name == START || name == HEADER || name.starts_with(SAMPLES);
+        let read = match file.size() {
+            _ if !is_wanted => Ok(()),
+            size if size > MAX_DOCUMENT as u64 => Err(Cause::TooLarge {
+                what: "the sample",
+                limit: MAX_DOCUMENT,
+            }
+            .to_string()),
+            size => io::copy(&mut file.by_ref().take(size + 1), &mut bytes)
+                .map(drop)
+                .map_err(|e| e.to_string()),
+        };
+        Self {
+            name,
+            place,
+            bytes: read.map(|()| bytes),
+        }
+    }
+
+    fn json(&self) -> Result<Value, Damage> {
+        let mut json = Value::Null;
+        let bytes = self.bytes.as_ref().map_err(Clone::clone)?;
+        record::each(bytes, |record| json = record.whole()).map_err(|flaw| flaw.to_string())?;
+        Ok(json)
+    }
+}
+
+fn open(path: &Path) -> Result<BufReader<File>, Cause> {
+    File::open(path).map(BufReader::new).map_err(Cause::Open)
+}
+
+/// The entries in the order of writing, for an archive that has lost its directory.
+fn streamed(mut file: impl Read + Send) -> impl Iterator<Item = Entry> + Send {
+    std::iter::from_fn(move || {
+        read_zipfile_from_stream(&mut file)
+            .ok()
+            .flatten()
+            .map(Entry::new)
+    })
+    .take_while(|entry| entry.bytes.is_ok())
+}
+
+pub(in crate::runs) fn is_log(path: &Path) -> bool {
+    let is_header = |name: &str| name == START || name == HEADER;
+    match open(path).map(ZipArchive::new) {
+        Ok(Ok(archive)) => [START, HEADER]
+            .iter()
+            .any(|name| archive.index_for_name(name).is_some()),
+        _ => open(path).is_ok_and(|file| {
+            streamed(file)
+                .next()
+                .is_some_and(|first| is_header(&first.name))
+        }),
+    }
+}
+
+/// Returns why the log stops short, if it does.
+pub(in crate::runs) fn read(
+    path: &Path,
+    reading: &Reading<'_>,
+    source: u32,
+    tally: &mut Tally,
+) -> Result<Option<Fault>, Fault> {
+    let Ok(mut archive) = ZipArchive::new(open(path)?) else {
+        let cut = Cause::CutOff("its zip directory is missing".into());
+        let mut entries = streamed(open(path)?);
+        if let Some(Ok(header)) = entries
+            .next()
+            .filter(|first| first.name == START)
+            .map(|first| first.json())
+        {
+            *tally = samples(&Log::new(&header), entries, reading, source)?;
+        }
+        return Ok(Some(cut.into()));
+    };
+    let header = [HEADER, START]
+        .iter()
+        .find_map(|name| archive.by_name(name).ok().map(Entry::new));
+    let header = header.ok_or(Cause::UnknownFormat(ARCHIVE))?;
+    let log = Log::new(
+        &header
+            .json()
+            .map_err(|why| Cause::Corrupt(format!("{}: {why}", header.name)))?,
+    );
+    let entries = (0..archive.len()).map(|index| match archive.by_index(index) {
+        Ok(file) => Entry::new(file),
+        Err(error) => Entry {
+            name: format!("{SAMPLES}(entry {})", index + 1),
+            place: Place::Byte(0),
+            bytes: Err(error.to_string()),
+        },
+    });
+    *tally = samples(&log, entries, reading, source)?;
+    Ok(log.why_unfinished().map(|why| Cause::CutOff(why).into()))
+}
+
+fn samples(
+    log: &Log,
+    entries: impl Iterator<Item = Entry> + Send,
+    reading: &Reading<'_>,
+    source: u32,
+) -> Result<Tally, Problem> {
+    let entries =
+        entries.filter(|entry| entry.name.starts_with(SAMPLES) && !entry.name.ends_with('/'));
+    let tallies = entries.par_bridge().map(|entry| {
+        if entry.name.ends_with("/sample.json") {
+            return Err(Problem::ChunkedSamples);
+        }
+        let mut tally = Tally::default();
+        match entry
+            .json()
+            .and_then(|sample| Ok((log.read(&sample, &reading.roles)?, sample)))
+        {
+            Ok((draft, sample)) => {
+                reading.emit(source, draft, &Labels::new(&sample), false);
+                tally.runs += 1;
+            }
+            Err(why) => tally
+                .damaged
+                .add(entry.place, || format!("{}: {why}", entry.name)),
+        }
+        Ok(tally)
+    });
+    tallies.try_reduce(Tally::default, |a, b| Ok(a.merge(b)))
+}

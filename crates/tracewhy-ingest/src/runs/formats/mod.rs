@@ -1,0 +1,12 @@
+//! The logs of harnesses and coding agents, one module each.
+
+pub(super) mod agentdojo;
+pub(super) mod atif;
+pub(super) mod claude_code;
+pub(super) mod harbor;
+pub(super) mod inspect;
+pub(super) mod inspect_zip;
+pub(super) mod plain;
+pub(super) mod swe_agent;
+pub(super) mod tau;
+pub(super) mod tau2;

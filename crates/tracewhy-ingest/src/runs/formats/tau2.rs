@@ -1,0 +1,119 @@
+//! tau2-bench's results: the set-up and the tasks once, and a simulation for each run.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+use tracewhy_model::run::{Expected, ExpectedCall, Setup, Usage};
+
+use crate::runs::draft::Draft;
+use crate::runs::roles::Role;
+use crate::runs::value::{Json, canonical};
+use crate::runs::{labels, outcome, setup};
+
+pub(in crate::runs) fn is_results(record: &Value) -> bool {
+    record.any(&["info"]).has("agent_info") || record.has("tasks") && record.has("info")
+}
+
+pub(in crate::runs) fn is_simulation(record: &Value) -> bool {
+    ["task_id", "termination_reason", "reward_info"]
+        .iter()
+        .all(|key| record.has(key))
+}
+
+/// What all simulations share.
+#[derive(Default)]
+pub(in crate::runs) struct Results {
+    domain: String,
+    setup: Setup,
+    expected: HashMap<String, Expected>,
+}
+
+impl Results {
+    pub(in crate::runs) fn new(record: &Value) -> Self {
+        let info = &record["info"];
+        let (agent, environment) = (&info["agent_info"], &info["environment_info"]);
+        let mut setup = Setup {
+            model: agent["llm"].label(),
+            system_prompt: environment["policy"].text(),
+            ..Setup::default()
+        };
+        setup::add_parameters(&mut setup, &agent["llm_args"]);
+        for (name, value) in [
+            ("implementation", &agent["implementation"]),
+            ("max_steps", &info["max_steps"]),
+            ("max_errors", &info["max_errors"]),
+            ("user_model", &info["user_info"]["llm"]),
+        ] {
+            setup::add_parameter(&mut setup, name, value);
+        }
+        for (_, tool) in environment["tool_defs"].entries() {
+            setup::add_tools(&mut setup, tool);
+        }
+        let tasks = record["tasks"].items().iter();
+        Self {
+            domain: environment["domain_name"].label(),
+            setup,
+            expected: tasks
+                .map(|task| (task["id"].label(), expected(&task["evaluation_criteria"])))
+                .collect(),
+        }
+    }
+
+    pub(in crate::runs) fn read(&self, simulation: &Value) -> Draft {
+        let mut draft = Draft::default();
+        let task = simulation["task_id"].label();
+        draft.run.setup = self.setup.clone();
+        draft.run.expected = self.expected.get(&task).cloned().unwrap_or_default();
+        draft.set_task(&self.domain, task);
+        draft.set_field("domain", &self.domain.as_str().into());
+        let messages = simulation["messages"].items();
+        for (position, message) in messages.iter().enumerate() {
+            if position > 0 || !is_greeting(message) {
+                draft.add_value(position, message);
+            }
+        }
+        labels::apply(
+            &mut draft,
+            Role::Score,
+            "",
+            &simulation["reward_info"]["reward"],
+        );
+        let head = &mut draft.run.head;
+        head.id = simulation["id"].label();
+        head.trial = simulation["trial"].label();
+        outcome::end_with_status(head, simulation["termination_reason"].str());
+        let of_agent = messages
+            .iter()
+            .filter(|message| message["role"] == "assistant");
+        head.usage = Usage {
+            // A model whose price is unknown is logged as free.
+            cost: simulation["agent_cost"].number().filter(|cost| *cost > 0.0),
+            seconds: simulation["duration"].number(),
+            ..setup::total(of_agent.map(|message| setup::usage(&message["usage"])))
+        };
+        draft
+    }
+}
+
+/// The harness opens each conversation in the agent's name, without asking the model.
+fn is_greeting(first: &Value) -> bool {
+    first["role"] == "assistant" && !first["usage"].is_set() && !first["tool_calls"].is_set()
+}
+
+fn expected(criteria: &Value) -> Expected {
+    let call = |action: &Value| {
+        let compared = action["compare_args"].as_array();
+        let counts = |key: &String| compared.is_none_or(|keys| keys.iter().any(|name| name == key));
+        let arguments = action["arguments"].entries().filter(|(key, _)| counts(key));
+        ExpectedCall {
+            tool: action["name"].label(),
+            arguments: canonical(&arguments.map(|(key, value)| (key, value.clone())).collect()),
+        }
+    };
+    Expected {
+        calls: criteria["actions"]
+            .as_array()
+            .map(|actions| actions.iter().map(call).collect()),
+        answers: labels::answers(&criteria["communicate_info"]),
+    }
+}

@@ -1,0 +1,242 @@
+//! Which key, attribute or column holds a run's task, score and so on.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde_json::Value;
+
+use super::problem::Problem;
+use super::value::{Json, squeezed};
+use crate::Error;
+
+/// How to read runs whose names do not explain themselves.
+#[derive(Debug, Clone, Default)]
+pub struct RunOptions {
+    /// Pairs of a role and the attribute, JSON key, dotted path or column that holds it.
+    pub fields: Vec<(String, String)>,
+}
+
+/// What a value means to a run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Id,
+    Task,
+    Trial,
+    Score,
+    Expected,
+    Answer,
+    Error,
+    Status,
+    Messages,
+    Side,
+}
+
+/// Each role, its name in a flag, and its usual names as [`squeezed`] spells them, best first.
+#[rustfmt::skip]
+const ROLES: [(Role, &str, &[&str]); 10] = [
+    (Role::Id, "id", &[
+        "runid", "traceid", "contexttraceid", "sessionid", "conversationid", "trajectoryid",
+        "episodeid", "id", "run", "trace", "session", "file", "filename",
+    ]),
+    (Role::Task, "task", &[
+        "taskid", "caseid", "testcaseid", "instanceid", "sampleid", "exampleid", "questionid",
+        "problemid", "scenarioid", "testid", "datasetitemid", "customid", "taskname", "casename",
+        "testcase", "task", "case",
+    ]),
+    (Role::Trial, "trial", &["trial", "trialid", "epoch", "repeat", "repetition", "attempt", "rollout"]),
+    (Role::Score, "score", &[
+        "score", "reward", "passed", "pass", "success", "correct", "iscorrect", "resolved", "solved",
+        "utility", "correctness", "accuracy", "tasksuccess", "grade", "scorevalue",
+    ]),
+    (Role::Expected, "expected", &[
+        "expectedcalls", "expectedtoolcalls", "expectedtools", "expectedactions", "goldcalls",
+        "goldactions", "referencetoolcalls", "expectedtrajectory", "referencetrajectory", "expected",
+    ]),
+    (Role::Answer, "answer", &[
+        "expectedanswer", "expectedanswers", "expectedoutput", "goldanswer", "referenceanswer",
+        "groundtruth", "target", "expected",
+    ]),
+    (Role::Error, "error", &["error", "exception", "errormessage", "crashed"]),
+    (Role::Status, "status", &["terminationreason", "exitstatus", "ending", "status"]),
+    (Role::Messages, "messages", &[
+        "messages", "traj", "trajectory", "conversation", "conversations", "history", "transcript",
+        "steps", "turns", "items", "events", "toolcalls", "calls",
+    ]),
+    (Role::Side, "side", &["side"]),
+];
+
+/// Objects in which logs keep what they say about a run, and the same as prefixes of attributes.
+const SCOPES: &[&str] = &[
+    "metadata",
+    "meta",
+    "info",
+    "extra",
+    "labels",
+    "attributes",
+    "eval",
+    "evaluation",
+    "result",
+    "langfuse.trace.metadata",
+    "langsmith.metadata",
+    "traceloop.association.properties",
+];
+
+impl Role {
+    pub(super) fn all() -> impl Iterator<Item = Self> {
+        ROLES.iter().map(|entry| entry.0)
+    }
+
+    pub(super) fn name(self) -> &'static str {
+        ROLES[self as usize].1
+    }
+
+    pub(super) fn usual_names(self) -> &'static [&'static str] {
+        ROLES[self as usize].2
+    }
+
+    pub(super) fn names() -> String {
+        ROLES.map(|entry| entry.1).join(", ")
+    }
+}
+
+/// A key without its scope, as [`squeezed`] spells it.
+pub(super) fn plain_name(key: &str) -> String {
+    let bare = SCOPES
+        .iter()
+        .find_map(|scope| key.strip_prefix(scope)?.strip_prefix('.'));
+    squeezed(bare.unwrap_or(key))
+}
+
+/// A value at the top of a record or in one of its [`SCOPES`].
+pub(super) struct Entry<'a> {
+    pub(super) key: &'a str,
+    pub(super) name: String,
+    pub(super) value: &'a Value,
+}
+
+/// A record's values by name.
+pub(super) struct Labels<'a> {
+    record: &'a Value,
+    pub(super) entries: Vec<Entry<'a>>,
+}
+
+impl<'a> Labels<'a> {
+    pub(super) fn new(record: &'a Value) -> Self {
+        let scopes = record
+            .entries()
+            .filter(|(key, _)| SCOPES.contains(&key.as_str()));
+        let entries = record
+            .entries()
+            .chain(scopes.flat_map(|(_, scope)| scope.entries()));
+        let mut entries: Vec<_> = entries
+            .map(|(key, value)| Entry {
+                key,
+                name: plain_name(key),
+                value,
+            })
+            .collect();
+        if let Some(value) = record["task"].get("id") {
+            entries.push(Entry {
+                key: "task.id",
+                name: "taskid".into(),
+                value,
+            });
+        }
+        Self { record, entries }
+    }
+
+    /// Those of `role`'s usual names that the record has, best first.
+    pub(super) fn usual(&self, role: Role) -> impl Iterator<Item = &Entry<'a>> {
+        let names = role.usual_names().iter();
+        names.flat_map(|name| self.entries.iter().filter(move |entry| entry.name == *name))
+    }
+
+    fn named(&self, name: &str) -> Option<Value> {
+        self.record.find(name).or_else(|| {
+            let name = plain_name(name);
+            Some(
+                self.entries
+                    .iter()
+                    .find(|entry| entry.name == name)?
+                    .value
+                    .clone(),
+            )
+        })
+    }
+}
+
+/// The names that the user gave, and whether each has turned up.
+#[derive(Debug, Default)]
+pub(super) struct Roles {
+    names: [Option<String>; ROLES.len()],
+    found: [AtomicBool; ROLES.len()],
+}
+
+impl Roles {
+    pub(super) fn new(options: &RunOptions) -> Result<Self, Error> {
+        let mut roles = Self::default();
+        for (given, name) in &options.fields {
+            let refuse = |problem| Error::new(format_args!("--field {given}={name}"), problem);
+            let role = Role::all()
+                .find(|role| role.name().eq_ignore_ascii_case(given.trim()))
+                .ok_or_else(|| refuse(Problem::UnknownRole(given.clone())))?;
+            if roles.names[role as usize]
+                .replace(name.trim().into())
+                .is_some()
+            {
+                return Err(refuse(Problem::RepeatedRole(role.name())));
+            }
+        }
+        Ok(roles)
+    }
+
+    pub(super) fn name(&self, role: Role) -> Option<&str> {
+        self.names[role as usize].as_deref()
+    }
+
+    /// The value under the name that the user gave to `role`.
+    pub(super) fn named(&self, role: Role, labels: &Labels<'_>) -> Option<Value> {
+        let value = labels.named(self.name(role)?)?;
+        self.mark_found(role);
+        Some(value)
+    }
+
+    /// The value under the user's name for `role` or else under a usual one, and that name.
+    pub(super) fn get(&self, role: Role, labels: &Labels<'_>) -> Option<(String, Value)> {
+        if let Some(named) = self.named(role, labels) {
+            return Some((plain_name(self.name(role)?), named));
+        }
+        // A key that the user gave another role does not also play its usual one.
+        let is_free = |entry: &&Entry<'_>| !self.is_given(&entry.name);
+        // A score that is null is missing: another key would measure something else.
+        let is_filled = |entry: &&Entry<'_>| role == Role::Score || !entry.value.is_null();
+        let entry = labels.usual(role).filter(is_free).find(is_filled)?;
+        Some((entry.name.clone(), entry.value.clone()))
+    }
+
+    /// The value of `role` as an id.
+    pub(super) fn label(&self, role: Role, labels: &Labels<'_>) -> String {
+        self.get(role, labels)
+            .map(|(_, value)| value.label())
+            .unwrap_or_default()
+    }
+
+    fn is_given(&self, name: &str) -> bool {
+        self.names
+            .iter()
+            .flatten()
+            .any(|given| plain_name(given) == name)
+    }
+
+    /// Whether `name`, as [`plain_name`] spells it, stands for any role.
+    pub(super) fn is_role(&self, name: &str) -> bool {
+        self.is_given(name) || Role::all().any(|role| role.usual_names().contains(&name))
+    }
+
+    pub(super) fn mark_found(&self, role: Role) {
+        self.found[role as usize].store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn is_found(&self, role: Role) -> bool {
+        self.found[role as usize].load(Ordering::Relaxed)
+    }
+}

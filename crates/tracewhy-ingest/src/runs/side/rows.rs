@@ -1,0 +1,308 @@
+//! The rows of one side table, whichever format it has.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use serde_json::Value;
+use tracewhy_model::Side;
+
+use crate::cell::{Cell, excerpt, is_one_of};
+use crate::error::{Cause, Error, Fault, Place};
+use crate::format::{self, ARCHIVE, Content, Stream};
+use crate::runs::draft::Draft;
+use crate::runs::pieces::{self, Pieces};
+use crate::runs::problem::Problem;
+use crate::runs::roles::{Labels, Role, Roles, plain_name};
+use crate::runs::value::{Json, squeezed};
+use crate::runs::{labels, outcome, record};
+use crate::table::number::{self, Decimal};
+use crate::table::{self, EachRecord};
+use crate::tally::Damage;
+use crate::{Input, Source};
+
+const SIDES: &[(Side, &[&str])] = &[
+    (
+        Side::Baseline,
+        &[
+            "baseline", "base", "before", "old", "control", "normal", "a",
+        ],
+    ),
+    (
+        Side::Candidate,
+        &["candidate", "after", "new", "treatment", "abnormal", "b"],
+    ),
+];
+/// Columns that tell apart tasks with the same id.
+const SUITES: &[&str] = &["suite", "domain"];
+/// Keys under which a JSON document keeps its rows.
+const LISTS: &[&str] = &[
+    "tasks", "cases", "rows", "scores", "results", "runs", "data",
+];
+
+#[derive(Debug)]
+pub(super) struct Row {
+    pub(super) place: Place,
+    pub(super) id: String,
+    pub(super) task: String,
+    pub(super) trial: String,
+    pub(super) side: Option<Side>,
+    /// The name of the field that says which suite the task is in, and its value.
+    pub(super) suite: Option<(String, String)>,
+    pub(super) values: Vec<(Role, Value)>,
+    pub(super) fields: BTreeMap<String, String>,
+}
+
+impl Row {
+    pub(super) fn key(&self) -> &str {
+        if self.id.is_empty() {
+            &self.task
+        } else {
+            &self.id
+        }
+    }
+
+    pub(super) fn has_score(&self) -> bool {
+        self.values
+            .iter()
+            .any(|(role, value)| *role == Role::Score && !value.is_null())
+    }
+
+    fn new(place: Place, record: &Value, roles: &Roles) -> Result<Self, Damage> {
+        let labels = Labels::new(record);
+        let label = |role| roles.label(role, &labels);
+        let mut draft = Draft::default();
+        let entries = labels.entries.iter().map(|entry| (entry.key, entry.value));
+        labels::add_fields(&mut draft, entries, roles);
+        // A spreadsheet's `Template` and a log's `template` are one field.
+        let fields = draft
+            .run
+            .head
+            .fields
+            .into_iter()
+            .map(|(name, value)| (name.to_lowercase(), value));
+        let fields: BTreeMap<_, _> = fields.collect();
+        let side = match label(Role::Side) {
+            word if word.is_empty() => fields.get("variant").and_then(|word| side(word)),
+            word => Some(side(&word).ok_or_else(|| {
+                format!(
+                    "the side `{}` is neither baseline nor candidate",
+                    excerpt(&word)
+                )
+            })?),
+        };
+        let row = Self {
+            place,
+            id: label(Role::Id),
+            task: label(Role::Task),
+            trial: label(Role::Trial),
+            side,
+            suite: SUITES
+                .iter()
+                .find_map(|&name| Some((name.into(), fields.get(name)?.clone()))),
+            values: values(&labels, roles)?,
+            fields,
+        };
+        match row.key() {
+            "" => Err("the row has neither a run id nor a task".into()),
+            _ => Ok(row),
+        }
+    }
+}
+
+fn side(word: &str) -> Option<Side> {
+    SIDES
+        .iter()
+        .find(|(_, words)| is_one_of(word, words))
+        .map(|(side, _)| *side)
+}
+
+fn values(labels: &Labels<'_>, roles: &Roles) -> Result<Vec<(Role, Value)>, Damage> {
+    let mut values = Vec::new();
+    // Beside a task, and with no run in sight, an answer is the expected one.
+    let answer = labels
+        .entries
+        .iter()
+        .find(|entry| entry.name == "answer" && entry.value.is_set());
+    let is_scored = roles.get(Role::Score, labels).is_some();
+    values.extend(
+        answer
+            .filter(|_| !is_scored)
+            .map(|entry| (Role::Answer, entry.value.clone())),
+    );
+    for role in [
+        Role::Score,
+        Role::Expected,
+        Role::Answer,
+        Role::Error,
+        Role::Status,
+    ] {
+        let Some((name, value)) = roles.get(role, labels) else {
+            continue;
+        };
+        let refuse =
+            |what: &str, why: &str| format!("the {what} `{}` {why}", excerpt(&value.text()));
+        match role {
+            // Another column would measure something else than the one that was asked for.
+            Role::Score
+                if roles
+                    .name(role)
+                    .is_some_and(|given| plain_name(given) != name) => {}
+            Role::Score => {
+                let score = outcome::score(&value)
+                    .map_err(|_| refuse("score", "is not a number, pass or fail"))?;
+                values.push((role, score.into()));
+            }
+            _ if value.is_null() || value.is_string() && Cell::Text(value.str()).is_missing() => {}
+            Role::Expected | Role::Answer
+                if roles.name(role).is_none() && !labels::fits(role, &name, &value) => {}
+            Role::Expected if labels::expected_calls(&value).is_none() => {
+                return Err(refuse(
+                    "expected calls",
+                    "are neither a JSON list of calls nor names of tools",
+                ));
+            }
+            _ => values.push((role, value)),
+        }
+    }
+    Ok(values)
+}
+
+pub(super) fn read(path: &Path, roles: &Roles) -> Result<Vec<Row>, Error> {
+    let source = match crate::open(path)? {
+        Input::Recording(mut sources) if !path.is_dir() => sources.pop(),
+        _ => None,
+    };
+    let source = source.ok_or(Cause::UnknownFormat("a folder, where a table is wanted"));
+    source
+        .map_err(Fault::from)
+        .and_then(|source| rows(&source, roles))
+        .map_err(|fault| match fault.cause {
+            Cause::UnknownFormat(what) => Error::new(path.display(), Problem::NotATable(what)),
+            _ => Error::new(path.display(), fault),
+        })
+}
+
+fn rows(source: &Source, roles: &Roles) -> Result<Vec<Row>, Fault> {
+    let bad = |place, why| Cause::Runs(Problem::BadRow(why)).at(place);
+    let mut records = Vec::new();
+    let mut damage = None;
+    let mut keep = |place, record: Result<Value, Damage>| {
+        match record {
+            Ok(record) => records.push((place, record)),
+            Err(why) => damage = Some(bad(place, why)),
+        }
+        if damage.is_some() {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    };
+    let content = format::open(source, None)?;
+    let is_json = matches!(&content, Content::Text(text) if pieces::is_json(&text.head));
+    match content {
+        Content::Parquet(file) => table::records::parquet(file.path(), &mut keep)?,
+        Content::Text(text) if is_json => json(text, &mut keep)?,
+        Content::Text(text) => {
+            table::delimited::records(text, &|name| roles.is_role(&plain_name(name)), &mut keep)?;
+        }
+        Content::Zip(_) => return Err(Cause::UnknownFormat(ARCHIVE).into()),
+        Content::Protobuf(..) => {
+            return Err(Cause::UnknownFormat("OTLP, where a table is wanted").into());
+        }
+    }
+    damage.map_or(Ok(()), Err)?;
+    let has_key = |record: &Value| {
+        let labels = Labels::new(record);
+        [Role::Id, Role::Task]
+            .iter()
+            .any(|&role| roles.get(role, &labels).is_some())
+    };
+    if let [(place, document)] = &records[..]
+        && is_json
+        && !has_key(document)
+    {
+        records = unfolded(document, has_key)
+            .into_iter()
+            .map(|record| (*place, record))
+            .collect();
+    }
+    let (_, first) = records.first().ok_or(Problem::NoRows)?;
+    if !records.iter().any(|(_, record)| has_key(record)) {
+        let columns: Vec<_> = first
+            .entries()
+            .map(|(name, _)| format!("`{}`", excerpt(name)))
+            .collect();
+        return Err(Problem::NoKeyColumn(columns.join(", ")).into());
+    }
+    localise_scores(&mut records, roles);
+    let rows = records
+        .into_iter()
+        .map(|(place, record)| Row::new(place, &record, roles).map_err(|why| bad(place, why)));
+    rows.collect()
+}
+
+fn json(text: Stream, each: &mut EachRecord<'_>) -> Result<(), Fault> {
+    let mut pieces = Pieces::new(text, u64::MAX);
+    while let Some(piece) = pieces.next()? {
+        for text in piece.texts().into_iter().filter(|text| text.cut.is_none()) {
+            let place = Place::Line(text.line);
+            let mut records = Vec::new();
+            if let Err(flaw) = record::each(text.bytes, |record| records.push(Ok(record.whole()))) {
+                records.push(Err(flaw.to_string()));
+            }
+            if records
+                .into_iter()
+                .try_for_each(|record| each(place, record))
+                .is_break()
+            {
+                return Ok(());
+            }
+        }
+    }
+    pieces.stop.map_or(Ok(()), Err)
+}
+
+/// The rows of a document that lists them under a key, or maps ids to rows or to scores.
+fn unfolded(document: &Value, has_key: impl Fn(&Value) -> bool) -> Vec<Value> {
+    let row = |(id, value): (&String, &Value)| match value {
+        Value::Object(_) if has_key(value) => value.clone(),
+        Value::Object(entries) => entries
+            .clone()
+            .into_iter()
+            .chain([("id".into(), id.as_str().into())])
+            .collect(),
+        Value::Array(_) => Value::from_iter([
+            ("id", id.as_str().into()),
+            ("expected_calls", value.clone()),
+        ]),
+        _ => Value::from_iter([("id", id.as_str().into()), ("score", value.clone())]),
+    };
+    match document.any(LISTS) {
+        Value::Array(rows) => rows.clone(),
+        map @ Value::Object(_) => map.entries().map(row).collect(),
+        _ => document.entries().map(row).collect(),
+    }
+}
+
+/// Reads a doubtful score such as `1,000` as the other scores of its column prove that it is meant.
+fn localise_scores(records: &mut [(Place, Value)], roles: &Roles) {
+    let name = records
+        .first()
+        .and_then(|(_, first)| roles.get(Role::Score, &Labels::new(first)));
+    let Some((name, _)) = name else { return };
+    let cells = records.iter_mut().filter_map(|(_, record)| {
+        record
+            .as_object_mut()?
+            .iter_mut()
+            .find(|(key, _)| squeezed(key) == name)
+            .map(|(_, cell)| cell)
+    });
+    let cells: Vec<_> = cells.collect();
+    let decimal = cells.iter().find_map(|cell| Decimal::proved_by(cell.str()));
+    for cell in cells {
+        if let Some(plain) = number::localised(cell.str(), decimal) {
+            *cell = plain.into();
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! Runs that are logged as spans. Each container yields [`Span`]s, and each trace yields a run.
+
+mod conventions;
+mod exchange;
+pub(super) mod exported;
+pub(super) mod langfuse;
+mod run;
+mod steps;
+pub(super) mod telemetry;
+mod tree;
+
+use std::collections::HashMap;
+use std::io;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::locked;
+use super::pile::{self, Key, Origin, Pile};
+use super::reading::Reading;
+use super::roles::Role;
+use super::value::Json;
+use crate::tally::Damage;
+
+/// Attributes that name the conversation which a trace is a turn of.
+const SESSIONS: &[&str] = &["session.id", "gen_ai.conversation.id"];
+/// Under which the count of attributes that an SDK dropped is kept.
+const DROPPED: &str = crate::otlp::DROPPED_KEY;
+
+/// Named values as text, with lists and maps as JSON.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Attributes(Vec<(String, String)>);
+
+impl Attributes {
+    /// The first of `keys` that is there.
+    fn any(&self, keys: &[&str]) -> Option<&str> {
+        keys.iter()
+            .find_map(|key| self.iter().find(|(name, _)| name == key))
+            .map(|(_, value)| value)
+    }
+
+    fn get(&self, key: &str) -> &str {
+        self.any(&[key]).unwrap_or_default()
+    }
+
+    fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0
+            .iter()
+            .map(|(key, value)| (key.as_str(), value.as_str()))
+    }
+
+    /// Adds a value, unless it is null.
+    fn add(&mut self, key: &str, value: &Value) {
+        if !value.is_null() {
+            let text = value.as_str().map_or_else(|| value.to_string(), Into::into);
+            self.0.push((key.into(), text));
+        }
+    }
+
+    fn of(object: &Value) -> Self {
+        let mut attributes = Self::default();
+        object
+            .entries()
+            .for_each(|(key, value)| attributes.add(key, value));
+        attributes
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Event {
+    name: String,
+    attributes: Attributes,
+}
+
+/// The fields are in the order that spans are sorted by.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Span {
+    start: i64,
+    id: String,
+    trace: String,
+    /// Empty for a root.
+    parent: String,
+    end: i64,
+    name: String,
+    failed: bool,
+    /// The message of its status.
+    message: String,
+    attributes: Attributes,
+    events: Vec<Event>,
+}
+
+/// An event that is stored apart from its span, such as a log record or a score.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct LooseEvent {
+    time: i64,
+    /// Empty if it is about the whole trace.
+    span: String,
+    event: Event,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Item {
+    Span(Span),
+    Event(LooseEvent),
+}
+
+/// The spans of all files, by trace.
+#[derive(Default)]
+pub(super) struct Spans {
+    pile: Pile,
+    /// The session of each trace that has one, or its value of the id that the user named.
+    sessions: Mutex<HashMap<Key, Key>>,
+}
+
+fn put(reading: &Reading<'_>, origin: Origin, trace: &str, item: &Item) {
+    let attributes = match item {
+        Item::Span(span) => &span.attributes,
+        Item::Event(loose) => &loose.event.attributes,
+    };
+    let session = match reading.roles.name(Role::Id) {
+        Some(name) => run::named(attributes, name),
+        None => attributes.any(SESSIONS).map(Into::into),
+    };
+    let trace = pile::key(trace);
+    if let Some(session) = session.filter(|session| !session.is_empty()).map(pile::key) {
+        let mut sessions = locked(&reading.spans.sessions);
+        let known = sessions.entry(trace).or_insert(session);
+        *known = session.min(*known);
+    }
+    reading.spans.pile.put(trace, origin, item);
+}
+
+fn put_span(reading: &Reading<'_>, origin: Origin, span: Span) {
+    put(reading, origin, &span.trace.clone(), &Item::Span(span));
+}
+
+/// Keeps a span that is a record of its own, whose JSON is `text`.
+pub(super) fn take(
+    reading: &Reading<'_>,
+    origin: Origin,
+    record: &Value,
+    text: &[u8],
+) -> Result<(), Damage> {
+    let span = match langfuse::is_observation(record) {
+        true => langfuse::observation(record, "")?,
+        false => exported::span(record, text)?,
+    };
+    put_span(reading, origin, span);
+    Ok(())
+}
+
+/// Puts the runs together and hands them on. Returns how many traces were not an agent's.
+pub(super) fn assemble(reading: &Reading<'_>) -> io::Result<usize> {
+    let sessions = std::mem::take(&mut *locked(&reading.spans.sessions));
+    let joins_sessions = reading.roles.name(Role::Id).is_some();
+    let mut traces_of = HashMap::<Key, u32>::new();
+    sessions
+        .values()
+        .for_each(|session| *traces_of.entry(*session).or_default() += 1);
+    let merged = |trace| {
+        sessions
+            .get(&trace)
+            .filter(|_| joins_sessions)
+            .map_or(trace, |[a, b]| [!a, *b])
+    };
+    let others = AtomicUsize::new(0);
+    reading
+        .spans
+        .pile
+        .drain(merged, |items: Vec<(Origin, Item)>| {
+            let (mut spans, mut events, mut sources) = (Vec::new(), Vec::new(), Vec::new());
+            for (origin, item) in items {
+                match item {
+                    Item::Span(span) => {
+                        spans.push(span);
+                        sources.push(origin.source);
+                    }
+                    Item::Event(event) => events.push(event),
+                }
+            }
+            let Some(source) = sources
+                .into_iter()
+                .min_by_key(|&source| &reading.source(source).shown)
+            else {
+                return;
+            };
+            let session = sessions.get(&pile::key(spans[0].trace.as_str()));
+            let shares_session =
+                !joins_sessions && session.is_some_and(|session| traces_of[session] > 1);
+            if run::emit_all(reading, source, spans, events, shares_session) == 0 {
+                others.fetch_add(1, Ordering::Relaxed);
+            }
+        })?;
+    Ok(others.into_inner())
+}
