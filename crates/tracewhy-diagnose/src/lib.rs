@@ -2,8 +2,14 @@
 //!
 //! This crate works on summaries alone: it reads no file and knows no format.
 
+mod agents;
 mod cover;
+mod matrix;
+mod scores;
 mod services;
 mod verify;
 
+pub use agents::{divergences, explain_runs};
+pub use matrix::{RunSetError, component_rows, explain_run_set};
+pub use scores::{Grouping, GroupingError, Scores, compare_scores};
 pub use services::{Thresholds, explain_recording, explain_services};

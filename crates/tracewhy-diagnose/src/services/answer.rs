@@ -163,6 +163,7 @@ impl Answer<'_, '_> {
             .max_by(|a, b| size(a).total_cmp(&size(b)))
             .or_else(furthest);
         RootCause {
+            exposure: None,
             component: cause.component.clone(),
             fault_kind,
             fault_family: fault_kind.family(),

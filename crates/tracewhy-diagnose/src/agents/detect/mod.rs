@@ -1,0 +1,112 @@
+//! Finds every sign that one run shows against one reference run.
+//!
+//! No detector knows which side a run is on, so the tests may relabel the runs freely.
+
+mod arguments;
+mod calls;
+mod ending;
+mod results;
+
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+
+use super::align::Pair;
+use super::sign::{Key, Sign};
+use super::text::Label;
+use super::trail::{Call, Trail};
+
+static NO_DETAIL: LazyLock<Label> = LazyLock::new(|| Label::new(""));
+
+/// One sign, at one place.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Finding<'a> {
+    pub sign: Sign,
+    pub tool: &'a Label,
+    pub detail: &'a Label,
+    /// The run's step at which it shows.
+    pub step: usize,
+    /// The reference's step that it is set against.
+    pub against: Option<usize>,
+}
+
+impl Finding<'_> {
+    pub(super) fn key(&self) -> Key {
+        Key {
+            sign: self.sign,
+            tool: self.tool.hash,
+            detail: self.detail.hash,
+        }
+    }
+}
+
+/// The findings of a pair, earliest first.
+pub(super) fn detect<'a>(pair: &Pair<'a>) -> Vec<Finding<'a>> {
+    let mut found = Found(Vec::new());
+    let tools = by_tool(pair.run, pair.reference);
+    calls::detect(pair, &tools, &mut found);
+    arguments::detect(pair, &tools, &mut found);
+    results::detect(pair, &tools, &mut found);
+    ending::detect(pair, &tools, &mut found);
+    found
+        .0
+        .sort_by_key(|finding| (finding.step, finding.key(), finding.against));
+    found.0
+}
+
+struct Found<'a>(Vec<Finding<'a>>);
+
+impl<'a> Found<'a> {
+    fn push(&mut self, sign: Sign, tool: &'a Label, step: usize, against: Option<usize>) {
+        self.detailed(sign, tool, &NO_DETAIL, step, against);
+    }
+
+    fn detailed(
+        &mut self,
+        sign: Sign,
+        tool: &'a Label,
+        detail: &'a Label,
+        step: usize,
+        against: Option<usize>,
+    ) {
+        self.0.push(Finding {
+            sign,
+            tool,
+            detail,
+            step,
+            against,
+        });
+    }
+
+    /// A sign at one of the run's calls, set against its counterpart.
+    fn at(&mut self, pair: &Pair<'a>, sign: Sign, call: &'a Call<'a>, detail: Option<&'a Label>) {
+        let against = pair.counterpart(call.step).map(|other| other.step);
+        self.detailed(
+            sign,
+            &call.tool,
+            detail.unwrap_or(&NO_DETAIL),
+            call.step,
+            against,
+        );
+    }
+}
+
+/// The calls to one tool.
+#[derive(Default)]
+struct Uses<'a> {
+    ours: Vec<&'a Call<'a>>,
+    theirs: Vec<&'a Call<'a>>,
+}
+
+type Tools<'a> = HashMap<u64, Uses<'a>>;
+
+fn by_tool<'a>(run: &'a Trail<'a>, reference: &'a Trail<'a>) -> Tools<'a> {
+    let mut tools = Tools::default();
+    for call in &run.calls {
+        tools.entry(call.tool.hash).or_default().ours.push(call);
+    }
+    for call in &reference.calls {
+        tools.entry(call.tool.hash).or_default().theirs.push(call);
+    }
+    tools
+}

@@ -1,0 +1,114 @@
+//! From runs to the fewest signs that account for the rest.
+
+use std::collections::BTreeSet;
+use std::io;
+
+use tracewhy_model::Verdict;
+use tracewhy_summary::{Runs, Task};
+
+use super::judge::{Focus, Judge};
+use super::links::{Web, web};
+use super::select::{Mark, Node, marks, nodes};
+use super::sign::Nature;
+use super::survey::{Survey, without};
+use super::witness::{Sighting, Witness, witnesses};
+use crate::cover::{Cause, cover};
+
+/// How many causes are named.
+const MOST_CAUSES: usize = 3;
+/// A further cause must pass this in the runs that the causes before it do not touch.
+const BY_ITSELF: f64 = 0.005;
+
+pub(super) struct Diagnosis<'a> {
+    pub runs: &'a Runs,
+    pub survey: Survey,
+    pub nodes: Vec<Node>,
+    /// The marks too weak to follow.
+    pub others: Vec<Mark>,
+    pub witnesses: Vec<Witness>,
+    pub web: Web,
+    /// Strongest first. Each has one seed.
+    pub causes: Vec<Cause>,
+}
+
+impl<'a> Diagnosis<'a> {
+    pub(super) fn new(runs: &'a Runs, verdict: Verdict) -> io::Result<Self> {
+        let survey = Survey::new(runs)?;
+        let is_compared = |task: &&Task| !runs.are_paired() || task.is_paired();
+        let tasks = runs.tasks().iter().filter(is_compared);
+        let judge = Judge::new(
+            &survey,
+            tasks.filter(|task| !task.candidate.is_empty()).count(),
+        );
+        let (mut nodes, others) = nodes(&survey, &judge, marks(&survey, &judge, verdict), verdict);
+        let witnesses = witnesses(runs, &survey, &nodes)?;
+        let web = web(&survey, &judge, &mut nodes, &witnesses);
+        let mut found = cover(&web.graph).causes;
+        found.sort_by_key(|cause| !nodes[cause.seeds[0]].harms);
+        let mut causes: Vec<Cause> = Vec::new();
+        for cause in found {
+            let node = &nodes[cause.seeds[0]];
+            let touched =
+                |hits: Vec<_>, earlier: &Cause| without(&hits, &nodes[earlier.seeds[0]].hits);
+            let rest = judge.test(&causes.iter().fold(node.hits.clone(), touched));
+            let p = if node.harms {
+                rest.harm.p
+            } else {
+                rest.deviation.p
+            };
+            if causes.is_empty() || (causes.len() < MOST_CAUSES && p <= BY_ITSELF) {
+                causes.push(cause);
+            }
+        }
+        Ok(Self {
+            runs,
+            survey,
+            nodes,
+            others,
+            witnesses,
+            web,
+            causes,
+        })
+    }
+
+    /// Of the harmed runs that show `cause`, or of all if none is, the share that show `effect`.
+    pub(super) fn overlap(&self, cause: usize, effect: usize) -> f64 {
+        let exposed = |node: usize| self.survey.exposed(&self.nodes[node].hits);
+        let effects: BTreeSet<_> = exposed(effect).map(|it| it.run).collect();
+        let any_harmed = self.nodes[cause].mark.tests.exposed.harmed > 0;
+        let counted = || exposed(cause).filter(|it| it.harmed || !any_harmed);
+        counted().filter(|it| effects.contains(&it.run)).count() as f64 / counted().count() as f64
+    }
+
+    /// The harmed runs that show the first cause and all harmed runs, if most of the loss is elsewhere.
+    pub(super) fn partial(&self) -> Option<[u64; 2]> {
+        let tests = &self.nodes[self.causes.first()?.seeds[0]].mark.tests;
+        let (some, others) = (tests.exposed.harmed, tests.unexposed.harmed);
+        tests.is_partial().then_some([some, some + others])
+    }
+
+    /// Whether the first cause is a choice of the agent's that no other runs can be set against.
+    pub(super) fn lacks_contrast(&self) -> bool {
+        self.causes.first().is_some_and(|cause| {
+            let mark = &self.nodes[cause.seeds[0]].mark;
+            mark.key.sign.nature() != Nature::Fault && mark.tests.focus() == Focus::Unknown
+        })
+    }
+
+    /// The witnesses that show a node, the harmed first.
+    pub(super) fn sightings(&self, node: usize) -> Vec<(&Witness, &Sighting)> {
+        let exposed = self.survey.exposed(&self.nodes[node].hits);
+        let exposed: BTreeSet<_> = exposed.map(|run| run.run).collect();
+        let shows = |witness: &&Witness| exposed.contains(&witness.candidate);
+        let witnesses = self
+            .witnesses
+            .iter()
+            .filter(|it| it.sightings.contains_key(&node));
+        let mut found: Vec<_> = witnesses
+            .filter(shows)
+            .map(|it| (it, &it.sightings[&node]))
+            .collect();
+        found.sort_by_key(|(witness, _)| !witness.harmed);
+        found
+    }
+}

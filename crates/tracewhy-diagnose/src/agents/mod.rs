@@ -1,0 +1,89 @@
+//! Why an agent's score moved: where its runs part ways, and how that reached the answer.
+
+mod align;
+mod block;
+mod detect;
+mod diagnosis;
+mod judge;
+mod links;
+mod select;
+pub(crate) mod sentence;
+mod setup;
+mod sign;
+mod survey;
+mod tell;
+mod text;
+mod trail;
+mod witness;
+
+use std::io;
+
+use rayon::prelude::*;
+use tracewhy_model::{Divergence, Explanation, Side, Verdict};
+use tracewhy_summary::Runs;
+
+use crate::Scores;
+use diagnosis::Diagnosis;
+use tell::Teller;
+use trail::Trail;
+
+/// Adds to what the scores show where the candidate's runs depart from the baseline's.
+pub fn explain_runs(runs: &Runs, scores: Scores) -> io::Result<Explanation> {
+    let mut candidates = runs
+        .entries()
+        .iter()
+        .map(|entry| entry.side == Side::Candidate);
+    let first = runs.load(candidates.position(|is| is).unwrap_or_default())?;
+    let agent = Trail::new(&first).agent.text;
+    let diagnosis = Diagnosis::new(runs, scores.verdict)?;
+    let teller = Teller::new(&diagnosis, &agent);
+    let mut explanation = Explanation::default();
+    explanation.setup_changes = setup::setup_changes(runs, &agent)?;
+    (explanation.root_causes, explanation.propagation) =
+        teller.causes(&explanation.setup_changes)?;
+    explanation.suspects = teller.suspects();
+    let mut findings = scores.findings;
+    findings.differences = teller.differences();
+    let deviates = !(explanation.root_causes.is_empty() && findings.differences.is_empty());
+    explanation.verdict = match scores.verdict {
+        Verdict::NoChange if deviates => Verdict::Changed,
+        verdict => verdict,
+    };
+    explanation.agents = Some(findings);
+    explanation.summary = sentence::summary(&scores.sentence, &explanation, &diagnosis);
+    explanation.needed = scores.needed;
+    explanation.warnings = scores.warnings;
+    explanation.warnings.extend(sentence::warnings(runs));
+    Ok(explanation)
+}
+
+/// Every sign that a run shows against the runs that it is compared with, in order of task.
+pub fn divergences(runs: &Runs) -> io::Result<Vec<Divergence>> {
+    let paired = runs.are_paired();
+    let of_block = |block: &block::Block| {
+        let loaded = block.load(runs)?;
+        let trails = survey::trails(&loaded);
+        let mut rows = Vec::new();
+        for survey::Seen {
+            finding,
+            pairs,
+            steps,
+        } in survey::observe(block, &trails, paired)
+        {
+            let exposed = block.exposed(pairs, finding.sign.is_mutual());
+            let places = (0..loaded.len()).filter(|place| exposed >> place & 1 == 1);
+            rows.extend(places.map(|place| Divergence {
+                run: block.runs[place],
+                kind: finding.sign.kind(),
+                sign: finding.sign.name(),
+                tool: finding.tool.text.clone(),
+                detail: finding.detail.text.clone(),
+                step: steps[place],
+            }));
+        }
+        rows.sort_by_key(|row| (row.run, row.step));
+        Ok(rows)
+    };
+    let rows: io::Result<Vec<_>> = block::blocks(runs).par_iter().map(of_block).collect();
+    Ok(rows?.concat())
+}

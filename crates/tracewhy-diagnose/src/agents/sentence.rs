@@ -1,0 +1,93 @@
+//! The answer in a sentence, and what limits it.
+
+use tracewhy_model::{Explanation, RootCause, Verdict, counted};
+use tracewhy_summary::Runs;
+
+use super::diagnosis::Diagnosis;
+
+/// The sentence about the score, followed by the first cause or the plainest difference.
+pub(super) fn summary(
+    scores: &str,
+    explanation: &Explanation,
+    diagnosis: &Diagnosis<'_>,
+) -> String {
+    let scores = match (explanation.verdict, scores.split_once(':')) {
+        (Verdict::Changed, Some((_, rest))) => format!("Changed:{rest}"),
+        _ => scores.to_owned(),
+    };
+    let finding = |cause: &RootCause| {
+        cause
+            .exposure
+            .as_ref()
+            .map(|it| it.finding.clone())
+            .unwrap_or_default()
+    };
+    let differences = explanation
+        .agents
+        .iter()
+        .flat_map(|agents| &agents.differences);
+    let has_calls = diagnosis.runs.entries().iter().any(|entry| entry.calls > 0);
+    let rest = match (
+        explanation.verdict,
+        explanation.root_causes.first(),
+        differences.into_iter().next(),
+    ) {
+        (Verdict::Worse, Some(cause), _) if cause.reaches_users && diagnosis.lacks_contrast() => {
+            format!(
+                " It may start where {}, but too few runs are without that to rule out another change.",
+                finding(cause)
+            )
+        }
+        (Verdict::Worse, Some(cause), _) if cause.reaches_users => match diagnosis.partial() {
+            Some([some, all]) => {
+                format!(
+                    " In {some} of the {all} runs that did worse, it starts where {}.",
+                    finding(cause)
+                )
+            }
+            None => format!(" It starts where {}.", finding(cause)),
+        },
+        (_, Some(cause), _) if cause.reaches_users => {
+            format!(" But runs do score lower where {}.", finding(cause))
+        }
+        (_, Some(cause), _) => {
+            format!(
+                " In the candidate {}, with no harm to the score established.",
+                finding(cause)
+            )
+        }
+        (Verdict::Worse, None, _) if has_calls => " No one divergence accounts for it.".to_owned(),
+        (Verdict::Worse, None, _) => " The logs hold no tool calls that could show why.".to_owned(),
+        (Verdict::Changed, None, Some(difference)) => {
+            format!(" In the candidate {}.", difference.finding)
+        }
+        _ => String::new(),
+    };
+    format!("{scores}.{rest}")
+}
+
+/// How runs were told apart and named.
+pub(crate) fn warnings(runs: &Runs) -> Vec<String> {
+    const IDS: &str = "--field task=KEY or --side-table FILE gives ids";
+    let naming = runs.naming();
+    let notes = [
+        (
+            runs.duplicates(),
+            "run",
+            "given more than once: each counts once".to_owned(),
+        ),
+        (
+            naming.by_prompt,
+            "run",
+            format!("without a task id: the first user message names the task; {IDS}"),
+        ),
+        (
+            naming.unnamed,
+            "run",
+            format!("without a task id or a user message: each is a task of its own; {IDS}"),
+        ),
+    ];
+    let note =
+        |(count, noun, what)| (count > 0).then(|| format!("{} {what}", counted(count, noun)));
+    notes.into_iter().filter_map(note).collect()
+}

@@ -1,0 +1,182 @@
+//! A closer look at a few of the runs that show each sign: what they say, and what values pass.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+
+use rayon::prelude::*;
+use tracewhy_summary::Runs;
+
+use super::align::Pair;
+use super::detect::{Finding, detect};
+use super::select::Node;
+use super::sign::Key;
+use super::survey::{Survey, trails};
+use super::text::{SHORTEST_VALUE, differing_parts, excerpt};
+use super::trail::Call;
+
+/// The runs looked at for each sign.
+const SAMPLE: usize = 24;
+/// How much of a result or an argument is quoted.
+pub(super) const QUOTED: usize = 80;
+
+/// A candidate run beside a baseline run.
+#[derive(Debug)]
+pub(super) struct Witness {
+    pub candidate: usize,
+    pub baseline: usize,
+    pub harmed: bool,
+    /// How many calls the baseline run and the candidate run make.
+    pub calls: [usize; 2],
+    /// By node.
+    pub sightings: BTreeMap<usize, Sighting>,
+    /// By the nodes at either end.
+    pub flows: BTreeMap<(usize, usize), Flow>,
+}
+
+/// The first place at which a witness shows a sign.
+#[derive(Debug)]
+pub(super) struct Sighting {
+    pub step: usize,
+    pub against: Option<usize>,
+    /// Whether the step is the call that shows it, and not the place of a missing one.
+    pub at_call: bool,
+    pub tool: String,
+    pub detail: String,
+    /// The start of the result of the call.
+    pub result: Option<String>,
+    /// Whether that is all of it, unaltered.
+    pub is_whole: bool,
+    /// Whether the call had its counterpart's arguments, if it has one.
+    pub same_arguments: Option<bool>,
+    /// Whether the result repeats an argument's name or value.
+    pub echoes_argument: bool,
+    /// The baseline's and the candidate's arguments and results, where they differ.
+    pub arguments: Option<[String; 2]>,
+    pub results: Option<[String; 2]>,
+}
+
+/// A value that goes from one step's result into a later step.
+#[derive(Debug, Clone)]
+pub(super) struct Flow {
+    pub value: String,
+    /// It does so in the baseline run, and the candidate lacks it.
+    pub is_lost: bool,
+}
+
+pub(super) fn witnesses(runs: &Runs, survey: &Survey, nodes: &[Node]) -> io::Result<Vec<Witness>> {
+    let mut chosen = BTreeSet::new();
+    for node in nodes {
+        let mut exposed: Vec<_> = survey.exposed(&node.hits).collect();
+        exposed.sort_by_key(|run| (!run.harmed, (run.run as u32).reverse_bits()));
+        for run in exposed.into_iter().take(SAMPLE) {
+            let block = &survey.blocks[run.block];
+            let hit = &node.hits[node
+                .hits
+                .partition_point(|hit| (hit.block as usize) < run.block)];
+            let others = block
+                .baseline()
+                .rev()
+                .filter(|&other| hit.pairs.has(run.place, other));
+            let best = others.max_by_key(|&other| block.worse.has(run.place, other));
+            chosen.extend(best.map(|other| (run.run, block.runs[other], run.harmed)));
+        }
+    }
+    let keys: Vec<_> = nodes.iter().map(|node| node.mark.key).collect();
+    chosen
+        .into_par_iter()
+        .map(|pair| witness(runs, pair, &keys))
+        .collect()
+}
+
+fn witness(
+    runs: &Runs,
+    (candidate, baseline, harmed): (usize, usize, bool),
+    keys: &[Key],
+) -> io::Result<Witness> {
+    let loaded = [runs.load(candidate)?, runs.load(baseline)?];
+    let trails = trails(&loaded);
+    let pair = Pair::new(&trails[0], &trails[1]);
+    let findings = detect(&pair);
+    let first = |(node, key): (usize, &Key)| {
+        Some((
+            node,
+            findings
+                .iter()
+                .find(|finding| key.includes(finding.key()))?,
+        ))
+    };
+    let firsts: Vec<_> = keys.iter().enumerate().filter_map(first).collect();
+    let mut flows = BTreeMap::new();
+    for &(from, cause) in &firsts {
+        for &(to, effect) in &firsts {
+            flows.extend(flow(&pair, cause, effect).map(|flow| ((from, to), flow)));
+        }
+    }
+    Ok(Witness {
+        candidate,
+        baseline,
+        harmed,
+        calls: [trails[1].calls.len(), trails[0].calls.len()],
+        sightings: firsts
+            .iter()
+            .map(|&(node, it)| (node, sighting(&pair, it)))
+            .collect(),
+        flows,
+    })
+}
+
+/// The run's call at which a finding shows. A missing call has none.
+fn call_of<'a>(pair: &Pair<'a>, finding: &Finding<'_>) -> Option<&'a Call<'a>> {
+    pair.run
+        .call_at(finding.step)
+        .filter(|call| call.tool == *finding.tool)
+}
+
+fn flow(pair: &Pair<'_>, cause: &Finding<'_>, effect: &Finding<'_>) -> Option<Flow> {
+    let ours = call_of(pair, cause);
+    let theirs = cause.against.and_then(|step| pair.reference.call_at(step));
+    // A value that both results hold was not changed by the cause.
+    let lacks = |call: Option<&Call<'_>>, value: &str| {
+        !call
+            .and_then(|call| call.result)
+            .is_some_and(|result| result.contains(value))
+    };
+    let lost = theirs.zip(effect.against).into_iter();
+    let mut lost = lost.flat_map(|(from, to)| pair.reference.passed(from.step, to));
+    let is_there = call_of(pair, effect).is_some() || effect.step == pair.run.end();
+    let new = ours.filter(|_| is_there).into_iter();
+    let mut new = new.flat_map(|from| pair.run.passed(from.step, effect.step));
+    let (value, is_lost) = match new.find(|value| lacks(theirs, value)) {
+        Some(value) => (value, false),
+        None => (lost.find(|value| lacks(ours, value))?, true),
+    };
+    let value = value.to_owned();
+    Some(Flow { value, is_lost })
+}
+
+fn sighting(pair: &Pair<'_>, finding: &Finding<'_>) -> Sighting {
+    let ours = call_of(pair, finding);
+    let both = ours.zip(ours.and_then(|call| pair.counterpart(call.step)));
+    let parts = |old: Option<&str>, new: Option<&str>| {
+        let (old, new) = old.zip(new).filter(|(old, new)| old != new)?;
+        Some(differing_parts(old, new, QUOTED))
+    };
+    let result = ours.and_then(|call| call.result);
+    let mut arguments = ours.iter().flat_map(|call| &call.arguments);
+    let echoes =
+        |text: &str| text.len() >= SHORTEST_VALUE && result.is_some_and(|r| r.contains(text));
+    Sighting {
+        step: finding.step,
+        against: finding.against,
+        at_call: ours.is_some(),
+        tool: finding.tool.text.clone(),
+        detail: finding.detail.text.clone(),
+        result: result.map(|result| excerpt(result, 2 * QUOTED)),
+        is_whole: result.is_some_and(|result| excerpt(result, 2 * QUOTED) == result),
+        same_arguments: both.map(|(ours, theirs)| ours.given == theirs.given),
+        echoes_argument: arguments
+            .any(|it| echoes(&it.name.text) || it.parts.iter().any(|part| echoes(&part.value))),
+        arguments: both.and_then(|(ours, theirs)| parts(theirs.text, ours.text)),
+        results: both.and_then(|(ours, theirs)| parts(theirs.result, ours.result)),
+    }
+}

@@ -1,0 +1,191 @@
+//! Where a run leaves a path that the other passing runs of its task keep to.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tracewhy_model::run::Ending;
+use tracewhy_model::{Component, Reference};
+
+use super::alone;
+use super::attempt::{Attempt, Call};
+use super::customs::{Customs, Habit};
+use super::path::{Fit, Match, Path};
+use super::sheet::Sheet;
+
+/// The order of no more tools than this is looked at, as each pair is.
+const MOST_ORDERED: usize = 12;
+/// A run is wasteful with twice the calls of the longest passing run, and at least this many more.
+const LEAST_WASTE: usize = 4;
+
+/// Another run of the task, which passed.
+pub(super) struct Peer<'a> {
+    pub(super) attempt: &'a Attempt<'a>,
+    pub(super) fit: &'a Fit,
+}
+
+pub(super) struct Comparison<'a> {
+    pub(super) attempt: &'a Attempt<'a>,
+    pub(super) has_passed: bool,
+    pub(super) path: &'a Path,
+    pub(super) fit: Fit,
+    pub(super) peers: Vec<Peer<'a>>,
+    pub(super) against: Reference,
+}
+
+/// Takes each chance to depart from the path.
+struct Notes<'a> {
+    sheet: Sheet,
+    /// Only a run that passed says what is harmless.
+    customs: Option<&'a mut Customs>,
+}
+
+impl Notes<'_> {
+    /// `step` is where the departure was made, if it was.
+    fn chance(&mut self, habit: Habit, step: Option<usize>, is_binding: bool) {
+        if let Some(step) = step.filter(|_| is_binding) {
+            self.sheet.depart(step, habit.clone());
+        }
+        if let Some(customs) = &mut self.customs {
+            customs.note(habit, step.is_some());
+        }
+    }
+}
+
+impl Comparison<'_> {
+    pub(super) fn sheet(&self, customs: &mut Customs) -> Sheet {
+        let is_full = |found: &&Match| found.fits.iter().all(|&fits| fits);
+        let as_asked = self.fit.iter().flatten().filter(is_full);
+        let as_asked = as_asked.map(|found| self.call(found).step).collect();
+        let mut notes = Notes {
+            sheet: alone::sheet(self.attempt, &as_asked),
+            customs: self.has_passed.then_some(&mut *customs),
+        };
+        self.wanted_calls(&mut notes);
+        self.order(&mut notes);
+        if self.against == Reference::ExpectedCalls {
+            self.surplus(&mut notes);
+        }
+        let mut sheet = notes.sheet;
+        self.other_tools(&mut sheet, customs);
+        self.length(&mut sheet);
+        // Where two passes differ, nothing says which of them is off.
+        if self.against == Reference::PassingRuns && self.has_passed && self.peers.len() < 2 {
+            return alone::sheet(self.attempt, &BTreeSet::new());
+        }
+        sheet.against = self.against;
+        sheet.judge(Component::ToolChoice, true);
+        sheet.judge(
+            Component::Plan,
+            self.is_over() || self.fit.iter().all(Option::is_some),
+        );
+        if self.fit.iter().all(Option::is_none) {
+            sheet.judge(Component::Arguments, false);
+        }
+        sheet
+    }
+
+    fn call(&self, found: &Match) -> &Call<'_> {
+        &self.attempt.calls[found.call]
+    }
+
+    /// A run that was stopped may have been about to make the calls that it lacks.
+    fn is_over(&self) -> bool {
+        self.attempt.run.head.ending == Ending::Finished
+    }
+
+    /// An expected call binds unless most passing runs do without it. A passing run's call binds
+    /// only if all of them make it.
+    fn binds(&self, keeps_to: impl Fn(&Peer) -> bool) -> bool {
+        let keeping = self.peers.iter().filter(|peer| keeps_to(peer)).count();
+        match self.against {
+            Reference::ExpectedCalls => 2 * keeping >= self.peers.len(),
+            _ => keeping == self.peers.len(),
+        }
+    }
+
+    fn wanted_calls(&self, notes: &mut Notes) {
+        let end = self.attempt.run.steps.len();
+        for (index, (wanted, found)) in self.path.calls.iter().zip(&self.fit).enumerate() {
+            let omitted = (found.is_none() && self.is_over()).then_some(end);
+            let is_binding = self.binds(|peer| peer.fit[index].is_some());
+            notes.chance(Habit::Omits(wanted.tool.clone()), omitted, is_binding);
+            let Some(found) = found else { continue };
+            for (place, name) in wanted.arguments.keys().enumerate() {
+                let varied = (!found.fits[place]).then_some(self.call(found).step);
+                let fits = |peer: &Peer| peer.fit[index].as_ref().is_some_and(|it| it.fits[place]);
+                let habit = Habit::Varies(wanted.tool.clone(), name.clone());
+                notes.chance(habit, varied, self.binds(fits));
+            }
+        }
+    }
+
+    /// Tools are ordered by their first call.
+    fn order(&self, notes: &mut Notes) {
+        let mut firsts = BTreeMap::<&str, [usize; 2]>::new();
+        for (wanted, found) in self.path.calls.iter().zip(&self.fit) {
+            let Some(found) = found else { continue };
+            let first = firsts.entry(&wanted.tool).or_insert([usize::MAX; 2]);
+            *first = [
+                first[0].min(wanted.place),
+                first[1].min(self.call(found).step),
+            ];
+        }
+        let firsts = || firsts.iter().take(MOST_ORDERED);
+        for (&first, [place, step]) in firsts() {
+            for (&second, [_, other]) in firsts().filter(|(_, [later, _])| later > place) {
+                let habit = Habit::Swaps(first.to_owned(), second.to_owned());
+                notes.chance(habit, (other < step).then_some(*other), true);
+            }
+        }
+    }
+
+    /// A call that failed or that repeats another changes nothing, so it is no surplus.
+    fn surplus(&self, notes: &mut Notes) {
+        let matched = self
+            .fit
+            .iter()
+            .flatten()
+            .map(|found| self.call(found).request());
+        let matched: BTreeSet<_> = matched.collect();
+        let mut by_tool = BTreeMap::<&str, Option<usize>>::new();
+        for call in self.attempt.own_calls().filter(|call| !call.has_failed()) {
+            let first = by_tool.entry(call.tool()).or_default();
+            *first = first.or((!matched.contains(&call.request())).then_some(call.step));
+        }
+        for (tool, step) in by_tool {
+            notes.chance(Habit::Adds(tool.to_owned()), step, true);
+        }
+    }
+
+    /// The tools that are not on the path, any of which may stand in for a missing call.
+    fn other_tools(&self, sheet: &mut Sheet, customs: &mut Customs) {
+        let is_whole = self.fit.iter().all(Option::is_some);
+        let mut seen: BTreeSet<_> = self.path.calls.iter().map(|it| it.tool.as_str()).collect();
+        for call in self
+            .attempt
+            .own_calls()
+            .filter(|call| seen.insert(call.tool()))
+        {
+            let habit = Habit::CallsBeside(call.tool().to_owned());
+            let shuns = |peer: &Peer| peer.attempt.calls.iter().all(|it| it.tool() != call.tool());
+            if !is_whole && self.binds(shuns) {
+                sheet.depart(call.step, habit.clone());
+            }
+            if !self.path.calls.is_empty() {
+                customs.note(habit, is_whole);
+            }
+        }
+    }
+
+    fn length(&self, sheet: &mut Sheet) {
+        let longest = self
+            .peers
+            .iter()
+            .map(|peer| peer.attempt.own_calls().count())
+            .max();
+        let Some(longest) = longest else { return };
+        let too_many = (2 * longest).max(longest + LEAST_WASTE);
+        if let Some(call) = self.attempt.own_calls().nth(too_many - 1) {
+            sheet.fault(call.step, Component::Efficiency, None);
+        }
+    }
+}

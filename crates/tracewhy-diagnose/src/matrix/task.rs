@@ -1,0 +1,108 @@
+//! Judges the runs of one task: against its expected calls, else its passing runs, else alone.
+
+use std::collections::BTreeSet;
+use std::io;
+
+use tracewhy_model::Reference;
+use tracewhy_model::run::ExpectedCall;
+use tracewhy_summary::{Runs, Task};
+
+use super::alone;
+use super::attempt::Attempt;
+use super::customs::Customs;
+use super::departures::{Comparison, Peer};
+use super::path::{Fit, Path};
+use super::sheet::Sheet;
+use crate::scores::Scale;
+
+/// No more passing runs of a task than this are held to compare with.
+const MOST_PEERS: usize = 8;
+
+/// Where a path comes from.
+#[derive(PartialEq)]
+enum Source {
+    Expected(Vec<ExpectedCall>),
+    /// The passing run of this index.
+    Taken(usize),
+}
+
+/// A path, with how each passing run fits it.
+struct Standard {
+    source: Source,
+    path: Option<Path>,
+    fits: Vec<Fit>,
+}
+
+pub(super) fn sheets(
+    runs: &Runs,
+    task: &Task,
+    scale: Scale,
+    customs: &mut Customs,
+) -> io::Result<Vec<Sheet>> {
+    let all = task.baseline.start..task.candidate.end;
+    let has_passed = |&index: &usize| scale.has_passed(&runs.entries()[index].head) == Some(true);
+    let mut passes: Vec<_> = all.clone().filter(has_passed).take(MOST_PEERS).collect();
+    passes.sort_by_key(|&index| runs.entries()[index].calls);
+    let loaded: Vec<_> = passes
+        .iter()
+        .map(|&index| runs.load(index))
+        .collect::<Result<_, _>>()?;
+    let passes = passes.into_iter().zip(loaded.iter().map(Attempt::new));
+    let passes: Vec<_> = passes
+        .filter(|(_, pass)| !pass.run.steps.is_empty())
+        .collect();
+    let mut last: Option<Standard> = None;
+    let sheet = |index| {
+        let run = runs.load(index)?;
+        let attempt = Attempt::new(&run);
+        let shortest = passes.iter().position(|(other, _)| *other != index);
+        let source = run.expected.calls.clone().map(Source::Expected);
+        let source = source
+            .or(shortest.map(Source::Taken))
+            .filter(|_| !run.steps.is_empty());
+        let Some(source) = source else {
+            return Ok(alone::sheet(&attempt, &BTreeSet::new()));
+        };
+        last.take_if(|standard| standard.source != source);
+        let standard = last.get_or_insert_with(|| Standard::new(source, &passes));
+        let Some(path) = &standard.path else {
+            return Ok(alone::sheet(&attempt, &BTreeSet::new()));
+        };
+        let peers = passes
+            .iter()
+            .zip(&standard.fits)
+            .filter(|((other, _), _)| *other != index);
+        let comparison = Comparison {
+            attempt: &attempt,
+            has_passed: has_passed(&index),
+            path,
+            fit: path.fit(&attempt),
+            peers: peers
+                .map(|((_, attempt), fit)| Peer { attempt, fit })
+                .collect(),
+            against: match standard.source {
+                Source::Expected(_) => Reference::ExpectedCalls,
+                Source::Taken(_) => Reference::PassingRuns,
+            },
+        };
+        Ok(comparison.sheet(customs))
+    };
+    all.map(sheet).collect()
+}
+
+impl Standard {
+    fn new(source: Source, passes: &[(usize, Attempt)]) -> Self {
+        let path = match &source {
+            Source::Expected(calls) => Path::expected(calls),
+            Source::Taken(index) => Path::taken(&passes[*index].1),
+        };
+        let fits = passes
+            .iter()
+            .filter_map(|(_, pass)| Some(path.as_ref()?.fit(pass)));
+        Self {
+            source,
+            fits: fits.collect(),
+            path,
+        }
+    }
+}

@@ -1,0 +1,285 @@
+//! How runs are compared: by task or not, in which clusters, on what scale.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use tracewhy_model::run::Ending;
+use tracewhy_model::{Effect, Mean, Side, Standing};
+use tracewhy_stats::{
+    Difference, Observation, bounded_mean, paired_difference, unpaired_difference,
+};
+use tracewhy_summary::{Entry, Runs, Task};
+
+use super::claim;
+use super::fields::{self, Grouping, GroupingError};
+use super::measure::{Kind, Measure, SCORE, Scale, extent};
+
+/// A change is established at this two-sided p-value.
+pub(super) const LEVEL: f64 = 0.05;
+/// Up to this p-value, a change is too likely to be called none.
+const BORDERLINE: f64 = 0.10;
+/// A change of this share of the scale is too large to be called none, whatever its p-value.
+const LARGE: f64 = 0.2;
+/// Means of unequal numbers of repeats differ in a skewed way. That is allowed for if more than
+/// this share of the tasks has them: a few, as after a crash, cannot tip a test.
+const MOST_UNEVEN: f64 = 0.1;
+/// Means that agree to this share of their size differ by rounding error alone.
+pub(super) const ROUNDING: f64 = 1e-12;
+
+pub(crate) struct Design<'a> {
+    pub(super) runs: &'a Runs,
+    pub(crate) scale: Scale,
+    pub(super) is_paired: bool,
+    pub(super) cluster_field: Option<String>,
+    pub(super) group_fields: Vec<String>,
+    /// Each task's cluster.
+    clusters: Vec<usize>,
+}
+
+/// Some of the runs.
+pub(super) struct Selection<'a> {
+    /// The field and the value that they share, unless they are all the runs.
+    pub(super) group: Option<(&'a str, &'a str)>,
+    /// Each run with the index of its task, in order.
+    pub(super) runs: Vec<(usize, &'a Entry)>,
+}
+
+/// An effect, with what its test knows besides.
+pub(super) struct Tested {
+    pub(super) effect: Effect,
+    pub(super) difference: Difference,
+    pub(super) clusters: u64,
+    pub(super) rose: u64,
+    pub(super) fell: u64,
+}
+
+/// One task's values on the baseline's side and the candidate's.
+struct Cell {
+    cluster: usize,
+    values: [Vec<f64>; 2],
+}
+
+impl Cell {
+    fn mean(&self, side: usize) -> Option<Observation> {
+        let values = &self.values[side];
+        (!values.is_empty()).then(|| Observation {
+            value: values.iter().sum::<f64>() / values.len() as f64,
+            cluster: self.cluster,
+        })
+    }
+}
+
+impl<'a> Design<'a> {
+    pub(crate) fn new(
+        runs: &'a Runs,
+        grouping: &Grouping,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self, GroupingError> {
+        let resolve = |field: &String| fields::resolve(runs, field);
+        let cluster_field = match grouping.cluster.as_ref().map(resolve) {
+            // Repeats are averaged first, so runs are always clustered by task.
+            Some(Err(error)) if fields::is_task(&error.field) => None,
+            resolved => resolved.transpose()?,
+        };
+        let mut group_fields: Vec<_> = grouping.by.iter().map(resolve).collect::<Result<_, _>>()?;
+        let mut seen = BTreeSet::new();
+        group_fields.retain(|field| seen.insert(field.clone()));
+        Ok(Self {
+            runs,
+            scale: Scale::of(runs),
+            is_paired: runs.are_paired(),
+            clusters: match &cluster_field {
+                Some(field) => fields::clusters(runs, field, warnings),
+                None => (0..runs.tasks().len()).collect(),
+            },
+            cluster_field,
+            group_fields,
+        })
+    }
+
+    /// A run at a limit counts as 0, but such zeros alone do not make a side scored.
+    pub(super) fn has_scores(&self, side: Side) -> bool {
+        self.runs.side(side).any(|entry| entry.head.score.is_some())
+    }
+
+    /// Whether a missing score tells of the run. If no finished run of a side has one, that side
+    /// was never scored.
+    pub(super) fn expects_scores(&self) -> bool {
+        let mut candidate = self.runs.side(Side::Candidate);
+        self.has_scores(Side::Baseline)
+            && (self.has_scores(Side::Candidate)
+                || candidate.all(|entry| entry.head.ending != Ending::Finished))
+    }
+
+    pub(super) fn everything(&self) -> Selection<'a> {
+        let entries = self.runs.entries();
+        let runs = |(index, task): (usize, &Task)| {
+            let runs = entries[task.baseline.start..task.candidate.end].iter();
+            runs.map(move |entry| (index, entry))
+        };
+        Selection {
+            group: None,
+            runs: self
+                .runs
+                .tasks()
+                .iter()
+                .enumerate()
+                .flat_map(runs)
+                .collect(),
+        }
+    }
+
+    fn cells(&self, selection: &Selection, value: impl Fn(&Entry) -> Option<f64>) -> Vec<Cell> {
+        let cell = |runs: &[(usize, &Entry)]| Cell {
+            cluster: self.clusters[runs[0].0],
+            values: [Side::Baseline, Side::Candidate].map(|side| {
+                let runs = runs.iter().filter(|(_, entry)| entry.side == side);
+                runs.filter_map(|(_, entry)| value(entry)).collect()
+            }),
+        };
+        selection
+            .runs
+            .chunk_by(|a, b| a.0 == b.0)
+            .map(cell)
+            .collect()
+    }
+
+    /// One side's mean score, if it has any.
+    pub(super) fn mean(&self, selection: &Selection, side: Side) -> Option<Mean> {
+        let cells = self.cells(selection, SCORE.value);
+        let index = usize::from(side == Side::Candidate);
+        let means: Vec<_> = cells.iter().filter_map(|cell| cell.mean(index)).collect();
+        let tasks = means.len() as u64;
+        let (mean, interval) = (tasks > 0).then(|| bounded_mean(&means, self.scale.bounds))?;
+        Some(Mean {
+            tasks,
+            mean,
+            interval,
+            evidence: vec![claim::mean(selection.group, side, tasks, mean)],
+        })
+    }
+
+    /// How a measure moved, if both sides have it.
+    pub(super) fn test(&self, selection: &Selection, measure: &Measure) -> Option<Tested> {
+        let bounds = match measure.kind {
+            Kind::Score => Some(self.scale.bounds),
+            Kind::Mishap => Some([0.0, 1.0]),
+            Kind::Amount => None,
+        };
+        let mut tested = self.compare(self.cells(selection, measure.value), bounds)?;
+        let claim = claim::effect(selection.group, measure, self.is_paired, &tested);
+        tested.effect.evidence.push(claim);
+        Some(tested)
+    }
+
+    /// Whether the score surely fell if a run of either side failed where it crashed or has no score.
+    pub(super) fn falls_with_mishaps(&self) -> bool {
+        let failure = self.scale.bounds[0].min(0.0);
+        let cells = self.cells(&self.everything(), |entry| match entry.head.ending {
+            Ending::Crashed => Some(failure),
+            _ => entry.head.counted_score().or(Some(failure)),
+        });
+        let tested = self.compare(cells, Some([failure, self.scale.bounds[1]]));
+        tested.is_some_and(|it| it.effect.p_value <= LEVEL && it.effect.difference < 0.0)
+    }
+
+    /// How the score moved if the candidate failed wherever it crashed, has no score or did not run.
+    pub(super) fn test_at_worst(&self) -> Option<Tested> {
+        let failure = self.scale.bounds[0].min(0.0);
+        let mut cells = self.cells(&self.everything(), |entry| {
+            match (entry.side, entry.head.ending, entry.head.counted_score()) {
+                (Side::Baseline, _, score) => score,
+                (_, Ending::Crashed, _) | (_, _, None) => Some(failure),
+                (_, _, score) => score,
+            }
+        });
+        for Cell { values, .. } in &mut cells {
+            if self.is_paired && values[1].is_empty() {
+                values[1] = vec![failure; values[0].len()];
+            }
+        }
+        self.compare(cells, Some([failure, self.scale.bounds[1]]))
+    }
+
+    fn compare(&self, mut cells: Vec<Cell>, bounds: Option<[f64; 2]>) -> Option<Tested> {
+        let sides_needed = if self.is_paired { 2 } else { 1 };
+        cells.retain(|cell| cell.values.iter().filter(|v| !v.is_empty()).count() >= sides_needed);
+        let means = |side| cells.iter().filter_map(|cell| cell.mean(side)).collect();
+        let (before, after): (Vec<_>, Vec<_>) = (means(0), means(1));
+        if before.is_empty() || after.is_empty() {
+            return None;
+        }
+        let (mut rose, mut fell) = (0, 0);
+        let difference = if self.is_paired {
+            let changes: Vec<_> = before.iter().zip(&after).map(change).collect();
+            rose = changes.iter().filter(|each| each.value > 0.0).count() as u64;
+            fell = changes.iter().filter(|each| each.value < 0.0).count() as u64;
+            let largest = || extent(changes.iter().map(|each| each.value.abs()))[1];
+            let range = bounds.map_or_else(largest, |[low, high]| high - low);
+            paired_difference(&changes, range, skew(&cells))
+        } else {
+            let seen = || extent(before.iter().chain(&after).map(|each| each.value));
+            unpaired_difference(&before, &after, bounds.unwrap_or_else(seen))
+        };
+        let mean =
+            |all: &[Observation]| all.iter().map(|o| o.value).sum::<f64>() / all.len() as f64;
+        let is_large =
+            |[low, high]: [f64; 2]| difference.estimate.abs() + ROUNDING >= LARGE * (high - low);
+        let clusters: BTreeSet<_> = cells.iter().map(|cell| cell.cluster).collect();
+        Some(Tested {
+            effect: Effect {
+                tasks: cells.len() as u64,
+                baseline: mean(&before),
+                candidate: mean(&after),
+                difference: difference.estimate,
+                interval: difference.interval,
+                p_value: difference.p_value,
+                standing: match standing(difference.p_value, LEVEL) {
+                    _ if difference.least_by_size > LEVEL => Standing::TooFew,
+                    Standing::WithinChance if bounds.is_some_and(is_large) => Standing::Borderline,
+                    standing => standing,
+                },
+                evidence: Vec::new(),
+            },
+            difference,
+            clusters: clusters.len() as u64,
+            rose,
+            fell,
+        })
+    }
+}
+
+pub(super) fn standing(p_value: f64, level: f64) -> Standing {
+    match p_value {
+        p if p <= level => Standing::Established,
+        p if p <= BORDERLINE => Standing::Borderline,
+        _ => Standing::WithinChance,
+    }
+}
+
+pub(super) fn repeats(task: &Task, side: Side) -> Range<usize> {
+    match side {
+        Side::Baseline => task.baseline.clone(),
+        Side::Candidate => task.candidate.clone(),
+    }
+}
+
+fn change((before, after): (&Observation, &Observation)) -> Observation {
+    let value = after.value - before.value;
+    let is_real = value.abs() > ROUNDING * before.value.abs();
+    Observation {
+        value: if is_real { value } else { 0.0 },
+        cluster: before.cluster,
+    }
+}
+
+/// The widest spread within one task, if the sides' repeats are uneven.
+fn skew(cells: &[Cell]) -> Option<f64> {
+    let is_uneven = |cell: &&Cell| cell.values[0].len() != cell.values[1].len();
+    let uneven = cells.iter().filter(is_uneven).count() as f64;
+    let spread = |cell: &Cell| {
+        let [low, high] = extent(cell.values.iter().flatten().copied());
+        high - low
+    };
+    (uneven > MOST_UNEVEN * cells.len() as f64).then(|| extent(cells.iter().map(spread))[1])
+}
