@@ -1,15 +1,23 @@
-//! Lays out results for a terminal and as an HTML page. Nothing here computes a figure.
+//! Lays out results for a terminal, and as HTML, Markdown, JUnit and CSV. Nothing here computes a
+//! figure.
 //!
 //! Every string in a result may come from a trace, so none is trusted: it passes through
-//! [`plain`] on its way to a terminal, and is escaped as well on its way to a page.
+//! [`plain`] on its way to a terminal, and is escaped as well on its way to any other format.
 
+mod agents;
 mod html;
+mod junit;
+mod markdown;
+mod run_table;
 mod table;
 mod terminal;
 mod text;
 mod words;
 
 pub use html::{Error, html};
+pub use junit::junit;
+pub use markdown::markdown;
+pub use run_table::{TableRun, run_table};
 pub use table::table;
 pub use terminal::terminal;
 pub use text::plain;

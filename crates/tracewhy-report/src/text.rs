@@ -35,7 +35,8 @@ fn acts_on_display(character: char) -> bool {
         character,
         '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'
     );
-    character.is_control() || separates_lines || reorders
+    let is_barred_from_xml = matches!(character, '\u{fffe}' | '\u{ffff}');
+    character.is_control() || separates_lines || reorders || is_barred_from_xml
 }
 
 /// [`plain`] text of at most `columns`. It loses its middle: names differ at either end, and
@@ -49,6 +50,36 @@ pub(crate) fn shorten(text: &str, columns: usize) -> String {
     let head: String = within(text.chars(), room - room / 2).collect();
     let tail: Vec<char> = within(text.chars().rev(), room / 2).collect();
     format!("{head}…{}", tail.iter().rev().collect::<String>())
+}
+
+/// [`plain`] text of at most `columns`. It loses its end.
+pub(crate) fn clip(text: &str, columns: usize) -> String {
+    let text = plain(text);
+    if display_width(&text) <= columns {
+        return text.into_owned();
+    }
+    within(text.chars(), columns.saturating_sub(1))
+        .chain(['…'])
+        .collect()
+}
+
+/// [`plain`] text of at most `columns`, which shows where it first differs from `other`.
+pub(crate) fn differing(text: &str, other: &str, columns: usize) -> String {
+    let (text, other) = (plain(text), plain(other));
+    let same = text
+        .bytes()
+        .zip(other.bytes())
+        .take_while(|(a, b)| a == b)
+        .count();
+    let lead = &text[..text.floor_char_boundary(same)];
+    let both_fit = display_width(&text).max(display_width(&other)) <= columns;
+    if text == other || both_fit || display_width(lead) <= columns / 2 {
+        return clip(&text, columns);
+    }
+    let context: usize = within(lead.chars().rev(), columns / 3)
+        .map(char::len_utf8)
+        .sum();
+    clip(&format!("…{}", &text[lead.len() - context..]), columns)
 }
 
 /// The leading characters that fit in `columns`.

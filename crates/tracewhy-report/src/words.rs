@@ -1,7 +1,68 @@
-//! Wording that the terminal and the page share.
+//! Wording that the terminal, the page and Markdown share.
 
 use jiff::Timestamp;
-use tracewhy_model::{Explanation, Harm, Nanos, Onset, Period, RootCause, Suspect};
+use tracewhy_model::{
+    Explanation, Harm, Impact, Nanos, Onset, Period, RootCause, SetupChange, Suspect,
+};
+
+use crate::text::differing;
+
+/// The last line of a report that leaves out the queries.
+pub(crate) const QUERIES: &str = "For the query behind each claim, add --json or --html FILE.";
+
+/// How the name of a component is written.
+type Name = fn(&str) -> String;
+
+/// An effect on users, by its first claim.
+pub(crate) fn impact(impact: &Impact, name: Name) -> String {
+    match impact.evidence.first() {
+        Some(evidence) => evidence.claim.clone(),
+        None => format!("{}: {}", name(&impact.component), harm(impact.effect)),
+    }
+}
+
+/// The heading of the cause at `index` of `all`.
+pub(crate) fn cause_heading(cause: &RootCause, index: usize, all: usize, name: Name) -> String {
+    let rank = match all {
+        1 => String::new(),
+        _ => format!(" {} of {all}", index + 1),
+    };
+    let (component, kind) = (name(&cause.component), cause.fault_kind);
+    format!(
+        "Root cause{rank}: {component}, {} ({})",
+        kind.phrase(),
+        kind.name()
+    )
+}
+
+/// A cause's main path, and whether it gets to its end. An agent's path names the score itself.
+pub(crate) fn route(cause: &RootCause, name: Name) -> String {
+    let steps: Vec<String> = path(cause).iter().map(|step| name(step)).collect();
+    let (route, is_agents) = (steps.join(" → "), cause.exposure.is_some());
+    let end = if is_agents { "the score" } else { "users" };
+    match (cause.reaches_users, steps.len()) {
+        (true, _) if is_agents => route,
+        (true, _) => format!("{route} → users"),
+        (false, 1) => format!("none verified to {end}"),
+        (false, _) => format!("{route} (not verified to reach {end})"),
+    }
+}
+
+/// The old and the new value in `columns` each. Long ones are shown by the part that differs.
+pub(crate) fn values(change: &SetupChange, columns: usize) -> [String; 2] {
+    let (old, new) = (&change.baseline, &change.candidate);
+    [differing(old, new, columns), differing(new, old, columns)]
+}
+
+/// The first `limit` items, and then how many more there are.
+pub(crate) fn first(mut items: impl Iterator<Item = String>, limit: usize) -> Vec<String> {
+    let mut kept: Vec<String> = items.by_ref().take(limit).collect();
+    match items.count() {
+        0 => {}
+        more => kept.push(format!("and {more} more")),
+    }
+    kept
+}
 
 /// What happened to users' requests.
 pub(crate) fn harm(harm: Harm) -> &'static str {

@@ -1,13 +1,17 @@
 //! The page of an explanation.
 
 use serde::Serialize;
-use tracewhy_model::{Evidence, Explanation, RootCause, SetupChange};
+use tracewhy_model::{Evidence, Explanation, RootCause};
 
+use super::agents::{Agents, Reach};
 use super::claim::Claim;
 use super::graph::Graph;
 use super::propagation::nodes_and_edges;
 use super::shell::{Error, render};
 use crate::words;
+
+/// The most columns of each side of a set-up change.
+const VALUE_COLUMNS: usize = 600;
 
 /// Renders an explanation as one page that needs no network and no script.
 ///
@@ -25,11 +29,13 @@ struct Page<'a> {
     baseline: String,
     candidate: String,
     onset: Option<String>,
+    agents: Option<Agents<'a>>,
     graph: Option<Graph>,
     causes: Vec<Cause<'a>>,
     impact: Vec<Effect<'a>>,
     hops: Vec<Hop<'a>>,
-    setup_changes: &'a [SetupChange],
+    /// Each with its component, what changed, and the two values.
+    setup_changes: Vec<(&'a str, &'static str, [String; 2])>,
     mix_changes: Vec<Claim<'a>>,
     /// Each with its score.
     leads: Vec<(&'a str, String)>,
@@ -44,6 +50,7 @@ struct Cause<'a> {
     kind: &'static str,
     path: &'a [String],
     reaches_users: bool,
+    reach: Option<Reach<'a>>,
     next_step: &'a str,
     claims: Vec<Claim<'a>>,
 }
@@ -75,6 +82,7 @@ impl<'a> Page<'a> {
             kind: cause.fault_kind.name(),
             path: words::path(cause),
             reaches_users: cause.reaches_users,
+            reach: Reach::new(cause),
             next_step: &cause.next_step,
             claims: claims(&cause.evidence),
         };
@@ -90,6 +98,10 @@ impl<'a> Page<'a> {
         });
         let leads = words::leads(explanation);
         let leads = leads.map(|lead| (&*lead.component, words::number(lead.score, 3)));
+        let changes = explanation
+            .setup_changes
+            .iter()
+            .map(|it| (&*it.component, it.what, words::values(it, VALUE_COLUMNS)));
         let skipped = explanation.skipped_records;
         let (nodes, edges) = nodes_and_edges(explanation);
         Self {
@@ -99,11 +111,12 @@ impl<'a> Page<'a> {
             baseline: words::period(&traffic.baseline),
             candidate: words::period(&traffic.candidate),
             onset: words::onset(explanation),
+            agents: explanation.agents.as_ref().map(Agents::new),
             graph: Graph::draw(&nodes, &edges),
             causes: explanation.root_causes.iter().map(cause).collect(),
             impact: impact.collect(),
             hops: hops.collect(),
-            setup_changes: &explanation.setup_changes,
+            setup_changes: changes.collect(),
             mix_changes: claims(&traffic.mix_changes),
             leads: leads.collect(),
             skipped: (skipped > 0).then(|| words::counted(skipped, "damaged record")),

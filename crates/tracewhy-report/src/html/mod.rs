@@ -3,6 +3,7 @@
 //! A module here turns results into positions and strings. All markup is in `templates/`, where
 //! every value is escaped.
 
+mod agents;
 mod claim;
 mod explain;
 mod graph;

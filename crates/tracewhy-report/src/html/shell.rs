@@ -8,12 +8,13 @@ use serde::Serialize;
 use crate::plain;
 
 /// A name that ends in `.html` turns escaping on.
-const TEMPLATES: [(&str, &str); 6] = [
+const TEMPLATES: [(&str, &str); 7] = [
     ("shell.html", include_str!("../../templates/shell.html")),
     ("style.css", include_str!("../../templates/style.css")),
     ("graph.html", include_str!("../../templates/graph.html")),
     ("plot.html", include_str!("../../templates/plot.html")),
     ("claim.html", include_str!("../../templates/claim.html")),
+    ("agents.html", include_str!("../../templates/agents.html")),
     ("explain.html", include_str!("../../templates/explain.html")),
 ];
 

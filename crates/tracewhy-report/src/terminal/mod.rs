@@ -1,11 +1,12 @@
 //! An explanation on one screen.
 
+mod agents;
 mod screen;
 
 use tracewhy_model::{Explanation, Hop, RootCause};
 
 use crate::text::shorten;
-use crate::words;
+use crate::words::{self, first};
 use screen::Screen;
 
 /// The screen that the text must fit. Other widths show the same text, wrapped differently.
@@ -59,6 +60,9 @@ const LEAST_DETAIL: Detail = Detail::new(1, 1, 1, 1, 85);
 /// The text has no colour, takes at most 35 lines at 100 columns, and ends with a line break.
 /// Warnings are left out, as they belong on standard error.
 pub fn terminal(explanation: &Explanation, width: usize) -> String {
+    if let Some(findings) = &explanation.agents {
+        return agents::text(explanation, findings, width);
+    }
     let fits =
         |detail: &Detail| lay_out(explanation, SCREEN_COLUMNS, *detail).height() <= SCREEN_LINES;
     let detail = DETAILS.into_iter().find(fits).unwrap_or(LEAST_DETAIL);
@@ -75,11 +79,8 @@ fn lay_out(explanation: &Explanation, width: usize, detail: Detail) -> Screen {
     let (shown, hidden) = causes.split_at(causes.len().min(detail.causes));
     for (index, cause) in shown.iter().enumerate() {
         screen.gap();
-        let heading = match causes.len() {
-            1 => "Root cause".to_owned(),
-            all => format!("Root cause {} of {all}", index + 1),
-        };
-        root_cause(&mut screen, &heading, cause, detail);
+        screen.line(&words::cause_heading(cause, index, causes.len(), name));
+        root_cause(&mut screen, cause, detail);
     }
 
     screen.gap();
@@ -87,7 +88,7 @@ fn lay_out(explanation: &Explanation, width: usize, detail: Detail) -> Screen {
     screen.field("More causes", run_on(hidden, detail));
     context(&mut screen, explanation, shown, detail);
     screen.gap();
-    screen.line("For the query behind each claim, add --json or --html FILE.");
+    screen.line(words::QUERIES);
     screen
 }
 
@@ -96,45 +97,22 @@ fn impact(screen: &mut Screen, explanation: &Explanation, detail: Detail) {
         return;
     }
     screen.line("What users saw");
-    let effects = explanation.impact.iter().map(|impact| {
-        impact.evidence.first().map_or_else(
-            || {
-                format!(
-                    "{}: {}",
-                    name(&impact.component),
-                    words::harm(impact.effect)
-                )
-            },
-            |evidence| evidence.claim.clone(),
-        )
-    });
+    let effects = explanation
+        .impact
+        .iter()
+        .map(|impact| words::impact(impact, name));
     for effect in first(effects, detail.items) {
         screen.bullet(&effect);
     }
 }
 
-fn root_cause(screen: &mut Screen, heading: &str, cause: &RootCause, detail: Detail) {
-    screen.line(&format!(
-        "{heading}: {}, {} ({})",
-        name(&cause.component),
-        cause.fault_kind.phrase(),
-        cause.fault_kind.name()
-    ));
-    screen.indented(&format!("Path: {}", path(cause)));
+fn root_cause(screen: &mut Screen, cause: &RootCause, detail: Detail) {
+    screen.indented(&format!("Path: {}", words::route(cause, name)));
     for evidence in cause.evidence.iter().take(detail.claims) {
         screen.bullet(&evidence.claim);
     }
     if !cause.next_step.is_empty() {
         screen.indented(&format!("Next: {}", cause.next_step));
-    }
-}
-
-fn path(cause: &RootCause) -> String {
-    let steps: Vec<String> = words::path(cause).iter().map(|step| name(step)).collect();
-    match (cause.reaches_users, steps.len()) {
-        (true, _) => format!("{} → users", steps.join(" → ")),
-        (false, 1) => "none verified to users".to_owned(),
-        (false, _) => format!("{} (not verified to reach users)", steps.join(" → ")),
     }
 }
 
@@ -174,16 +152,6 @@ fn context(screen: &mut Screen, explanation: &Explanation, shown: &[RootCause], 
 
 fn name(text: &str) -> String {
     shorten(text, NAME_COLUMNS)
-}
-
-/// The first `limit` items, and then how many more there are.
-fn first(mut items: impl Iterator<Item = String>, limit: usize) -> Vec<String> {
-    let mut kept: Vec<String> = items.by_ref().take(limit).collect();
-    match items.count() {
-        0 => {}
-        more => kept.push(format!("and {more} more")),
-    }
-    kept
 }
 
 /// A list as one paragraph, unless it is empty.

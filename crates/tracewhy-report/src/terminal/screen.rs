@@ -1,8 +1,10 @@
 //! Wrapped paragraphs, headings and labelled fields.
 
+use textwrap::core::display_width;
 use textwrap::{Options, WordSplitter};
 
-use crate::text::shorten;
+use crate::agents::grids::Grid;
+use crate::text::{clip, shorten};
 use crate::words::subject_and_figures;
 
 /// The column at which a field's text starts.
@@ -11,6 +13,8 @@ const LABEL_COLUMNS: usize = 13;
 const NARROW: usize = 50;
 /// Below this width the indents would leave no room for text.
 const NARROWEST: usize = 20;
+/// The most columns of a cell of a table.
+const CELL_COLUMNS: usize = 34;
 
 /// Text being laid out. Whatever is written to it is made safe for a terminal.
 pub(super) struct Screen {
@@ -63,6 +67,62 @@ impl Screen {
                 self.wrap(&first, &" ".repeat(LABEL_COLUMNS + 2), &value, self.longest);
             }
         }
+    }
+
+    /// One line, which loses what does not fit.
+    pub(super) fn clipped(&mut self, text: &str) {
+        self.lines
+            .push(clip(text, self.width).trim_end().to_owned());
+    }
+
+    /// A table or, where that does not fit, a paragraph for each row.
+    pub(super) fn grid(&mut self, grid: &Grid) {
+        let header = grid.header.iter().map(|&name| name.to_owned()).collect();
+        let cells = |cells: &[String]| cells.iter().map(|it| shorten(it, CELL_COLUMNS)).collect();
+        let rows = grid.rows.iter().map(|row| cells(&row.cells));
+        let rows: Vec<Vec<String>> = [header].into_iter().chain(rows).collect();
+        let mut widths = vec![0; grid.header.len()];
+        for row in &rows {
+            for (width, cell) in widths.iter_mut().zip(row) {
+                *width = (display_width(cell) + 2).max(*width);
+            }
+        }
+        if widths.iter().sum::<usize>() <= self.width + 2 {
+            let pad = |(cell, width): (&String, &usize)| {
+                cell.clone() + &" ".repeat(width - display_width(cell))
+            };
+            for row in &rows {
+                self.clipped(
+                    row.iter()
+                        .zip(&widths)
+                        .map(pad)
+                        .collect::<String>()
+                        .trim_end(),
+                );
+            }
+            return;
+        }
+        for row in &rows[1..] {
+            let figures = grid
+                .header
+                .iter()
+                .zip(row)
+                .skip(1)
+                .filter(|(_, cell)| !cell.is_empty());
+            let figures: Vec<_> = figures
+                .map(|(name, cell)| format!("{} {cell}", name.to_lowercase()))
+                .collect();
+            self.wrap(
+                "",
+                "  ",
+                &format!("{}: {}", row[0], figures.join("; ")),
+                self.longest,
+            );
+        }
+    }
+
+    pub(super) fn width(&self) -> usize {
+        self.width
     }
 
     /// An empty line, unless there is one already.

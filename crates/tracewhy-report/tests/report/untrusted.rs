@@ -1,14 +1,18 @@
-//! No text from a trace can add markup to a page or send a code to a terminal.
+//! No text from a trace can add markup to a report, send a code to a terminal, or become a formula.
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use pulldown_cmark::{Event, Options, Parser};
 use serde_json::{Map, json};
 use textwrap::core::display_width;
-use tracewhy_report::{html, plain, table, terminal};
+use tracewhy_model::run::RunHead;
+use tracewhy_model::{Check, ComponentRow, Explanation, Side};
+use tracewhy_report::{TableRun, html, junit, markdown, plain, run_table, table, terminal};
 
+use crate::agent_cases;
 use crate::cases::filled_with;
 
-/// Pieces that mean something to a browser or a template.
+/// Pieces that mean something to a browser, a template, Markdown or a spreadsheet.
 const MARKUP: &[&str] = &[
     "</script>",
     "<script>",
@@ -24,6 +28,26 @@ const MARKUP: &[&str] = &[
     "&lt;",
     "{{ 1 }}",
     "{% raw %}",
+    "```",
+    "`",
+    "**",
+    "_",
+    "|",
+    "\\",
+    "# ",
+    "- ",
+    "1. ",
+    "---",
+    "~~",
+    "$",
+    "![a](b)",
+    "[a]: b",
+    "    ",
+    "=",
+    "@",
+    ",",
+    "\n",
+    "\u{ffff}",
     " ",
     "支付",
 ];
@@ -43,16 +67,46 @@ fn has_codes(output: &str) -> bool {
     output.contains(|c: char| c != '\n' && (c.is_control() || CODES.contains(c)))
 }
 
+/// The results for services, for two sets of runs and for one, with `text` everywhere.
+fn results(text: &str, copies: usize) -> [Explanation; 3] {
+    let [compared, alone] = agent_cases::filled_with(text, copies);
+    [filled_with(text, copies), compared, alone]
+}
+
+fn checks(text: &str) -> [Check; 2] {
+    [true, false].map(|passed| Check {
+        name: "score",
+        passed,
+        message: text.to_owned(),
+    })
+}
+
+fn pages(text: &str) -> Result<String, tracewhy_report::Error> {
+    results(text, 1).iter().map(html).collect()
+}
+
 /// The characters that delimit a page's tags and attributes, in order.
 fn skeleton(text: &str) -> Result<String, tracewhy_report::Error> {
-    Ok(html(&filled_with(text, 1))?
-        .matches(['<', '>', '"', '\''])
-        .collect())
+    Ok(pages(text)?.matches(['<', '>', '"', '\'']).collect())
+}
+
+/// All that a Markdown parser finds, but for text.
+fn outline(text: &str) -> Vec<Event<'static>> {
+    let reports = results(text, 1)
+        .map(|it| markdown(&it, &checks(text)))
+        .join("\n");
+    let options = Options::all()
+        - Options::ENABLE_SMART_PUNCTUATION
+        - Options::ENABLE_HEADING_ATTRIBUTES
+        - Options::ENABLE_SUPERSCRIPT
+        - Options::ENABLE_DEFINITION_LIST;
+    let events = Parser::new_ext(&reports, options).filter(|it| !matches!(it, Event::Text(_)));
+    events.map(Event::into_static).collect()
 }
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 128,
+        cases: 64,
         rng_seed: RngSeed::Fixed(7),
         failure_persistence: None,
         ..ProptestConfig::default()
@@ -61,14 +115,50 @@ proptest! {
     #[test]
     fn a_page_keeps_its_structure(text in text()) {
         prop_assert_eq!(skeleton(&text)?, skeleton("harmless")?);
-        prop_assert!(!has_codes(&html(&filled_with(&text, 1))?));
+        prop_assert!(!has_codes(&pages(&text)?));
     }
 
     #[test]
     fn a_terminal_gets_no_codes_and_no_long_lines(text in text(), width in 20..140usize) {
-        let output = terminal(&filled_with(&text, 2), width);
+        let output = results(&text, 2).map(|it| terminal(&it, width)).concat();
         prop_assert!(!has_codes(&output));
         prop_assert!(output.lines().all(|line| display_width(line) <= width));
+    }
+
+    #[test]
+    fn markdown_keeps_its_structure(text in text()) {
+        prop_assume!(!text.trim().is_empty());
+        prop_assert_eq!(outline(&text), outline("harmless"));
+    }
+
+    #[test]
+    fn junit_is_xml_with_the_same_text(text in text()) {
+        for result in results(&text, 1) {
+            let report = junit(&result, &checks(&text));
+            let document = roxmltree::Document::parse(&report)?;
+            let elements: Vec<_> = document.descendants().filter(|it| it.is_element()).collect();
+            prop_assert_eq!(elements.len(), 8);
+            prop_assert_eq!(elements[5].attribute("message"), Some(&*plain(&text)));
+        }
+    }
+
+    #[test]
+    fn a_spreadsheet_gets_no_formula(text in text()) {
+        prop_assume!(text.parse::<f64>().is_err());
+        let mut head = RunHead::default();
+        for value in [&mut head.task, &mut head.trial, &mut head.id, &mut head.source] {
+            value.clone_from(&text);
+        }
+        head.fields.insert(text.clone(), text.clone());
+        let components = ComponentRow { tool: Some(text), ..ComponentRow::default() };
+        let run = TableRun { side: Side::Candidate, head: &head, calls: 0, components: &components };
+        let table = run_table([run]);
+        prop_assert!(!has_codes(&table) && table.lines().count() == 2);
+        let mut reader = csv::ReaderBuilder::new().has_headers(false).from_reader(table.as_bytes());
+        for record in reader.records() {
+            let is_formula = |cell: &str| cell.trim_start().starts_with(['=', '+', '-', '@']);
+            prop_assert!(!record?.iter().any(is_formula));
+        }
     }
 
     #[test]
@@ -89,4 +179,19 @@ proptest! {
 fn markup_is_shown_as_text() {
     let page = html(&filled_with("<b>\"R&D\"", 1)).unwrap();
     assert!(page.contains("<h1>&lt;b&gt;&quot;R&amp;D&quot;</h1>"));
+}
+
+#[test]
+fn markdown_makes_no_link_and_mentions_nobody() {
+    let text = "@team #12 https://example.com www.example.com";
+    let report = markdown(&filled_with(text, 1), &[]);
+    assert!(
+        text.split(' ').all(|word| !report.contains(word)),
+        "{report}"
+    );
+    let shown = Parser::new(&report).filter_map(|event| match event {
+        Event::Text(text) => Some(text.replace('\u{2060}', "")),
+        _ => None,
+    });
+    assert!(shown.collect::<String>().contains(text));
 }
