@@ -71,10 +71,14 @@ class Sink:
         exports: Exports = {signal: [] for signal in _REQUESTS}
         while not self._received.empty():
             signal, body = self._received.get()
-            request = MessageToDict(_REQUESTS[signal].FromString(body), use_integers_for_enums=True)
-            _hex_ids(request)
-            exports[signal].append(request)
+            exports[signal].append(otlp_json(_REQUESTS[signal].FromString(body)))
         return exports
+
+
+def otlp_json(request: Message) -> Json:
+    document = MessageToDict(request, use_integers_for_enums=True)
+    _hex_ids(document)
+    return document
 
 
 def _hex_ids(node: Json) -> None:
