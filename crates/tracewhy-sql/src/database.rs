@@ -1,5 +1,7 @@
 //! Runs a user's query where it can read the views and do nothing else.
 
+use std::path::PathBuf;
+
 use tempfile::TempDir;
 
 use crate::child::{Finished, Shell};
@@ -19,6 +21,8 @@ pub struct Database {
     folder: TempDir,
     /// Each table with the names of its attribute columns.
     tables: Vec<(Table, Vec<String>)>,
+    /// The views that are one file each, under the same name.
+    files: Vec<&'static str>,
     extra_views: String,
     warnings: Vec<String>,
     limits: Limits,
@@ -49,9 +53,17 @@ impl Database {
             shell,
             folder,
             tables: tables.collect(),
+            files: Vec::new(),
             extra_views: extra_views.into(),
             warnings,
             limits: Limits::default(),
+        }
+    }
+
+    pub(crate) fn of_files(shell: Shell, folder: TempDir, names: &[&'static str]) -> Self {
+        Self {
+            files: names.to_vec(),
+            ..Self::new(shell, folder, &[], "", Vec::new())
         }
     }
 
@@ -82,7 +94,11 @@ impl Database {
     /// An allowed file can also be written, so the text only ever reaches `query()`, which takes a
     /// single read. One thread keeps the order of rows and the rounding of sums the same in every run.
     fn script(&self, text: &str) -> String {
-        let files = Table::ALL.map(|table| table.file(self.folder.path()));
+        let tables = self
+            .tables
+            .iter()
+            .map(|(table, _)| table.file(self.folder.path()));
+        let files = tables.chain(self.files.iter().map(|name| self.file(name)));
         format!(
             "{SETTINGS}SET threads = 1;
 SET memory_limit = '{memory}B';
@@ -105,8 +121,18 @@ FROM query({query});
         )
     }
 
+    fn file(&self, name: &str) -> PathBuf {
+        self.folder.path().join(format!("{name}.parquet"))
+    }
+
     fn views(&self, used_by: &str) -> String {
         let mut views = String::new();
+        for name in &self.files {
+            let file = quote::path(&self.file(name));
+            views += &format!(
+                "CREATE VIEW {name} AS FROM read_parquet({file}, hive_partitioning = false);\n"
+            );
+        }
         for (table, columns) in &self.tables {
             let alias = |(column, alias): (&str, String)| {
                 format!(

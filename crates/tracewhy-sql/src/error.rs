@@ -44,7 +44,7 @@ impl Error {
                 "install it with `pip install duckdb-cli`, or set TRACEWHY_DUCKDB to its path"
             }
             Self::Query(_) => {
-                "`SHOW TABLES` lists the views and `DESCRIBE normal_traces` a view's columns; a \
+                "`SHOW TABLES` lists the views and `DESCRIBE NAME` a view's columns; a \
                  name with a dot needs double quotes, as in \"attr.status_code\""
             }
             Self::Refused(_) => "give one SELECT or DESCRIBE that reads only the views",

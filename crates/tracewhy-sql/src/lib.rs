@@ -1,4 +1,4 @@
-//! SQL over telemetry, on a confined DuckDB child process.
+//! SQL over telemetry and agent runs, on a confined DuckDB child process.
 //!
 //! Records go through a [`Staging`] sink into temporary files, so that a query sees exactly what
 //! any other sink saw, and DuckDB never opens the user's own files.
@@ -31,6 +31,7 @@ mod error;
 mod prepare;
 mod quote;
 mod rows;
+mod runs;
 mod staged;
 mod staging;
 
@@ -38,4 +39,5 @@ pub use child::Limits;
 pub use database::Database;
 pub use error::Error;
 pub use rows::Rows;
+pub use runs::RunStaging;
 pub use staging::{Staging, StagingSink};

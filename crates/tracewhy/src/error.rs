@@ -51,6 +51,20 @@ impl Error {
         }
     }
 
+    pub(crate) fn grouping(error: tracewhy_diagnose::GroupingError) -> Self {
+        Self::bad_input(
+            error.to_string(),
+            "--field NAME=KEY takes a field from the logs, and --side-table FILE from a table",
+        )
+    }
+
+    pub(crate) fn run_set(error: tracewhy_diagnose::RunSetError) -> Self {
+        match error {
+            tracewhy_diagnose::RunSetError::Grouping(error) => Self::grouping(error),
+            tracewhy_diagnose::RunSetError::Io(cause) => Self::spill(cause),
+        }
+    }
+
     pub(crate) fn querying(error: tracewhy_sql::Error) -> Self {
         Self {
             message: error.to_string(),

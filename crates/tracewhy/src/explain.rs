@@ -7,15 +7,52 @@ use tracewhy_model::{Explanation, Nanos, Onset};
 use tracewhy_summary::Store;
 
 use crate::inputs::{Inputs, Skipped};
-use crate::{Error, Options};
+use crate::runs::AgentRuns;
+use crate::{Error, Options, Subject};
 
-/// Says whether users were hurt, where that started and how it spread.
+/// Says whether the outcome moved, where that started and how it spread.
 ///
-/// `inputs` is a baseline and a candidate, one case folder, or one continuous recording. Each is a
-/// file, a folder, or `-` for standard input.
+/// `inputs` is a baseline and a candidate, one set of agent runs, one case folder, or one
+/// continuous recording. Each is a file, a folder, or `-` for standard input.
 pub fn explain(inputs: &[impl AsRef<Path>], options: &Options) -> Result<Explanation, Error> {
+    let inputs = Inputs::open(inputs, options)?;
+    match inputs.subject(options)? {
+        Subject::Agents => of_runs(AgentRuns::read(&inputs, options)?, options),
+        Subject::Services => of_services(inputs, options),
+    }
+}
+
+/// For the command's `--table`: an explanation of agent runs, and the runs as CSV.
+#[doc(hidden)]
+pub fn explain_with_table(
+    inputs: &[impl AsRef<Path>],
+    options: &Options,
+) -> Result<(Explanation, String), Error> {
+    let inputs = Inputs::open(inputs, options)?;
+    if inputs.subject(options)? != Subject::Agents {
+        return Err(Error::bad_input(
+            "--table writes one row for each agent run, and these inputs are read as the telemetry of services".to_owned(),
+            "leave out --table, or add --as agents",
+        ));
+    }
+    let runs = AgentRuns::read(&inputs, options)?;
+    let table = runs.table()?;
+    Ok((of_runs(runs, options)?, table))
+}
+
+fn of_runs(runs: AgentRuns, options: &Options) -> Result<Explanation, Error> {
+    Ok(noting(runs.explain(options)?, runs.skipped))
+}
+
+fn noting(mut explanation: Explanation, skipped: Skipped) -> Explanation {
+    explanation.skipped_records = skipped.records;
+    explanation.warnings.splice(..0, skipped.warnings);
+    explanation
+}
+
+fn of_services(inputs: Inputs, options: &Options) -> Result<Explanation, Error> {
     let mut skipped = Skipped::default();
-    let mut explanation = match Inputs::open(inputs, options)? {
+    let explanation = match inputs {
         Inputs::Recording(files) => {
             let store = files.collect(options, &mut skipped)?;
             files.check(&store, options.at)?;
@@ -34,9 +71,7 @@ pub fn explain(inputs: &[impl AsRef<Path>], options: &Options) -> Result<Explana
             explain_services(&before, &after, Thresholds::default())
         }
     };
-    explanation.skipped_records = skipped.records;
-    explanation.warnings.splice(..0, skipped.warnings);
-    Ok(explanation)
+    Ok(noting(explanation, skipped))
 }
 
 /// Explains a recording from the onset that it shows.

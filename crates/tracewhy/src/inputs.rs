@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use tracewhy_ingest::{Input, Source};
+use tracewhy_ingest::{Input, Report, Source};
 use tracewhy_model::{Nanos, Sink};
 use tracewhy_summary::{Collector, Store};
 
-use crate::{Error, Options};
+use crate::{Error, Options, Subject};
 
 /// The files to read.
 pub(crate) enum Inputs {
@@ -19,7 +19,7 @@ pub(crate) enum Inputs {
 /// Files, and the name by which the user knows them.
 pub(crate) struct Files {
     pub name: String,
-    sources: Vec<Source>,
+    pub sources: Vec<Source>,
 }
 
 /// What was skipped in reading.
@@ -29,7 +29,48 @@ pub(crate) struct Skipped {
     pub warnings: Vec<String>,
 }
 
+impl Skipped {
+    pub(crate) fn add(&mut self, report: Report) {
+        self.records += report.damaged;
+        self.warnings.extend(report.warnings);
+    }
+}
+
 impl Inputs {
+    /// What they are read as: what is asked for, or implied by a flag, or else what they hold.
+    pub(crate) fn subject(&self, options: &Options) -> Result<Subject, Error> {
+        let flags = [Subject::Agents, Subject::Services].map(|it| options.foreign_flag(it));
+        let refuse = |message| Err(Error::bad_input(message, "leave one of them out"));
+        match (options.subject, flags) {
+            (_, [Some(services), Some(agents)]) => refuse(format!(
+                "{services} is for the telemetry of services, and {agents} is for agent runs"
+            )),
+            (Some(Subject::Agents), [Some(flag), _]) => {
+                refuse(format!("{flag} does not go with --as agents"))
+            }
+            (Some(Subject::Services), [_, Some(flag)]) => {
+                refuse(format!("{flag} does not go with --as services"))
+            }
+            (Some(subject), _) => Ok(subject),
+            (None, [Some(_), _]) => Ok(Subject::Services),
+            (None, [_, Some(_)]) => Ok(Subject::Agents),
+            (None, [None, None]) => self.content(),
+        }
+    }
+
+    fn content(&self) -> Result<Subject, Error> {
+        let sides = match self {
+            Self::Sides(sides) => &sides[..],
+            Self::Recording(files) => std::slice::from_ref(files),
+        };
+        for files in sides {
+            if tracewhy_ingest::holds_runs(&files.sources).map_err(Error::reading)? {
+                return Ok(Subject::Agents);
+            }
+        }
+        Ok(Subject::Services)
+    }
+
     pub(crate) fn open(paths: &[impl AsRef<Path>], options: &Options) -> Result<Self, Error> {
         let paths: Vec<_> = paths.iter().map(AsRef::as_ref).collect();
         let open = |path: &Path| tracewhy_ingest::open(path).map_err(Error::reading);
@@ -102,8 +143,7 @@ impl Files {
         };
         let (sinks, report) =
             tracewhy_ingest::read(&self.sources, &options, new_sink).map_err(Error::reading)?;
-        skipped.records += report.damaged;
-        skipped.warnings.extend(report.warnings);
+        skipped.add(report);
         Ok(sinks)
     }
 

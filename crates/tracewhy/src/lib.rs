@@ -1,5 +1,19 @@
-//! tracewhy reads the telemetry from before and during an incident, and says whether users were
-//! hurt, which service started it, and by what path it spread.
+//! tracewhy compares a baseline with a change, and says whether the outcome really moved, where that
+//! started, and by what path it spread. It reads the runs of an agent:
+//!
+//! ```
+//! use tracewhy::{Options, Tolerances, Verdict};
+//!
+//! let example = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/agent");
+//! let sides = ["baseline", "candidate"].map(|side| format!("{example}/{side}"));
+//! let explanation = tracewhy::explain(&sides, &Options::default())?;
+//! assert_eq!(explanation.verdict, Verdict::Worse);
+//! assert_eq!(explanation.root_causes[0].component, "get_stock");
+//! assert!(explanation.gate(&Tolerances::default()).iter().any(|check| !check.passed));
+//! # Ok::<(), tracewhy::Error>(())
+//! ```
+//!
+//! It also reads the telemetry of services, from before and during an incident:
 //!
 //! ```
 //! use tracewhy::{Options, Verdict};
@@ -21,14 +35,16 @@ mod error;
 mod explain;
 mod inputs;
 mod options;
+mod runs;
 mod sql;
 
 pub use error::Error;
-pub use explain::explain;
-pub use options::Options;
+pub use explain::{explain, explain_with_table};
+pub use options::{Options, Subject};
 pub use sql::{Database, Table, sql};
 pub use tracewhy_ingest::Unit;
 pub use tracewhy_model::{
-    Evidence, Explanation, FaultFamily, FaultKind, Figure, Harm, Hop, Impact, Nanos, Onset, Period,
-    RootCause, SetupChange, Suspect, Traffic, Verdict,
+    AgentFindings, Check, Evidence, Explanation, Exposure, FaultFamily, FaultKind, Figure, Harm,
+    Hop, Impact, Nanos, Onset, Period, RootCause, SetupChange, Suspect, Tolerances, Traffic,
+    Verdict,
 };

@@ -1,5 +1,7 @@
 //! How inputs are read.
 
+use std::path::PathBuf;
+
 use tracewhy_ingest::Unit;
 use tracewhy_model::Nanos;
 
@@ -7,12 +9,22 @@ use tracewhy_model::Nanos;
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Options {
+    /// What the inputs are read as. Without it, tracewhy tells from their content.
+    pub subject: Option<Subject>,
     /// Where to split one continuous recording. Without it, tracewhy finds the onset.
     pub at: Option<Nanos>,
     /// For tables with unusual names: pairs of a field and the column that holds it.
     pub columns: Vec<(String, String)>,
     /// The unit of a duration column whose name and type do not give one.
     pub duration_unit: Option<Unit>,
+    /// For agent runs: pairs of a name, such as `task` or `score`, and the key that holds it.
+    pub fields: Vec<(String, String)>,
+    /// For agent runs: tables of task ids, scores, expected calls and other fields.
+    pub side_tables: Vec<PathBuf>,
+    /// For agent runs: tasks that share a value of this field are not independent.
+    pub cluster: Option<String>,
+    /// For agent runs: the score is also given for each value of these fields.
+    pub by: Vec<String>,
     /// About how many bytes of records to hold. The rest goes to the temporary folder.
     pub memory: usize,
 }
@@ -20,10 +32,50 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         Self {
+            subject: None,
             at: None,
+            fields: Vec::new(),
+            side_tables: Vec::new(),
+            cluster: None,
+            by: Vec::new(),
             columns: Vec::new(),
             duration_unit: None,
             memory: 512 << 20,
         }
     }
+}
+
+impl Options {
+    /// A flag that is set, and that means nothing for `subject`.
+    pub(crate) fn foreign_flag(&self, subject: Subject) -> Option<&'static str> {
+        let flags = [
+            ("--at", Subject::Services, self.at.is_some()),
+            ("--column", Subject::Services, !self.columns.is_empty()),
+            (
+                "--duration-unit",
+                Subject::Services,
+                self.duration_unit.is_some(),
+            ),
+            ("--field", Subject::Agents, !self.fields.is_empty()),
+            (
+                "--side-table",
+                Subject::Agents,
+                !self.side_tables.is_empty(),
+            ),
+            ("--cluster", Subject::Agents, self.cluster.is_some()),
+            ("--by", Subject::Agents, !self.by.is_empty()),
+        ];
+        let is_foreign = |&(_, owner, is_set): &(_, Subject, bool)| is_set && owner != subject;
+        flags.into_iter().find(is_foreign).map(|(flag, ..)| flag)
+    }
+}
+
+/// What inputs are records of.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Subject {
+    /// Runs of an agent on tasks.
+    Agents,
+    /// Traces, logs and metrics of services.
+    Services,
 }

@@ -9,9 +9,11 @@ use tracewhy_sql::Staging;
 
 use crate::explain::of_recording;
 use crate::inputs::{Inputs, Skipped};
-use crate::{Error, Options};
+use crate::runs::AgentRuns;
+use crate::{Error, Options, Subject};
 
-/// Telemetry that can be queried, as `normal_*` and `abnormal_*` views.
+/// Records that can be queried: agent runs as `runs` and `steps`, and telemetry as `normal_*` and
+/// `abnormal_*` views.
 #[derive(Debug)]
 pub struct Database {
     views: tracewhy_sql::Database,
@@ -36,6 +38,11 @@ pub struct Table {
 pub fn sql(inputs: &[impl AsRef<Path>], options: &Options) -> Result<Database, Error> {
     let mut skipped = Skipped::default();
     let inputs = Inputs::open(inputs, options)?;
+    if inputs.subject(options)? == Subject::Agents {
+        let runs = AgentRuns::read(&inputs, options)?;
+        let (views, warnings) = (runs.views()?, runs.skipped.warnings);
+        return Ok(Database { views, warnings });
+    }
     let staging = Staging::new().map_err(Error::querying)?;
     let (mut sinks, mut at) = (Vec::new(), None);
     match inputs {

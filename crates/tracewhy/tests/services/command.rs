@@ -2,38 +2,13 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
+use crate::process::{Done, command, finish};
 use crate::sim::{Case, Fault, Plan};
 
 const EXAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/incident");
-
-struct Done {
-    status: i32,
-    out: String,
-    err: String,
-}
-
-fn command(folder: &Path, arguments: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_tracewhy"));
-    command
-        .current_dir(folder)
-        .args(arguments)
-        .stdin(Stdio::null());
-    command
-}
-
-fn finish(command: &mut Command) -> Done {
-    let output = command.output().unwrap();
-    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    Done {
-        status: output.status.code().unwrap(),
-        out,
-        err,
-    }
-}
 
 fn run(case: &Case, line: &str) -> Done {
     finish(&mut command(

@@ -6,6 +6,8 @@ mod command;
 mod faults;
 mod messy;
 mod onset;
+#[path = "../common/process.rs"]
+mod process;
 mod quiet;
 mod sim;
 mod unmatched;

@@ -3,12 +3,11 @@
 mod args;
 mod output;
 
-use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::args::{Cli, Command, Reading};
+use crate::args::{Cli, Command, Explain, Reading};
 use crate::output::{Failure, note};
 
 const GATE_TRIPPED: u8 = 1;
@@ -16,12 +15,7 @@ const GATE_TRIPPED: u8 = 1;
 fn main() -> ExitCode {
     let command = Cli::parse().command;
     let run = || match command {
-        Command::Explain {
-            reading,
-            json,
-            html,
-            gate,
-        } => explain(&reading, json, html.as_deref(), gate),
+        Command::Explain(arguments) => explain(&arguments),
         Command::Sql {
             reading,
             query,
@@ -40,22 +34,36 @@ fn main() -> ExitCode {
     })
 }
 
-fn explain(
-    reading: &Reading,
-    json: bool,
-    html: Option<&Path>,
-    gate: bool,
-) -> Result<ExitCode, Failure> {
-    html.map_or(Ok(()), |path| output::check_target(path, &reading.inputs))?;
-    let explanation = tracewhy::explain(&reading.inputs, &reading.options())?;
-    if let Some(path) = html {
+fn explain(arguments: &Explain) -> Result<ExitCode, Failure> {
+    let (
+        Reading {
+            inputs, side_table, ..
+        },
+        options,
+    ) = (&arguments.reading, arguments.options());
+    output::check_targets(&arguments.targets(), &[&inputs[..], side_table].concat())?;
+    let explanation = match &arguments.table {
+        None => tracewhy::explain(inputs, &options)?,
+        Some(path) => {
+            let (explanation, table) = tracewhy::explain_with_table(inputs, &options)?;
+            output::write_file(path, &table)?;
+            explanation
+        }
+    };
+    let checks = explanation.gate(&arguments.tolerances());
+    if let Some(path) = &arguments.html {
         let page = tracewhy_report::html(&explanation);
-        output::write_file(
-            path,
-            &page.map_err(|error| Failure::environment(error.to_string()))?,
-        )?;
+        let page = page.map_err(|error| Failure::environment(error.to_string()))?;
+        output::write_file(path, &page)?;
     }
-    if json {
+    if let Some(path) = &arguments.markdown {
+        let checks = if arguments.gate { &checks[..] } else { &[] };
+        output::write_file(path, &tracewhy_report::markdown(&explanation, checks))?;
+    }
+    if let Some(path) = &arguments.junit {
+        output::write_file(path, &tracewhy_report::junit(&explanation, &checks))?;
+    }
+    if arguments.json {
         output::print_json(&explanation)?;
     } else {
         output::print(&tracewhy_report::terminal(
@@ -63,17 +71,18 @@ fn explain(
             output::text_width(),
         ))?;
     }
-    explanation
-        .warnings
+    for warning in &explanation.warnings {
+        note("warning", warning);
+    }
+    let mut status = ExitCode::SUCCESS;
+    for check in checks
         .iter()
-        .for_each(|warning| note("warning", warning));
-    Ok(match explanation.gate_failure().filter(|_| gate) {
-        Some(reason) => {
-            note("gate tripped", reason);
-            GATE_TRIPPED.into()
-        }
-        None => ExitCode::SUCCESS,
-    })
+        .filter(|check| arguments.gate && !check.passed)
+    {
+        note("gate tripped", &check.message);
+        status = GATE_TRIPPED.into();
+    }
+    Ok(status)
 }
 
 fn sql(reading: &Reading, query: &str, json: bool) -> Result<ExitCode, Failure> {

@@ -88,32 +88,44 @@ pub(crate) fn print_json(document: &impl Serialize) -> Result<(), Failure> {
     print(&text.map_err(|error| Failure::environment(error.to_string()))?)
 }
 
-/// Refuses an output path that cannot be written, or that would replace an input.
-pub(crate) fn check_target(path: &Path, inputs: &[PathBuf]) -> Result<(), Failure> {
-    let refuse = |cause: &str| {
-        Err(Failure::usage(
-            format!("{}: {cause}", path.display()),
-            "choose another file for --html",
-        ))
-    };
-    if path.is_dir() {
-        return refuse("it is a folder");
+/// Refuses output paths that cannot be written, or that would replace an input or one another.
+pub(crate) fn check_targets(targets: &[(&str, &Path)], inputs: &[PathBuf]) -> Result<(), Failure> {
+    let inputs: Vec<_> = inputs
+        .iter()
+        .filter_map(|input| input.canonicalize().ok())
+        .collect();
+    let mut taken = Vec::new();
+    for &(flag, path) in targets {
+        let refuse = |cause: &str| {
+            let message = format!("{}: {cause}", path.display());
+            Err(Failure::usage(
+                message,
+                &format!("choose another file for {flag}"),
+            ))
+        };
+        let (Some(name), false) = (path.file_name(), path.is_dir()) else {
+            return refuse("it is a folder");
+        };
+        let Some(folder) = folder_of(path).canonicalize().ok().filter(|it| it.is_dir()) else {
+            return refuse("its folder does not exist");
+        };
+        let whole = path.canonicalize().unwrap_or_else(|_| folder.join(name));
+        // Reports are not read as input, so they may lie in an input folder. A table would be.
+        let ending = whole.extension().unwrap_or_default();
+        let is_report = ["html", "htm", "md", "xml"]
+            .iter()
+            .any(|report| ending == *report);
+        let is_inside = inputs.iter().any(|input| whole.starts_with(input));
+        if inputs.contains(&whole) || (is_inside && !is_report && whole.exists()) {
+            return refuse("it is one of the inputs");
+        } else if is_inside && flag == "--table" {
+            return refuse("it lies in an input folder, and would be read as runs the next time");
+        } else if taken.contains(&whole) {
+            return refuse("another output goes there too");
+        }
+        taken.push(whole);
     }
-    if !folder_of(path).is_dir() {
-        return refuse("its folder does not exist");
-    }
-    let Ok(existing) = path.canonicalize() else {
-        return Ok(());
-    };
-    // A page from an earlier run may be replaced, even in an input folder.
-    let is_page = existing
-        .extension()
-        .is_some_and(|ending| ending == "html" || ending == "htm");
-    let mut inputs = inputs.iter().filter_map(|input| input.canonicalize().ok());
-    match inputs.any(|input| existing == input || (existing.starts_with(&input) && !is_page)) {
-        true => refuse("it is one of the inputs"),
-        false => Ok(()),
-    }
+    Ok(())
 }
 
 /// Writes a file whole or not at all.

@@ -1,0 +1,11 @@
+//! `explain` and `sql` on a simulated agent, through files as users have them.
+#![allow(clippy::unwrap_used)]
+
+mod causes;
+mod check;
+mod command;
+#[path = "../common/process.rs"]
+mod process;
+mod quiet;
+mod sim;
+mod stories;
