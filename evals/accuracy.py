@@ -2,23 +2,34 @@
 
 import argparse
 import sys
-from itertools import chain
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from evals import lab, nezha
+from evals.agents import formats, known, planted
+from evals.agents import lab as lab_agent
+from evals.figure import Figure
+
+SETS: dict[str, tuple[str, list[Callable[[Path], Iterator[Figure]]]]] = {
+    "nezha": ("Nezha's incidents as case folders", [nezha.measure]),
+    "lab": ("cases that the lab recorded", [lab.measure]),
+    "agents": ("the real agent runs", [known.measure, formats.measure, planted.measure]),
+    "lab-agent": ("where the lab agent's recordings are kept", [lab_agent.measure]),
+}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--nezha", type=Path, action="append", default=[], help="its unpacked folder"
-    )
-    parser.add_argument("--lab", type=Path, action="append", default=[], help="recorded cases")
-    arguments = parser.parse_args()
-    if not (arguments.nezha or arguments.lab):
-        parser.error("give --nezha or --lab")
+    for name, (meaning, _) in SETS.items():
+        parser.add_argument(
+            f"--{name}", dest=name, type=Path, action="append", default=[], help=meaning
+        )
+    folders = vars(parser.parse_args())
+    if not any(folders.values()):
+        parser.error("give at least one folder")
+    work = [(measure, it) for name in SETS for it in folders[name] for measure in SETS[name][1]]
     failed = False
-    for figure in chain(*map(nezha.measure, arguments.nezha), *map(lab.measure, arguments.lab)):
+    for figure in (figure for measure, folder in work for figure in measure(folder)):
         print(figure, flush=True)
         failed |= not figure.holds or figure.total == 0
     return int(failed)

@@ -2,18 +2,14 @@
 
 import argparse
 import json
-import os
 import statistics
-import subprocess
 import tempfile
-import time
-from dataclasses import dataclass
 from pathlib import Path
 
 from evals import nezha
+from evals.timing import DUCKDB, run
 from evals.tool import BINARY, causes
 
-DUCKDB = os.environ.get("TRACEWHY_DUCKDB", "duckdb")
 SPANS_PER_TRACE = 20
 SLOW_SERVICE = "service-7"
 
@@ -60,30 +56,6 @@ SELECT c.filename, p.service_name, c.service_name, c.span_name, count(*),
 FROM spans c JOIN spans p ON p.trace_id = c.trace_id AND p.span_id = c.parent_span_id
 GROUP BY ALL
 """
-
-
-@dataclass(frozen=True, order=True)
-class Run:
-    seconds: float
-    gigabytes: float
-    output: bytes
-
-    def __str__(self) -> str:
-        return f"{self.seconds:6.2f} s {self.gigabytes:5.2f} GB"
-
-
-def run(*command: str | Path) -> Run:
-    """Wall time and peak resident memory of one command."""
-    with tempfile.TemporaryFile() as output:
-        start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, command)
-        output.seek(0)
-        return Run(seconds, usage.ru_maxrss * 1024 / 1e9, output.read())
 
 
 def generate(spans: int, folder: Path) -> None:
