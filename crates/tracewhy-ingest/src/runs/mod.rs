@@ -17,6 +17,7 @@ mod problem;
 mod reading;
 mod record;
 mod roles;
+mod secrets;
 mod setup;
 mod side;
 mod sniff;

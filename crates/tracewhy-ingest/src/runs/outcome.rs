@@ -85,6 +85,15 @@ const OUTSIDE: &[&str] = &[
 ];
 /// A provider's limits, and its refusal of a setting, are not limits that the agent ran into.
 const REFUSALS: &[&str] = &["ratelimit", "quota", "unsupportedparameter", "retries"];
+/// A bug's message may name any setting, such as `max_steps` or `timeout`.
+const BUGS: &[&str] = &[
+    "keyerror",
+    "typeerror",
+    "attributeerror",
+    "nameerror",
+    "importerror",
+    "referenceerror",
+];
 const CRASHES: &[&str] = &["error", "crash", "exception", "abort", "cancel", "killed"];
 
 /// A value that should be a score and is not.
@@ -143,7 +152,9 @@ fn has_any(text: &str, parts: &[&str]) -> bool {
 
 fn is_limit(words: &str) -> bool {
     let timed_out = has_any(words, TIME_OUTS) && !has_any(words, OUTSIDE);
-    !has_any(words, REFUSALS) && (has_any(words, LIMITS) || timed_out || words == "limit")
+    !has_any(words, REFUSALS)
+        && !has_any(words, BUGS)
+        && (has_any(words, LIMITS) || timed_out || words == "limit")
 }
 
 /// The words of an error, which may be an object. Empty if `error` says that there was none.
@@ -265,6 +276,11 @@ mod tests {
             ("504 Gateway Timeout", Ending::Crashed),
             (
                 "Traceback (most recent call last):\n  run(max_steps=3)\nKeyError: 'a'",
+                Ending::Crashed,
+            ),
+            ("KeyError: 'max_steps'", Ending::Crashed),
+            (
+                "TypeError: unexpected keyword argument 'timeout'",
                 Ending::Crashed,
             ),
             (" ", Ending::Finished),

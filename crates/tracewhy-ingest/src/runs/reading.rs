@@ -14,7 +14,7 @@ use super::pile::{self, Key};
 use super::roles::{Labels, Role, Roles};
 use super::spans::Spans;
 use super::value::squeezed;
-use super::{SideTables, labels, locked, outcome};
+use super::{SideTables, labels, locked, outcome, secrets};
 use crate::Source;
 use crate::cell::excerpt;
 
@@ -80,6 +80,7 @@ impl<'a> Reading<'a> {
         }
         self.tables.join(&mut draft, self.side, path);
         let measure = self.choose_score(&mut draft);
+        secrets::mask(&mut draft.run);
         note_flaws(&mut draft);
         self.count(&draft, measure);
         (self.sink)(draft.run);

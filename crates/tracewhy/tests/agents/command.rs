@@ -178,3 +178,27 @@ fn sql_has_the_runs_and_their_steps() {
         r#"[{"runs":100,"empty":false},{"runs":100,"empty":true}]"#
     );
 }
+
+#[test]
+fn a_credential_reaches_no_output() {
+    let key = |side: u64| format!("sk-{}", format!("Zq{side}").repeat(10));
+    let [baseline, mut candidate] = [1, 2].map(|side| {
+        let mut runs = runs(side, 1);
+        for run in &mut runs {
+            run.set("system", format!("Sign in with {}.", key(side)));
+            run.set("url", format!("https://app:{}@library.example", key(side)));
+            run.call("search").arguments["api_key"] = key(side).into();
+        }
+        runs
+    });
+    for run in &mut candidate {
+        run.call("search").result = format!("Error: {} has expired", key(2));
+        run.give_up_after("search");
+    }
+    let case = Case::new(&baseline, &candidate);
+    let done = compare(&case, "--json --markdown a.md --html a.html --table a.csv");
+    let read = |name| fs::read_to_string(case.folder.path().join(name)).unwrap();
+    let all = ["a.md", "a.html", "a.csv"].map(read).concat() + &done.out + &done.err;
+    assert!(all.contains("[secret-") && !all.contains("Zq"), "{all}");
+    check_claims(&case.inputs, &case.options, &case.explain());
+}
