@@ -10,6 +10,9 @@ use crate::{Difference, Evidence, Matrix, Notation};
 pub struct AgentFindings {
     /// How the score moved. `None` without scores on both sides.
     pub outcome: Option<Outcome>,
+    /// What in the evaluation would make the candidate look better than it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flaw: Option<String>,
     /// Each side by itself.
     pub sides: Sides,
     /// How the share of runs that crashed moved.

@@ -16,6 +16,9 @@ pub struct Exposure {
     pub exposed: u64,
     /// Those of them that scored below the baseline's mean on their task, or crashed.
     pub harmed: u64,
+    /// Whether there are scores or crashes by which to tell harm.
+    #[serde(skip)]
+    pub is_judged: bool,
     /// One of them, beside a baseline run of its task.
     pub example: Option<Example>,
 }
@@ -28,6 +31,7 @@ impl Exposure {
             components,
             exposed,
             harmed,
+            is_judged: true,
             example: None,
         }
     }

@@ -7,7 +7,7 @@ use crate::{AgentFindings, Effect, Explanation, Notation, Standing, Verdict, cou
 /// A change that equals its tolerance but for rounding error is within it.
 const ROUNDING: f64 = 1e-9;
 /// A candidate may lack this share of the baseline's tasks, as suites are pruned. With more gone,
-/// the evaluation more likely stopped early.
+/// the evaluation more likely stopped early. As much of the baseline may be unscored.
 const MOST_LACKING: f64 = 0.05;
 
 /// How much worse an agent may get and still pass.
@@ -85,7 +85,13 @@ impl Explanation {
         if self.skipped_records > 0 {
             return Err("part of the input could not be read".into());
         }
-        let Some(AgentFindings { sides, outcome, .. }) = &self.agents else {
+        let Some(AgentFindings {
+            sides,
+            outcome,
+            flaw,
+            ..
+        }) = &self.agents
+        else {
             return Ok("all of the input was read".into());
         };
         let baseline = sides.baseline.as_ref();
@@ -99,10 +105,29 @@ impl Explanation {
             let runs = counted(sides.candidate.unscored, "run");
             return Err(format!("the candidate has {runs} without a score"));
         }
+        if let Some(flaw) = flaw {
+            return Err(flaw.clone());
+        }
+        let unscored = baseline.filter(|side| side.unscored > 0).map(|side| {
+            let runs = counted(side.unscored, "run");
+            let is_few = side.unscored as f64 <= MOST_LACKING * side.runs as f64;
+            (is_few, format!("the baseline has {runs} without a score"))
+        });
+        if let Some((false, message)) = unscored {
+            return Err(message);
+        }
+        let all = sides.candidate.tasks;
+        let compared = outcome.as_ref().map_or(all, |it| it.effect.tasks);
+        if 2 * compared < all {
+            return Err(format!(
+                "only {compared} of the candidate's {all} tasks have a score on both sides"
+            ));
+        }
         let is_paired = outcome.as_ref().is_some_and(|outcome| outcome.paired);
         let Some(baseline) = baseline.filter(|side| is_paired && side.unmatched_tasks.count > 0)
         else {
-            return Ok("all of the input was read and scored".into());
+            let whole = || "all of the input was read and scored".into();
+            return Ok(unscored.map_or_else(whole, |(_, message)| message));
         };
         let (lacking, all) = (baseline.unmatched_tasks.count, baseline.tasks);
         let message = format!("the candidate lacks {lacking} of the baseline's {all} tasks");
@@ -120,6 +145,13 @@ fn is_within(harm: f64, tolerance: f64) -> bool {
 fn score(agents: &AgentFindings, tolerance: f64) -> Judged {
     let outcome = agents.outcome.as_ref();
     let effect = &outcome.ok_or("there are no scores to compare")?.effect;
+    let is_share = |mean| (0.0..=1.0).contains(mean);
+    if tolerance >= 1.0 && [effect.baseline, effect.candidate].iter().all(is_share) {
+        return Err(format!(
+            "a tolerance of {tolerance} would allow any fall of a score from 0 to 1; \
+             for points, write it with a % sign"
+        ));
+    }
     let allowed = (tolerance, agents.notation.size(tolerance));
     judge(
         "the score",
@@ -186,7 +218,9 @@ fn judge(
         _ if is_within(harm, tolerance) => {
             Ok(format!("{moved}, within the tolerance of {allowed}"))
         }
-        Standing::Borderline => Err(format!("{moved}, which is too close to call")),
+        Standing::Borderline => Err(format!(
+            "{moved}, which is in doubt and beyond the tolerance of {allowed}"
+        )),
         Standing::Established => Err(format!("{moved}, beyond the tolerance of {allowed}")),
     }
 }

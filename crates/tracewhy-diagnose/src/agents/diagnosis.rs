@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io;
 
-use tracewhy_model::Verdict;
+use tracewhy_model::{FaultKind, Side, Verdict};
 use tracewhy_summary::{Runs, Task};
 
 use super::judge::{Focus, Judge};
@@ -87,11 +87,25 @@ impl<'a> Diagnosis<'a> {
         tests.is_partial().then_some([some, some + others])
     }
 
-    /// Whether the first cause is a choice of the agent's that no other runs can be set against.
+    /// Whether a run can be seen to do worse than the baseline.
+    pub(super) fn has_outcomes(&self) -> bool {
+        let is_scored = |side| {
+            self.runs
+                .side(side)
+                .any(|it| it.head.counted_score().is_some())
+        };
+        let is_harmed = |node: &Node| node.mark.tests.exposed.harmed > 0;
+        is_scored(Side::Baseline) && is_scored(Side::Candidate) || self.nodes.iter().any(is_harmed)
+    }
+
+    /// Whether the first cause could be harmless, and no other runs can be set against it. It could
+    /// if it is a choice of the agent's, or a changed result.
     pub(super) fn lacks_contrast(&self) -> bool {
         self.causes.first().is_some_and(|cause| {
             let mark = &self.nodes[cause.seeds[0]].mark;
-            mark.key.sign.nature() != Nature::Fault && mark.tests.focus() == Focus::Unknown
+            let is_result = mark.key.sign.kind() == FaultKind::ResultChanged;
+            (mark.key.sign.nature() != Nature::Fault || is_result)
+                && mark.tests.focus() == Focus::Unknown
         })
     }
 

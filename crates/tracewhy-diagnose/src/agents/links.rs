@@ -1,6 +1,6 @@
 //! The graph of signs, for the forward verifier.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tracewhy_model::FaultKind::{self, *};
 use tracewhy_model::Nanos;
@@ -10,7 +10,7 @@ use super::judge::{Judge, LENIENT};
 use super::select::Node;
 use super::sign::Sign;
 use super::survey::{Survey, without};
-use super::witness::Witness;
+use super::witness::{Sighting, Witness};
 use crate::verify::{Began, Deviation, Graph, Link, Rule, Standing};
 
 /// A cause must leave less than this share of an effect unexplained.
@@ -117,6 +117,8 @@ const RULES: &[Rule<State, Channel>] = &[
 pub(super) struct Web {
     pub graph: Graph<State>,
     pub channels: BTreeMap<(usize, usize), Channel>,
+    /// The links by which an effect merely follows, and without which the cause does no harm.
+    pub screened: BTreeSet<(usize, usize)>,
 }
 
 /// For each candidate run that shows a sign, the step at which it does.
@@ -151,6 +153,16 @@ pub(super) fn web(
             channels.extend((0..nodes.len()).filter(|&to| to != from).filter_map(linked));
         }
     }
+    let bystanders = (0..nodes.len()).filter(|&node| linker.is_bystander(node, &channels));
+    let bystanders: BTreeSet<_> = bystanders.collect();
+    let screened = (channels.iter())
+        .filter(|&(&(from, to), &channel)| channel == Channel::Follows && linker.screens(from, to))
+        .map(|(&link, _)| link)
+        .collect();
+    channels.retain(|(from, _), _| !bystanders.contains(from));
+    for node in bystanders {
+        (nodes[node].standing, nodes[node].harms) = (Standing::Hint, false);
+    }
     promote_sources(nodes, &channels);
     let harmful = (0..nodes.len()).filter(|&node| nodes[node].harms);
     channels.extend(harmful.map(|node| ((node, nodes.len()), Channel::Harm)));
@@ -180,7 +192,11 @@ pub(super) fn web(
         }
     };
     let graph = Graph::new(deviations, channels.iter().map(link), RULES);
-    Web { graph, channels }
+    Web {
+        graph,
+        channels,
+        screened,
+    }
 }
 
 /// An argument that nothing supports was most often meant to come from an earlier call. Once it is
@@ -277,6 +293,58 @@ impl Linker<'_> {
             false => (all.harmful_deviation, rest.harmful_deviation),
         };
         (rest.excess <= may_leave * all.excess).then_some(channel)
+    }
+
+    /// Whether `from` harms only in the runs that also show `to`, which could be a cause itself.
+    fn screens(&self, from: usize, to: usize) -> bool {
+        let (cause, effect) = (&self.nodes[from], &self.nodes[to]);
+        if !(cause.harms && effect.harms && effect.standing >= Standing::IfItHarms) {
+            return false;
+        }
+        let rest = self.judge.test(&without(&cause.hits, &effect.hits));
+        let spared = rest.exposed.risked;
+        rest.harm.p > LENIENT
+            && self
+                .judge
+                .contrast(spared, effect.mark.tests.exposed.risked)
+                .p
+                <= LENIENT
+    }
+
+    /// Whether a changed result goes with harm only because its tasks also meet another fault. It
+    /// must be unable to bring that about: no value passes from it, and it only adds to the
+    /// baseline's result, or the other is a tool's own answer to an unchanged call.
+    fn is_bystander(&self, node: usize, channels: &BTreeMap<(usize, usize), Channel>) -> bool {
+        let others = || (0..self.nodes.len()).filter(|&other| other != node);
+        let kind = |node: usize| self.nodes[node].mark.key.sign.kind();
+        let feeds = |to| channels.get(&(node, to)) == Some(&Channel::Value) && self.nodes[to].harms;
+        if kind(node) != ResultChanged || others().any(feeds) {
+            return false;
+        }
+        let is_apart = |other: usize| {
+            let mut tools = self.nodes[other].tools.iter();
+            tools.all(|theirs| self.nodes[node].tools.iter().all(|ours| ours.0 != theirs.0))
+        };
+        let is_own = |other: usize| {
+            matches!(kind(other), ToolError | ResultChanged)
+                && is_apart(other)
+                && self.nearly_always(other, |it| it.same_arguments == Some(true))
+        };
+        let only_adds = self.nearly_always(node, |it| it.only_adds);
+        others().any(|other| {
+            (only_adds && kind(other) != ResultChanged || is_own(other))
+                && self.screens(node, other)
+        })
+    }
+
+    fn nearly_always(&self, node: usize, holds: fn(&Sighting) -> bool) -> bool {
+        let seen = || {
+            self.witnesses
+                .iter()
+                .filter_map(|it| it.sightings.get(&node))
+        };
+        let count = seen().filter(|it| holds(it)).count();
+        count > 0 && count as f64 >= NEARLY_ALWAYS * seen().count() as f64
     }
 
     /// Orders accounts of one step. A pool that says more than its members comes before them.

@@ -28,7 +28,7 @@ use tell::Teller;
 use trail::Trail;
 
 /// Adds to what the scores show where the candidate's runs depart from the baseline's.
-pub fn explain_runs(runs: &Runs, scores: Scores) -> io::Result<Explanation> {
+pub fn explain_runs(runs: &Runs, mut scores: Scores) -> io::Result<Explanation> {
     let mut candidates = runs
         .entries()
         .iter()
@@ -42,6 +42,9 @@ pub fn explain_runs(runs: &Runs, scores: Scores) -> io::Result<Explanation> {
     (explanation.root_causes, explanation.propagation) =
         teller.causes(&explanation.setup_changes)?;
     explanation.suspects = teller.suspects();
+    if explanation.root_causes.iter().any(|it| it.reaches_users) {
+        scores.doubt_fall();
+    }
     let mut findings = scores.findings;
     findings.differences = teller.differences();
     let deviates = !(explanation.root_causes.is_empty() && findings.differences.is_empty());
@@ -50,7 +53,7 @@ pub fn explain_runs(runs: &Runs, scores: Scores) -> io::Result<Explanation> {
         verdict => verdict,
     };
     explanation.agents = Some(findings);
-    explanation.summary = sentence::summary(&scores.sentence, &explanation, &diagnosis);
+    explanation.summary = sentence::summary(&scores.sentence, &explanation, &diagnosis, &teller);
     explanation.needed = scores.needed;
     explanation.warnings = scores.warnings;
     explanation.warnings.extend(sentence::warnings(runs));

@@ -253,6 +253,10 @@ impl Mark {
         }
     }
 
+    fn usually_harms(&self) -> bool {
+        self.tests.exposed.risked.rate() >= USUALLY
+    }
+
     /// Whether the baseline next to never shows it.
     pub(super) fn is_new(&self) -> bool {
         let Tests {
@@ -294,7 +298,7 @@ fn standing(mark: &Mark, has_state: bool, verdict: Verdict, rivals: f64) -> (Sta
         && tests.harm.excess <= 0.0
         && risked.rate() < USUALLY;
     let is_hinted = focus == Focus::Kept
-        && risked.rate() >= USUALLY
+        && mark.usually_harms()
         && (harm <= HINT_OF_HARM
             || mark.is_new() && tests.harm.excess > 0.0 && contrast <= HINT_OF_HARM);
     let needs_no_contrast =
@@ -308,6 +312,15 @@ fn standing(mark: &Mark, has_state: bool, verdict: Verdict, rivals: f64) -> (Sta
         }
         (true, Focus::Kept) if !mark.is_generic() => Standing::IfItHarms,
         (true, Focus::Kept) => Standing::IfNothingElse,
+        // Ids and timings differ in every run, and so go with any fall.
+        (true, _)
+            if sign.is_mutual() && !deviates && 2 * tests.in_baseline >= tests.exposed.runs =>
+        {
+            Standing::Hint
+        }
+        (true, _) if sign == Sign::ResultDiffers && !deviates && !mark.usually_harms() => {
+            Standing::IfItExplains
+        }
         (true, _) if needs_no_contrast => Standing::IfNothingElse,
         _ if is_sure && is_hinted => Standing::Alone,
         _ => Standing::Hint,

@@ -1,15 +1,17 @@
 //! The answer in a sentence, and what limits it.
 
-use tracewhy_model::{Explanation, RootCause, Verdict, counted};
+use tracewhy_model::{Explanation, RootCause, Standing, Verdict, counted};
 use tracewhy_summary::Runs;
 
 use super::diagnosis::Diagnosis;
+use super::tell::Teller;
 
 /// The sentence about the score, followed by the first cause or the plainest difference.
 pub(super) fn summary(
     scores: &str,
     explanation: &Explanation,
     diagnosis: &Diagnosis<'_>,
+    teller: &Teller<'_>,
 ) -> String {
     let scores = match (explanation.verdict, scores.split_once(':')) {
         (Verdict::Changed, Some((_, rest))) => format!("Changed:{rest}"),
@@ -27,6 +29,9 @@ pub(super) fn summary(
         .iter()
         .flat_map(|agents| &agents.differences);
     let has_calls = diagnosis.runs.entries().iter().any(|entry| entry.calls > 0);
+    let mut outcomes = explanation.agents.iter().flat_map(|it| &it.outcome);
+    let has_fallen = outcomes
+        .any(|it| it.effect.standing == Standing::Established && it.effect.difference < 0.0);
     let rest = match (
         explanation.verdict,
         explanation.root_causes.first(),
@@ -38,18 +43,31 @@ pub(super) fn summary(
                 finding(cause)
             )
         }
-        (Verdict::Worse, Some(cause), _) if cause.reaches_users => match diagnosis.partial() {
-            Some([some, all]) => {
-                format!(
-                    " In {some} of the {all} runs that did worse, it starts where {}.",
+        (Verdict::Worse, Some(cause), _) if cause.reaches_users => {
+            match (teller.rival(), diagnosis.partial()) {
+                (Some(rival), _) => format!(
+                    " It may start where {}, but harm shows only when, later, {rival}.",
                     finding(cause)
-                )
+                ),
+                (None, Some([some, all])) => {
+                    format!(
+                        " In {some} of the {all} runs that did worse, it starts where {}.",
+                        finding(cause)
+                    )
+                }
+                (None, None) => format!(" It starts where {}.", finding(cause)),
             }
-            None => format!(" It starts where {}.", finding(cause)),
-        },
+        }
         (_, Some(cause), _) if cause.reaches_users => {
             format!(" But runs do score lower where {}.", finding(cause))
         }
+        (_, Some(cause), _) if !diagnosis.has_outcomes() => {
+            format!(" In the candidate {}.", finding(cause))
+        }
+        (Verdict::Worse, Some(cause), _) if has_fallen => format!(
+            " No divergence is shown to account for it, though in the candidate {}.",
+            finding(cause)
+        ),
         (_, Some(cause), _) => {
             format!(
                 " In the candidate {}, with no harm to the score established.",
@@ -63,7 +81,10 @@ pub(super) fn summary(
         }
         _ => String::new(),
     };
-    format!("{scores}.{rest}")
+    let earlier = teller.forerunner().map_or(String::new(), |finding| {
+        format!(" Before that, {finding}, which shows no harm alone.")
+    });
+    format!("{scores}.{rest}{earlier}")
 }
 
 /// How runs were told apart and named.

@@ -50,6 +50,8 @@ pub(super) struct Sighting {
     pub same_arguments: Option<bool>,
     /// Whether the result repeats an argument's name or value.
     pub echoes_argument: bool,
+    /// Whether the result has every word of its counterpart's, in their order.
+    pub only_adds: bool,
     /// The baseline's and the candidate's arguments and results, where they differ.
     pub arguments: Option<[String; 2]>,
     pub results: Option<[String; 2]>,
@@ -176,7 +178,18 @@ fn sighting(pair: &Pair<'_>, finding: &Finding<'_>) -> Sighting {
         same_arguments: both.map(|(ours, theirs)| ours.given == theirs.given),
         echoes_argument: arguments
             .any(|it| echoes(&it.name.text) || it.parts.iter().any(|part| echoes(&part.value))),
+        only_adds: (both.and_then(|(ours, theirs)| ours.result.zip(theirs.result)))
+            .is_some_and(|(new, old)| extends(new, old)),
         arguments: both.and_then(|(ours, theirs)| parts(theirs.text, ours.text)),
         results: both.and_then(|(ours, theirs)| parts(theirs.result, ours.result)),
     }
+}
+
+fn extends(new: &str, old: &str) -> bool {
+    let has_words = old.contains(char::is_alphanumeric);
+    let [mut new, mut old] = [new, old].map(|text| {
+        text.split(|c: char| !c.is_alphanumeric())
+            .filter(|word| !word.is_empty())
+    });
+    has_words && old.all(|word| new.any(|other| other == word))
 }

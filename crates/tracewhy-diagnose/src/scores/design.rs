@@ -12,6 +12,7 @@ use tracewhy_summary::{Entry, Runs, Task};
 
 use super::claim;
 use super::fields::{self, Grouping, GroupingError};
+use super::flaws::lacking_repeats;
 use super::measure::{Kind, Measure, SCORE, Scale, extent};
 
 /// A change is established at this two-sided p-value.
@@ -193,7 +194,8 @@ impl<'a> Design<'a> {
                 (_, _, score) => score,
             }
         });
-        for Cell { values, .. } in &mut cells {
+        for (Cell { values, .. }, lacking) in cells.iter_mut().zip(lacking_repeats(self.runs)) {
+            values[1].extend(vec![failure; lacking]);
             if self.is_paired && values[1].is_empty() {
                 values[1] = vec![failure; values[0].len()];
             }
@@ -223,8 +225,11 @@ impl<'a> Design<'a> {
         };
         let mean =
             |all: &[Observation]| all.iter().map(|o| o.value).sum::<f64>() / all.len() as f64;
-        let is_large =
-            |[low, high]: [f64; 2]| difference.estimate.abs() + ROUNDING >= LARGE * (high - low);
+        let is_large = match bounds {
+            Some([low, high]) => difference.estimate.abs() + ROUNDING >= LARGE * (high - low),
+            // An amount that doubles, as a cost does when a few tasks run away.
+            None => difference.estimate > 0.0 && difference.estimate >= mean(&before),
+        };
         let clusters: BTreeSet<_> = cells.iter().map(|cell| cell.cluster).collect();
         Some(Tested {
             effect: Effect {
@@ -236,7 +241,7 @@ impl<'a> Design<'a> {
                 p_value: difference.p_value,
                 standing: match standing(difference.p_value, LEVEL) {
                     _ if difference.least_by_size > LEVEL => Standing::TooFew,
-                    Standing::WithinChance if bounds.is_some_and(is_large) => Standing::Borderline,
+                    Standing::WithinChance if is_large => Standing::Borderline,
                     standing => standing,
                 },
                 evidence: Vec::new(),

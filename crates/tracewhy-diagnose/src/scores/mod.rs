@@ -3,12 +3,15 @@
 mod claim;
 mod design;
 mod fields;
+mod flaws;
 mod groups;
 mod measure;
 mod sides;
 mod verdict;
 
-use tracewhy_model::{AgentFindings, Outcome, Side, Sides, UsageEffect, Verdict, counted};
+use tracewhy_model::{
+    AgentFindings, Outcome, Side, Sides, Standing, UsageEffect, Verdict, counted,
+};
 use tracewhy_stats::Test;
 use tracewhy_summary::Runs;
 
@@ -31,6 +34,23 @@ pub struct Scores {
     pub needed: Option<String>,
     /// What the reader should know about the comparison.
     pub warnings: Vec<String>,
+}
+
+impl Scores {
+    /// Puts a fall that was within chance in doubt, as a cause is shown to lower the score. A fault
+    /// that always breaks a few tasks escapes the test over tasks, however often it is repeated.
+    pub(crate) fn doubt_fall(&mut self) {
+        let Some(Outcome { effect, .. }) = &mut self.findings.outcome else {
+            return;
+        };
+        if effect.standing == Standing::WithinChance && effect.difference < 0.0 {
+            effect.standing = Standing::Borderline;
+            if self.verdict == Verdict::NoChange {
+                (self.verdict, self.sentence, self.needed) =
+                    verdict::narrow_fall(effect, self.findings.notation);
+            }
+        }
+    }
 }
 
 /// Tests whether the candidate scores, crashes or consumes otherwise than the baseline.
@@ -74,7 +94,9 @@ pub fn compare_scores(runs: &Runs, grouping: &Grouping) -> Result<Scores, Groupi
         findings.groups = groups::compared(&design, &mut warnings);
     }
     warnings.extend(sides::warnings(&design, &findings.sides));
-    let (verdict, sentence, needed) = verdict::decide(&design, &tests, &findings);
+    let flaw = flaws::flaw(runs, &mut warnings);
+    let (verdict, sentence, needed) = verdict::decide(&design, &tests, &findings, flaw.as_ref());
+    findings.flaw = flaw.map(|flaw| flaw.what);
     Ok(Scores {
         verdict,
         sentence,

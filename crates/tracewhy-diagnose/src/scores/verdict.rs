@@ -3,6 +3,7 @@
 use tracewhy_model::{AgentFindings, Effect, GroupScore, Notation, Standing, Verdict, counted};
 
 use super::design::{Design, LEVEL, Tested, standing};
+use super::flaws::Flaw;
 
 // Chance may give `worse` or `better` 5% of the time in all. A fall in the score always has half of
 // that. A rise has the other half, unless there are enough mishaps to test: then it is split.
@@ -84,7 +85,12 @@ impl Tests {
     }
 }
 
-pub(super) fn decide(design: &Design, tests: &Tests, findings: &AgentFindings) -> Decision {
+pub(super) fn decide(
+    design: &Design,
+    tests: &Tests,
+    findings: &AgentFindings,
+    flaw: Option<&Flaw>,
+) -> Decision {
     let notation = findings.notation;
     if let Some(harms) = tests.harms(notation, Standing::Established) {
         let caveat = unpaired(design);
@@ -96,6 +102,9 @@ pub(super) fn decide(design: &Design, tests: &Tests, findings: &AgentFindings) -
     let effect = &score.effect;
     let change = moved_over_tasks("the score", effect, notation) + unpaired(design);
     let more = "More tasks, or more repeats of each, on both sides.";
+    if let Some(Flaw { what, needed }) = flaw {
+        return inconclusive(format!("{change}, but {what}"), needed);
+    }
     if effect.standing == Standing::TooFew {
         return too_few(design, score, &change);
     }
@@ -131,6 +140,14 @@ pub(super) fn decide(design: &Design, tests: &Tests, findings: &AgentFindings) -
             more,
         ),
     }
+}
+
+pub(super) fn narrow_fall(effect: &Effect, notation: Notation) -> Decision {
+    let change = moved_over_tasks("the score", effect, notation);
+    inconclusive(
+        format!("{change}, which is not established for the suite as a whole"),
+        "A fix for the cause, or more tasks like those that it touches.",
+    )
 }
 
 fn inconclusive(why: String, needed: &str) -> Decision {

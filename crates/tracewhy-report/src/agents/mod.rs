@@ -14,11 +14,11 @@ pub(crate) const ASSOCIATIONS: &str =
 
 /// How many runs a cause touches, and how many of them it harms.
 pub(crate) fn reach(exposure: &Exposure) -> String {
-    format!(
-        "{} exposed, {} harmed",
-        counted(exposure.exposed, "run"),
-        exposure.harmed
-    )
+    let runs = counted(exposure.exposed, "run");
+    match exposure.is_judged {
+        true => format!("{runs} exposed, {} harmed", exposure.harmed),
+        false => format!("{runs} exposed"),
+    }
 }
 
 /// The other tools and agents at which a cause shows.

@@ -4,6 +4,8 @@
 mod causes;
 mod check;
 mod command;
+mod decoys;
+mod gate;
 #[path = "../common/process.rs"]
 mod process;
 mod quiet;

@@ -52,8 +52,14 @@ impl Subject<'_> {
         rows
     }
 
+    /// How many runs show it and, if that can be told, how they fared.
+    pub(super) fn toll(&self) -> Vec<Evidence> {
+        let harm = self.diagnosis.has_outcomes().then(|| self.harm());
+        [self.exposure()].into_iter().chain(harm).collect()
+    }
+
     /// How many runs of each side show it.
-    pub(super) fn exposure(&self) -> Evidence {
+    fn exposure(&self) -> Evidence {
         let tests = &self.diagnosis.nodes[self.node].mark.tests;
         let (candidate, baseline) = (tests.exposed.runs, tests.in_baseline);
         let has_repeats = self

@@ -91,8 +91,9 @@ impl<'a> Teller<'a> {
                 toll.runs,
                 toll.harmed,
             );
+            exposure.is_judged = self.diagnosis.has_outcomes();
             exposure.example = example::example(self.diagnosis, cause, story, &path)?;
-            let mut evidence = vec![subject.exposure(), subject.harm()];
+            let mut evidence = subject.toll();
             evidence.extend(subject.calls()?);
             let later = path[1..].iter().map(|&node| self.place(node).to_owned());
             causes.push(RootCause {
@@ -107,6 +108,27 @@ impl<'a> Teller<'a> {
             });
         }
         Ok((causes, hops))
+    }
+
+    /// A later divergence without which the first cause does no harm, and that nothing but its
+    /// order ties to it. A failed call needs no more of a tie.
+    pub(super) fn rival(&self) -> Option<&str> {
+        let seed = self.diagnosis.causes.first()?.seeds[0];
+        let links = self.diagnosis.web.screened.iter();
+        let is_rival =
+            |&&(from, to): &&(usize, usize)| from == seed && self.place(to) != self.place(seed);
+        let rivals = links.filter(is_rival).map(|&(_, to)| &self.stories[to]);
+        let rival = rivals.min_by_key(|story| story.sign)?;
+        (self.stories[seed].kind != FaultKind::ToolError).then_some(&rival.finding)
+    }
+
+    /// An earlier change that would have been named, had it done harm without the first cause.
+    pub(super) fn forerunner(&self) -> Option<&str> {
+        let seed = self.diagnosis.causes.first()?.seeds[0];
+        let mut links = self.diagnosis.web.screened.iter();
+        let is_set_aside = |from: usize| self.diagnosis.nodes[from].standing == Standing::Hint;
+        let &(from, _) = links.find(|&&(from, to)| to == seed && is_set_aside(from))?;
+        Some(&self.stories[from].finding)
     }
 
     /// A cause's main path, and the links to draw. Each hop goes to another place, and to the
@@ -235,7 +257,7 @@ impl<'a> Teller<'a> {
                     component: component.clone(),
                     kind: *kind,
                     finding: finding.clone(),
-                    evidence: vec![subject.exposure(), subject.harm()],
+                    evidence: subject.toll(),
                 });
             }
         }
