@@ -1,5 +1,7 @@
 //! Faults of an evaluation that would make the candidate look better than it is.
 
+use std::collections::HashMap;
+
 use tracewhy_model::run::Ending;
 use tracewhy_model::{Side, counted};
 use tracewhy_summary::{Runs, Task};
@@ -32,6 +34,15 @@ pub(super) fn flaw(runs: &Runs, warnings: &mut Vec<String>) -> Option<Flaw> {
     }
     if outscales(runs, Side::Baseline, Side::Candidate) {
         warnings.push("the baseline's scores seem to be on a larger scale".to_owned());
+    }
+    let moved = moved_tasks(runs);
+    let paired = runs.tasks().iter().filter(|task| task.is_paired()).count();
+    if 2 * moved > paired {
+        warnings.push(format!(
+            "the first message of {} is another task's in the baseline, so unlike tasks are \
+             compared; if the ids are row numbers, choose lasting ones with --field task=KEY",
+            counted(moved as u64, "task")
+        ));
     }
     let (what, needed) = if outscales(runs, Side::Candidate, Side::Baseline) {
         (
@@ -95,4 +106,21 @@ fn gains_by_limits(runs: &Runs) -> bool {
         zeros.count() as f64 / runs.side(side).count() as f64
     });
     after > before && scores(runs, Side::Baseline).sum::<f64>() < 0.0
+}
+
+/// The paired tasks whose first message the baseline has under one other id, and no more.
+fn moved_tasks(runs: &Runs) -> usize {
+    let request = |run: usize| runs.entries()[run].request;
+    let mut owners = HashMap::new();
+    for (index, task) in runs.tasks().iter().enumerate() {
+        for request in task.baseline.clone().filter_map(request) {
+            let owner = owners.entry(request).or_insert(Some(index));
+            *owner = owner.filter(|&owner| owner == index);
+        }
+    }
+    let is_moved = |&(index, task): &(usize, &Task)| {
+        let owner = || *owners.get(&request(task.candidate.start)?)?;
+        task.is_paired() && owner().is_some_and(|owner| owner != index)
+    };
+    runs.tasks().iter().enumerate().filter(is_moved).count()
 }

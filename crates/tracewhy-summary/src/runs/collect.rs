@@ -50,6 +50,7 @@ impl RunCollector {
             side,
             calls: run.steps.iter().filter_map(Step::call).count() as u32,
             setup,
+            request: request(&run).map(|text| xxh3_64(text.as_bytes())),
             content: xxh3_64(&bytes),
             prompt: run.head.task.is_empty().then(|| prompt(&run)).flatten(),
             slot: self.shelf.put(bytes)?,
@@ -92,13 +93,19 @@ impl RunCollector {
     }
 }
 
-/// The start of the first user message, and a hash of all of it.
-fn prompt(run: &Run) -> Option<String> {
-    let text = run.steps.iter().find_map(|step| match &step.action {
+fn request(run: &Run) -> Option<&String> {
+    run.steps.iter().find_map(|step| match &step.action {
         Action::Say(text) if step.actor == Step::USER => Some(text),
         _ => None,
-    })?;
-    let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    })
+}
+
+/// The start of the first user message, and a hash of all of it.
+fn prompt(run: &Run) -> Option<String> {
+    let text = request(run)?
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ");
     let start: String = text.chars().take(PROMPT_CHARACTERS).collect();
     Some(match start.len() == text.len() {
         true => start,

@@ -36,6 +36,8 @@ pub struct Entry {
     pub calls: u32,
     /// A hash of its model, prompt, parameters and tools.
     pub setup: u64,
+    /// A hash of its first user message.
+    pub request: Option<u64>,
     /// A hash of its set-up, steps and expectations.
     content: u64,
     /// A name for its task, made from the first user message, if the log gives none.

@@ -67,3 +67,16 @@ fn order_threads_and_memory_do_not_change_a_byte() {
     let first = document(0);
     (1..4).for_each(|seed| assert_eq!(document(seed), first));
 }
+
+#[test]
+fn ids_that_moved_to_other_tasks_are_reported() {
+    let is_reported = |shift: usize| {
+        let mut candidate = runs(2, 1);
+        candidate
+            .iter_mut()
+            .for_each(|run| run.task = (run.task + shift) % 50);
+        let warnings = Case::new(&runs(1, 1), &candidate).explain().warnings;
+        warnings.iter().any(|it| it.contains("another task's"))
+    };
+    assert!(is_reported(1) && !is_reported(0));
+}
