@@ -77,6 +77,8 @@ pub(crate) enum Cause {
     TooDeep(usize),
     #[error(transparent)]
     Runs(#[from] Problem),
+    #[error(transparent)]
+    Graph(crate::graph::Flaw),
 }
 
 impl Cause {
@@ -146,6 +148,7 @@ impl Error {
         Some(match &self.cause {
             Cause::Read(_) => return None,
             Cause::Runs(problem) => problem.hint(),
+            Cause::Graph(flaw) => flaw.hint().into(),
             Cause::Open(_) => "check the path and its permissions".into(),
             Cause::Spool(_) => "set TMPDIR to a writable folder with free space".into(),
             Cause::Empty | Cause::EmptyInside | Cause::NoRecords => {

@@ -11,6 +11,7 @@ mod cell;
 mod error;
 mod facts;
 mod format;
+mod graph;
 mod id;
 mod jaeger;
 mod json;
@@ -25,6 +26,7 @@ mod time;
 mod work;
 
 pub use error::Error;
+pub use graph::{holds_graph, read_graph};
 pub use options::{Options, Unit, UnitError};
 pub use read::{Report, read};
 pub use runs::{RunOptions, SideTables, holds_runs, read_runs};

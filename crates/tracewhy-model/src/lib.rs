@@ -6,6 +6,7 @@ mod evidence;
 mod explanation;
 mod fault;
 mod gate;
+pub mod graph;
 mod id;
 mod matrix;
 mod notation;

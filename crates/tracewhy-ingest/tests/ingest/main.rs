@@ -4,6 +4,7 @@ mod damage;
 mod delimited;
 mod folders;
 mod formats;
+mod graph;
 mod harness;
 mod parquet;
 mod properties;
