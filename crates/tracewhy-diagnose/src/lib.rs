@@ -5,11 +5,13 @@
 mod agents;
 mod cover;
 mod matrix;
+mod region;
 mod scores;
 mod services;
 mod verify;
 
 pub use agents::{divergences, explain_runs};
 pub use matrix::{RunSetError, component_rows, explain_run_set};
+pub use region::{compare_regions, testbed, wm_sar, wm_sar_published};
 pub use scores::{Grouping, GroupingError, Scores, compare_scores};
 pub use services::{Thresholds, explain_recording, explain_services};

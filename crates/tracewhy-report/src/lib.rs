@@ -5,6 +5,7 @@
 //! [`plain`] on its way to a terminal, and is escaped as well on its way to any other format.
 
 mod agents;
+mod comparison;
 mod html;
 mod junit;
 mod markdown;
@@ -14,6 +15,7 @@ mod terminal;
 mod text;
 mod words;
 
+pub use comparison::comparison;
 pub use html::{Error, html};
 pub use junit::junit;
 pub use markdown::markdown;
