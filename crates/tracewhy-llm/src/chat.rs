@@ -1,0 +1,180 @@
+//! Requests and replies, the same for every protocol.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// Enough for a reasoned answer, and within what every current model allows.
+const DEFAULT_MAX_TOKENS: u32 = 4096;
+
+/// One turn of a conversation.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Message {
+    /// Instructions.
+    System(String),
+    /// What the model is asked.
+    User(String),
+    /// What it said before.
+    Assistant {
+        /// Its words, which may be empty.
+        text: String,
+        /// The tools that it called.
+        calls: Vec<ToolCall>,
+    },
+    /// The result of a call.
+    Tool {
+        /// See [`ToolCall::id`].
+        call_id: String,
+        /// What the tool returned.
+        text: String,
+        /// Whether it failed. The OpenAI protocol has no such flag, so say it in `text` too.
+        is_error: bool,
+    },
+}
+
+impl Message {
+    /// Instructions.
+    pub fn system(text: impl Into<String>) -> Self {
+        Self::System(text.into())
+    }
+
+    /// A question.
+    pub fn user(text: impl Into<String>) -> Self {
+        Self::User(text.into())
+    }
+
+    /// An earlier answer that called no tool.
+    pub fn assistant(text: impl Into<String>) -> Self {
+        Self::Assistant {
+            text: text.into(),
+            calls: Vec::new(),
+        }
+    }
+
+    /// The result of a `call` that succeeded.
+    pub fn result(call: &ToolCall, text: impl Into<String>) -> Self {
+        Self::Tool {
+            call_id: call.id.clone(),
+            text: text.into(),
+            is_error: false,
+        }
+    }
+}
+
+/// A tool that the model may call.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Tool {
+    /// Letters, digits, `_` and `-`.
+    pub name: String,
+    /// What it does, for the model.
+    pub description: String,
+    /// The JSON schema of its arguments, an object.
+    pub parameters: Value,
+}
+
+/// A model's call of a tool.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    /// Pairs the call with its result.
+    pub id: String,
+    /// The tool.
+    pub name: String,
+    /// An object or, if the model wrote broken JSON, that text as a string.
+    pub arguments: Value,
+}
+
+/// All that decides a reply.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Request {
+    /// The conversation so far.
+    pub messages: Vec<Message>,
+    /// What the model may call.
+    pub tools: Vec<Tool>,
+    /// Whether it must call one of them.
+    pub must_call: bool,
+    /// The JSON schema, of an object, that the reply's text is to follow. Not every server
+    /// enforces it: see [`Client::ask_checked`](crate::Client::ask_checked).
+    pub schema: Option<Value>,
+    /// The longest reply.
+    pub max_tokens: u32,
+    /// None leaves it to the server, as some models demand.
+    pub temperature: Option<f64>,
+    /// For servers of the OpenAI protocol that take one.
+    pub seed: Option<u64>,
+    /// Tells repeated draws of one request apart in the cache. It is not sent.
+    pub sample: u64,
+}
+
+impl Request {
+    /// A request with no tools and no schema.
+    pub fn new(messages: impl IntoIterator<Item = Message>) -> Self {
+        Self {
+            messages: messages.into_iter().collect(),
+            tools: Vec::new(),
+            must_call: false,
+            schema: None,
+            max_tokens: DEFAULT_MAX_TOKENS,
+            temperature: None,
+            seed: None,
+            sample: 0,
+        }
+    }
+}
+
+/// What the model said.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    /// Its words, or its JSON if a schema was given.
+    pub text: String,
+    /// The tools that it calls.
+    pub calls: Vec<ToolCall>,
+    /// Why it ended.
+    pub stop: Stop,
+    /// None if the server did not say.
+    pub tokens: Option<Tokens>,
+    /// Whether it came from the cache.
+    #[serde(skip)]
+    pub cached: bool,
+}
+
+impl Reply {
+    /// The reply as a turn of the conversation.
+    pub fn message(&self) -> Message {
+        Message::Assistant {
+            text: self.text.clone(),
+            calls: self.calls.clone(),
+        }
+    }
+}
+
+/// Why a reply ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stop {
+    /// The model had finished.
+    Done,
+    /// It waits for the results of its calls.
+    ToolCalls,
+    /// It was cut off, so its text and calls may be incomplete.
+    Length,
+    /// The model or a filter refused.
+    Refused,
+}
+
+/// Tokens, counted alike for every protocol.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tokens {
+    /// All of the prompt.
+    pub input: u64,
+    /// The part of `input` that the server read from a cache of its own.
+    pub reused_input: u64,
+    /// The reply, with any reasoning.
+    pub output: u64,
+}
+
+impl Tokens {
+    pub(crate) fn add(&mut self, other: Self) {
+        self.input = self.input.saturating_add(other.input);
+        self.reused_input = self.reused_input.saturating_add(other.reused_input);
+        self.output = self.output.saturating_add(other.output);
+    }
+}

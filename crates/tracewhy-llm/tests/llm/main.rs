@@ -1,0 +1,9 @@
+//! The client against a scripted server on loopback and, on request, a real one.
+
+mod cache;
+mod checked;
+mod faults;
+mod keys;
+mod mock;
+mod protocols;
+mod wire;
