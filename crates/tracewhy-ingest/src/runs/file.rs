@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use super::draft::Draft;
-use super::formats::{agentdojo, inspect, inspect_zip, plain, swe_agent, tau, tau2};
+use super::formats::{agentdojo, inspect, inspect_zip, plain, swe_agent, tau, tau2, team};
 use super::fragments::{self, Tag};
 use super::pieces::{self, Pieces, Text};
 use super::pile::Origin;
@@ -336,6 +336,7 @@ impl File<'_> {
         match Kind::of(&record, roles) {
             Kind::Tau => whole(record, tau::read),
             Kind::AgentDojo => whole(record, agentdojo::read),
+            Kind::Team => whole(record, team::read),
             Kind::SweAgent => {
                 let record = record.whole();
                 emit(

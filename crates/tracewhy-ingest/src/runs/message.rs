@@ -189,7 +189,9 @@ impl Message {
             message.name = if known.is_some() {
                 value.any(&["name"]).label()
             } else {
-                role.into()
+                // A note in brackets says how or to whom the agent speaks.
+                let noted = role.split_once(" (").filter(|_| role.ends_with(')'));
+                noted.map_or(role, |(name, _)| name).into()
             };
         }
         let content = value.any(&["content", "parts", "contents", "text", "value", "refusal"]);

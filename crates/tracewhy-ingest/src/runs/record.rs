@@ -6,7 +6,7 @@ use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::formats::{agentdojo, atif, claude_code, inspect, plain, swe_agent, tau, tau2};
+use super::formats::{agentdojo, atif, claude_code, inspect, plain, swe_agent, tau, tau2, team};
 use super::roles::{Role, Roles};
 use super::spans::{exported, langfuse};
 use super::value::{Json, parse};
@@ -143,6 +143,7 @@ pub(super) enum Kind {
     Tau2Results,
     Tau2Simulation,
     AgentDojo,
+    Team,
     Inspect,
     Atif,
     SweAgent,
@@ -169,6 +170,7 @@ const FORMATS: &[(Kind, Test)] = &[
     (Kind::Tau2Results, tau2::is_results),
     (Kind::Tau2Simulation, tau2::is_simulation),
     (Kind::AgentDojo, agentdojo::is_run),
+    (Kind::Team, team::is_run),
     (Kind::Inspect, inspect::is_log),
     (Kind::Atif, atif::is_trajectory),
     (Kind::SweAgent, swe_agent::is_run),

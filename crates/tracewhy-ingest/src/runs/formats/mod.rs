@@ -10,3 +10,4 @@ pub(super) mod plain;
 pub(super) mod swe_agent;
 pub(super) mod tau;
 pub(super) mod tau2;
+pub(super) mod team;

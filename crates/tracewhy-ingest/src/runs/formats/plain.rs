@@ -39,7 +39,11 @@ pub(in crate::runs) fn is_message(value: &Value) -> bool {
     let is_item = ["function_call", "function_call_output", "reasoning"]
         .contains(&value.any(&["type"]).str());
     let is_usual = |message: Message| message.name != value["role"].str();
-    is_item || has_body && value.has("role") && Message::parse(value).is_some_and(is_usual)
+    let is_bare =
+        value.entries().count() == 2 && value["role"].is_string() && value["content"].is_string();
+    is_item
+        || is_bare
+        || has_body && value.has("role") && Message::parse(value).is_some_and(is_usual)
 }
 
 /// Whether `value` is a message of a usual speaker, or a call.
