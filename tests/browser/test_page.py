@@ -1,4 +1,4 @@
-"""The page of the bundled incident, as headless Chromium renders it.
+"""The pages of the bundled examples, as headless Chromium renders them.
 
 Set TRACEWHY_BIN to the binary under test.
 """
@@ -12,7 +12,8 @@ from pathlib import Path
 
 import pytest
 
-INCIDENT = Path(__file__).resolve().parents[2] / "examples" / "incident"
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+INCIDENT = EXAMPLES / "incident"
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = [
     "--headless",
@@ -139,3 +140,26 @@ def test_the_page_shows_the_answer_its_path_and_its_evidence(tab, tmp_path, widt
         "overflow": 0,
         "dark": scheme == "dark",
     }
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("explain baseline candidate", "get_stock"),
+        ("blame candidate --task stock-002 --baseline baseline", "5 get_stock"),
+    ],
+)
+def test_the_pages_of_agent_runs_mark_the_cause_and_fit(tab, tmp_path, arguments, cause, width):
+    page = tmp_path / "agent.html"
+    command = [os.environ["TRACEWHY_BIN"], *arguments.split(), "--json", "--html", page]
+    done = subprocess.run(command, check=True, stdout=subprocess.PIPE, cwd=EXAMPLES / "agent")
+
+    screen = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+    tab.call("Emulation.setDeviceMetricsOverride", **screen)
+    tab.open(page)
+    seen = tab.call("Runtime.evaluate", expression=SURVEY, returnByValue=True)["result"]["value"]
+
+    assert seen["heading"] == json.loads(done.stdout)["summary"]
+    assert seen["causes"][0] == cause
+    assert [seen[key] for key in ("spilling", "scripts", "fetched", "overflow")] == [[], 0, [], 0]

@@ -3,6 +3,7 @@
 //! This crate works on summaries alone: it reads no file and knows no format.
 
 mod agents;
+mod blame;
 mod cover;
 mod matrix;
 mod region;
@@ -11,7 +12,8 @@ mod services;
 mod verify;
 
 pub use agents::{divergences, explain_runs};
+pub use blame::{Case, Cases, Method, Question, Settings, summarise};
 pub use matrix::{RunSetError, component_rows, explain_run_set};
-pub use region::{compare_regions, testbed, wm_sar, wm_sar_published};
+pub use region::{compare_regions, has_cycles, testbed, wm_sar, wm_sar_published};
 pub use scores::{Grouping, GroupingError, Scores, compare_scores};
 pub use services::{Thresholds, explain_recording, explain_services};

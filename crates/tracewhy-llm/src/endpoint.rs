@@ -18,6 +18,7 @@ const ANTHROPIC_VERSION: &str = "2023-06-01";
 
 /// How a server is spoken to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Protocol {
     /// Chat completions, as OpenAI and most other servers offer them.
     OpenAi,

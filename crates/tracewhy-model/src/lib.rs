@@ -1,6 +1,7 @@
 //! Plain types shared by the tracewhy crates. Nothing here does I/O.
 
 mod agents;
+pub mod blame;
 mod divergence;
 mod evidence;
 mod explanation;

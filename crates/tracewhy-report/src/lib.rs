@@ -5,6 +5,7 @@
 //! [`plain`] on its way to a terminal, and is escaped as well on its way to any other format.
 
 mod agents;
+mod blame;
 mod comparison;
 mod html;
 mod junit;
@@ -16,10 +17,10 @@ mod text;
 mod words;
 
 pub use comparison::comparison;
-pub use html::{Error, html};
+pub use html::{Error, blame_html, html};
 pub use junit::junit;
 pub use markdown::markdown;
 pub use run_table::{TableRun, run_table};
 pub use table::table;
-pub use terminal::terminal;
+pub use terminal::{blame_text, prompt_text, terminal};
 pub use text::plain;

@@ -130,6 +130,19 @@ impl Inputs {
 }
 
 impl Files {
+    /// Every file of one input.
+    pub(crate) fn open(path: &Path) -> Result<Self, Error> {
+        let sources = match tracewhy_ingest::open(path).map_err(Error::reading)? {
+            Input::Recording(sources) => sources,
+            Input::Case {
+                baseline,
+                candidate,
+            } => baseline.into_iter().chain(candidate).collect(),
+        };
+        let name = path.display().to_string();
+        Ok(Self { name, sources })
+    }
+
     /// Hands every record to sinks.
     pub(crate) fn read<S: Sink>(
         &self,

@@ -31,18 +31,28 @@
 //! # Ok::<(), tracewhy::Error>(())
 //! ```
 
+mod blame;
+mod compare;
 mod error;
 mod explain;
 mod inputs;
+mod llm;
 mod options;
 mod runs;
 mod sql;
 
+pub use blame::{BlameOptions, blame};
+#[doc(hidden)]
+pub use compare::compare;
 pub use error::Error;
 pub use explain::{explain, explain_with_table};
+pub use llm::Llm;
 pub use options::{Options, Subject};
 pub use sql::{Database, Table, sql};
+pub use tracewhy_diagnose::Method;
 pub use tracewhy_ingest::Unit;
+pub use tracewhy_llm::Protocol;
+pub use tracewhy_model::blame::{Blame, BlamedRun, Candidate};
 pub use tracewhy_model::{
     AgentFindings, Check, Evidence, Explanation, Exposure, FaultFamily, FaultKind, Figure, Harm,
     Hop, Impact, Nanos, Onset, Period, RootCause, SetupChange, Suspect, Tolerances, Traffic,

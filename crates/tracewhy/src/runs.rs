@@ -7,12 +7,12 @@ use tracewhy_report::{TableRun, run_table};
 use tracewhy_sql::RunStaging;
 use tracewhy_summary::{RunCollector, Runs};
 
-use crate::inputs::{Inputs, Skipped};
+use crate::inputs::{Files, Inputs, Skipped};
 use crate::{Error, Options};
 
 /// The runs of one or two inputs.
 pub(crate) struct AgentRuns {
-    runs: Runs,
+    pub runs: Runs,
     has_baseline: bool,
     pub skipped: Skipped,
 }
@@ -25,6 +25,10 @@ impl AgentRuns {
             }
             Inputs::Recording(files) => vec![(Side::Candidate, files)],
         };
+        Self::of_sides(&sides, options)
+    }
+
+    pub(crate) fn of_sides(sides: &[(Side, &Files)], options: &Options) -> Result<Self, Error> {
         let reading = RunOptions {
             fields: options.fields.clone(),
         };
@@ -32,7 +36,7 @@ impl AgentRuns {
         // The other half is for the heads of the runs, and for what is found in them.
         let collector = RunCollector::new(options.memory / 2);
         let mut skipped = Skipped::default();
-        for &(side, files) in &sides {
+        for &(side, files) in sides {
             let keep = |run| collector.push(side, run);
             let report = tracewhy_ingest::read_runs(&files.sources, side, &reading, &tables, &keep);
             skipped.add(report.map_err(Error::reading)?);

@@ -12,8 +12,8 @@ mod setup;
 mod sign;
 mod survey;
 mod tell;
-mod text;
-mod trail;
+pub(crate) mod text;
+pub(crate) mod trail;
 mod witness;
 
 use std::io;

@@ -36,7 +36,7 @@ pub(super) fn hash(text: &str) -> u64 {
 }
 
 /// The start of a text, on one line.
-pub(super) fn excerpt(text: &str, characters: usize) -> String {
+pub(crate) fn excerpt(text: &str, characters: usize) -> String {
     let mut shown = String::new();
     let words = text.split_whitespace();
     let mut spaced = words
@@ -60,7 +60,7 @@ pub(super) fn wording(text: &str) -> Label {
 }
 
 /// A hash of a text without its generated ids and fine clock readings.
-pub(super) fn steady_hash(text: &str) -> u64 {
+pub(crate) fn steady_hash(text: &str) -> u64 {
     let is_part = |byte: &u8| byte.is_ascii_hexdigit() || b"-:.T".contains(byte);
     let (mut kept, mut from, mut at) = (Vec::new(), 0, 0);
     for token in text.as_bytes().split(|byte| !is_part(byte)) {
@@ -107,7 +107,7 @@ pub(super) fn form(text: &str) -> String {
 }
 
 /// The two texts around the place where they first differ.
-pub(super) fn differing_parts(one: &str, other: &str, characters: usize) -> [String; 2] {
+pub(crate) fn differing_parts(one: &str, other: &str, characters: usize) -> [String; 2] {
     let same = one.bytes().zip(other.bytes()).take_while(|(a, b)| a == b);
     let lead = &one[..one.floor_char_boundary(same.count())];
     let early = lead.floor_char_boundary(lead.len().saturating_sub(characters / 3));

@@ -9,7 +9,7 @@ use tracewhy_model::run::{Action, Arguments, Failure, Reply, Run, Step, ToolCall
 use super::text::{self, Label, SHORTEST_VALUE, excerpt};
 
 /// The component that stands for an agent whose log gives it no name.
-pub(super) const NAMELESS: &str = "agent";
+pub(crate) const NAMELESS: &str = "agent";
 /// Longer values are prose that the agent wrote, and are not looked for in what it read.
 const LONGEST_VALUE: usize = 80;
 /// How many values of one call or answer are followed.
@@ -264,7 +264,7 @@ fn arguments(json: &Value, read: &Read) -> Vec<Argument> {
 }
 
 /// The plain values of a document, by path. The items of a list share one.
-fn leaves(json: &Value) -> Vec<(String, Vec<&Value>)> {
+pub(crate) fn leaves(json: &Value) -> Vec<(String, Vec<&Value>)> {
     let mut found: Vec<(String, Vec<&Value>)> = Vec::new();
     let mut open = vec![(String::new(), json)];
     while let Some((path, value)) = open.pop() {

@@ -127,3 +127,11 @@ fn doubts(network: &Network<'_>, origins: &[Origin], region: &[usize]) -> Vec<St
     }
     doubts
 }
+
+/// Whether error can come back to where it was. If not, the graph's own spectral radius is 0.
+pub fn has_cycles(graph: &ErrorGraph) -> bool {
+    let edges = graph.edges.iter().map(|edge| (edge.from, edge.to));
+    !digraph::Digraph::new(graph.nodes.len(), edges)
+        .loops()
+        .is_empty()
+}

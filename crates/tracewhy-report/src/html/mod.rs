@@ -4,6 +4,7 @@
 //! every value is escaped.
 
 mod agents;
+mod blame;
 mod claim;
 mod explain;
 mod graph;
@@ -12,5 +13,6 @@ mod plot;
 mod propagation;
 mod shell;
 
+pub use blame::blame_html;
 pub use explain::html;
 pub use shell::Error;

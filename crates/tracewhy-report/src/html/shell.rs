@@ -8,7 +8,8 @@ use serde::Serialize;
 use crate::plain;
 
 /// A name that ends in `.html` turns escaping on.
-const TEMPLATES: [(&str, &str); 7] = [
+const TEMPLATES: [(&str, &str); 8] = [
+    ("blame.html", include_str!("../../templates/blame.html")),
     ("shell.html", include_str!("../../templates/shell.html")),
     ("style.css", include_str!("../../templates/style.css")),
     ("graph.html", include_str!("../../templates/graph.html")),

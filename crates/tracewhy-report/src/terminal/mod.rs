@@ -1,12 +1,14 @@
 //! An explanation on one screen.
 
 mod agents;
+mod blame;
 mod screen;
 
 use tracewhy_model::{Explanation, Hop, RootCause};
 
 use crate::text::shorten;
 use crate::words::{self, first};
+pub use blame::{blame_text, prompt_text};
 use screen::Screen;
 
 /// The screen that the text must fit. Other widths show the same text, wrapped differently.

@@ -48,6 +48,7 @@ impl RunCollector {
         postcard::to_io(&(&run.steps, &run.expected), &mut bytes).map_err(io::Error::other)?;
         Ok(Entry {
             side,
+            has_task_id: !run.head.task.is_empty(),
             calls: run.steps.iter().filter_map(Step::call).count() as u32,
             setup,
             request: request(&run).map(|text| xxh3_64(text.as_bytes())),

@@ -32,6 +32,8 @@ pub struct Entry {
     pub side: Side,
     /// Its facts. `task` is never empty.
     pub head: RunHead,
+    /// Whether its log, or a side table, named its task.
+    pub has_task_id: bool,
     /// How many tool calls it made.
     pub calls: u32,
     /// A hash of its model, prompt, parameters and tools.

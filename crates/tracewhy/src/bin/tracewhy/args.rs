@@ -34,6 +34,13 @@ pub(crate) enum Command {
   tracewhy explain examples/incident --html incident.html
   tracewhy explain traces.jsonl.gz --at 2030-01-31T14:05:00Z")]
     Explain(Explain),
+    /// Name the step that broke a failed run, and the least that must be redone
+    #[command(after_help = "Examples:
+  tracewhy blame examples/agent/candidate
+  tracewhy blame examples/agent/candidate --task exchange-003 --baseline examples/agent/baseline
+  tracewhy blame run.json --repair --llm http://localhost:8080/v1 --model NAME
+  tracewhy blame --compare")]
+    Blame(crate::blame::Blame),
     /// Query the same records that explain reads: runs and steps, or normal_* and abnormal_* views
     #[command(after_help = "Examples:
   tracewhy sql examples/agent/baseline -c 'SELECT tool, count(*) FROM steps GROUP BY 1'
@@ -186,7 +193,7 @@ impl Reading {
     }
 }
 
-fn parse_pair(text: &str) -> Result<(String, String), &'static str> {
+pub(crate) fn parse_pair(text: &str) -> Result<(String, String), &'static str> {
     let (name, key) = text
         .split_once('=')
         .ok_or("write two names with = between them")?;
@@ -213,7 +220,7 @@ fn parse_tolerance(text: &str) -> Result<(Tolerated, f64), &'static str> {
     }
 }
 
-fn parse_memory(text: &str) -> Result<usize, String> {
+pub(crate) fn parse_memory(text: &str) -> Result<usize, String> {
     match text.parse::<ByteSize>() {
         Ok(size) if size >= MIN_MEMORY => Ok(size.as_u64().try_into().unwrap_or(usize::MAX)),
         _ => Err("give a size of at least 100KB, with its unit, as in 512MB or 2GiB".to_owned()),

@@ -1,6 +1,8 @@
 //! The `tracewhy` command.
 
 mod args;
+mod blame;
+mod llm;
 mod output;
 
 use std::process::ExitCode;
@@ -16,6 +18,7 @@ fn main() -> ExitCode {
     let command = Cli::parse().command;
     let run = || match command {
         Command::Explain(arguments) => explain(&arguments),
+        Command::Blame(blame) => blame.run(),
         Command::Sql {
             reading,
             query,

@@ -29,7 +29,7 @@ impl Failure {
         }
     }
 
-    fn usage(message: String, hint: &str) -> Self {
+    pub(crate) fn usage(message: String, hint: &str) -> Self {
         Self {
             message,
             hint: Some(hint.to_owned()),

@@ -1,0 +1,225 @@
+//! A run or a graph file, ready to be blamed.
+
+use std::io;
+use std::path::Path;
+
+use tracewhy_model::blame::BlamedRun;
+use tracewhy_model::graph::{Edge, ErrorGraph, Node};
+use tracewhy_model::run::{Ending, Run};
+use tracewhy_model::{Notation, Side};
+use tracewhy_summary::{Entry, Runs, Task};
+
+use super::detect::detect;
+use super::flow::Flow;
+use super::moves::{CHARACTERS_A_TOKEN, Role, moves};
+use super::signal::{Aspect, Mark};
+use crate::scores::Scale;
+
+/// How many passing runs a run is compared with.
+const MOST_PASSING: usize = 8;
+/// Signals of this weight make an error of about two thirds.
+const PLAIN_ERROR: f64 = 4.0;
+
+/// One run as a graph, with what is known of each node.
+#[derive(Debug)]
+pub struct Case {
+    /// Its names, with no answer yet.
+    pub(super) blank: BlamedRun,
+    /// Why it is not blamed, if it is not.
+    pub(super) excuse: Option<String>,
+    /// How it ended, for an LLM.
+    pub(super) ending: String,
+    pub(super) graph: ErrorGraph,
+    pub(super) facts: Vec<Facts>,
+    /// Whether the errors were given, and not drawn from signals.
+    pub(super) is_rated: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Facts {
+    pub step: u32,
+    pub role: Role,
+    pub tool: Option<String>,
+    pub marks: Vec<Mark>,
+}
+
+impl Case {
+    /// A graph with the user's own errors and costs.
+    pub fn of_graph(graph: ErrorGraph, source: &str) -> Self {
+        let facts = |step| Facts {
+            step: step as u32,
+            role: Role::Act,
+            tool: None,
+            marks: Vec::new(),
+        };
+        let mut blank = BlamedRun::default();
+        (blank.id, blank.source) = (stem(source), source.to_owned());
+        Self {
+            blank,
+            excuse: (graph.nodes.len() < 2)
+                .then(|| "The graph has no steps to choose between.".to_owned()),
+            ending: String::new(),
+            facts: (0..graph.nodes.len()).map(facts).collect(),
+            graph,
+            is_rated: true,
+        }
+    }
+
+    fn of_run(run: &Run, passing: &[Run], blank: BlamedRun) -> Self {
+        let moves = moves(run);
+        let flow = Flow::new(run, &moves);
+        let marks = detect(run, &moves, &flow, passing).0;
+        let (mut graph, mut facts) = (ErrorGraph::default(), Vec::new());
+        for (index, (each, marks)) in moves.iter().zip(marks).enumerate() {
+            let errors = marks
+                .iter()
+                .filter(|mark| mark.signal.aspect() == Aspect::Error);
+            let weight: f64 = errors.map(|mark| mark.weight().max(0.0)).sum();
+            let text = each.shown().into_owned();
+            graph.nodes.push(Node {
+                id: index.to_string(),
+                agent: each.actor.to_owned(),
+                error: 1.0 - (-weight / PLAIN_ERROR).exp(),
+                cost: (text.chars().count() as f64 / CHARACTERS_A_TOKEN)
+                    .ceil()
+                    .max(1.0),
+                text,
+            });
+            let edge = |&(from, tie): &(usize, super::flow::Tie)| Edge {
+                from,
+                to: index,
+                kind: tie.name().to_owned(),
+            };
+            graph.edges.extend(flow.parents[index].iter().map(edge));
+            let tool = each.tool().map(str::to_owned);
+            facts.push(Facts {
+                step: each.position,
+                role: each.role,
+                tool,
+                marks,
+            });
+        }
+        let mut steps = moves
+            .iter()
+            .filter(|each| each.role != Role::Told)
+            .map(|each| each.position);
+        let excuse = match steps.next() {
+            None => Some("The log holds no step of an agent's.".to_owned()),
+            Some(only) if steps.all(|step| step == only) => Some(format!(
+                "The agent took one step, step {only}, so there is nothing to choose between."
+            )),
+            Some(_) => None,
+        };
+        let ending = match run.head.ending {
+            Ending::Finished => String::new(),
+            ending => format!("{} {}", ending.name(), run.head.reason),
+        };
+        Self {
+            blank,
+            excuse,
+            ending,
+            graph,
+            facts,
+            is_rated: false,
+        }
+    }
+
+    /// Whether there is a step to look for.
+    pub fn is_open(&self) -> bool {
+        self.excuse.is_none()
+    }
+}
+
+/// The runs to blame, which are the candidate side. The baseline side gives passing runs.
+#[derive(Debug)]
+pub struct Cases<'a> {
+    runs: &'a Runs,
+    listed: Vec<(&'a Task, usize)>,
+    scale: Scale,
+    /// Whether runs that passed are blamed too.
+    all: bool,
+}
+
+impl<'a> Cases<'a> {
+    /// The runs with the id `only`, or every run. With `all`, those that passed are blamed too.
+    pub fn new(runs: &'a Runs, only: Option<&str>, all: bool) -> Self {
+        let tasks = runs.tasks().iter();
+        let listed = tasks.flat_map(|task| task.candidate.clone().map(move |run| (task, run)));
+        let is_wanted =
+            |&(_, run): &(_, usize)| only.is_none_or(|only| id(&runs.entries()[run]) == only);
+        Self {
+            runs,
+            listed: listed.filter(is_wanted).collect(),
+            scale: Scale::of(runs),
+            all,
+        }
+    }
+
+    /// Each run to blame, with its task.
+    pub fn list(&self) -> &[(&'a Task, usize)] {
+        &self.listed
+    }
+
+    /// A baseline run without a score is taken to have passed.
+    fn passing(&self, task: &Task) -> impl Iterator<Item = usize> {
+        let has_passed =
+            |&run: &usize| self.scale.has_passed(&self.runs.entries()[run].head) != Some(false);
+        task.baseline.clone().filter(has_passed).take(MOST_PASSING)
+    }
+
+    fn has_passed(&self, run: usize) -> bool {
+        !self.all && self.scale.has_passed(&self.runs.entries()[run].head) == Some(true)
+    }
+
+    /// Loads and examines one run.
+    pub fn open(&self, task: &Task, index: usize) -> io::Result<Case> {
+        let entry = &self.runs.entries()[index];
+        let (head, mut blank) = (&entry.head, BlamedRun::default());
+        blank.id = id(entry);
+        blank.trial = Some(head.trial.clone()).filter(|trial| !trial.is_empty());
+        blank.source.clone_from(&head.source);
+        if self.has_passed(index) {
+            let score = Notation::Plain.value(head.score.unwrap_or_default());
+            let excuse = format!(
+                "The run passed, with a score of {score}, so no step is blamed. --all blames it anyway."
+            );
+            return Ok(Case {
+                excuse: Some(excuse),
+                ..Case::of_run(&Run::default(), &[], blank)
+            });
+        }
+        let passing: io::Result<Vec<_>> =
+            self.passing(task).map(|run| self.runs.load(run)).collect();
+        Ok(Case::of_run(&self.runs.load(index)?, &passing?, blank))
+    }
+
+    /// What the reader should know.
+    pub fn warnings(&self) -> Vec<String> {
+        let failed = self
+            .listed
+            .iter()
+            .filter(|&&(_, run)| !self.has_passed(run));
+        let alone = failed
+            .filter(|(task, _)| self.passing(task).next().is_none())
+            .count();
+        let has_baseline = self.runs.side(Side::Baseline).next().is_some();
+        let runs = tracewhy_model::counted(alone as u64, "run");
+        let warning = format!(
+            "the baseline has no passing run for the task of {runs}; each is judged by itself"
+        );
+        Vec::from_iter((has_baseline && alone > 0).then_some(warning))
+    }
+}
+
+fn id(entry: &Entry) -> String {
+    match (entry.has_task_id, entry.head.id.as_str()) {
+        (true, _) => entry.head.task.clone(),
+        (false, "") => stem(&entry.head.source),
+        (false, id) => id.to_owned(),
+    }
+}
+
+fn stem(source: &str) -> String {
+    let name = Path::new(source).file_prefix().unwrap_or_default();
+    name.to_string_lossy().into_owned()
+}

@@ -1,0 +1,236 @@
+//! What agents say: where facts enter a run, and what is assumed, ignored or corrected.
+
+use foldhash::{HashMap, HashSet};
+
+use super::results::HOLLOW;
+use super::{mentions, quote};
+use crate::blame::flow::Flow;
+use crate::blame::moves::{Move, Role};
+use crate::blame::signal::{Marks, Signal};
+use crate::blame::terms::{key, terms};
+
+const ASSUMING: &[&str] = &[
+    "assum",
+    "simulat",
+    "hypothetical",
+    "placeholder",
+    "mock",
+    "synthetic",
+    "made-up",
+    "dummy",
+    "guess",
+];
+const COMPLAINTS: &[&str] = &[
+    "unable",
+    "cannot",
+    "could not",
+    "did not",
+    "does not",
+    "not found",
+    "not available",
+    "incorrect",
+    "mistake",
+    "error",
+    "issue",
+    "fail",
+    "apolog",
+];
+/// A message that has this share of the request's words says it again.
+const RESTATED: f64 = 0.9;
+/// An opening message with less than this share of them is about something else.
+const ON_TASK: f64 = 0.3;
+/// A shorter message with no new fact does no work.
+const BRIEF_BYTES: usize = 400;
+/// An agent that speaks in more than this share of the turns, among others, coordinates them.
+const COORDINATING: f64 = 0.55;
+
+pub(super) fn detect(moves: &[Move<'_>], flow: &Flow<'_>, marks: &mut Marks) {
+    let speeches: Vec<_> = (0..moves.len())
+        .filter(|&index| moves[index].is_speech())
+        .collect();
+    let coordinator = coordinator(moves, &speeches);
+    let mut uses = vec![0_u32; moves.len()];
+    let passed = flow.passed.iter().flatten().filter_map(|it| it.origin);
+    for origin in flow
+        .repeated
+        .iter()
+        .flatten()
+        .copied()
+        .chain(passed)
+        .filter(|&it| it < moves.len())
+    {
+        uses[origin] += 1;
+    }
+    request(moves, &speeches, marks);
+
+    let (mut work, mut said, mut assumed) = (Vec::new(), HashSet::default(), false);
+    let (mut failure, mut complained) = (None, false);
+    for (index, each) in moves.iter().enumerate() {
+        if each.role == Role::Result && each.asker.is_some() {
+            failure = marks.any(index, HOLLOW).then_some(each.position);
+        }
+        if !each.is_speech() {
+            continue;
+        }
+        let is_brief = marks.any(index, &[Signal::Restates, Signal::OffTask]);
+        let is_run = moves
+            .get(index + 1)
+            .is_some_and(|next| next.asker == Some(index));
+        let is_own = !is_brief && Some(each.actor) != coordinator;
+        let (fresh, has_code) = (
+            &flow.fresh[index],
+            is_run || is_own && each.text.contains("```"),
+        );
+        if has_code {
+            marks.add(index, Signal::Code, "it writes code that the run relies on");
+        }
+        let facts = || {
+            fresh
+                .iter()
+                .max_by_key(|fact| (fact.contains(char::is_numeric), fact.len()))
+                .map_or(String::new(), |it| quote(it))
+        };
+        if !said.insert(each.text) {
+            marks.add(index, Signal::Repeat, "it repeats an earlier message");
+        }
+        if fresh.len() < 2 && each.text.len() < BRIEF_BYTES && !has_code {
+            marks.add(index, Signal::Echo, "");
+        } else if is_own {
+            work.push(index);
+        }
+        if !is_brief && !has_code {
+            let reason = format!(
+                "it states {} and other facts that nothing earlier gave, and later steps build on them",
+                facts()
+            );
+            marks.graded(
+                index,
+                Signal::Claims,
+                f64::from(uses[index].min(fresh.len() as u32)).ln_1p() / 2.0,
+                reason,
+            );
+        }
+        if let Some(step) = failure
+            .take_if(|_| has_code || fresh.len() > 2)
+            .filter(|_| !has_code)
+        {
+            marks.add(
+                index,
+                Signal::IgnoresFailure,
+                format!("it states {} although step {step} gave nothing", facts()),
+            );
+        }
+        if let Some(word) = mentions(each.text, ASSUMING).filter(|_| !assumed && !is_brief) {
+            assumed = true;
+            marks.add(
+                index,
+                Signal::Assumes,
+                format!("it is the first to go on by an assumption (\"{word}…\")"),
+            );
+        }
+        let complains = !is_brief && mentions(each.text, COMPLAINTS).is_some();
+        if let Some(&before) = work
+            .iter()
+            .rfind(|&&it| it < index)
+            .filter(|_| complains && !complained)
+        {
+            marks.add(
+                before,
+                Signal::Corrected,
+                format!("step {} then speaks of a problem", each.position),
+            );
+        }
+        complained |= complains;
+        if coordinator.is_some_and(|name| name != each.actor) {
+            marks.add(index, Signal::Delegated, "");
+        }
+    }
+    for (rank, &index) in work.iter().enumerate() {
+        marks.graded(index, Signal::Early, 1.0 / (1.0 + rank as f64).sqrt(), "");
+    }
+    if let Some(&first) = work.first() {
+        marks.add(
+            first,
+            Signal::FirstWork,
+            "it is the first work of the run, on which the rest builds",
+        );
+    }
+    answer(moves, flow, &speeches, marks);
+}
+
+fn coordinator<'a>(moves: &[Move<'a>], speeches: &[usize]) -> Option<&'a str> {
+    let mut turns = HashMap::<&str, usize>::default();
+    for &index in speeches {
+        *turns.entry(moves[index].actor).or_default() += 1;
+    }
+    let first = moves[*speeches.first()?].actor;
+    let others = speeches
+        .windows(2)
+        .filter(|pair| pair.iter().all(|&it| moves[it].actor != first));
+    let is_hub = turns.len() > 1 && others.count() == 0;
+    (is_hub && turns[first] as f64 > COORDINATING * speeches.len() as f64).then_some(first)
+}
+
+/// How the opening message stands to the request.
+fn request(moves: &[Move<'_>], speeches: &[usize], marks: &mut Marks) {
+    let words =
+        |text| -> HashSet<_> { terms(text).filter(|term| term.len() > 3).map(key).collect() };
+    let request = moves.iter().find(|each| each.role == Role::Told);
+    let Some((request, &first)) = request.zip(speeches.first()) else {
+        return;
+    };
+    let (asked, said) = (words(request.text), words(moves[first].text));
+    let share = asked.intersection(&said).count() as f64 / asked.len() as f64;
+    // A brief that the harness wrote shares the request's place in the log.
+    let is_brief = request.position == moves[first].position;
+    if is_brief && share < ON_TASK {
+        marks.add(
+            first,
+            Signal::OffTask,
+            "it opens the run with something else than was asked",
+        );
+    } else if is_brief || share >= RESTATED {
+        marks.add(first, Signal::Restates, "");
+    }
+}
+
+/// Where the facts of the last real message come from. A result's go to the act that got it.
+fn answer(moves: &[Move<'_>], flow: &Flow<'_>, speeches: &[usize], marks: &mut Marks) {
+    let is_worked = |origin: &&usize| {
+        moves.get(**origin).is_some_and(|it| it.role != Role::Told)
+            && !marks.has(**origin, Signal::Restates)
+    };
+    let origins = |&index: &usize| {
+        let own = flow.fresh[index]
+            .iter()
+            .filter(|fact| fact.contains(char::is_numeric))
+            .map(|_| index);
+        let all: Vec<_> = flow.repeated[index]
+            .iter()
+            .filter(is_worked)
+            .copied()
+            .chain(own)
+            .collect();
+        (!all.is_empty()).then_some(all)
+    };
+    let Some(origins) = speeches.iter().rev().find_map(origins) else {
+        return;
+    };
+    let mut shares = HashMap::<usize, f64>::default();
+    for &origin in &origins {
+        *shares
+            .entry(moves[origin].asker.unwrap_or(origin))
+            .or_default() += 1.0 / origins.len() as f64;
+    }
+    for (index, share) in shares
+        .into_iter()
+        .filter(|&(index, _)| moves[index].is_speech())
+    {
+        marks.graded(
+            index,
+            Signal::AnswerSource,
+            share,
+            "the answer's facts come from it",
+        );
+    }
+}

@@ -1,0 +1,122 @@
+//! `--repair` and `--rate`, against a scripted server on loopback.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::sync::mpsc::{Receiver, channel};
+
+use serde_json::{Value, json};
+
+use crate::log::{Folder, KEY, faulty};
+
+/// Answers with each reply in turn. Gives the flags that name it, and the requests that it got.
+fn server(replies: Vec<Value>) -> (String, Receiver<String>) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let flags = format!(
+        "--llm http://{}/v1 --model m --key-env A_KEY",
+        listener.local_addr().unwrap()
+    );
+    let (sender, requests) = channel();
+    std::thread::spawn(move || {
+        for (reply, stream) in replies.iter().zip(listener.incoming()) {
+            let mut stream = BufReader::new(stream.unwrap());
+            let head = (&mut stream)
+                .lines()
+                .map(Result::unwrap)
+                .take_while(|line| !line.is_empty());
+            let head = head.collect::<Vec<_>>().join("\n").to_lowercase();
+            let length = head
+                .lines()
+                .find_map(|line| line.strip_prefix("content-length: "));
+            let mut body = vec![0; length.unwrap().parse().unwrap()];
+            stream.read_exact(&mut body).unwrap();
+            sender
+                .send(head + &String::from_utf8(body).unwrap())
+                .unwrap();
+            let message = json!({"role": "assistant", "content": reply.to_string()});
+            let usage = json!({"prompt_tokens": 100, "completion_tokens": 10});
+            let body =
+                json!({"choices": [{"message": message, "finish_reason": "stop"}], "usage": usage})
+                    .to_string();
+            let head = format!(
+                "HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-length: {}",
+                body.len()
+            );
+            write!(stream.get_mut(), "{head}\r\n\r\n{body}").unwrap();
+        }
+    });
+    (flags, requests)
+}
+
+fn folder() -> Folder {
+    Folder::of(&faulty(|calls| calls[1].2 = "[]".into()))
+}
+
+fn decision(step: u32) -> Value {
+    json!({"root_step": step, "why": "No copy was found.", "change": "Search by author.", "redo": [step]})
+}
+
+#[test]
+fn only_the_region_is_sent_and_a_step_outside_it_is_sent_back() {
+    let (flags, requests) = server(vec![decision(5), decision(4)]);
+    let (folder, line) = (
+        folder(),
+        format!("blame run.json --json --repair --cache kept {flags}"),
+    );
+    let done = folder.run(&line);
+    let run = &serde_json::from_str::<Value>(&done.out).unwrap()["runs"][0];
+    assert_eq!(
+        (
+            done.status,
+            &run["repair"]["root_step"],
+            &run["repair"]["input_tokens"]
+        ),
+        (0, &json!(4), &json!(200))
+    );
+    assert!(run["prompt"]["tokens"].as_u64() < run["prompt"]["whole_trace_tokens"].as_u64());
+    let requests: Vec<_> = requests.try_iter().collect();
+    assert!(requests[0].contains("Northern Lights") && !requests[0].contains("9 to 17"));
+    assert!(requests[0].contains(KEY) && !(done.out + &done.err).contains(KEY));
+    assert!(requests[1].contains("step 5 is not one of those shown"));
+    assert!(
+        folder.run(&line).out.contains("Search by author."),
+        "the reply is cached"
+    );
+}
+
+#[test]
+fn after_three_bad_replies_the_diagnosis_still_prints() {
+    let (flags, requests) = server(vec![json!("no idea"); 5]);
+    let done = folder().run(&format!("blame run.json --repair {flags}"));
+    assert_eq!((done.status, requests.try_iter().count()), (3, 3));
+    assert!(
+        done.out.starts_with("Step 4 ") && done.err.contains("no usable reply in 3 tries"),
+        "{}",
+        done.err
+    );
+}
+
+#[test]
+fn an_llm_can_supply_the_errors() {
+    let errors =
+        [(1, 0.4), (2, 0.5), (7, 0.9)].map(|(step, error)| json!({"step": step, "error": error}));
+    let (flags, _requests) = server(vec![json!({"errors": errors})]);
+    assert!(
+        folder()
+            .run(&format!("blame run.json --rate {flags}"))
+            .out
+            .starts_with("Step 1 ")
+    );
+}
+
+#[test]
+fn the_prompt_needs_no_llm_and_a_repair_needs_one() {
+    let done = folder().run("blame run.json --repair --print-prompt");
+    assert!(
+        done.status == 0 && done.out.contains(r#"{"step":4,"result_of":"search""#),
+        "{}",
+        done.out
+    );
+    assert!(done.err.contains("for the whole trace"));
+    let done = folder().run("blame run.json --repair");
+    assert!(done.status == 2 && done.err.contains("--llm URL"));
+}

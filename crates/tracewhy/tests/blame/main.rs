@@ -1,0 +1,11 @@
+//! `blame` on scripted runs, through files as users have them.
+#![allow(clippy::unwrap_used)]
+
+mod chats;
+mod command;
+mod llm;
+mod log;
+#[path = "../common/process.rs"]
+mod process;
+mod properties;
+mod tools;
