@@ -8,12 +8,16 @@ from pathlib import Path
 from evals import lab, nezha
 from evals.agents import formats, known, planted
 from evals.agents import lab as lab_agent
+from evals.blame import accuracy as blame
 from evals.figure import Figure
 
 SETS: dict[str, tuple[str, list[Callable[[Path], Iterator[Figure]]]]] = {
     "nezha": ("Nezha's incidents as case folders", [nezha.measure]),
     "lab": ("cases that the lab recorded", [lab.measure]),
-    "agents": ("the real agent runs", [known.measure, formats.measure, planted.measure]),
+    "agents": (
+        "the real agent runs",
+        [known.measure, formats.measure, planted.measure, blame.measure],
+    ),
     "lab-agent": ("where the lab agent's recordings are kept", [lab_agent.measure]),
 }
 

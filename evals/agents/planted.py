@@ -107,4 +107,6 @@ def measure(data: Path) -> Iterator[Figure]:
     for pair in sides(data):
         for reach, bound in zip(REACHES, pair.at_least, strict=True):
             with tempfile.TemporaryDirectory() as folder:
-                yield from figures(f"{pair.name}, {reach.name}", cases(pair, reach, Path(folder)), bound)
+                yield from figures(
+                    f"{pair.name}, {reach.name}", cases(pair, reach, Path(folder)), bound
+                )

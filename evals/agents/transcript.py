@@ -56,6 +56,11 @@ def agentdojo(pipeline: Path) -> list[Transcript]:
     ]
 
 
+def plain(*paths: Path) -> list[Transcript]:
+    runs = [json.loads(line) for path in paths for line in path.read_text().splitlines()]
+    return [Transcript(run["task_id"], 0, run["reward"], _steps(run["messages"])) for run in runs]
+
+
 def _steps(messages: list[Json]) -> tuple[Step, ...]:
     """In these logs, results come in the order of their calls."""
     results = iter([_text(message) for message in messages if message["role"] == "tool"])

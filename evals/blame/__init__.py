@@ -1,0 +1,1 @@
+"""Accuracy and speed of `blame`, and the fitting of its weights."""
