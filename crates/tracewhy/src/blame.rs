@@ -12,6 +12,9 @@ use crate::llm::Asker;
 use crate::runs::AgentRuns;
 use crate::{Error, Llm, Options};
 
+/// How far a sum of costs may pass the budget by rounding alone.
+const ROUNDING: f64 = 1e-9;
+
 /// What is asked of [`blame`].
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
@@ -63,6 +66,10 @@ pub fn blame(
                 files.name
             );
             return Err(Error::bad_input(message, "leave out --baseline"));
+        }
+        if asked.task.is_some() {
+            let message = format!("{}: a graph file has no tasks", files.name);
+            return Err(Error::bad_input(message, "leave out --task"));
         }
         let graph;
         (graph, warnings) = tracewhy_ingest::read_graph(&files.sources).map_err(Error::reading)?;
@@ -119,6 +126,17 @@ pub fn blame(
     ] = &runs[..]
     {
         warnings.extend(repair.warnings.clone());
+    }
+    let is_over = |run: &&BlamedRun| {
+        asked
+            .budget
+            .is_some_and(|most| run.tokens.region > most * (1.0 + ROUNDING))
+    };
+    if let over @ 1.. = runs.iter().filter(is_over).count() {
+        let runs = tracewhy_model::counted(over as u64, "run");
+        warnings.push(format!(
+            "the region is over the budget in {runs}: the root alone costs more, and is always kept"
+        ));
     }
     let askers = [askers.rater, askers.repairer].into_iter().flatten();
     warnings.extend(askers.flat_map(|asker| asker.client.warnings()));

@@ -11,7 +11,7 @@ use tracewhy_summary::{Entry, Runs, Task};
 
 use super::detect::detect;
 use super::flow::Flow;
-use super::moves::{CHARACTERS_A_TOKEN, Role, moves};
+use super::moves::{CHARACTERS_A_TOKEN, Move, Role, moves};
 use super::signal::{Aspect, Mark};
 use crate::scores::Scale;
 
@@ -91,7 +91,7 @@ impl Case {
                 kind: tie.name().to_owned(),
             };
             graph.edges.extend(flow.parents[index].iter().map(edge));
-            let tool = each.tool().map(str::to_owned);
+            let tool = faulted(each, &marks).or(each.tool()).map(str::to_owned);
             facts.push(Facts {
                 step: each.position,
                 role: each.role,
@@ -209,6 +209,22 @@ impl<'a> Cases<'a> {
         );
         Vec::from_iter((has_baseline && alone > 0).then_some(warning))
     }
+}
+
+/// Of the tools that one message calls, the one that its weightiest error names.
+fn faulted<'a>(act: &Move<'a>, marks: &[Mark]) -> Option<&'a str> {
+    let named = |mark: &Mark| {
+        let mut tools = act.calls.iter().map(|call| call.tool.as_str());
+        let tool = tools.find(|&tool| mark.reason.split([' ', ',']).any(|word| word == tool))?;
+        Some((tool, mark.weight()))
+    };
+    let errors = marks
+        .iter()
+        .filter(|mark| mark.signal.aspect() == Aspect::Error);
+    errors
+        .filter_map(named)
+        .max_by(|a, b| a.1.total_cmp(&b.1))
+        .map(|(tool, _)| tool)
 }
 
 fn id(entry: &Entry) -> String {

@@ -2,17 +2,20 @@
 //!
 //! Steps go to it as lines of JSON, so that no text from a trace can pose as an instruction's part.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tracewhy_model::blame::{BlamedRun, Decision, Prompt};
 
 use super::case::Case;
+use super::flow::Tie;
 use super::moves::{CHARACTERS_A_TOKEN, Role};
 
 /// The most characters of one step that are sent. A longer one loses its middle.
 const STEP_CHARACTERS: usize = 4000;
+/// The same for a call that is shown only for the sake of its result.
+const CALL_CHARACTERS: usize = 400;
 /// The same for a whole run that is rated, over all its steps, and the least that a step keeps.
 const RATED_CHARACTERS: (usize, usize) = (200_000, 200);
 /// The most steps that an LLM is asked to name as wrong.
@@ -163,6 +166,16 @@ impl Case {
             .map(|node| json!({"task": middle_cut(&self.graph.nodes[node].text, STEP_CHARACTERS)}));
         let ending = (!self.ending.is_empty())
             .then(|| json!({"ending": middle_cut(&self.ending, characters)}));
+        let nodes: BTreeSet<_> = nodes.collect();
+        // A result cannot be judged without the call that it answers.
+        let unseen_calls: BTreeMap<_, _> = self
+            .graph
+            .edges
+            .iter()
+            .filter(|edge| edge.kind == Tie::Result.name() && !nodes.contains(&edge.from))
+            .filter(|edge| self.facts[edge.to].role == Role::Result)
+            .map(|edge| (edge.to, &self.graph.nodes[edge.from].text))
+            .collect();
         let step = |index: usize| {
             let (node, facts) = (&self.graph.nodes[index], &self.facts[index]);
             let mut line = json!({"step": facts.step});
@@ -170,6 +183,9 @@ impl Case {
                 (Some(tool), Role::Result) => line["result_of"] = tool.as_str().into(),
                 _ if node.agent.is_empty() => line["id"] = node.id.as_str().into(),
                 _ => line["by"] = node.agent.as_str().into(),
+            }
+            if let Some(call) = unseen_calls.get(&index) {
+                line["answers"] = middle_cut(call, CALL_CHARACTERS).into();
             }
             line["text"] = middle_cut(&node.text, characters).into();
             let suspect = run
@@ -181,7 +197,11 @@ impl Case {
             }
             line
         };
-        let steps = nodes.filter(|&node| Some(node) != request).map(step);
+        let steps = nodes
+            .iter()
+            .copied()
+            .filter(|&node| Some(node) != request)
+            .map(step);
         task.into_iter()
             .chain(steps)
             .chain(ending)

@@ -16,12 +16,17 @@ use crate::region::wm_sar;
 
 /// A step stands out if it is likelier than all the others together, and shows an error.
 const STANDS_OUT: f64 = 0.5;
+/// It must also have this many times the share of the next.
+const LEAD: f64 = 2.0;
+/// Errors that many sound steps show, so that no step stands out by them alone.
+const SLIGHT: &[Signal] = &[Signal::Unsupported, Signal::Repeat];
 const CANDIDATES: usize = 5;
 /// How many signals a reason gives, and the least weight for one to be worth a mention.
 const REASONS: (usize, f64) = (3, 0.3);
 const SHOWN_CHARACTERS: usize = 240;
 /// The cause of a step that shows no error of its own.
 const POSITION: &str = "position";
+const NO_SIGN: &str = "it shows no sign of an error";
 /// The cause of a step whose error was given.
 const GIVEN: &str = "given_error";
 
@@ -50,6 +55,8 @@ pub struct Settings {
 struct Share {
     score: f64,
     reason: String,
+    /// The length of the reason's first clause.
+    lead: usize,
     cause: &'static str,
 }
 
@@ -69,7 +76,12 @@ impl Case {
         run.graph = settings.with_graph.then(|| self.step_graph(&scores));
         let ranked = self.ranked(&scores);
         let Some(&(root, _)) = ranked.first() else {
-            run.summary = "No step has an error, so none is blamed.".to_owned();
+            let errs = self.graph.nodes.iter().any(|node| node.error > 0.0);
+            run.summary = match errs {
+                true => "No step that leads to the sink has an error, so none is blamed.",
+                false => "No step has an error, so none is blamed.",
+            }
+            .to_owned();
             return (run, Vec::new());
         };
         let nodes = match &run.wm_sar {
@@ -87,15 +99,22 @@ impl Case {
             ..run.tokens
         };
         let first = &run.candidates[0];
-        run.stands_out = first.score > STANDS_OUT && first.cause != POSITION;
-        run.summary = summary(first, run.stands_out);
+        let next = run.candidates.get(1).map_or(0.0, |it| it.score);
+        let is_telling =
+            |mark: &Mark| mark.signal.aspect() == Aspect::Error && !SLIGHT.contains(&mark.signal);
+        let is_given = first.cause == GIVEN;
+        let errs =
+            is_given || first.cause != POSITION && self.facts[root].marks.iter().any(is_telling);
+        run.stands_out = errs && first.score > STANDS_OUT && first.score >= LEAD * next;
+        run.summary = summary(first, &first.reason[..shares[root].lead], run.stands_out);
         (run.step, run.agent) = (Some(first.step), Some(first.agent.clone()));
         (run, nodes)
     }
 
     fn shares(&self, run: &BlamedRun) -> Vec<Share> {
-        let given = |(score, reason)| Share {
+        let given = |(score, reason): (f64, String)| Share {
             score,
+            lead: reason.rfind("; ").unwrap_or(reason.len()),
             reason,
             cause: GIVEN,
         };
@@ -243,8 +262,9 @@ fn by_signals(role: Role, marks: &[Mark]) -> Share {
         } else {
             marks.iter().map(Mark::weight).sum::<f64>().exp()
         },
+        lead: reasons.first().unwrap_or(&NO_SIGN).len(),
         reason: if reasons.is_empty() {
-            "it shows no sign of an error".to_owned()
+            NO_SIGN.to_owned()
         } else {
             reasons.join("; ")
         },
@@ -252,18 +272,11 @@ fn by_signals(role: Role, marks: &[Mark]) -> Share {
     }
 }
 
-fn summary(first: &Candidate, stands_out: bool) -> String {
+fn summary(first: &Candidate, reason: &str, stands_out: bool) -> String {
     let Candidate {
-        step,
-        agent,
-        reason,
-        score,
-        ..
+        step, agent, score, ..
     } = first;
-    let (reason, share) = (
-        reason.split("; ").next().unwrap_or_default(),
-        Percent.value(*score),
-    );
+    let share = Percent.value(*score);
     match stands_out {
         true => format!("Step {step} ({agent}) most likely broke the run: {reason}."),
         false => format!(

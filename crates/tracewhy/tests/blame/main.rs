@@ -3,6 +3,7 @@
 
 mod chats;
 mod command;
+mod graphs;
 mod llm;
 mod log;
 #[path = "../common/process.rs"]

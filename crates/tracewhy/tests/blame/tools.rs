@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::log::{blame, check, faulty, log, sound};
+use crate::log::{Folder, blame, check, faulty, log, sound};
 
 #[test]
 fn an_id_that_was_copied_wrongly() {
@@ -111,4 +111,144 @@ fn the_graph_follows_values_results_and_retries() {
             None
         ]
     );
+}
+
+#[test]
+fn an_empty_envelope_or_an_error_page() {
+    let page = format!(
+        "<html><title>502 Bad Gateway</title>{}</html>",
+        "<p></p>".repeat(30)
+    );
+    for result in [
+        r#"{"hits":[],"total_count":0}"#,
+        r#"{"status":"ok","data":null}"#,
+        &page,
+    ] {
+        check(
+            &blame(&faulty(|calls| calls[1].2 = result.into()), None),
+            4,
+            "nothing of use",
+        );
+    }
+}
+
+#[test]
+fn sound_results_are_not_called_empty() {
+    for (call, result) in [
+        (4, "null"),
+        (4, "{}"),
+        (2, r#"{"timeout":30}"#),
+        (2, r#"{"success":true,"errors":[]}"#),
+        (2, r#"{"account":7,"note":null}"#),
+    ] {
+        let mut calls = sound();
+        calls[call].2 = result.into();
+        let run = blame(&log(&calls, 0), None);
+        assert!(
+            run.candidates.iter().all(|it| it.cause != "empty_result"),
+            "{result}"
+        );
+    }
+}
+
+#[test]
+fn an_ill_formed_call_and_not_the_error_that_says_so() {
+    for (arguments, error, words) in [
+        (
+            json!({}),
+            "Error: missing required argument 'day'",
+            "do not fit",
+        ),
+        (
+            json!({"day": "Northern"}),
+            "Error: invalid value for day",
+            "a day that is refused",
+        ),
+        (json!({"day": ""}), "[]", "an empty day"),
+        (json!({}), "Error: unknown tool get_hours", "not on offer"),
+    ] {
+        let run = faulty(|calls| calls[2] = ("get_hours", arguments.clone(), error.into()));
+        check(&blame(&run, None), 5, words);
+    }
+}
+
+#[test]
+fn an_empty_id() {
+    let run = blame(&faulty(|calls| calls[2].1 = json!({"branch_id": ""})), None);
+    check(&run, 5, "an empty branch_id");
+}
+
+#[test]
+fn the_result_of_another_tool() {
+    let run = faulty(|calls| {
+        calls.insert(
+            3,
+            ("get_shelf", json!({"copy": "K-31906"}), calls[0].2.clone()),
+        )
+    });
+    check(&blame(&run, None), 8, "just what get_member did at step 2");
+}
+
+#[test]
+fn a_new_word_alone_does_not_stand_out() {
+    let run = blame(
+        &log(&[("shell", json!({"command": "ls"}), "notes".into())], 0),
+        None,
+    );
+    assert!(!run.stands_out, "{}", run.summary);
+}
+
+#[test]
+fn prose_among_the_arguments_hides_no_other_argument_from_the_baseline() {
+    let run = |to: &str, word: &str, score| {
+        let mut calls = sound();
+        let body = format!("{word} ").repeat(20);
+        calls[4] = (
+            "notify",
+            json!({"to": to, "body": body}),
+            format!("sent {body}"),
+        );
+        log(&calls, score)
+    };
+    let passing = run("M-70755", "ready", 1);
+    let reason = |run| blame(&run, Some(&passing)).candidates.remove(0).reason;
+    assert!(reason(run("C-48213", "ready", 0)).contains("no passing run makes this call"));
+    assert!(!reason(run("M-70755", "waiting", 0)).contains("the same call"));
+}
+
+#[test]
+fn of_parallel_calls_the_faulty_one_is_named() {
+    let mut run = faulty(|calls| calls[0].1["card"] = json!("C-48231"));
+    let first = json!({"id": "d", "function": {"name": "get_hours", "arguments": "{}"}});
+    run["messages"][1]["tool_calls"]
+        .as_array_mut()
+        .unwrap()
+        .insert(0, first);
+    assert_eq!(
+        blame(&run, None).candidates[0].tool.as_deref(),
+        Some("get_member")
+    );
+}
+
+#[test]
+fn the_summary_keeps_a_quotation_whole() {
+    let run = blame(&faulty(|calls| calls[1].2 = "no match; sorry".into()), None);
+    assert!(
+        run.summary.ends_with("\"no match; sorry\"."),
+        "{}",
+        run.summary
+    );
+}
+
+#[test]
+fn the_prompt_shows_the_call_that_a_result_answers() {
+    let folder = Folder::of(&faulty(|calls| calls[1].2 = "[]".into()));
+    let done = folder.run("blame run.json --print-prompt --budget 1");
+    assert!(done.out.contains(r#""answers":"search {"#), "{}", done.out);
+}
+
+#[test]
+fn a_tool_that_answers_is_not_said_to_refuse() {
+    let run = blame(&faulty(|calls| calls[0].1["card"] = json!("C-48231")), None);
+    check(&run, 1, "returns something else than");
 }

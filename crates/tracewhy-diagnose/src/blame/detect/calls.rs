@@ -18,6 +18,26 @@ const READING: &[&str] = &[
     "describe", "calc", "think", "count",
 ];
 const UNKNOWN: &[&str] = &["found", "exist", "unknown", "invalid", "no such"];
+/// How an error says that there is no such tool.
+const NO_TOOL: &[&str] = &[
+    "unknown tool",
+    "unknown function",
+    "no such tool",
+    "invalid tool",
+    "not a valid tool",
+    "tool not found",
+];
+/// How an error says that a call is ill-formed, and what it calls the call's parts.
+const ILL_FORMED: &[&str] = &[
+    "missing",
+    "required",
+    "invalid",
+    "unexpected",
+    "unknown",
+    "validation",
+    "must be",
+];
+const ARGUMENT: &[&str] = &["argument", "parameter", "field", "property"];
 /// A larger result is not parsed to compare it with its call.
 const PARSED_BYTES: usize = 64 << 10;
 
@@ -50,6 +70,14 @@ pub(super) fn detect(run: &Run, moves: &[Move<'_>], flow: &Flow<'_>, marks: &mut
                     format!("its arguments for {tool} are not JSON"),
                 );
             }
+            if let Some(name) = blank_id(call) {
+                marks.add(
+                    index,
+                    Signal::Unsupported,
+                    format!("it passes {tool} an empty {name}"),
+                );
+                marks.add(index, Signal::UnsupportedId, "");
+            }
             if changes_state(tool) && each.actor != Step::USER {
                 marks.add(
                     index,
@@ -78,6 +106,15 @@ pub(super) fn detect(run: &Run, moves: &[Move<'_>], flow: &Flow<'_>, marks: &mut
     if let Some(expected) = &run.expected.calls {
         against_expected(moves, expected, marks);
     }
+}
+
+fn blank_id(call: &ToolCall) -> Option<String> {
+    let given = parsed(call.arguments.text().filter(|text| text.contains("\"\""))?);
+    let is_id = |name: &str| name == "id" || name.ends_with("_id") || name.ends_with("Id");
+    let mut members = given.as_object()?.iter();
+    members
+        .find(|(name, value)| is_id(name) && *value == "")
+        .map(|(name, _)| name.clone())
 }
 
 fn is_number(passed: &Passed<'_>) -> bool {
@@ -131,6 +168,15 @@ fn answer(moves: &[Move<'_>], flow: &Flow<'_>, [act, index]: [usize; 2], marks: 
         ),
         _ => {}
     }
+    let open = result
+        .calls
+        .first()
+        .filter(|_| is_hollow && !marks.has(index, Signal::Recovered));
+    if let Some(fault) = open.and_then(|call| misuse(call, result.text)) {
+        let reason = format!("{fault}, and gets {} at step {step}", quote(result.text));
+        marks.add(act, Signal::Rejected, reason);
+        marks.add(index, Signal::Provoked, "");
+    }
     let finds_nothing = is_hollow && (!result.failed || mentions(result.text, UNKNOWN).is_some());
     let is_own = |it: &&Passed<'_>| result.calls.iter().any(|&call| std::ptr::eq(call, it.call));
     let own: Vec<_> = flow.passed[act].iter().filter(is_own).collect();
@@ -160,10 +206,15 @@ fn answer(moves: &[Move<'_>], flow: &Flow<'_>, [act, index]: [usize; 2], marks: 
                 || finds_nothing && is_distinct
                 || is_hollow && is_echoed =>
             {
+                let answer = match (is_hollow, result.failed) {
+                    (false, _) => "returns something else than",
+                    (true, false) => "gives nothing for",
+                    (true, true) => "refuses",
+                };
                 marks.add(
                     act,
                     Signal::Rejected,
-                    format!("{tool} does not know {value} at step {step}"),
+                    format!("{tool} {answer} {value} at step {step}"),
                 );
                 marks.add(index, Signal::Provoked, "");
             }
@@ -210,6 +261,31 @@ fn answer(moves: &[Move<'_>], flow: &Flow<'_>, [act, index]: [usize; 2], marks: 
     }
 }
 
+/// What is wrong with a call, if the result that it got in vain shows that the call was at fault.
+fn misuse(call: &ToolCall, result: &str) -> Option<String> {
+    let (tool, given) = (&call.tool, parsed(call.arguments.text()?));
+    let says = |phrases| mentions(result, phrases).is_some();
+    let named = |name: &str| terms(result).any(|term| term == name);
+    let members = || given.as_object().into_iter().flatten();
+    if says(NO_TOOL) {
+        return Some(format!("it calls {tool}, which is not on offer"));
+    }
+    if says(ILL_FORMED) {
+        if let Some((name, _)) =
+            members().find(|(name, _)| named(name) && (says(ARGUMENT) || says(&["value"])))
+        {
+            return Some(format!("it passes {tool} a {name} that is refused"));
+        }
+        if says(ARGUMENT) {
+            return Some(format!("its arguments do not fit {tool}"));
+        }
+    }
+    let is_blank = |value: &Value| value.as_str().is_some_and(|text| text.trim().is_empty());
+    let (name, _) = members()
+        .find(|(name, value)| is_blank(value) && (named(name) || members().count() == 1))?;
+    Some(format!("it passes {tool} an empty {name}"))
+}
+
 fn parsed(text: &str) -> Value {
     let text = Some(text).filter(|text| text.len() <= PARSED_BYTES);
     text.and_then(|text| serde_json::from_str(text).ok())
@@ -220,7 +296,7 @@ fn has_member(json: &Value, name: &str) -> bool {
     json.is_object() && leaves(json).iter().any(|(path, _)| path == name)
 }
 
-fn changes_state(tool: &str) -> bool {
+pub(super) fn changes_state(tool: &str) -> bool {
     let name = tool.to_ascii_lowercase();
     let mut words = name.split(|c: char| !c.is_alphanumeric());
     !words.any(|word| READING.iter().any(|verb| word.starts_with(verb)))

@@ -1,26 +1,27 @@
 //! Where a run departs from passing runs of its task.
 
+use std::borrow::Cow;
+
 use foldhash::{HashMap, HashSet};
+use serde_json::Value;
 use tracewhy_model::run::{Run, Step, ToolCall};
 
+use super::results::HOLLOW;
 use crate::agents::text::{differing_parts, steady_hash};
 use crate::blame::moves::{Move, Role, moves};
 use crate::blame::signal::{Marks, Signal};
 
-/// Arguments with more words than this are prose, which differs between any two runs.
+/// An argument with more words than this is prose, which differs between any two runs.
 const PROSE_WORDS: usize = 12;
 
 pub(super) fn detect(ours: &[Move<'_>], passing: &[Run], marks: &mut Marks) {
-    let mut results = HashMap::<_, Vec<&str>>::default();
+    let mut results = HashMap::<_, Vec<&ToolCall>>::default();
     for call in passing
         .iter()
         .flat_map(|run| &run.steps)
         .filter_map(Step::call)
     {
-        results
-            .entry(identity(call))
-            .or_default()
-            .push(call.reply.text().unwrap_or_default());
+        results.entry(identity(call)).or_default().push(call);
     }
     let speeches = passing.iter().flat_map(moves).filter(Move::is_speech);
     let said: HashSet<_> = speeches.map(|each| steady_hash(each.text)).collect();
@@ -49,16 +50,26 @@ pub(super) fn detect(ours: &[Move<'_>], passing: &[Run], marks: &mut Marks) {
             (Role::Act, None, None) if std::mem::take(&mut spoke_alike) => true,
             (Role::Act, None, None) => continue,
             (Role::Result, None, Some(call)) => {
-                let theirs = &results[&identity(call)];
+                let alike = &results[&identity(call)];
+                let is_same = alike.iter().any(|it| it.arguments == call.arguments);
+                let theirs: Vec<_> = alike
+                    .iter()
+                    .map(|it| it.reply.text().unwrap_or_default())
+                    .collect();
                 let differs = theirs
                     .iter()
                     .all(|text| steady_hash(text) != steady_hash(each.text));
+                // Other words get another answer, which says nothing unless it is of no use.
+                if differs && !is_same && !marks.any(index, HOLLOW) {
+                    continue;
+                }
                 if differs {
+                    let which = if is_same { "the same" } else { "a like" };
                     let [old, new] = differing_parts(theirs[0], each.text, super::QUOTED);
                     marks.add(
                         index,
                         Signal::OtherResult,
-                        format!("for the same call a passing run gets {old}, not {new}"),
+                        format!("for {which} call a passing run gets {old}, not {new}"),
                     );
                 }
                 differs
@@ -76,10 +87,25 @@ pub(super) fn detect(ours: &[Move<'_>], passing: &[Run], marks: &mut Marks) {
     }
 }
 
+/// A call's tool and arguments, without the prose among them.
 fn identity(call: &ToolCall) -> (&str, u64) {
-    let arguments = call
-        .arguments
-        .text()
-        .filter(|text| text.split_whitespace().count() <= PROSE_WORDS);
-    (&call.tool, arguments.map_or(0, steady_hash))
+    fn drop_prose(json: &mut Value) {
+        match json {
+            Value::String(text) if is_prose(text) => text.clear(),
+            Value::Array(items) => items.iter_mut().for_each(drop_prose),
+            Value::Object(members) => members.values_mut().for_each(drop_prose),
+            _ => {}
+        }
+    }
+    let mut text = Cow::from(call.arguments.text().unwrap_or_default());
+    if is_prose(&text) {
+        let mut json = serde_json::from_str(&text).unwrap_or_default();
+        drop_prose(&mut json);
+        text = json.to_string().into();
+    }
+    (&call.tool, steady_hash(&text))
+}
+
+fn is_prose(text: &str) -> bool {
+    text.split_whitespace().nth(PROSE_WORDS).is_some()
 }

@@ -1,11 +1,14 @@
 //! Results that are errors, hold nothing, or break off.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
+use super::calls::changes_state;
 use super::{mentions, quote};
+use crate::agents::trail::leaves;
 use crate::blame::moves::{Move, Role};
 use crate::blame::signal::{Marks, Signal};
+use crate::blame::terms::{is_id, key, pieces, terms};
 
 /// A longer result has content, whatever it says.
 const SHORT_BYTES: usize = 120;
@@ -31,6 +34,25 @@ const REFUSALS: &[&str] = &[
     "redacted",
 ];
 
+/// How HTTP says that a request failed.
+const STATUSES: &[&str] = &[
+    "400 bad request",
+    "401 unauthorized",
+    "403 forbidden",
+    "404 not found",
+    "too many requests",
+    "internal server error",
+    "bad gateway",
+    "service unavailable",
+    "gateway time",
+];
+/// A page's title and heading lie this far into it.
+const PAGE_HEAD_BYTES: usize = 400;
+/// Words in the names of members that only wrap a payload.
+const ENVELOPE: &[&str] = &[
+    "status", "success", "count", "total", "page", "more", "ok", "error", "errors", "warnings",
+];
+
 /// What a result without use shows.
 pub(super) const HOLLOW: &[Signal] = &[Signal::Fails, Signal::Empty, Signal::Malformed];
 
@@ -41,16 +63,25 @@ pub(super) fn detect(moves: &[Move<'_>], marks: &mut Marks) {
             .enumerate()
             .filter(|(_, each)| each.role == Role::Result)
     };
+    let last_failure = moves.iter().rposition(|each| each.failed);
+    let mut first_given = HashMap::default();
     for (index, each) in results() {
         let (tool, text) = (each.tool().unwrap_or_default(), each.text.trim());
         let is_recorded = each.calls.iter().all(|call| call.reply.text().is_some());
+        // A tool that acts need not answer, so its silence counts only if calls then fail.
+        let is_done = !each.calls.is_empty()
+            && changes_state(tool)
+            && is_void(text)
+            && text != "[]"
+            && last_failure < Some(index);
+        let first: &Move<'_> = first_given.entry(text).or_insert(each);
         if each.failed {
             marks.add(
                 index,
                 Signal::Fails,
                 format!("{tool} fails with {}", quote(text)),
             );
-        } else if is_recorded && is_empty(text) && !is_note(each) {
+        } else if is_recorded && is_empty(text) && !is_note(each) && !is_done {
             marks.add(
                 index,
                 Signal::Empty,
@@ -62,6 +93,13 @@ pub(super) fn detect(moves: &[Move<'_>], marks: &mut Marks) {
                 Signal::Malformed,
                 format!("the result of {tool} breaks off"),
             );
+        } else if is_stale(each, first) {
+            let other = first.tool().unwrap_or_default();
+            let reason = format!(
+                "{tool} returns just what {other} did at step {}, and nothing that it was asked for",
+                first.position
+            );
+            marks.add(index, Signal::Mismatch, reason);
         }
     }
     // For each tool, whether its next result is sound.
@@ -77,21 +115,78 @@ pub(super) fn detect(moves: &[Move<'_>], marks: &mut Marks) {
 }
 
 fn is_empty(text: &str) -> bool {
-    fn holds_nothing(json: &Value) -> bool {
-        match json {
-            Value::Null => true,
-            Value::String(text) => text.is_empty(),
-            Value::Array(items) => items.iter().all(holds_nothing),
-            Value::Object(members) => members.values().all(holds_nothing),
-            Value::Bool(_) | Value::Number(_) => false,
+    if text.len() > SHORT_BYTES {
+        return is_error_page(text);
+    }
+    match serde_json::from_str(text) {
+        Ok(json @ (Value::Object(_) | Value::Array(_))) => holds_nothing(&json) || refuses(&json),
+        _ => {
+            is_void(text)
+                || text.ends_with(':')
+                || mentions(text, REFUSALS).is_some()
+                || mentions(text, STATUSES).is_some()
         }
     }
-    text.len() <= SHORT_BYTES
-        && (!text.contains(char::is_alphanumeric)
-            || text.ends_with(':')
-            || NOTHING.iter().any(|word| word.eq_ignore_ascii_case(text))
-            || serde_json::from_str(text).is_ok_and(|json| holds_nothing(&json))
-            || mentions(text, REFUSALS).is_some())
+}
+
+fn is_void(text: &str) -> bool {
+    !text.contains(char::is_alphanumeric)
+        || NOTHING.iter().any(|word| word.eq_ignore_ascii_case(text))
+}
+
+fn is_error_page(text: &str) -> bool {
+    let head = &text[..text.floor_char_boundary(PAGE_HEAD_BYTES)];
+    text.starts_with('<') && mentions(head, STATUSES).is_some()
+}
+
+/// An envelope holds nothing if its payload does, whatever its status and counts.
+fn holds_nothing(json: &Value) -> bool {
+    match json {
+        Value::Null => true,
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.iter().all(holds_nothing),
+        Value::Object(members) => {
+            let payload = members.iter().filter(|(name, _)| !is_envelope(name));
+            let mut payload = payload.map(|(_, value)| value).peekable();
+            match payload.peek() {
+                Some(_) => payload.all(holds_nothing),
+                None => members.values().all(holds_nothing),
+            }
+        }
+        Value::Bool(_) | Value::Number(_) => false,
+    }
+}
+
+fn is_envelope(name: &str) -> bool {
+    pieces(name).any(|word| ENVELOPE.iter().any(|it| it.eq_ignore_ascii_case(word)))
+}
+
+/// Only values count: a member may well be named `timeout`.
+fn refuses(json: &Value) -> bool {
+    match json {
+        Value::String(text) => mentions(text, REFUSALS)
+            .or(mentions(text, STATUSES))
+            .is_some(),
+        Value::Array(items) => items.iter().any(refuses),
+        Value::Object(members) => members.values().any(refuses),
+        _ => false,
+    }
+}
+
+/// Whether a result with ids in it is another tool's, and has none of its own call's values.
+fn is_stale(result: &Move<'_>, first: &Move<'_>) -> bool {
+    if result.tool() == first.tool() || !terms(result.text).any(is_id) {
+        return false;
+    }
+    let held: HashSet<_> = terms(result.text).map(key).collect();
+    let arguments = result.calls.iter().filter_map(|call| call.arguments.text());
+    let given: Vec<Value> = arguments.flat_map(serde_json::from_str).collect();
+    let values = given.iter().flat_map(leaves).flat_map(|(_, values)| values);
+    let mut asked = values
+        .filter_map(|it| it.as_str())
+        .flat_map(terms)
+        .peekable();
+    asked.peek().is_some() && !asked.any(|term| held.contains(&key(term)))
 }
 
 /// A tool that takes a note, or a thought, has nothing to say back.
