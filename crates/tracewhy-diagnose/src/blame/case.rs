@@ -1,5 +1,6 @@
 //! A run or a graph file, ready to be blamed.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
 
@@ -10,9 +11,9 @@ use tracewhy_model::{Notation, Side};
 use tracewhy_summary::{Entry, Runs, Task};
 
 use super::detect::detect;
-use super::flow::Flow;
+use super::flow::{Flow, Tie};
 use super::moves::{CHARACTERS_A_TOKEN, Move, Role, moves};
-use super::signal::{Aspect, Mark};
+use super::signal::{Aspect, Mark, Signal};
 use crate::scores::Scale;
 
 /// How many passing runs a run is compared with.
@@ -85,7 +86,7 @@ impl Case {
                     .max(1.0),
                 text,
             });
-            let edge = |&(from, tie): &(usize, super::flow::Tie)| Edge {
+            let edge = |&(from, tie): &(usize, Tie)| Edge {
                 from,
                 to: index,
                 kind: tie.name().to_owned(),
@@ -99,6 +100,7 @@ impl Case {
                 marks,
             });
         }
+        tie_gaps(&mut graph, &facts);
         let mut steps = moves
             .iter()
             .filter(|each| each.role != Role::Told)
@@ -209,6 +211,27 @@ impl<'a> Cases<'a> {
         );
         Vec::from_iter((has_baseline && alone > 0).then_some(warning))
     }
+}
+
+/// Ties a result that lacks an id to the call that then made one up, which must be redone with it.
+fn tie_gaps(graph: &mut ErrorGraph, facts: &[Facts]) {
+    let (mut gap, mut ties) = (None, BTreeSet::new());
+    for (node, facts) in facts.iter().enumerate() {
+        let has = |signal| facts.marks.iter().any(|mark| mark.signal == signal);
+        ties.extend(
+            gap.take_if(|_| has(Signal::UnsupportedId))
+                .map(|from| (from, node)),
+        );
+        gap = has(Signal::Gap).then_some(node).or(gap);
+    }
+    graph
+        .edges
+        .retain(|edge| !ties.contains(&(edge.from, edge.to)));
+    graph.edges.extend(ties.into_iter().map(|(from, to)| Edge {
+        from,
+        to,
+        kind: Tie::Value.name().to_owned(),
+    }));
 }
 
 /// Of the tools that one message calls, the one that its weightiest error names.

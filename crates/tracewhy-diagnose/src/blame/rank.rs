@@ -163,6 +163,7 @@ impl Case {
             Signal::CallFails,
             Signal::CodeFails,
             Signal::Inherits,
+            Signal::UnsupportedId,
             Signal::Provoked,
         ];
         let fate = |(node, facts): (usize, &Facts)| {

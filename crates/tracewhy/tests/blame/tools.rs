@@ -252,3 +252,21 @@ fn a_tool_that_answers_is_not_said_to_refuse() {
     let run = blame(&faulty(|calls| calls[0].1["card"] = json!("C-48231")), None);
     check(&run, 1, "returns something else than");
 }
+
+#[test]
+fn the_call_that_made_up_a_missing_id_is_redone() {
+    let run = blame(&faulty(|calls| calls[1].2 = "[]".into()), None);
+    assert!(run.region.contains(&7), "{:?}", run.region);
+}
+
+#[test]
+fn the_summary_of_an_ill_formed_call_says_what_is_wrong() {
+    let run = faulty(|calls| calls[2].2 = "Error: missing required argument 'day'".into());
+    assert!(blame(&run, None).summary.contains("do not fit"));
+}
+
+#[test]
+fn an_empty_result_is_named_beside_the_passing_one() {
+    let run = blame(&faulty(|calls| calls[2].2.clear()), Some(&log(&sound(), 1)));
+    check(&run, 6, "not nothing");
+}

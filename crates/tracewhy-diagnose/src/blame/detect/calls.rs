@@ -150,6 +150,15 @@ fn answer(moves: &[Move<'_>], flow: &Flow<'_>, [act, index]: [usize; 2], marks: 
     let result = &moves[index];
     let (tool, step) = (result.tool().unwrap_or_default(), result.position);
     let is_hollow = marks.any(index, &[Signal::Fails, Signal::Empty]);
+    let open = result
+        .calls
+        .first()
+        .filter(|_| is_hollow && !marks.has(index, Signal::Recovered));
+    if let Some(fault) = open.and_then(|call| misuse(call, result.text)) {
+        let reason = format!("{fault}, and gets {} at step {step}", quote(result.text));
+        marks.add(act, Signal::Rejected, reason);
+        marks.add(index, Signal::Provoked, "");
+    }
     match (result.calls.is_empty(), result.failed) {
         (true, true) => marks.add(
             act,
@@ -167,15 +176,6 @@ fn answer(moves: &[Move<'_>], flow: &Flow<'_>, [act, index]: [usize; 2], marks: 
             format!("{tool} then fails at step {step}"),
         ),
         _ => {}
-    }
-    let open = result
-        .calls
-        .first()
-        .filter(|_| is_hollow && !marks.has(index, Signal::Recovered));
-    if let Some(fault) = open.and_then(|call| misuse(call, result.text)) {
-        let reason = format!("{fault}, and gets {} at step {step}", quote(result.text));
-        marks.add(act, Signal::Rejected, reason);
-        marks.add(index, Signal::Provoked, "");
     }
     let finds_nothing = is_hollow && (!result.failed || mentions(result.text, UNKNOWN).is_some());
     let is_own = |it: &&Passed<'_>| result.calls.iter().any(|&call| std::ptr::eq(call, it.call));

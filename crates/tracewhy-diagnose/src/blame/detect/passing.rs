@@ -65,7 +65,14 @@ pub(super) fn detect(ours: &[Move<'_>], passing: &[Run], marks: &mut Marks) {
                 }
                 if differs {
                     let which = if is_same { "the same" } else { "a like" };
-                    let [old, new] = differing_parts(theirs[0], each.text, super::QUOTED);
+                    let [old, new] =
+                        differing_parts(theirs[0], each.text, super::QUOTED).map(|it| {
+                            if it.is_empty() {
+                                "nothing".to_owned()
+                            } else {
+                                it
+                            }
+                        });
                     marks.add(
                         index,
                         Signal::OtherResult,
