@@ -18,8 +18,16 @@ use crate::region::wm_sar;
 const STANDS_OUT: f64 = 0.5;
 /// It must also have this many times the share of the next.
 const LEAD: f64 = 2.0;
-/// Errors that many sound steps show, so that no step stands out by them alone.
-const SLIGHT: &[Signal] = &[Signal::Unsupported, Signal::Repeat];
+/// Errors that sound steps show too, or that an unmarked fault brings about in later ones. No step
+/// stands out by them alone.
+const SLIGHT: &[Signal] = &[
+    Signal::Unsupported,
+    Signal::UnsupportedId,
+    Signal::Altered,
+    Signal::Repeat,
+    Signal::Fails,
+    Signal::CallFails,
+];
 const CANDIDATES: usize = 5;
 /// How many signals a reason gives, and the least weight for one to be worth a mention.
 const REASONS: (usize, f64) = (3, 0.3);

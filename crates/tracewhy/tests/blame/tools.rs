@@ -175,7 +175,8 @@ fn an_ill_formed_call_and_not_the_error_that_says_so() {
 #[test]
 fn an_empty_id() {
     let run = blame(&faulty(|calls| calls[2].1 = json!({"branch_id": ""})), None);
-    check(&run, 5, "an empty branch_id");
+    assert_eq!(run.step, Some(5));
+    assert!(run.summary.contains("an empty branch_id"));
 }
 
 #[test]
@@ -269,4 +270,15 @@ fn the_summary_of_an_ill_formed_call_says_what_is_wrong() {
 fn an_empty_result_is_named_beside_the_passing_one() {
     let run = blame(&faulty(|calls| calls[2].2.clear()), Some(&log(&sound(), 1)));
     check(&run, 6, "not nothing");
+}
+
+#[test]
+fn a_bare_failure_does_not_stand_out() {
+    let run = blame(&faulty(|calls| calls[4].1 = json!({})), None);
+    assert_eq!(
+        (run.step, run.stands_out),
+        (Some(8), false),
+        "{}",
+        run.summary
+    );
 }
