@@ -20,6 +20,7 @@ Signals = Callable[[Json], list[dict[str, float]]]
 TABLE = ROOT / "crates/tracewhy-diagnose/src/blame/signal.rs"
 ROW = re.compile(r'= "(\w+)", (Error|Context), (-?[\d.]+);')
 SET_BY_HAND = (
+    "failed_result",
     "narration",
     "crowded",
     "changes_state",
@@ -27,7 +28,7 @@ SET_BY_HAND = (
     "omits_expected",
     "unparsed_arguments",
 )
-"""No training run shows these in a way that could fit them."""
+"""The training runs show these too seldom, or too one-sidedly, to fit them."""
 RIDGE = 1.0
 """The precision of a normal prior, around 1 for an error and around 0 for the rest."""
 LEAST_ERROR = 0.3

@@ -99,15 +99,53 @@ def _wrong_id(site: Site, is_used: bool) -> bool:
     return True
 
 
+def _dropped(site: Site) -> bool:
+    if not (names := list(site.call.arguments)):
+        return False
+    name = site.dice.choice(names)
+    kept = {key: value for key, value in site.call.arguments.items() if key != name}
+    site.put(arguments=kept, result=f"TypeError: missing 1 required argument: '{name}'")
+    return True
+
+
+def _unknown_tool(site: Site) -> bool:
+    name = f"{site.call.tool}_v2"
+    site.put(tool=name, result=f"Error: unknown tool {name}")
+    return True
+
+
+def _stale(site: Site) -> bool:
+    """The result of another call of the run."""
+    others = [it.result for it in site.steps if isinstance(it, Call) and len(it.result) > 20]
+    others = [result for result in others if result != site.call.result]
+    return bool(others) and _result(site, *others)
+
+
+def _other_number(site: Site) -> bool:
+    numbers = re.findall(r"(?<![\w.-])\d{2,4}(?![\w:-])", site.call.result)
+    if not numbers:
+        return False
+    old = site.dice.choice(numbers)
+    return _result(site, re.sub(rf"\b{old}\b", str(int(old) + 7), site.call.result))
+
+
 ARGUMENT_FAULTS: dict[str, Callable[[Site], bool]] = {
     "altered id": lambda site: _argument(site, site.altered, is_id=True),
     "invented id": _invented,
     "altered value": lambda site: _argument(site, site.altered, is_id=False),
+    "dropped argument": _dropped,
+    "unknown tool": _unknown_tool,
 }
 RESULT_FAULTS: dict[str, Callable[[Site], bool]] = {
-    "empty result": lambda site: _result(site, "", "[]", "{}", "null"),
-    "quiet error": lambda site: _result(site, "Error: timed out", "The service is unavailable."),
+    "empty result": lambda site: _result(
+        site, "", "[]", "{}", "null", '{"results": [], "count": 0}'
+    ),
+    "quiet error": lambda site: _result(
+        site, "Error: timed out", "The service is unavailable.", "<h1>502 Bad Gateway</h1>"
+    ),
     "cut result": lambda site: _result(site, site.call.result[: len(site.call.result) // 4]),
+    "stale result": _stale,
+    "changed number": _other_number,
     "wrong id, used": lambda site: _wrong_id(site, is_used=True),
     "wrong id, not used": lambda site: _wrong_id(site, is_used=False),
 }

@@ -12,7 +12,7 @@ from evals.agents.transcript import Transcript
 from evals.blame.inject import ARGUMENT_FAULTS, RESULT_FAULTS, inject
 from evals.tool import Json, tracewhy
 
-MOST_INJECTED = 400
+MOST_INJECTED = 500
 
 
 @dataclass(frozen=True, eq=False)

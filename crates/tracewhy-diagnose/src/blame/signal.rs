@@ -1,7 +1,7 @@
 //! The signs that a step is where a run went wrong, and what each counts for.
 //!
 //! A step's share of the blame grows with the exponential of its weighted signals. The weights are
-//! fitted and cross-validated by `evals/blame/fit.py`.
+//! fitted and cross-validated by `evals/blame/fit.py`, but for the few that it lists as set by hand.
 
 /// What a signal says of a step.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,9 +37,9 @@ macro_rules! signals {
 
 signals! {
     /// It is a result.
-    Result = "result", Context, 0.6;
+    Result = "result", Context, 0.8;
     /// It calls a tool.
-    Call = "call", Context, 0.1;
+    Call = "call", Context, -0.1;
     /// It is a message, in a run that also calls tools.
     Narration = "narration", Context, -1.0;
 
@@ -52,9 +52,9 @@ signals! {
     /// It is only a number or a date, which may have been worked out.
     WorkedOut = "worked_out", Context, 0.5;
     /// Such a value is then refused, finds nothing, or is not the one that comes back.
-    Rejected = "rejected_argument", Error, 1.8;
+    Rejected = "rejected_argument", Error, 3.0;
     /// Such a value comes back in a sound result.
-    Confirmed = "confirmed", Context, -0.7;
+    Confirmed = "confirmed", Context, -0.5;
     /// Its arguments are not JSON.
     Unparsed = "unparsed_arguments", Error, 3.0;
     /// Its call fails.
@@ -71,61 +71,61 @@ signals! {
     OmitsExpected = "omits_expected", Error, 2.5;
 
     /// It is an error.
-    Fails = "failed_result", Error, 0.3;
+    Fails = "failed_result", Error, 0.5;
     /// It holds nothing.
-    Empty = "empty_result", Error, 1.7;
+    Empty = "empty_result", Error, 1.8;
     /// It breaks off.
-    Malformed = "malformed_result", Error, 3.5;
+    Malformed = "malformed_result", Error, 3.0;
     /// It is about another thing than was asked for.
-    Mismatch = "mismatched_result", Error, 1.0;
+    Mismatch = "mismatched_result", Error, 2.0;
     /// After it, the agent passes an id that it did not give.
-    Gap = "missing_value", Error, 0.8;
+    Gap = "missing_value", Error, 1.4;
     /// It is the source of an id that a later call is refused for.
-    BadSource = "rejected_value", Error, 1.9;
+    BadSource = "rejected_value", Error, 1.7;
     /// A later call succeeds with an id that it has slightly otherwise.
-    Contradicted = "contradicted_result", Error, 1.3;
+    Contradicted = "contradicted_result", Error, 1.4;
     /// Its own call was at fault.
-    Provoked = "provoked", Context, -1.0;
+    Provoked = "provoked", Context, -0.5;
     /// The same tool then works.
-    Recovered = "recovered", Context, -0.9;
+    Recovered = "recovered", Context, -1.4;
 
     /// It is the first trouble that the run does not recover from.
-    FirstTrouble = "first_trouble", Context, -0.3;
+    FirstTrouble = "first_trouble", Context, -1.0;
     /// It is the last trouble before the errors that end the run.
-    LeadsErrors = "leads_errors", Context, 0.4;
+    LeadsErrors = "leads_errors", Context, 1.3;
     /// It comes after the first such trouble.
-    Aftermath = "aftermath", Context, -1.5;
+    Aftermath = "aftermath", Context, -2.1;
     /// It is one of those errors, or comes after the first.
-    Symptom = "symptom", Context, -1.2;
+    Symptom = "symptom", Context, -1.4;
     /// It shows no error, in a run so long that such steps would drown those that do.
     Crowded = "crowded", Context, -1.0;
     /// It uses what a troubled step gave.
     Inherits = "inherits", Context, 0.5;
     /// It shows an error, and no step that it depends on does.
-    Origin = "origin", Context, 0.0;
+    Origin = "origin", Context, -0.2;
     /// It shows an error, and calls fail for good after it.
-    ErrorsFollow = "errors_follow", Context, 1.8;
+    ErrorsFollow = "errors_follow", Context, 0.8;
     /// The share of the run that lies within a few dependencies after a message.
-    Reach = "reach", Context, 0.7;
+    Reach = "reach", Context, 0.6;
 
     /// It says again what was asked.
     Restates = "restates", Context, -0.9;
     /// It opens the run, and is not about what was asked.
-    OffTask = "off_task", Error, 2.6;
+    OffTask = "off_task", Error, 2.8;
     /// It is the first to do any work.
     FirstWork = "first_work", Context, -0.3;
     /// The share of the work that comes after it.
     Early = "early", Context, 0.1;
     /// It holds code.
-    Code = "code", Context, 0.9;
+    Code = "code", Context, 1.0;
     /// It states facts that nothing earlier gave, and that are used again.
-    Claims = "unsupported_claims", Error, 0.3;
+    Claims = "unsupported_claims", Error, 0.4;
     /// It says nothing new.
     Echo = "echo", Context, -1.8;
     /// The share of the answer's facts that come from it.
     AnswerSource = "answer_source", Context, 0.9;
     /// It is the first to assume or make up its data.
-    Assumes = "assumption", Error, 1.1;
+    Assumes = "assumption", Error, 1.2;
     /// It states facts right after the attempt to find them failed.
     IgnoresFailure = "ignored_failure", Error, 1.4;
     /// The next message first speaks of a problem.
@@ -134,13 +134,13 @@ signals! {
     Delegated = "delegated", Context, 0.5;
 
     /// A passing run has the very same step.
-    InPassingRun = "in_passing_run", Context, -2.5;
+    InPassingRun = "in_passing_run", Context, -2.9;
     /// No passing run makes this call.
     OtherCall = "differs_from_passing", Error, 0.3;
     /// A passing run gets another result for the same call.
-    OtherResult = "result_differs", Error, 1.1;
+    OtherResult = "result_differs", Error, 1.5;
     /// It is the first step that differs from all passing runs.
-    FirstDivergence = "first_divergence", Error, 1.9;
+    FirstDivergence = "first_divergence", Error, 2.0;
 }
 
 /// A signal at one step.
