@@ -254,12 +254,10 @@ fn by_signals(role: Role, marks: &[Mark]) -> Share {
         .filter(|it| !it.reason.is_empty() && it.weight() >= REASONS.1)
         .collect();
     let is_error = |mark: &Mark| mark.signal.aspect() == Aspect::Error;
-    // Marks come in the order of the story that they tell.
-    let cause = told
-        .iter()
-        .find(|mark| is_error(mark))
-        .map_or(POSITION, |mark| mark.signal.name());
-    told.sort_by_key(|mark| !is_error(mark));
+    // Marks come in the order of the story that they tell, but a repeat says the least.
+    told.sort_by_key(|mark| (!is_error(mark), mark.signal == Signal::Repeat));
+    let cause = told.first().filter(|mark| is_error(mark));
+    let cause = cause.map_or(POSITION, |mark| mark.signal.name());
     let reasons: Vec<_> = told
         .iter()
         .take(REASONS.0)

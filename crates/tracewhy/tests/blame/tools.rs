@@ -282,3 +282,18 @@ fn a_bare_failure_does_not_stand_out() {
         run.summary
     );
 }
+
+#[test]
+fn a_call_that_is_wrong_and_also_a_repeat_is_not_put_down_to_the_repeat() {
+    let mut calls = sound();
+    calls.insert(
+        3,
+        (calls[3].0, calls[3].1.clone(), "Error: timed out".into()),
+    );
+    let mut run = log(&calls, 0);
+    run["expected_calls"] =
+        json!([{"name": "reserve", "arguments": {"copy": "K-1"}}, {"name": "notify"}]);
+    let candidates = blame(&run, None).candidates;
+    let retry = candidates.iter().find(|it| it.step == 9).unwrap();
+    assert_eq!(retry.cause, "unexpected_call");
+}
