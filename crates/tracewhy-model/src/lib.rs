@@ -15,6 +15,7 @@ mod pattern;
 pub mod run;
 mod telemetry;
 mod time;
+pub mod workflow;
 
 pub use agents::{
     AgentFindings, Effect, Group, GroupScore, Mean, Outcome, RunSet, Sides, Standing, TaskList,
