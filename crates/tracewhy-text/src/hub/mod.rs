@@ -1,0 +1,167 @@
+//! Models by name, in the folders that Hugging Face's own clients use.
+//!
+//! `hf-hub` would bring an async runtime and a second TLS library to fetch three files.
+
+mod download;
+
+use std::env;
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+use ureq::Proxy;
+
+use crate::Error;
+use crate::files::{FILES, WEIGHTS};
+use download::{Client, Failure};
+
+/// How the name of a file starts until it is whole.
+const PARTIAL: &str = ".tracewhy-partial-";
+
+/// Whether this has the form `owner/model`.
+pub(crate) fn is_name(name: &str) -> bool {
+    let is_part = |part: &str| {
+        let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+        part.starts_with(|c: char| c.is_ascii_alphanumeric()) && part.chars().all(is_allowed)
+    };
+    name.split_once('/')
+        .is_some_and(|(owner, model)| is_part(owner) && is_part(model))
+}
+
+/// A commit becomes the name of a folder, so nothing else may pass for one.
+fn is_commit(text: &str) -> bool {
+    text.len() == 40 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+pub(crate) struct Hub {
+    store: Option<PathBuf>,
+    endpoint: String,
+    token: Option<String>,
+    proxy: Option<Proxy>,
+    is_offline: bool,
+}
+
+impl Hub {
+    pub(crate) fn from_env() -> Self {
+        Self {
+            proxy: Proxy::try_from_env(),
+            ..Self::from_variables(|name| env::var_os(name))
+        }
+    }
+
+    fn from_variables(variable: impl Fn(&str) -> Option<OsString>) -> Self {
+        let set = |name| variable(name).filter(|value| !value.is_empty());
+        let text = |name| set(name).map(|value| value.to_string_lossy().trim().to_owned());
+        let path = |name| {
+            let path = PathBuf::from(set(name)?);
+            match path.strip_prefix("~") {
+                Ok(rest) => Some(dirs::home_dir()?.join(rest)),
+                Err(_) => Some(path),
+            }
+        };
+        // The Python client uses `~/.cache` on every system.
+        let caches = || path("XDG_CACHE_HOME").or_else(|| Some(dirs::home_dir()?.join(".cache")));
+        let home = || path("HF_HOME").or_else(|| Some(caches()?.join("huggingface")));
+        let endpoint = text("HF_ENDPOINT").unwrap_or("https://huggingface.co".into());
+        let offline = text("HF_HUB_OFFLINE").unwrap_or_default().to_lowercase();
+        Self {
+            store: path("HF_HUB_CACHE")
+                .or_else(|| path("HUGGINGFACE_HUB_CACHE"))
+                .or_else(|| Some(home()?.join("hub"))),
+            endpoint: endpoint.trim_end_matches('/').into(),
+            token: text("HF_TOKEN"),
+            proxy: None,
+            is_offline: matches!(offline.as_str(), "1" | "on" | "yes" | "true"),
+        }
+    }
+
+    fn repository(&self, model: &str) -> Option<PathBuf> {
+        let name = format!("models--{}", model.replace('/', "--"));
+        Some(self.store.as_ref()?.join(name))
+    }
+
+    /// The model's folder, if all its files are on disk.
+    pub(crate) fn downloaded(&self, model: &str) -> Option<PathBuf> {
+        let repository = self.repository(model)?;
+        let commit = fs::read_to_string(repository.join("refs/main")).ok()?;
+        let folder = repository.join("snapshots").join(commit.trim());
+        let is_whole = FILES.iter().all(|name| folder.join(name).is_file());
+        (is_commit(commit.trim()) && is_whole).then_some(folder)
+    }
+
+    /// The model's folder. The network is used only if a file is missing.
+    pub(crate) fn fetch(&self, model: &str, progress: bool) -> Result<PathBuf, Error> {
+        if let Some(folder) = self.downloaded(model) {
+            return Ok(folder);
+        }
+        if self.is_offline {
+            return Err(Error::Offline(model.into()));
+        }
+        self.download(model, progress).map_err(|failure| {
+            let address = self.endpoint.rsplit('@').next();
+            Error::Download {
+                model: model.into(),
+                hub: address.unwrap_or_default().into(),
+                cause: failure.cause,
+                status: failure.status,
+            }
+        })
+    }
+
+    fn download(&self, model: &str, progress: bool) -> Result<PathBuf, Failure> {
+        let repository = self.repository(model);
+        let repository = repository.ok_or(Failure::lasting("there is no home; set HF_HOME"))?;
+        let unwritable = |cause| Failure::unwritable(&repository, &cause);
+        let _turn = take_turn(&repository).map_err(unwritable)?;
+        if let Some(folder) = self.downloaded(model) {
+            return Ok(folder);
+        }
+        let client = Client::new(self);
+        let mut commits = Vec::new();
+        for name in FILES {
+            commits.push(client.save(model, name, &repository, progress && name == WEIGHTS)?);
+        }
+        commits.dedup();
+        let [commit] = &commits[..] else {
+            return Err(Failure::lasting("it changed during the download"));
+        };
+        let point = || {
+            let mut file = partial(&repository)?;
+            file.write_all(commit.as_bytes())?;
+            keep(file, &repository.join("refs"), "main")
+        };
+        point().map_err(unwritable)?;
+        Ok(repository.join("snapshots").join(commit))
+    }
+}
+
+/// Waits for any other download of the model, and clears what a killed one left. Where files cannot
+/// be locked, both download, which is only slower.
+fn take_turn(repository: &Path) -> io::Result<File> {
+    fs::create_dir_all(repository)?;
+    let lock = File::create(repository.join(".tracewhy-lock"))?;
+    if lock.lock().is_ok() {
+        for entry in fs::read_dir(repository)?.flatten() {
+            if entry.file_name().to_string_lossy().starts_with(PARTIAL) {
+                fs::remove_file(entry.path()).ok();
+            }
+        }
+    }
+    Ok(lock)
+}
+
+/// It has the usual permissions, as the store may be shared between users.
+fn partial(repository: &Path) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new()
+        .prefix(PARTIAL)
+        .make_in(repository, |path| File::create_new(path))
+}
+
+fn keep(file: NamedTempFile, folder: &Path, name: &str) -> io::Result<()> {
+    file.as_file().sync_all()?;
+    fs::create_dir_all(folder)?;
+    file.persist(folder.join(name))?;
+    Ok(())
+}
