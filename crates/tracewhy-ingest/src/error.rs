@@ -79,6 +79,8 @@ pub(crate) enum Cause {
     Runs(#[from] Problem),
     #[error(transparent)]
     Graph(crate::graph::Flaw),
+    #[error(transparent)]
+    Workflow(#[from] crate::workflow::Flaw),
 }
 
 impl Cause {
@@ -149,6 +151,7 @@ impl Error {
             Cause::Read(_) => return None,
             Cause::Runs(problem) => problem.hint(),
             Cause::Graph(flaw) => flaw.hint().into(),
+            Cause::Workflow(flaw) => flaw.hint().into(),
             Cause::Open(_) => "check the path and its permissions".into(),
             Cause::Spool(_) => "set TMPDIR to a writable folder with free space".into(),
             Cause::Empty | Cause::EmptyInside | Cause::NoRecords => {

@@ -6,6 +6,8 @@
 //!
 //! Where [`holds_runs`] finds an agent's runs, [`read_runs`] reads them in the same way, and joins
 //! them with what [`SideTables`] say.
+//!
+//! [`read_workflows`] reads workflows and runbooks, one or a set.
 
 mod cell;
 mod error;
@@ -24,6 +26,7 @@ mod table;
 mod tally;
 mod time;
 mod work;
+mod workflow;
 
 pub use error::Error;
 pub use graph::{holds_graph, read_graph};
@@ -32,3 +35,4 @@ pub use read::{Report, read};
 pub use runs::{RunOptions, SideTables, holds_runs, read_runs};
 pub use source::{Input, Source, open};
 pub use time::{TimeError, parse_time};
+pub use workflow::{parse_workflow, read_workflows, workflow_json};

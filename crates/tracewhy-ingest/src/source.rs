@@ -109,6 +109,18 @@ pub fn open(input: &Path) -> Result<Input, Error> {
     }
 }
 
+/// Every file under `root`, whatever its name, and the hidden folders, which are not entered.
+pub(crate) fn every_file(root: &Path) -> Result<Vec<Source>, Error> {
+    let input: Arc<Path> = root.into();
+    let source = |shown| Source {
+        shown,
+        input: Arc::clone(&input),
+        found: Found::InFolder,
+        spool: None,
+    };
+    Ok(walk(root)?.into_iter().map(source).collect())
+}
+
 /// Copies `reader` to a temporary file.
 pub(crate) fn spool(mut reader: impl Read) -> Result<TempPath, Fault> {
     let mut file = NamedTempFile::new().map_err(Cause::Spool)?;

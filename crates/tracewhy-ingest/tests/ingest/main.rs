@@ -10,4 +10,5 @@ mod parquet;
 mod properties;
 mod runs;
 mod signals;
+mod workflow;
 mod writers;

@@ -1,0 +1,214 @@
+//! One file: its text, and the workflow or the records in it.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+
+use tracewhy_model::workflow::{Collection, Workflow};
+
+use super::document::{Item, json, yaml};
+use super::record::{self, Standing};
+use super::set::{self, Member};
+use super::syntax::Syntax;
+use super::text::{self, Reading};
+use super::{Flaw, limits};
+use crate::error::{Cause, Error, Fault};
+use crate::format::{self, Content};
+use crate::source::{Found, Source};
+
+const COMPRESSED: &[&str] = &["gz", "zst", "zstd"];
+const LINE_ENDINGS: &[&str] = &["jsonl", "ndjson"];
+
+/// What a file holds.
+pub(super) enum Holding {
+    One(Result<Workflow, Fault>),
+    Set(Vec<Record>),
+}
+
+pub(super) struct Record {
+    id: Option<String>,
+    line: u64,
+    workflow: Result<Workflow, Fault>,
+}
+
+pub(super) fn read_alone(source: &Source) -> Result<Collection, Error> {
+    let mut warnings = Vec::new();
+    let holding = read(source, &mut warnings);
+    let name = source.shown.file_name().unwrap_or_default();
+    let is_set = matches!(holding, Holding::Set(_));
+    let members = holding.members(source, stem(&name.to_string_lossy()), &mut warnings);
+    set::collect(members, is_set, warnings)
+}
+
+/// A file's name without its ending, and the ending. That of a compression does not count.
+fn split(name: &str) -> (&str, &str) {
+    match name.rsplit_once('.') {
+        Some((stem, ending)) if crate::cell::is_one_of(ending, COMPRESSED) => split(stem),
+        Some((stem, ending)) if !stem.is_empty() => (stem, ending),
+        _ => (name, ""),
+    }
+}
+
+pub(super) fn stem(name: &str) -> &str {
+    split(name).0
+}
+
+/// In lower case.
+pub(super) fn ending(source: &Source) -> String {
+    split(&source.lower_name()).1.into()
+}
+
+pub(super) fn read(source: &Source, warnings: &mut Vec<String>) -> Holding {
+    let mut reading = Reading::default();
+    let holding = decoded(source, &mut reading)
+        .and_then(|text| holding(&text::normalised(&text), &ending(source), &mut reading))
+        .unwrap_or_else(|fault| Holding::One(Err(fault)));
+    let mut remarks = BTreeMap::new();
+    for (line, remark) in reading.remarks {
+        remarks.entry(remark).or_insert((line, 0)).1 += 1;
+    }
+    for (remark, (line, count)) in remarks {
+        let more = (count > 1).then(|| format!(" and {} more", count - 1));
+        let (file, more) = (source.shown.display(), more.unwrap_or_default());
+        warnings.push(format!("{file}, line {line}{more}: {remark}"));
+    }
+    holding
+}
+
+fn decoded(source: &Source, reading: &mut Reading) -> Result<String, Fault> {
+    let content = format::open(source, None).map_err(|fault| match fault.cause {
+        Cause::Empty | Cause::EmptyInside => Flaw::Foreign("the file is empty").at(1),
+        Cause::UnknownFormat(what) => Flaw::Foreign(what).into(),
+        _ => fault,
+    })?;
+    let Content::Text(stream) = content else {
+        return Err(Flaw::Binary.into());
+    };
+    let is_binary = |bytes: &[u8]| bytes.iter().position(|b| matches!(b, 0..=8 | 14..=26));
+    let line_of = |bytes: &[u8]| memchr::memchr_iter(b'\n', bytes).count() as u64 + 1;
+    let mut bytes = Vec::new();
+    if is_binary(&stream.head).is_some() {
+        bytes = stream.head;
+    } else {
+        let mut reader = stream.into_reader().take(limits::BYTES as u64 + 1);
+        reader.read_to_end(&mut bytes)?;
+    }
+    if bytes.len() > limits::BYTES {
+        return Err(Flaw::Limit(limits::BYTES >> 20, "MiB in a file").into());
+    }
+    if let Some(at) = is_binary(&bytes) {
+        return Err(Flaw::Binary.at(line_of(&bytes[..at])));
+    }
+    String::from_utf8(bytes).or_else(|error| {
+        let line = line_of(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
+        if error.utf8_error().error_len().is_none() {
+            return Err(Flaw::CutOff("it ends within a character").at(line));
+        }
+        // Every byte stays distinct this way, which a replacement character would not ensure.
+        reading
+            .remarks
+            .push((line, "not UTF-8, so read as Windows-1252"));
+        Ok(encoding_rs::WINDOWS_1252.decode(error.as_bytes()).0.into())
+    })
+}
+
+fn holding(text: &str, ending: &str, reading: &mut Reading) -> Result<Holding, Fault> {
+    match Syntax::of(text, Syntax::named(ending)) {
+        Syntax::Json => json_holding(text, ending, reading),
+        Syntax::Yaml => Ok(match &yaml::parse(text)?[..] {
+            [] => return Err(Flaw::NoSteps.at(1)),
+            [document] => document_holding(document, reading),
+            documents => records(documents, reading),
+        }),
+        syntax => Ok(Holding::One(reading.workflow_in(text, syntax))),
+    }
+}
+
+fn json_holding(text: &str, ending: &str, reading: &mut Reading) -> Result<Holding, Fault> {
+    let pieces = json::split(text)?;
+    if let [piece] = &pieces[..] {
+        let document = piece.parse()?;
+        // A pipe has no ending to say that its one line is a record.
+        let is_line = LINE_ENDINGS.contains(&ending)
+            || ending.is_empty() && !piece.text.contains('\n') && document.has("id");
+        return Ok(if is_line && record::id(&document).is_some() {
+            records(&[document], reading)
+        } else {
+            document_holding(&document, reading)
+        });
+    }
+    let record = |piece: &json::Piece<'_>| match piece.parse() {
+        Ok(item) => record(&item, reading),
+        Err(fault) => Record {
+            id: piece.salvaged_id(),
+            line: piece.line,
+            workflow: Err(fault),
+        },
+    };
+    Ok(Holding::of(pieces.iter().map(record).collect()))
+}
+
+fn document_holding(document: &Item, reading: &mut Reading) -> Holding {
+    match record::list(document) {
+        Some(items) => records(items, reading),
+        None => Holding::One(record::read(document, Standing::Alone, reading)),
+    }
+}
+
+fn records(items: &[Item], reading: &mut Reading) -> Holding {
+    Holding::of(items.iter().map(|item| record(item, reading)).collect())
+}
+
+fn record(item: &Item, reading: &mut Reading) -> Record {
+    Record {
+        id: record::id(item).map(String::from),
+        line: item.line,
+        workflow: record::read(item, Standing::InSet, reading),
+    }
+}
+
+impl Holding {
+    /// Values that have neither an id nor a workflow among them are no set.
+    fn of(records: Vec<Record>) -> Self {
+        if (records.iter()).any(|record| record.id.is_some() || record.workflow.is_ok()) {
+            return Self::Set(records);
+        }
+        let first = records.into_iter().next();
+        Self::One(first.map_or_else(|| Err(Flaw::NoSteps.at(1)), |record| record.workflow))
+    }
+
+    /// `name` is the id of the file itself.
+    pub(super) fn members(
+        self,
+        source: &Source,
+        name: &str,
+        warnings: &mut Vec<String>,
+    ) -> Vec<Member> {
+        let file = source.shown.display().to_string();
+        let member = |id, line, workflow| Member {
+            id,
+            file: file.clone(),
+            line,
+            workflow,
+        };
+        let records = match self {
+            Self::One(workflow) => return vec![member(name.into(), None, workflow)],
+            Self::Set(records) => records,
+        };
+        if let Some(first) = records.iter().find(|record| record.id.is_none()) {
+            warnings.push(format!(
+                "{file}, line {}: records without an `id` are matched by their position",
+                first.line
+            ));
+        }
+        let prefix = if source.found == Found::Named {
+            ""
+        } else {
+            name
+        };
+        let numbered = records.into_iter().zip(1..).map(|(record, position)| {
+            let id = record.id.unwrap_or_else(|| format!("{prefix}#{position}"));
+            member(id, Some(record.line), record.workflow)
+        });
+        numbered.collect()
+    }
+}

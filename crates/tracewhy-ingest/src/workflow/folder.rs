@@ -1,0 +1,59 @@
+//! A folder of workflows, as a set.
+
+use std::path::Path;
+
+use tracewhy_model::workflow::Collection;
+
+use super::file::{self, Holding};
+use super::syntax::Syntax;
+use super::{Flaw, set};
+use crate::error::{Cause, Error};
+use crate::source::{self, Source};
+
+/// Stems of files whose lists are no steps.
+const NEVER_WORKFLOWS: &[&str] = &["license", "licence", "copying", "notice", "changelog"];
+/// Stems of files that are workflows only if they have steps.
+const PAPERWORK: &[&str] = &["readme", "index", "_index", "contributing"];
+
+pub(super) fn read(root: &Path) -> Result<Collection, Error> {
+    let (mut members, mut warnings) = (Vec::new(), Vec::new());
+    for source in source::every_file(root)? {
+        let name = source.lower_name();
+        let stem = name.split('.').next().unwrap_or_default();
+        let never = stem.is_empty() || NEVER_WORKFLOWS.contains(&stem);
+        let holding = (!never).then(|| file::read(&source, &mut warnings));
+        match holding.filter(|holding| !is_unrelated(holding, &source, stem)) {
+            Some(holding) => members.extend(holding.members(&source, &id(&source), &mut warnings)),
+            None => warnings.push(format!(
+                "{}: left out, as it is no workflow",
+                source.shown.display()
+            )),
+        }
+    }
+    if members.is_empty() {
+        return Err(Error::new(root.display(), Flaw::EmptyFolder));
+    }
+    set::collect(members, true, warnings)
+}
+
+/// The path within the folder, without its ending, and with `/` on every system.
+pub(super) fn id(source: &Source) -> String {
+    let path = (source.shown.strip_prefix(&source.input)).unwrap_or(&source.shown);
+    let mut parts = Vec::from_iter(path.iter().map(|part| part.to_string_lossy()));
+    if let Some(name) = parts.last_mut() {
+        *name = file::stem(name).to_owned().into();
+    }
+    parts.join("/")
+}
+
+/// A file whose ending promises a workflow is never left out: a gate would pass on it unread.
+fn is_unrelated(holding: &Holding, source: &Source, stem: &str) -> bool {
+    let Holding::One(Err(fault)) = holding else {
+        return false;
+    };
+    let has_no_steps = matches!(
+        fault.cause,
+        Cause::Workflow(Flaw::NoSteps | Flaw::Foreign(_) | Flaw::Binary)
+    );
+    has_no_steps && (PAPERWORK.contains(&stem) || Syntax::named(&file::ending(source)).is_none())
+}

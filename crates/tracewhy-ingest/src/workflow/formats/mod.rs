@@ -1,0 +1,4 @@
+//! One module a format.
+
+pub(super) mod plain;
+pub(super) mod worfbench;
