@@ -6,6 +6,7 @@ use std::io::Read;
 use tracewhy_model::workflow::{Collection, Workflow};
 
 use super::document::{Item, json, yaml};
+use super::formats::runs;
 use super::record::{self, Standing};
 use super::set::{self, Member};
 use super::syntax::Syntax;
@@ -22,6 +23,8 @@ const LINE_ENDINGS: &[&str] = &["jsonl", "ndjson"];
 pub(super) enum Holding {
     One(Result<Workflow, Fault>),
     Set(Vec<Record>),
+    /// The log of an agent, which is for the readers of runs.
+    Runs,
 }
 
 pub(super) struct Record {
@@ -34,8 +37,15 @@ pub(super) fn read_alone(source: &Source) -> Result<Collection, Error> {
     let mut warnings = Vec::new();
     let holding = read(source, &mut warnings);
     let name = source.shown.file_name().unwrap_or_default();
-    let is_set = matches!(holding, Holding::Set(_));
-    let members = holding.members(source, stem(&name.to_string_lossy()), &mut warnings);
+    let name = name.to_string_lossy();
+    let (is_set, members) = if let Holding::Runs = holding {
+        let sources = std::slice::from_ref(source);
+        let members = runs::read(sources, |_| stem(&name).into(), &mut warnings)?;
+        (members.len() > 1, members)
+    } else {
+        let is_set = matches!(holding, Holding::Set(_));
+        (is_set, holding.members(source, stem(&name), &mut warnings))
+    };
     set::collect(members, is_set, warnings)
 }
 
@@ -62,6 +72,11 @@ pub(super) fn read(source: &Source, warnings: &mut Vec<String>) -> Holding {
     let holding = decoded(source, &mut reading)
         .and_then(|text| holding(&text::normalised(&text), &ending(source), &mut reading))
         .unwrap_or_else(|fault| Holding::One(Err(fault)));
+    if (reading.may_be_log || holding.is_foreign())
+        && crate::holds_runs(std::slice::from_ref(source)).unwrap_or(false)
+    {
+        return Holding::Runs;
+    }
     let mut remarks = BTreeMap::new();
     for (line, remark) in reading.remarks {
         remarks.entry(remark).or_insert((line, 0)).1 += 1;
@@ -176,6 +191,27 @@ impl Holding {
         Self::One(first.map_or_else(|| Err(Flaw::NoSteps.at(1)), |record| record.workflow))
     }
 
+    /// Whether nothing in it has the shape of a workflow.
+    fn is_foreign(&self) -> bool {
+        let is_foreign = |workflow: &Result<Workflow, Fault>| {
+            let cause = workflow.as_ref().err().map(|fault| &fault.cause);
+            matches!(
+                cause,
+                Some(Cause::Workflow(
+                    Flaw::Foreign(_) | Flaw::Binary | Flaw::Limit(..)
+                ))
+            )
+        };
+        match self {
+            Self::One(workflow) => is_foreign(workflow),
+            Self::Set(records) => {
+                records.iter().any(|it| is_foreign(&it.workflow))
+                    && records.iter().all(|it| it.workflow.is_err())
+            }
+            Self::Runs => true,
+        }
+    }
+
     /// `name` is the id of the file itself.
     pub(super) fn members(
         self,
@@ -193,6 +229,7 @@ impl Holding {
         let records = match self {
             Self::One(workflow) => return vec![member(name.into(), None, workflow)],
             Self::Set(records) => records,
+            Self::Runs => Vec::new(),
         };
         if let Some(first) = records.iter().find(|record| record.id.is_none()) {
             warnings.push(format!(

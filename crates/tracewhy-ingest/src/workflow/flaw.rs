@@ -43,6 +43,8 @@ pub(crate) enum Flaw {
     Several,
     #[error("more than the limit of {0} {1}")]
     Limit(usize, &'static str),
+    #[error("{0} of its records cannot be read as runs")]
+    DamagedRuns(u64),
     #[error("at line {0} of its text: {1}")]
     Within(u64, Box<Flaw>),
 }
@@ -69,6 +71,7 @@ impl Flaw {
                 "mend that line, or export the workflow again"
             }
             Self::CutOff(_) => "finish it, or copy or generate the workflow again",
+            Self::DamagedRuns(_) => "mend or remove the records that the warnings name",
             Self::UnknownSchema(_) => "update tracewhy",
             Self::Several => "give one workflow, or read the file as a set",
             Self::Limit(..) => "split it into smaller workflows",

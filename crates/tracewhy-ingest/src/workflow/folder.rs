@@ -5,6 +5,7 @@ use std::path::Path;
 use tracewhy_model::workflow::Collection;
 
 use super::file::{self, Holding};
+use super::formats::runs;
 use super::syntax::Syntax;
 use super::{Flaw, set};
 use crate::error::{Cause, Error};
@@ -16,19 +17,24 @@ const NEVER_WORKFLOWS: &[&str] = &["license", "licence", "copying", "notice", "c
 const PAPERWORK: &[&str] = &["readme", "index", "_index", "contributing"];
 
 pub(super) fn read(root: &Path) -> Result<Collection, Error> {
-    let (mut members, mut warnings) = (Vec::new(), Vec::new());
+    let (mut members, mut logs, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
     for source in source::every_file(root)? {
         let name = source.lower_name();
         let stem = name.split('.').next().unwrap_or_default();
         let never = stem.is_empty() || NEVER_WORKFLOWS.contains(&stem);
         let holding = (!never).then(|| file::read(&source, &mut warnings));
         match holding.filter(|holding| !is_unrelated(holding, &source, stem)) {
+            Some(Holding::Runs) => logs.push(source),
             Some(holding) => members.extend(holding.members(&source, &id(&source), &mut warnings)),
             None => warnings.push(format!(
                 "{}: left out, as it is no workflow",
                 source.shown.display()
             )),
         }
+    }
+    // Together, since one run may lie in several files.
+    if !logs.is_empty() {
+        members.extend(runs::read(&logs, id, &mut warnings)?);
     }
     if members.is_empty() {
         return Err(Error::new(root.display(), Flaw::EmptyFolder));
@@ -37,7 +43,7 @@ pub(super) fn read(root: &Path) -> Result<Collection, Error> {
 }
 
 /// The path within the folder, without its ending, and with `/` on every system.
-pub(super) fn id(source: &Source) -> String {
+fn id(source: &Source) -> String {
     let path = (source.shown.strip_prefix(&source.input)).unwrap_or(&source.shown);
     let mut parts = Vec::from_iter(path.iter().map(|part| part.to_string_lossy()));
     if let Some(name) = parts.last_mut() {

@@ -3,6 +3,7 @@
 //! What is read feeds a release gate. So whatever can change behaviour lands in the [`Workflow`],
 //! unknown keys included, and a reader leaves out only what its own tables call cosmetic.
 
+mod cursor;
 mod document;
 mod draft;
 mod file;

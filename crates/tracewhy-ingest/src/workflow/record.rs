@@ -4,7 +4,7 @@ use tracewhy_model::workflow::{Node, Note, Settings, Workflow};
 
 use super::document::Item;
 use super::draft::marker_name;
-use super::formats::plain;
+use super::formats::{dify, langgraph, n8n, plain, runs, taskbench};
 use super::syntax::{self, Syntax};
 use super::text::Reading;
 use super::{Flaw, settings};
@@ -23,10 +23,28 @@ struct Format {
 }
 
 /// The first that recognises a value reads it.
-const FORMATS: &[Format] = &[Format {
-    recognises: plain::recognises,
-    read: plain::read,
-}];
+const FORMATS: &[Format] = &[
+    Format {
+        recognises: dify::recognises,
+        read: dify::read,
+    },
+    Format {
+        recognises: n8n::recognises,
+        read: n8n::read,
+    },
+    Format {
+        recognises: langgraph::recognises,
+        read: langgraph::read,
+    },
+    Format {
+        recognises: taskbench::recognises,
+        read: taskbench::read,
+    },
+    Format {
+        recognises: plain::recognises,
+        read: plain::read,
+    },
+];
 
 const IDS: &[&str] = &["id", "workflow_id", "task_id", "uid", "uuid", "key", "name"];
 /// Keys under which a record holds its workflow, as a value or as text.
@@ -73,6 +91,8 @@ pub(super) fn read(
     standing: Standing,
     reading: &mut Reading,
 ) -> Result<Workflow, Fault> {
+    reading.may_be_log |= runs::is_harness_log(record)
+        || runs::is_log(record) && (plain::recognises(record) || !holds_workflow(record));
     if let Some(format) = format(record) {
         let Some(text) = record.get("text").filter(|text| is_drawing(text)) else {
             return (format.read)(record, standing);
@@ -138,7 +158,7 @@ fn is_drawing(string: &Item) -> bool {
 /// The last message of a conversation, in which a model gave a workflow.
 fn answer(record: &Item) -> Option<&Item> {
     let last = record.get("conversations")?.items().last()?;
-    (last.all(&["content", "value"])).find(|content| content.text().is_some())
+    (last.all(&["content", "value"])).find(|content| is_drawing(content))
 }
 
 /// A record may hold its workflow twice. The text is read, but an edit to the copy must show too.

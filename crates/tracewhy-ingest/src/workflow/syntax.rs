@@ -1,13 +1,15 @@
 //! Tells the syntax of a text from its content. A file's ending only breaks ties.
 
 use super::document::is_among;
-use super::formats::worfbench;
+use super::formats::{dot, mermaid, worfbench};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Syntax {
     Json,
     Yaml,
     Worfbench,
+    Mermaid,
+    Dot,
     Markdown,
 }
 
@@ -15,7 +17,18 @@ pub(super) enum Syntax {
 const NAMES: &[(&[&str], Syntax)] = &[
     (&["json", "jsonl", "ndjson"], Syntax::Json),
     (&["yaml", "yml"], Syntax::Yaml),
+    (&["mmd", "mermaid"], Syntax::Mermaid),
+    (&["dot", "gv", "graphviz"], Syntax::Dot),
     (&["md", "markdown", "mdx"], Syntax::Markdown),
+];
+
+type Test = fn(&str) -> bool;
+
+/// The syntaxes that have a header of their own.
+const NOTATIONS: &[(Test, Syntax)] = &[
+    (worfbench::recognises, Syntax::Worfbench),
+    (mermaid::recognises, Syntax::Mermaid),
+    (dot::recognises, Syntax::Dot),
 ];
 
 /// At the margin and before a colon, one of these makes a text YAML.
@@ -59,10 +72,12 @@ impl Syntax {
                 _ => Self::Json,
             };
         }
-        if worfbench::recognises(text) {
-            return Self::Worfbench;
+        if let Some(&(_, syntax)) = NOTATIONS.iter().find(|(recognises, _)| recognises(text)) {
+            return syntax;
         }
         match named {
+            // A model's answer may be saved with its fence, under the ending of what is inside.
+            _ if text.trim_start().starts_with("```") => Self::Markdown,
             Some(Self::Yaml | Self::Markdown) | None if has_ordered_list(text) => Self::Markdown,
             Some(Self::Markdown) => Self::Markdown,
             _ if is_yaml(text) => Self::Yaml,

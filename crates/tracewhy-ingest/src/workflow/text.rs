@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use tracewhy_model::workflow::Workflow;
 
 use super::document::{Item, json, yaml};
-use super::formats::worfbench;
+use super::formats::{dot, markdown, mermaid, worfbench};
 use super::record::{self, Standing};
 use super::syntax::Syntax;
 use super::{Flaw, limits};
@@ -16,6 +16,8 @@ use crate::error::{Cause, Fault, Place};
 pub(super) struct Reading {
     /// The lines of what was odd, and what was done about it.
     pub(super) remarks: Vec<(u64, &'static str)>,
+    /// Whether a record looked like part of an agent's log.
+    pub(super) may_be_log: bool,
     embeddings: usize,
 }
 
@@ -40,7 +42,9 @@ impl Reading {
         }
         let documents = match syntax {
             Syntax::Worfbench => return worfbench::read(text, self),
-            Syntax::Markdown => return Err(Flaw::NoSteps.at(1)),
+            Syntax::Markdown => return markdown::read(text, self),
+            Syntax::Mermaid => return mermaid::read(text),
+            Syntax::Dot => return dot::read(text),
             Syntax::Yaml => yaml::parse(text)?,
             Syntax::Json => {
                 let pieces = json::split(text)?;

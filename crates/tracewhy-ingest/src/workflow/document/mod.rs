@@ -121,6 +121,14 @@ impl Item {
         }
     }
 
+    /// The document within a string of JSON, if this is a string.
+    pub(super) fn unquoted(&self) -> Result<Option<Self>, Fault> {
+        let line = self.line;
+        self.text()
+            .map(|text| json::Piece { text, line }.parse())
+            .transpose()
+    }
+
     pub(super) fn is_null(&self) -> bool {
         matches!(self.data, Data::Null)
     }

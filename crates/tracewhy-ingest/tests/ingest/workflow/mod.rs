@@ -1,7 +1,10 @@
 //! Workflows, through `parse_workflow`, `read_workflows` and `workflow_json`.
 
+mod drawings;
+mod markdown;
 mod plain;
 mod sets;
+mod tools;
 mod worfbench;
 
 use tracewhy_ingest::{parse_workflow, workflow_json};
@@ -55,17 +58,21 @@ fn outline(workflow: &Workflow) -> Vec<String> {
 /// Also checks that the workflow can be written and read back, and that Windows changes nothing.
 #[track_caller]
 fn check(text: &str, expected: &[&str]) {
-    let workflow = parse_workflow(text).unwrap();
+    let workflow = parse_workflow(text).expect("a workflow");
     assert_eq!(outline(&workflow), expected, "{text}");
     let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
-    assert_eq!(parse_workflow(&windows).unwrap(), workflow);
+    assert_eq!(parse_workflow(&windows).expect("a workflow"), workflow);
     let json = workflow_json(&workflow).to_string();
-    assert_eq!(parse_workflow(&json).unwrap(), workflow, "{json}");
+    assert_eq!(
+        parse_workflow(&json).expect("a workflow"),
+        workflow,
+        "{json}"
+    );
 }
 
 #[track_caller]
 fn refuse(text: &str, line: u64, words: &str) {
-    let error = parse_workflow(text).unwrap_err();
+    let error = parse_workflow(text).expect_err("an error");
     let message = error.to_string();
     let is_right = message.contains(&format!(", line {line}: ")) && message.contains(words);
     assert!(is_right, "{message}");

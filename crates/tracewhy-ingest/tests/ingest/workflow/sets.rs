@@ -90,6 +90,16 @@ fn a_repeated_id_names_both_places() {
 }
 
 #[test]
+fn content_overrules_the_ending() {
+    check(
+        &[("a.yaml", b"```yaml\nsteps: [x]\n```")],
+        "a.yaml",
+        &["one", "a: x."],
+    );
+    check(&[("a.md", b"graph TD\nx")], "a.md", &["one", "a: name x."]);
+}
+
+#[test]
 fn text_is_decoded() {
     let utf16 = Vec::from_iter("\u{feff}[\"é\"]".encode_utf16().flat_map(u16::to_le_bytes));
     check(&[("a", &utf16)], "a", &["one", "a: é."]);

@@ -1,0 +1,131 @@
+//! Markdown: the items of its lists, as one chain.
+
+mod blocks;
+
+use tracewhy_model::workflow::{Step, Workflow};
+
+use self::blocks::{Block, Kind, ListItem};
+use crate::cell::is_one_of;
+use crate::error::{Fault, Place};
+use crate::workflow::draft::Draft;
+use crate::workflow::syntax::Syntax;
+use crate::workflow::text::Reading;
+use crate::workflow::{Flaw, settings};
+
+/// The most characters in a line that is taken for the title.
+const TITLE: usize = 80;
+/// A line with one of these says when or whether to act, and so is no title.
+const CAUTIONS: &[&str] = &[
+    "not", "don't", "never", "only", "if", "unless", "before", "after", "warning", "caution",
+];
+
+pub(in crate::workflow) fn read(text: &str, reading: &mut Reading) -> Result<Workflow, Fault> {
+    let mut blocks = blocks::parse(text)?;
+    let items = || blocks.iter().filter_map(Block::item);
+    // Beside numbered steps, plain bullets list symptoms or links.
+    let has_order = items().any(|item| item.is_ordered);
+    let is_step = |item: &ListItem| item.is_ordered || item.is_task || !has_order;
+    let first_step = blocks.iter().position(|it| it.item().is_some_and(is_step));
+    let Some(first_step) = first_step else {
+        return fenced(blocks, reading);
+    };
+    remove_title(&mut blocks, first_step);
+
+    let mut draft = Draft::default();
+    for block in blocks {
+        match &block.kind {
+            Kind::Item(item) if is_step(item) => {
+                draft.step(step(&block, item, draft.steps.len() + 1)?, block.line)?;
+            }
+            _ => {
+                let after = draft.steps.len();
+                note(&mut draft, block, after);
+            }
+        }
+    }
+    draft.chain();
+    draft.finish(1)
+}
+
+fn step(block: &Block, item: &ListItem, position: usize) -> Result<Step, Fault> {
+    let mut lines = item
+        .code
+        .iter()
+        .flat_map(|code| code.lines())
+        .map(str::trim);
+    let text = match (&block.text, lines.find(|line| !line.is_empty())) {
+        (text, _) if !text.is_empty() => text.clone(),
+        (_, Some(command)) => format!("`{command}`"),
+        (_, None) => return Err(Flaw::EmptyStep.at(block.line)),
+    };
+    let code =
+        (item.code.iter().zip(1..)).map(|(it, n)| (format!("code.{n}"), settings::exact(it)));
+    Ok(Step {
+        key: position.to_string(),
+        text,
+        settings: code.collect(),
+        ..Step::default()
+    })
+}
+
+fn note(draft: &mut Draft, block: Block, after: usize) {
+    if !block.text.is_empty() {
+        draft.note(block.text, matches!(block.kind, Kind::Code(_)), after);
+    }
+    if let Kind::Item(item) = block.kind {
+        for code in item.code {
+            draft.note(code, true, after);
+        }
+    }
+}
+
+/// `first` is the block where the workflow begins.
+fn remove_title(blocks: &mut Vec<Block>, first: usize) {
+    let is_title = |text: &str| {
+        let mut words = text.split(|c: char| !c.is_alphabetic() && c != '\'');
+        text.chars().count() <= TITLE
+            && !text.contains(['`', '<'])
+            && !words.any(|word| is_one_of(word, CAUTIONS))
+    };
+    let title = match &blocks[..first] {
+        [only] if only.kind == Kind::Paragraph && is_title(&only.text) => Some(0),
+        before => before.iter().position(|it| it.kind == Kind::Heading),
+    };
+    if let Some(title) = title {
+        blocks.remove(title);
+    }
+}
+
+/// Reads a document without a list as its first block that holds a workflow.
+fn fenced(mut blocks: Vec<Block>, reading: &mut Reading) -> Result<Workflow, Fault> {
+    let syntaxes = blocks.iter().enumerate().filter_map(|(at, block)| {
+        let Kind::Code(language) = &block.kind else {
+            return None;
+        };
+        let named = Syntax::named(language);
+        let syntax = Syntax::of(&block.text, named);
+        let is_data = [Syntax::Json, Syntax::Yaml].contains(&syntax);
+        let fits = named.is_some() || language.is_empty() || !is_data;
+        (fits && syntax != Syntax::Markdown).then_some((is_data, at, syntax))
+    });
+    // A drawing is surely the workflow, while data may be an example.
+    let (_, at, syntax) = (syntaxes.min_by_key(|&(is_data, at, _)| (is_data, at)))
+        .ok_or_else(|| Flaw::Foreign("the text has no list").at(1))?;
+    let block = blocks.remove(at);
+    let workflow = reading.embedded(&block.text, syntax, |line| block.line + line);
+    let mut workflow = workflow.map_err(|mut fault| {
+        if let Some(Place::Line(line)) = &mut fault.place {
+            *line += block.line;
+        }
+        fault
+    })?;
+    remove_title(&mut blocks, at);
+    let mut around = Draft::default();
+    for other in blocks {
+        let steps = workflow.steps.len();
+        let after = if other.line < block.line { 0 } else { steps };
+        note(&mut around, other, after);
+    }
+    workflow.notes.extend(around.notes);
+    Ok(workflow)
+}

@@ -1,0 +1,18 @@
+//! Mermaid flowcharts, LangGraph's among them.
+
+mod chart;
+mod parse;
+mod tokens;
+
+use tracewhy_model::workflow::Workflow;
+
+use crate::error::Fault;
+use crate::workflow::cursor::Cursor;
+
+pub(in crate::workflow) fn recognises(text: &str) -> bool {
+    parse::header(&mut Cursor::new(text))
+}
+
+pub(in crate::workflow) fn read(text: &str) -> Result<Workflow, Fault> {
+    parse::chart(text)?.workflow()
+}
