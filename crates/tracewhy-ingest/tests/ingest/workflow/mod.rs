@@ -3,6 +3,7 @@
 mod drawings;
 mod markdown;
 mod plain;
+mod properties;
 mod sets;
 mod tools;
 mod worfbench;
