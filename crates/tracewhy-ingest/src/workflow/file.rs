@@ -69,7 +69,7 @@ pub(super) fn ending(source: &Source) -> String {
 
 pub(super) fn read(source: &Source, warnings: &mut Vec<String>) -> Holding {
     let mut reading = Reading::default();
-    let holding = decoded(source, &mut reading)
+    let holding = decoded(source)
         .and_then(|text| holding(&text::normalised(&text), &ending(source), &mut reading))
         .unwrap_or_else(|fault| Holding::One(Err(fault)));
     if (reading.may_be_log || holding.is_foreign())
@@ -89,7 +89,7 @@ pub(super) fn read(source: &Source, warnings: &mut Vec<String>) -> Holding {
     holding
 }
 
-fn decoded(source: &Source, reading: &mut Reading) -> Result<String, Fault> {
+fn decoded(source: &Source) -> Result<String, Fault> {
     let content = format::open(source, None).map_err(|fault| match fault.cause {
         Cause::Empty | Cause::EmptyInside => Flaw::Foreign("the file is empty").at(1),
         Cause::UnknownFormat(what) => Flaw::Foreign(what).into(),
@@ -113,16 +113,13 @@ fn decoded(source: &Source, reading: &mut Reading) -> Result<String, Fault> {
     if let Some(at) = is_binary(&bytes) {
         return Err(Flaw::Binary.at(line_of(&bytes[..at])));
     }
-    String::from_utf8(bytes).or_else(|error| {
+    // A replacement character would make different texts equal.
+    String::from_utf8(bytes).map_err(|error| {
         let line = line_of(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
-        if error.utf8_error().error_len().is_none() {
-            return Err(Flaw::CutOff("it ends within a character").at(line));
+        match error.utf8_error().error_len() {
+            Some(_) => Flaw::Encoding.at(line),
+            None => Flaw::CutOff("it ends within a character").at(line),
         }
-        // Every byte stays distinct this way, which a replacement character would not ensure.
-        reading
-            .remarks
-            .push((line, "not UTF-8, so read as Windows-1252"));
-        Ok(encoding_rs::WINDOWS_1252.decode(error.as_bytes()).0.into())
     })
 }
 

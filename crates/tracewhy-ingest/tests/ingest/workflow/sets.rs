@@ -103,7 +103,7 @@ fn content_overrules_the_ending() {
 fn text_is_decoded() {
     let utf16 = Vec::from_iter("\u{feff}[\"é\"]".encode_utf16().flat_map(u16::to_le_bytes));
     check(&[("a", &utf16)], "a", &["one", "a: é."]);
-    let expected = ["one", "a: é.", "a, line 1: not UTF-8"];
+    let expected = ["error: a, line 1: the text is not UTF-8"];
     check(&[("a", b"[\"\xe9\"]")], "a", &expected);
     let error = "error: a, line 2: this is binary data";
     check(&[("a", b"1. x\n\0\0")], "a", &[error]);
