@@ -21,7 +21,7 @@ pub(crate) struct Entailer {
 }
 
 impl Model<2> for Entailer {
-    const METHOD: &str = "entail/0";
+    const METHOD: &str = "entail/1";
     const DOING: &str = "Comparing meanings";
     const BATCH: usize = 16;
 
