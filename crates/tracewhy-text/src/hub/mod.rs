@@ -3,6 +3,8 @@
 //! `hf-hub` would bring an async runtime and a second TLS library to fetch three files.
 
 mod download;
+#[cfg(test)]
+mod tests;
 
 use std::env;
 use std::ffi::OsString;

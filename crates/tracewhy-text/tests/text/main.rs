@@ -1,6 +1,10 @@
 //! The default models, which are downloaded on first use.
 
+mod cache;
+mod folders;
+mod language;
 mod reference;
+mod results;
 
 use std::sync::LazyLock;
 

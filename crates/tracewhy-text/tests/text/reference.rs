@@ -8,11 +8,10 @@ use tracewhy_text::Reading;
 
 use crate::MODELS;
 
-#[cfg(test)]
 fn lines(name: &str) -> Vec<Value> {
-    let folder = env::var("TRACEWHY_REFERENCE_SCORES").unwrap();
-    let text = fs::read_to_string(Path::new(&folder).join(name)).unwrap();
-    let parse = |line| serde_json::from_str(line).unwrap();
+    let folder = env::var("TRACEWHY_REFERENCE_SCORES").expect("a folder should be named");
+    let text = fs::read_to_string(Path::new(&folder).join(name)).expect(name);
+    let parse = |line| serde_json::from_str(line).expect(line);
     text.lines().map(parse).collect()
 }
 
