@@ -1,6 +1,16 @@
 //! A workflow or runbook as a graph of steps, whatever format it came from.
 
+mod calibration;
+mod diff;
+
 use std::collections::BTreeMap;
+
+pub use calibration::{
+    Alert, Calibration, Curve, KindResult, Perturbation, Point, Rate, Threshold,
+};
+pub use diff::{
+    Change, ChangeKind, Comparison, Diff, Judgement, Metric, Metrics, Summary, Verdict,
+};
 
 /// Stands in a setting's value for a reference to another step, whose id may change freely.
 pub const REFERENCE: char = '\u{fffc}';

@@ -1,0 +1,26 @@
+//! Compares workflows: aligns their steps, names each change, and scores the pair. It also makes
+//! variants with known damage, and calibrates the scores on them.
+//!
+//! Nothing here does I/O. Models come in through [`Language`] and [`Adviser`].
+
+mod align;
+mod approvals;
+mod calibrate;
+mod changes;
+mod compare;
+mod judge;
+mod language;
+mod meaning;
+mod metrics;
+mod perturb;
+mod sets;
+mod shape;
+mod words;
+
+pub use approvals::Approvals;
+pub use calibrate::Trials;
+pub use compare::Gate;
+pub use judge::judge;
+pub use language::{Adviser, Language, Reading};
+pub use metrics::Structure;
+pub use perturb::{Recipe, Variant, Variants, perturb};

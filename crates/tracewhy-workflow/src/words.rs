@@ -1,0 +1,192 @@
+//! A step's text as it is compared.
+
+use std::borrow::Cow;
+
+use tracewhy_model::workflow::{Role, Step};
+use unicode_normalization::UnicodeNormalization;
+use xxhash_rust::xxh3::xxh3_64;
+
+/// Words that say nothing of what a step does.
+pub(crate) fn is_filler(word: &str) -> bool {
+    matches!(
+        word,
+        "a" | "an"
+            | "the"
+            | "and"
+            | "then"
+            | "to"
+            | "of"
+            | "in"
+            | "on"
+            | "at"
+            | "for"
+            | "with"
+            | "from"
+            | "by"
+            | "into"
+            | "as"
+            | "is"
+            | "are"
+            | "be"
+            | "it"
+            | "its"
+            | "that"
+            | "this"
+            | "you"
+            | "your"
+            | "s"
+            | "please"
+            | "now"
+            | "next"
+            | "them"
+            | "their"
+            | "which"
+    )
+}
+
+/// The text by which two steps are equal.
+pub(crate) fn key(step: &Step) -> Cow<'_, str> {
+    match step.role {
+        Role::Name => Cow::Borrowed(&step.text),
+        Role::Instruction | Role::Title => normalise(&step.text).into(),
+    }
+}
+
+/// Evens out what cannot change the meaning: spacing, the form of quotes and accents, a final stop,
+/// and the capital at the head of a plain word. Code, flags and units keep their case.
+pub(crate) fn normalise(text: &str) -> String {
+    let text = match text.is_ascii() {
+        true => Cow::Borrowed(text),
+        false => text.nfc().map(plain_quote).collect(),
+    };
+    let whole = without_stop(text.trim());
+    // Most steps need only their first word looked at.
+    let (head, tail) = whole.split_at(whole.find(' ').unwrap_or(whole.len()));
+    let is_plain =
+        tail.is_ascii() && !tail.bytes().any(|it| it.is_ascii_uppercase()) && !tail.contains("  ");
+    let (head, tail) = if is_plain { (head, tail) } else { (whole, "") };
+    let mut even = String::with_capacity(text.len());
+    let (mut in_code, mut after_number) = (false, false);
+    for piece in head.split(' ') {
+        if piece.is_empty() && !in_code {
+            continue;
+        }
+        if !even.is_empty() {
+            even.push(' ');
+        }
+        let mut letters = piece.chars();
+        let first = letters.next().filter(|first| first.is_uppercase());
+        let is_unit = after_number && piece.len() <= 4;
+        match first
+            .filter(|_| !in_code && !is_unit && is_lower_word(letters.as_str(), even.is_empty()))
+        {
+            Some(first) => {
+                even.extend(first.to_lowercase());
+                even.push_str(letters.as_str());
+            }
+            None => even.push_str(piece),
+        }
+        in_code ^= piece.bytes().filter(|&it| it == b'`' || it == b'"').count() % 2 == 1;
+        after_number = piece.ends_with(|it: char| it.is_ascii_digit());
+    }
+    even + tail
+}
+
+/// Whether the rest of a word has only small letters. A capital alone is a name, as in "plan B".
+fn is_lower_word(rest: &str, is_first: bool) -> bool {
+    let rest = rest.trim_end_matches([',', '.', ';', ':', ')']);
+    (is_first || !rest.is_empty()) && rest.chars().all(|it| it.is_lowercase() || it == '\'')
+}
+
+fn plain_quote(letter: char) -> char {
+    match letter {
+        '\u{2018}' | '\u{2019}' => '\'',
+        '\u{201c}' | '\u{201d}' => '"',
+        _ if letter.is_whitespace() => ' ',
+        _ => letter,
+    }
+}
+
+/// A stop after a space or a slash is a path, and stays.
+fn without_stop(text: &str) -> &str {
+    let is_word_end = |it: char| it.is_alphanumeric() || ")`\"'%".contains(it);
+    let bare = text.strip_suffix(['.', ':', ';', '\u{3002}']);
+    bare.filter(|bare| bare.ends_with(is_word_end))
+        .unwrap_or(text)
+}
+
+/// Runs of letters and digits, in lower case. A script without spaces gives one for each character.
+pub(crate) fn words(text: &str) -> impl Iterator<Item = Cow<'_, str>> {
+    let is_ideograph = |it: char| ('\u{2e80}'..='\u{9fff}').contains(&it);
+    let runs = text.split(|it: char| !it.is_alphanumeric());
+    let words = runs.flat_map(move |run| run.split_inclusive(is_ideograph));
+    words.map(
+        |word| match word.bytes().all(|it| it.is_ascii_lowercase()) {
+            true => Cow::Borrowed(word),
+            false => Cow::Owned(word.to_lowercase()),
+        },
+    )
+}
+
+/// A word without its inflection, roughly. It serves to find likeness, and never to pass a step.
+pub(crate) fn stem(word: &str) -> &str {
+    let endings = ["ing", "ion", "ed", "es", "s", "e"].iter();
+    let mut stems = endings.filter_map(|ending| word.strip_suffix(ending));
+    let stem = stems.find(|stem| stem.len() >= 3).unwrap_or(word);
+    match stem.as_bytes() {
+        [_, _, .., one, other] if one == other && one.is_ascii_alphabetic() => {
+            &stem[..stem.len() - 1]
+        }
+        _ => stem,
+    }
+}
+
+/// A set of hashes.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Bag(Vec<u64>);
+
+impl Bag {
+    /// The stems of the words that are no fillers.
+    pub(crate) fn of_text(text: &str) -> Self {
+        let telling = words(text).filter(|word| !is_filler(word));
+        telling
+            .map(|word| xxh3_64(stem(&word).as_bytes()))
+            .collect()
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(crate) fn shared(&self, other: &Self) -> usize {
+        let (mut here, mut there, mut shared) = (0, 0, 0);
+        while let Some((one, another)) = self.0.get(here).zip(other.0.get(there)) {
+            shared += usize::from(one == another);
+            here += usize::from(one <= another);
+            there += usize::from(one >= another);
+        }
+        shared
+    }
+
+    /// The coefficient of Dice (1945).
+    pub(crate) fn likeness(&self, other: &Self) -> f32 {
+        2.0 * self.shared(other) as f32 / (self.len() + other.len()).max(1) as f32
+    }
+
+    pub(crate) fn without(&self, other: &Self) -> Self {
+        let own = self
+            .0
+            .iter()
+            .filter(|it| other.0.binary_search(it).is_err());
+        Self(own.copied().collect())
+    }
+}
+
+impl FromIterator<u64> for Bag {
+    fn from_iter<I: IntoIterator<Item = u64>>(hashes: I) -> Self {
+        let mut hashes: Vec<_> = hashes.into_iter().collect();
+        hashes.sort_unstable();
+        hashes.dedup();
+        Self(hashes)
+    }
+}
