@@ -15,12 +15,13 @@ mod table;
 mod terminal;
 mod text;
 mod words;
+mod workflow;
 
 pub use comparison::comparison;
-pub use html::{Error, blame_html, html};
-pub use junit::junit;
-pub use markdown::markdown;
+pub use html::{Error, blame_html, calibration_html, diff_html, html};
+pub use junit::{diff_junit, junit};
+pub use markdown::{calibration_markdown, diff_markdown, markdown};
 pub use run_table::{TableRun, run_table};
 pub use table::table;
-pub use terminal::{blame_text, prompt_text, terminal};
+pub use terminal::{blame_text, calibration_text, diff_text, prompt_text, terminal};
 pub use text::plain;

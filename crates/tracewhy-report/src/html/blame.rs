@@ -100,6 +100,7 @@ fn run(run: &BlamedRun, index: usize) -> Run<'_> {
                 || is_marked(ends.0)
                 || is_marked(ends.1);
             (is_drawn && ends.0 != ends.1).then(|| Edge {
+                class: "",
                 ends,
                 anchor: anchor(edge.to),
             })

@@ -38,6 +38,8 @@ pub(super) struct Edge {
     pub(super) ends: (usize, usize),
     /// The id of the part of the page that it links to.
     pub(super) anchor: String,
+    /// Its class in the style sheet.
+    pub(super) class: &'static str,
 }
 
 /// One graph, drawn for both shapes of screen.
@@ -79,13 +81,19 @@ struct EdgeShape {
 impl Graph {
     /// Gives `None` if there is nothing to draw or it cannot be laid out.
     pub(super) fn draw(nodes: &[Node], edges: &[Edge]) -> Option<Self> {
+        let Self { down, .. } = Self::draw_down(nodes, edges)?;
+        let across = draw(nodes, edges, Direction::Across)
+            .filter(|across| across.width <= WIDEST.max(down.width));
+        Some(Self { across, down })
+    }
+
+    /// The same from top to bottom only, for graphs that stand side by side.
+    pub(super) fn draw_down(nodes: &[Node], edges: &[Edge]) -> Option<Self> {
         if nodes.is_empty() {
             return None;
         }
         let down = draw(nodes, edges, Direction::Down)?;
-        let across = draw(nodes, edges, Direction::Across)
-            .filter(|across| across.width <= WIDEST.max(down.width));
-        Some(Self { across, down })
+        Some(Self { across: None, down })
     }
 }
 

@@ -5,7 +5,9 @@
 
 mod agents;
 mod blame;
+mod calibration;
 mod claim;
+mod diff;
 mod explain;
 mod graph;
 mod layout;
@@ -14,5 +16,7 @@ mod propagation;
 mod shell;
 
 pub use blame::blame_html;
+pub use calibration::calibration_html;
+pub use diff::diff_html;
 pub use explain::html;
 pub use shell::Error;

@@ -52,7 +52,11 @@ impl Parts {
     /// Adds an arrow, unless it is there already or would lead nowhere.
     fn connect(&mut self, ends: (usize, usize), anchor: String) {
         if ends.0 != ends.1 && self.edges.iter().all(|edge| edge.ends != ends) {
-            self.edges.push(Edge { ends, anchor });
+            self.edges.push(Edge {
+                ends,
+                anchor,
+                class: "",
+            });
         }
     }
 

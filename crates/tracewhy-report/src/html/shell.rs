@@ -8,7 +8,13 @@ use serde::Serialize;
 use crate::plain;
 
 /// A name that ends in `.html` turns escaping on.
-const TEMPLATES: [(&str, &str); 8] = [
+const TEMPLATES: [(&str, &str); 11] = [
+    ("parts.html", include_str!("../../templates/parts.html")),
+    ("diff.html", include_str!("../../templates/diff.html")),
+    (
+        "calibration.html",
+        include_str!("../../templates/calibration.html"),
+    ),
     ("blame.html", include_str!("../../templates/blame.html")),
     ("shell.html", include_str!("../../templates/shell.html")),
     ("style.css", include_str!("../../templates/style.css")),

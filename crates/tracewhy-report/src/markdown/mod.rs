@@ -1,6 +1,7 @@
 //! An explanation as Markdown, for a pull request or the summary of a CI job.
 
 mod document;
+mod workflow;
 
 use tracewhy_model::{AgentFindings, Check, Explanation, RootCause};
 
@@ -9,6 +10,7 @@ use crate::agents::grids::{self, Grid};
 use crate::agents::{ASSOCIATIONS, elsewhere, example, reach};
 use crate::words::{self, first};
 use document::Document;
+pub use workflow::{calibration_markdown, diff_markdown};
 
 /// The most causes, and the most items of any other list.
 const CAUSES: usize = 5;

@@ -3,6 +3,7 @@
 mod agents;
 mod blame;
 mod screen;
+mod workflow;
 
 use tracewhy_model::{Explanation, Hop, RootCause};
 
@@ -10,6 +11,8 @@ use crate::text::shorten;
 use crate::words::{self, first};
 pub use blame::{blame_text, prompt_text};
 use screen::Screen;
+pub(crate) use workflow::pair_text;
+pub use workflow::{calibration_text, diff_text};
 
 /// The screen that the text must fit. Other widths show the same text, wrapped differently.
 const SCREEN_COLUMNS: usize = 100;
