@@ -59,6 +59,14 @@ impl Error {
         }
     }
 
+    pub(crate) fn modelling(error: tracewhy_text::Error) -> Self {
+        Self {
+            message: error.to_string(),
+            hint: error.hint(),
+            bad_input: error.is_bad_input(),
+        }
+    }
+
     pub(crate) fn grouping(error: tracewhy_diagnose::GroupingError) -> Self {
         Self::bad_input(
             error.to_string(),

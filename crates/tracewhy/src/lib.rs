@@ -40,6 +40,7 @@ mod llm;
 mod options;
 mod runs;
 mod sql;
+pub mod workflow;
 
 pub use blame::{BlameOptions, blame};
 #[doc(hidden)]

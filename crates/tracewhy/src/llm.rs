@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::Value;
 use tracewhy_diagnose::Question;
 use tracewhy_llm::{Client, Endpoint, Key, Message, Protocol, Request, Tokens};
+use tracewhy_workflow::Adviser;
 
 use crate::Error;
 
@@ -52,6 +53,10 @@ impl Llm {
         self
     }
 
+    pub(crate) fn model(&self) -> &str {
+        &self.endpoint.model
+    }
+
     pub(crate) fn connect(&self) -> Result<Asker, Error> {
         let client = Client::new(&self.endpoint, self.options.clone()).map_err(Error::asking)?;
         Ok(Asker {
@@ -94,5 +99,28 @@ impl Asker {
             self.outage = is_down.then(|| message.clone());
             message
         })
+    }
+}
+
+impl Adviser for Asker {
+    type Error = Error;
+
+    fn ask<T>(
+        &self,
+        instructions: &str,
+        input: &Value,
+        schema: Value,
+        check: impl Fn(&Value) -> Result<T, String>,
+    ) -> Result<Result<T, String>, Error> {
+        let mut request = Request::new([
+            Message::system(instructions),
+            Message::user(input.to_string()),
+        ]);
+        request.schema = Some(schema);
+        match self.client.ask_checked(&request, TRIES, check) {
+            Ok(answer) => Ok(Ok(answer)),
+            Err(tracewhy_llm::Error::BadReply { complaint, .. }) => Ok(Err(complaint)),
+            Err(error) => Err(Error::asking(error)),
+        }
     }
 }

@@ -9,4 +9,6 @@ mod log;
 #[path = "../common/process.rs"]
 mod process;
 mod properties;
+#[path = "../common/server.rs"]
+mod server;
 mod tools;

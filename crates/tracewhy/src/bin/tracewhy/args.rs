@@ -60,6 +60,9 @@ pub(crate) enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Say whether a regenerated workflow or runbook is safe to ship
+    #[command(subcommand)]
+    Workflow(crate::workflow::Workflow),
 }
 
 #[derive(Debug, Args)]

@@ -121,11 +121,7 @@ impl Blame {
         output::check_targets(&targets, &read.cloned().collect::<Vec<_>>())?;
         let mut blame = tracewhy::blame(input, &self.reading(), &self.asked()?)?;
         if let Some(path) = &self.html {
-            let page = tracewhy_report::blame_html(&blame);
-            output::write_file(
-                path,
-                &page.map_err(|error| Failure::environment(error.to_string()))?,
-            )?;
+            output::write_file(path, &tracewhy_report::blame_html(&blame)?)?;
         }
         if !self.graph {
             blame.runs.iter_mut().for_each(|run| run.graph = None);

@@ -49,7 +49,7 @@ impl LlmFlags {
         let Some((url, model)) = self.llm.as_ref().zip(self.model.as_ref()) else {
             return Err(Failure::usage(
                 "no LLM is named".into(),
-                "give --llm URL and --model NAME; --print-prompt needs neither",
+                "give --llm URL and --model NAME",
             ));
         };
         let mut llm = Llm::new(url, model).timeout(Duration::from_secs(self.timeout));

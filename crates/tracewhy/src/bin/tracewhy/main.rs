@@ -4,6 +4,7 @@ mod args;
 mod blame;
 mod llm;
 mod output;
+mod workflow;
 
 use std::process::ExitCode;
 
@@ -19,6 +20,7 @@ fn main() -> ExitCode {
     let run = || match command {
         Command::Explain(arguments) => explain(&arguments),
         Command::Blame(blame) => blame.run(),
+        Command::Workflow(workflow) => workflow.run(),
         Command::Sql {
             reading,
             query,
@@ -55,9 +57,7 @@ fn explain(arguments: &Explain) -> Result<ExitCode, Failure> {
     };
     let checks = explanation.gate(&arguments.tolerances());
     if let Some(path) = &arguments.html {
-        let page = tracewhy_report::html(&explanation);
-        let page = page.map_err(|error| Failure::environment(error.to_string()))?;
-        output::write_file(path, &page)?;
+        output::write_file(path, &tracewhy_report::html(&explanation)?)?;
     }
     if let Some(path) = &arguments.markdown {
         let checks = if arguments.gate { &checks[..] } else { &[] };

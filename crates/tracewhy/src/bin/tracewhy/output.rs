@@ -58,6 +58,12 @@ impl From<tracewhy::Error> for Failure {
     }
 }
 
+impl From<tracewhy_report::Error> for Failure {
+    fn from(error: tracewhy_report::Error) -> Self {
+        Self::environment(error.to_string())
+    }
+}
+
 /// Writes a labelled message to standard error. Further lines are indented, so that text from an
 /// input cannot pass for a message.
 pub(crate) fn note(label: &str, message: &str) {
@@ -83,9 +89,13 @@ pub(crate) fn print(text: &str) -> Result<(), Failure> {
     }
 }
 
-pub(crate) fn print_json(document: &impl Serialize) -> Result<(), Failure> {
+pub(crate) fn json(document: &impl Serialize) -> Result<String, Failure> {
     let text = serde_json::to_string_pretty(document);
-    print(&text.map_err(|error| Failure::environment(error.to_string()))?)
+    Ok(text.map_err(|error| Failure::environment(error.to_string()))? + "\n")
+}
+
+pub(crate) fn print_json(document: &impl Serialize) -> Result<(), Failure> {
+    print(&json(document)?)
 }
 
 /// Refuses output paths that cannot be written, or that would replace an input or one another.
@@ -126,6 +136,30 @@ pub(crate) fn check_targets(targets: &[(&str, &Path)], inputs: &[PathBuf]) -> Re
         taken.push(whole);
     }
     Ok(())
+}
+
+/// Refuses output paths inside an input folder, where any file may be taken for a workflow.
+pub(crate) fn check_outside(targets: &[(&str, &Path)], inputs: &[PathBuf]) -> Result<(), Failure> {
+    let folders: Vec<_> = inputs
+        .iter()
+        .filter(|it| it.is_dir())
+        .filter_map(|it| it.canonicalize().ok())
+        .collect();
+    let is_inside = |path: &Path| {
+        let whole = std::path::absolute(path).unwrap_or_default();
+        let nearest = whole.ancestors().find_map(|it| it.canonicalize().ok());
+        nearest.is_some_and(|nearest| folders.iter().any(|it| nearest.starts_with(it)))
+    };
+    match targets.iter().find(|it| is_inside(it.1)) {
+        None => Ok(()),
+        Some((flag, path)) => Err(Failure::usage(
+            format!(
+                "{}: it lies in an input folder, and would be read the next time",
+                path.display()
+            ),
+            &format!("choose another place for {flag}"),
+        )),
+    }
 }
 
 /// Writes a file whole or not at all.

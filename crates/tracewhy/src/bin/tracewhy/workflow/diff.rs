@@ -1,0 +1,152 @@
+//! `workflow diff`.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Args;
+use tracewhy::workflow::{self, DiffOptions, Verdict};
+
+use super::ModelFlags;
+use crate::GATE_TRIPPED;
+use crate::llm::LlmFlags;
+use crate::output::{self, Failure, note};
+
+/// How many unreadable workflows of a set are named on standard error.
+const MOST_ERRORS: usize = 10;
+
+#[derive(Debug, Args)]
+pub(crate) struct Diff {
+    /// The approved workflow: a file, a folder or JSON-lines file of several, or - for standard input
+    golden: PathBuf,
+    /// The new one
+    candidate: PathBuf,
+    /// A file of rewordings that a person has approved
+    #[arg(long, value_name = "FILE")]
+    approvals: Option<PathBuf>,
+    /// Add the reviews with these codes to that file; `all` adds every review
+    #[arg(
+        long,
+        value_name = "CODE",
+        value_delimiter = ',',
+        requires = "approvals"
+    )]
+    approve: Vec<String>,
+    /// Thresholds from `workflow calibrate`, below which a rewording needs a review
+    #[arg(long, value_name = "FILE")]
+    calibration: Option<PathBuf>,
+    /// Send both workflows to the LLM, for marks on correctness, completeness, order and clarity
+    #[arg(long)]
+    judge: bool,
+    /// Print one JSON document
+    #[arg(long)]
+    json: bool,
+    /// Also write a self-contained page, with both graphs and the changes marked
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Also write a summary for a pull request
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+    /// Also write a JUnit report, with one test for each workflow
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    #[command(flatten)]
+    models: ModelFlags,
+    #[command(flatten)]
+    llm: LlmFlags,
+}
+
+impl Diff {
+    pub(super) fn run(&self) -> Result<ExitCode, Failure> {
+        self.check_targets()?;
+        let mut options = DiffOptions::default();
+        options.models = self.models.models();
+        options.approvals = self
+            .approvals
+            .clone()
+            .filter(|it| self.approve.is_empty() || it.exists());
+        options.calibration.clone_from(&self.calibration);
+        let judge = self.judge.then(|| self.llm.llm()).transpose()?;
+        if let Some(file) = self.approvals.as_ref().filter(|_| !self.approve.is_empty()) {
+            let before = workflow::diff(&self.golden, &self.candidate, &options)?;
+            output::write_file(file, &workflow::approve(&before, &self.approve, file)?)?;
+            note(
+                "approved",
+                &format!("commit {} with the workflow", file.display()),
+            );
+            options.approvals = Some(file.clone());
+        }
+        options.judge = judge;
+        let diff = workflow::diff(&self.golden, &self.candidate, &options)?;
+        if let Some(path) = &self.html {
+            output::write_file(path, &tracewhy_report::diff_html(&diff)?)?;
+        }
+        if let Some(path) = &self.markdown {
+            output::write_file(path, &tracewhy_report::diff_markdown(&diff))?;
+        }
+        if let Some(path) = &self.junit {
+            output::write_file(path, &tracewhy_report::diff_junit(&diff))?;
+        }
+        match self.json {
+            true => output::print_json(&diff)?,
+            false => output::print(&tracewhy_report::diff_text(&diff, output::text_width()))?,
+        }
+        diff.warnings
+            .iter()
+            .for_each(|warning| note("warning", warning));
+        let errors: Vec<_> = diff
+            .workflows
+            .iter()
+            .filter_map(|it| it.error.as_deref())
+            .collect();
+        errors
+            .iter()
+            .take(MOST_ERRORS)
+            .for_each(|error| note("error", error));
+        if errors.len() > MOST_ERRORS {
+            note(
+                "error",
+                &format!(
+                    "and {} more, which --json lists",
+                    errors.len() - MOST_ERRORS
+                ),
+            );
+        }
+        Ok(match diff.whole.verdict {
+            _ if !errors.is_empty() => Failure::BAD_INPUT.into(),
+            Verdict::Same => ExitCode::SUCCESS,
+            Verdict::Review | Verdict::Changed => GATE_TRIPPED.into(),
+        })
+    }
+
+    fn check_targets(&self) -> Result<(), Failure> {
+        let sides = [self.golden.clone(), self.candidate.clone()];
+        let (written, read) = match self.approve.is_empty() {
+            true => (&None, &self.approvals),
+            false if sides.iter().any(|it| it == Path::new("-")) => {
+                return Err(Failure::usage(
+                    "--approve reads each side twice, which standard input does not allow".into(),
+                    "give files",
+                ));
+            }
+            false => (&self.approvals, &None),
+        };
+        let targets = [
+            ("--html", &self.html),
+            ("--markdown", &self.markdown),
+            ("--junit", &self.junit),
+            ("--approvals", written),
+        ];
+        let targets: Vec<_> = targets
+            .iter()
+            .filter_map(|&(flag, path)| Some((flag, path.as_deref()?)))
+            .collect();
+        let inputs: Vec<_> = sides
+            .iter()
+            .chain(read)
+            .chain(&self.calibration)
+            .cloned()
+            .collect();
+        output::check_outside(&targets, &sides)?;
+        output::check_targets(&targets, &inputs)
+    }
+}

@@ -1,0 +1,27 @@
+//! Gates changes to a workflow or runbook.
+//!
+//! ```
+//! use tracewhy::workflow::{self, ChangeKind, DiffOptions, Models, Verdict};
+//!
+//! let example = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/workflow");
+//! let mut options = DiffOptions::default();
+//! options.models = Models::none();
+//! let diff = workflow::diff(format!("{example}/golden.md"), format!("{example}/candidate.md"), &options)?;
+//! assert_eq!(diff.whole.verdict, Verdict::Changed);
+//! assert!(diff.whole.changes.iter().any(|change| change.kind == ChangeKind::Missing));
+//! # Ok::<(), tracewhy::Error>(())
+//! ```
+
+mod calibrate;
+mod diff;
+mod models;
+mod perturb;
+mod stored;
+
+pub use calibrate::{CalibrateOptions, calibrate};
+pub use diff::{DiffOptions, approve, diff};
+pub use models::Models;
+pub use perturb::{PerturbOptions, Perturbed, Variant, perturb};
+pub use tracewhy_model::workflow::{
+    Calibration, Change, ChangeKind, Comparison, Diff, Metrics, Perturbation, Verdict,
+};
