@@ -10,6 +10,7 @@ from evals.agents import formats, known, planted
 from evals.agents import lab as lab_agent
 from evals.blame import accuracy as blame
 from evals.figure import Figure
+from evals.workflow import accuracy as workflow
 
 SETS: dict[str, tuple[str, list[Callable[[Path], Iterator[Figure]]]]] = {
     "nezha": ("Nezha's incidents as case folders", [nezha.measure]),
@@ -19,6 +20,7 @@ SETS: dict[str, tuple[str, list[Callable[[Path], Iterator[Figure]]]]] = {
         [known.measure, formats.measure, planted.measure, blame.measure],
     ),
     "lab-agent": ("where the lab agent's recordings are kept", [lab_agent.measure]),
+    "workflows": ("the real workflows", [workflow.measure]),
 }
 
 

@@ -163,3 +163,27 @@ def test_the_pages_of_agent_runs_mark_the_cause_and_fit(tab, tmp_path, arguments
     assert seen["heading"] == json.loads(done.stdout)["summary"]
     assert seen["causes"][0] == cause
     assert [seen[key] for key in ("spilling", "scripts", "fetched", "overflow")] == [[], 0, [], 0]
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+@pytest.mark.parametrize(
+    ("arguments", "marked"),
+    [
+        ("diff golden.md candidate.md", ["3 · altered", "4 · missing", "3 · altered"]),
+        ("calibrate runbooks.jsonl", []),
+    ],
+)
+def test_the_pages_of_workflows_mark_the_changes_and_fit(tab, tmp_path, arguments, marked, width):
+    page = tmp_path / "workflow.html"
+    flags = ["--no-model", "--html", page]
+    command = [os.environ["TRACEWHY_BIN"], "workflow", *arguments.split(), *flags]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=EXAMPLES / "workflow")
+
+    screen = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+    tab.call("Emulation.setDeviceMetricsOverride", **screen)
+    tab.open(page)
+    seen = tab.call("Runtime.evaluate", expression=SURVEY, returnByValue=True)["result"]["value"]
+
+    assert seen["heading"] == " ".join(done.stdout.split("\n\n")[0].split())
+    assert seen["causes"] == marked
+    assert [seen[key] for key in ("spilling", "scripts", "fetched", "overflow")] == [[], 0, [], 0]

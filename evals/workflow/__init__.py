@@ -1,0 +1,1 @@
+"""Measures `workflow diff` and `workflow calibrate`."""
