@@ -44,6 +44,8 @@ pub(crate) enum Cause {
     NoTelemetry,
     #[error("the folder is not one case, but has cases in it, such as {0}")]
     NestedCase(String),
+    #[error("the recording's format is {0}, and this tracewhy knows {known}", known = crate::recording::SCHEMA)]
+    OtherVersion(String),
     #[error("the file is cut off: {0}")]
     CutOff(String),
     #[error("the file is corrupt: {0}")]
@@ -160,6 +162,7 @@ impl Error {
             Cause::NoTelemetry | Cause::UnknownFormat(_) => FORMATS.into(),
             Cause::Codec => "write it again with zstd or Snappy".into(),
             Cause::NestedCase(_) => "name the folder of one case".into(),
+            Cause::OtherVersion(_) => "use the version of tracewhy that recorded it".into(),
             Cause::CutOff(_) => {
                 "copy or export it again once its writer has finished, or remove the unfinished \
                  record"

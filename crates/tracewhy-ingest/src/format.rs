@@ -12,6 +12,7 @@ use tempfile::TempPath;
 
 use crate::error::{Cause, Fault};
 use crate::otlp::protobuf::Framing;
+use crate::recording::{Encoding, Part};
 use crate::source::{Source, spool};
 use crate::tally::Tally;
 use crate::work::Context;
@@ -129,7 +130,17 @@ pub(crate) fn read(source: &Source, context: &Context<'_>) -> Result<Tally, Faul
 
 /// Opens a file. With `cut`, compressed data that ends early sets that flag instead of failing.
 pub(crate) fn open(source: &Source, cut: Option<Arc<AtomicBool>>) -> Result<Content, Fault> {
-    let raw = Stream::new(File::open(source.path()).map_err(Cause::Open)?)?;
+    let file = File::open(source.path()).map_err(Cause::Open)?;
+    if let Some(Part { encoding, extent }) = source.part {
+        // Its name gives the format, so nothing that a sender wrote can pass for a signature.
+        let reader = MultiGzDecoder::new(file.take(extent.whole));
+        let plain = Stream::new(UpToCut { reader, cut })?;
+        return Ok(match encoding {
+            Encoding::Protobuf => Content::Protobuf(plain, Framing::Prefixed),
+            Encoding::Json => Content::Text(plain),
+        });
+    }
+    let raw = Stream::new(file)?;
     if raw.head.starts_with(PARQUET) {
         return Ok(Content::Parquet(Seekable::Original(source.path().into())));
     }

@@ -20,6 +20,7 @@ mod json;
 mod options;
 mod otlp;
 mod read;
+pub mod recording;
 mod runs;
 mod source;
 mod table;

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use tracewhy_model::Sink;
 
 use crate::error::{Cause, Error, Fault};
+use crate::recording::{Extent, Tail};
 use crate::source::{Found, Source};
 use crate::tally::Tally;
 use crate::work::{Context, Pool};
@@ -68,6 +69,7 @@ fn read_all(sources: &[Source], context: &Context<'_>) -> Result<Report, Error> 
     let mut inputs_with_telemetry = Vec::new();
     for (source, outcome) in sources.iter().zip(outcomes) {
         let file = source.shown.display();
+        report.add_tail(source);
         match outcome.map_err(|fault| Error::new(&file, fault))? {
             Outcome::Skipped(why) => {
                 report.warnings.push(format!("{file}: skipped: {why}"));
@@ -169,6 +171,26 @@ pub(crate) fn usable(tally: Tally) -> Result<Tally, Fault> {
 }
 
 impl Report {
+    /// Reports what follows the last whole request of a file that `record` has not closed.
+    pub(crate) fn add_tail(&mut self, source: &Source) {
+        let Some(Extent {
+            whole,
+            tail: Some(tail),
+        }) = source.part.map(|part| part.extent)
+        else {
+            return;
+        };
+        let what = match tail {
+            Tail::Unfinished => "a request that was being written, and was not acknowledged",
+            Tail::Damaged => "damaged data",
+        };
+        self.damaged += u64::from(tail == Tail::Damaged);
+        let file = source.shown.display();
+        self.warnings.push(format!(
+            "{file}: skipped its end, from byte {whole}: {what}"
+        ));
+    }
+
     pub(crate) fn add(&mut self, file: &str, tally: Tally) {
         self.spans += tally.spans;
         self.logs += tally.logs;

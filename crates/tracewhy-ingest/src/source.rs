@@ -9,6 +9,7 @@ use tempfile::{NamedTempFile, TempPath};
 use walkdir::WalkDir;
 
 use crate::error::{Cause, Error, Fault};
+use crate::recording::{self, Part, Role};
 
 const BASELINE_PREFIX: &str = "normal_";
 const CANDIDATE_PREFIX: &str = "abnormal_";
@@ -63,6 +64,8 @@ pub struct Source {
     /// The folder that the user named, or the file itself.
     pub(crate) input: Arc<Path>,
     pub(crate) found: Found,
+    /// Set for a file that `record` wrote.
+    pub(crate) part: Option<Part>,
     spool: Option<Arc<TempPath>>,
 }
 
@@ -103,7 +106,14 @@ pub fn open(input: &Path) -> Result<Input, Error> {
     if metadata.is_dir() {
         folder(input)
     } else if metadata.is_file() {
-        Ok(named(input, None))
+        let part = match input.parent().map(recording::is_recording).transpose()? {
+            Some(true) => match recording::role(input)? {
+                Role::Data(part) => Some(part),
+                Role::Housekeeping | Role::Foreign => None,
+            },
+            _ => None,
+        };
+        Ok(named(input, part, None))
     } else {
         spooled(input, File::open(input).map_err(cannot_open)?)
     }
@@ -116,6 +126,7 @@ pub(crate) fn every_file(root: &Path) -> Result<Vec<Source>, Error> {
         shown,
         input: Arc::clone(&input),
         found: Found::InFolder,
+        part: None,
         spool: None,
     };
     Ok(walk(root)?.into_iter().map(source).collect())
@@ -133,14 +144,15 @@ pub(crate) fn spool(mut reader: impl Read) -> Result<TempPath, Fault> {
 
 fn spooled(shown: &Path, reader: impl Read) -> Result<Input, Error> {
     let copy = spool(reader).map_err(|fault| Error::new(shown.display(), fault))?;
-    Ok(named(shown, Some(Arc::new(copy))))
+    Ok(named(shown, None, Some(Arc::new(copy))))
 }
 
-fn named(path: &Path, spool: Option<Arc<TempPath>>) -> Input {
+fn named(path: &Path, part: Option<Part>, spool: Option<Arc<TempPath>>) -> Input {
     let source = Source {
         shown: path.into(),
         input: path.into(),
         found: Found::Named,
+        part,
         spool,
     };
     Input::Recording(vec![source])
@@ -157,6 +169,7 @@ fn folder(root: &Path) -> Result<Input, Error> {
         } else {
             found
         },
+        part: None,
         spool: None,
     };
     for home in [root, &root.join("converted")] {
@@ -180,15 +193,47 @@ fn folder(root: &Path) -> Result<Input, Error> {
             Cause::NestedCase(case.display().to_string()),
         ));
     }
-    if files.iter().all(|path| is_unrelated(path)) {
-        return Err(Error::new(root.display(), Cause::NoTelemetry));
-    }
-    Ok(Input::Recording(
+    let sources = with_parts(
         files
             .iter()
             .map(|path| source(path, Found::InFolder))
             .collect(),
-    ))
+    )?;
+    if sources.iter().all(|it| it.found == Found::Unrelated) {
+        return Err(Error::new(root.display(), Cause::NoTelemetry));
+    }
+    Ok(Input::Recording(sources))
+}
+
+/// Tells the data files that `record` wrote, and leaves out its other files.
+fn with_parts(sources: Vec<Source>) -> Result<Vec<Source>, Error> {
+    let mut recordings = Vec::new();
+    for source in &sources {
+        if source.shown.ends_with(recording::MANIFEST)
+            && let Some(folder) = source.shown.parent()
+            && recording::is_recording(folder)?
+        {
+            recordings.push(folder.to_owned());
+        }
+    }
+    let mut kept = Vec::new();
+    for mut source in sources {
+        if recordings
+            .iter()
+            .any(|it| source.shown.parent() == Some(it))
+        {
+            match recording::role(&source.shown)? {
+                Role::Housekeeping => continue,
+                Role::Foreign => {}
+                Role::Data(part) => source.part = Some(part),
+            }
+        }
+        if source.part.is_some_and(|part| part.extent.whole == 0) {
+            source.found = Found::Unrelated;
+        }
+        kept.push(source);
+    }
+    Ok(kept)
 }
 
 /// Every file under `root` in name order. A hidden folder is listed but not entered.

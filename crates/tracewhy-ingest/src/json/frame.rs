@@ -82,6 +82,15 @@ pub(crate) fn is_balanced(text: &[u8]) -> bool {
     nesting.depth == 0
 }
 
+/// How deep each comma between values lies.
+pub(crate) fn comma_depths(text: &[u8]) -> impl Iterator<Item = usize> {
+    let mut nesting = Nesting::default();
+    text.iter().filter_map(move |&byte| {
+        nesting.step(byte);
+        (byte == b',' && !nesting.in_string).then_some(nesting.depth)
+    })
+}
+
 /// The top-level objects of a stream, which may follow each other or sit in a list.
 pub(crate) struct Documents<R> {
     reader: BufReader<R>,

@@ -15,7 +15,7 @@ use crate::tally::{Damage, Out, Tally};
 use crate::work::Context;
 
 /// The tags of fields 1 and 2 when they hold messages. A request is a repeated field 1.
-const FIELD_1: u8 = 0x0a;
+pub(crate) const FIELD_1: u8 = 0x0a;
 const FIELD_2: u8 = 0x12;
 /// Every attribute has a field 2, so one shows this early. No text has that byte, which tells a
 /// request from text that starts with a line feed.
@@ -170,7 +170,7 @@ fn inflated(request: Vec<u8>) -> Result<Vec<u8>, Fault> {
 
 /// A request does not name its signal. The signals' records disagree on their fields' wire types,
 /// so a wrong guess fails to decode, or else finds no span with a time and no metric with data.
-fn read_request(request: &[u8], place: Place, out: &mut Out<'_>) -> Result<(), Damage> {
+pub(crate) fn read_request(request: &[u8], place: Place, out: &mut Out<'_>) -> Result<(), Damage> {
     if request.starts_with(b"{") {
         return json::read_text(request, place, out).map_err(|flaw| flaw.to_string());
     }

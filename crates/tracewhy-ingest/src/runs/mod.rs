@@ -75,6 +75,7 @@ fn read_all(reading: &Reading<'_>) -> Result<Report, Error> {
     let mut first_loss = None;
     for (source, outcome) in sources.iter().zip(outcomes) {
         let file = source.shown.display().to_string();
+        report.add_tail(source);
         match outcome.map_err(|fault| Error::new(&file, fault))? {
             Outcome::Read(tally, cut) => {
                 report.add(&file, *tally);

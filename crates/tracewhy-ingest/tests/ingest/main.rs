@@ -8,6 +8,7 @@ mod graph;
 mod harness;
 mod parquet;
 mod properties;
+mod recording;
 mod runs;
 mod signals;
 mod workflow;

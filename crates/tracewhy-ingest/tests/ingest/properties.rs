@@ -10,7 +10,7 @@ use tracewhy_model::{Nanos, SpanKind};
 use crate::harness::{Call, T0, calls, check, folder, read_sources};
 use crate::writers::every_format;
 
-fn seeded(cases: u32) -> Config {
+pub(crate) fn seeded(cases: u32) -> Config {
     Config {
         cases,
         rng_seed: RngSeed::Fixed(7),
