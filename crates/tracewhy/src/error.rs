@@ -67,6 +67,14 @@ impl Error {
         }
     }
 
+    pub(crate) fn recording(error: tracewhy_record::Error) -> Self {
+        Self {
+            message: error.to_string(),
+            hint: Some(error.hint().to_owned()),
+            bad_input: error.is_bad_input(),
+        }
+    }
+
     pub(crate) fn grouping(error: tracewhy_diagnose::GroupingError) -> Self {
         Self::bad_input(
             error.to_string(),

@@ -38,6 +38,7 @@ mod explain;
 mod inputs;
 mod llm;
 mod options;
+mod record;
 mod runs;
 mod sql;
 pub mod workflow;
@@ -49,6 +50,7 @@ pub use error::Error;
 pub use explain::{explain, explain_with_table};
 pub use llm::Llm;
 pub use options::{Options, Subject};
+pub use record::record;
 pub use sql::{Database, Table, sql};
 pub use tracewhy_diagnose::Method;
 pub use tracewhy_ingest::Unit;
@@ -59,3 +61,4 @@ pub use tracewhy_model::{
     Hop, Impact, Nanos, Onset, Period, RootCause, SetupChange, Suspect, Tolerances, Traffic,
     Verdict,
 };
+pub use tracewhy_record::{Address, AddressError, Notice, RecordOptions, Recorded};

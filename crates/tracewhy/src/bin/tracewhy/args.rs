@@ -41,6 +41,8 @@ pub(crate) enum Command {
   tracewhy blame run.json --repair --llm http://localhost:8080/v1 --model NAME
   tracewhy blame --compare")]
     Blame(crate::blame::Blame),
+    /// Put OpenTelemetry traces, metrics and logs on disk, for the other commands to read
+    Record(crate::record::Record),
     /// Query the same records that explain reads: runs and steps, or normal_* and abnormal_* views
     #[command(after_help = "Examples:
   tracewhy sql examples/agent/baseline -c 'SELECT tool, count(*) FROM steps GROUP BY 1'

@@ -4,6 +4,7 @@ mod args;
 mod blame;
 mod llm;
 mod output;
+mod record;
 mod workflow;
 
 use std::process::ExitCode;
@@ -21,6 +22,7 @@ fn main() -> ExitCode {
         Command::Explain(arguments) => explain(&arguments),
         Command::Blame(blame) => blame.run(),
         Command::Workflow(workflow) => workflow.run(),
+        Command::Record(record) => record.run(),
         Command::Sql {
             reading,
             query,
