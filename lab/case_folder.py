@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lab import windows
 from lab.faults import Fault
-from lab.sink import Exports, Json
+from lab.otlp import Exports, Json
 from lab.truth import Truth
 
 

@@ -14,7 +14,7 @@ from lab.cluster import Cluster
 from lab.errors import LabError
 from lab.faults import Fault, Kind
 from lab.plan import Case, Traffic
-from lab.sink import Sink
+from lab.receiver import Receiver
 from lab.topology import LOAD_GENERATOR, Topology
 
 # Unrecorded traffic: once to open connections and fill caches, then before every case,
@@ -49,10 +49,10 @@ def record(options: Options) -> None:
         return
     with (
         tempfile.TemporaryDirectory(prefix="tracewhy-lab-") as scratch,
-        Sink() as sink,
-        Cluster(options.topology, sink.url, Path(scratch)) as cluster,
+        Receiver(Path(scratch)) as receiver,
+        Cluster(options.topology, receiver.url, Path(scratch)) as cluster,
     ):
-        stage = _Stage(options, cluster, sink, Path(scratch))
+        stage = _Stage(options, cluster, receiver, Path(scratch))
         stage.warm_up()
         for number, case in enumerate(missing, 1):
             case_folder.write(options.output / case.name, stage.record(case))
@@ -78,7 +78,7 @@ def _draw(options: Options, case: Case, attempt: int) -> list[Fault]:
 class _Stage:
     options: Options
     cluster: Cluster
-    sink: Sink
+    receiver: Receiver
     scratch: Path
 
     @property
@@ -122,7 +122,7 @@ class _Stage:
         cluster.order(cluster.running, "heal")
         cluster.order(cluster.running, "flush")
 
-        exports = self.sink.take()
+        exports = self.receiver.take()
         killed = {fault.service for fault in faults if fault.kind is Kind.KILL}
         found = truth.derive(ledger.take(self.scratch), killed, since=start)
         for fault in faults:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from lab.sink import Exports, Json
+from lab.otlp import Exports, Json
 
 _NANOS = 10**9
 

@@ -14,7 +14,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from lab.agent.faults import Fault
 from lab.agent.run import Run
 from lab.agent.tasks import tasks
-from lab.sink import Json, otlp_json
+from lab.otlp import Json, otlp_json
 
 
 def evaluate(path: Path, count: int, trials: int, seed: int, fault: Fault | None = None) -> None:

@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -142,11 +143,22 @@ def test_a_run_leaves_nothing_behind_and_a_second_one_resumes(case):
 def test_the_services_end_with_the_recorder(tmp_path, how):
     process = lab(tmp_path / "cases", "--faults", "0", "--shams", "99", "--window", "1")
     assert any(line.startswith("recorded") for line in process.stderr)
-    assert len(processes_under(tmp_path)) == len(TOPOLOGIES["shop"].services) + 1
+    # The load generator and `tracewhy record` are the other two.
+    assert len(processes_under(tmp_path)) == len(TOPOLOGIES["shop"].services) + 2
     process.send_signal(how)
     # The services share the recorder's stderr, so this returns only when all have closed it.
     finish(process)
+    deadline = time.monotonic() + 60
+    while processes_under(tmp_path) and time.monotonic() < deadline:
+        time.sleep(0.05)
     assert processes_under(tmp_path) == []
+
+
+def test_a_missing_tracewhy_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("TRACEWHY_BIN", str(tmp_path / "absent"))
+    status, errors = finish(lab(tmp_path / "cases", *ONE_KILL))
+    assert status == 3
+    assert "TRACEWHY_BIN" in errors
 
 
 def test_windows_too_thin_for_a_fault_are_refused(tmp_path):
