@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from lab import windows
+from lab import injection, windows
 from lab.faults import Fault
 from lab.otlp import Exports, Json
 from lab.truth import Truth
@@ -21,6 +21,8 @@ class Recording:
     start: int
     window: int
     faults: list[Fault]
+    claimed: list[Fault]
+    """What injection.json reports: the faults or, in a sham, one that was never planted."""
     exports: Exports
     truth: Truth
 
@@ -46,8 +48,17 @@ def _fill(folder: Path, recording: Recording) -> None:
             text = "".join(json.dumps(r, separators=(",", ":")) + "\n" for r in requests)
             packed = gzip.compress(text.encode(), compresslevel=6, mtime=0)
             (folder / f"{name}_{signal}.jsonl.gz").write_bytes(packed)
-    for name, document in (("env", env), ("truth", _truth_document(recording))):
+    documents = {
+        "env": env,
+        "injection": injection.document(recording.claimed, _iso(start), _iso(start + window)),
+        "truth": _truth_document(recording),
+    }
+    for name, document in documents.items():
         (folder / f"{name}.json").write_text(json.dumps(document, indent=2) + "\n")
+
+
+def _iso(seconds: int) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def _truth_document(recording: Recording) -> Json:
@@ -56,7 +67,7 @@ def _truth_document(recording: Recording) -> Json:
         "schema": "tracewhy.lab-truth/1",
         "topology": recording.topology,
         "sham": not recording.faults,
-        "start": datetime.fromtimestamp(recording.start, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        "start": _iso(recording.start),
         "faults": [
             {
                 "service": fault.service,

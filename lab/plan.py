@@ -29,6 +29,8 @@ PAIR_EVERY = 4
 # The total variation distance between the two request mixes of a sham is at least this.
 SHAM_MIX_SHIFT = 0.2
 _DRAWS = 500
+# In a window of this many requests, every kind of fault has a place in every topology.
+_AMPLE_REQUESTS = 200
 
 _EXCEPTIONS = (
     ("KeyError", "'region'"),
@@ -96,6 +98,12 @@ def draw(topology: Topology, kinds: tuple[Kind, ...], requests: float, rng: Rand
         f"{requests:.0f} requests a window are too few for {' and '.join(kinds)} "
         f"to touch {MIN_TOUCHED}; raise --window or --rate"
     )
+
+
+def decoy(topology: Topology, case: Case, requests: float) -> list[Fault]:
+    """The fault that a sham claims. It is drawn as a real one is, and never planted."""
+    rng = Random(f"{case.name}/decoy")
+    return draw(topology, (rng.choice(list(Kind)),), max(requests, _AMPLE_REQUESTS), rng)
 
 
 def _draw_one(topology: Topology, kind: Kind, rng: Random) -> Fault:

@@ -93,7 +93,7 @@ class _Stage:
     def record(self, case: Case) -> Recording:
         for attempt in range(_TRIES):
             faults = _draw(self.options, case, attempt)
-            recording = self._run(faults, Random(f"{case.name}/traffic/{attempt}"))
+            recording = self._run(case, faults, Random(f"{case.name}/traffic/{attempt}"))
             touched = recording.truth.touched
             if all(touched.get(fault.service, 0) >= plan.MIN_TOUCHED for fault in faults):
                 return recording
@@ -103,7 +103,7 @@ class _Stage:
             f"{plan.MIN_TOUCHED} requests; raise --window or --rate"
         )
 
-    def _run(self, faults: list[Fault], rng: Random) -> Recording:
+    def _run(self, case: Case, faults: list[Fault], rng: Random) -> Recording:
         cluster, window = self.cluster, self.options.window
         now = time.time()
         start = math.ceil(now + _LEAD_IN_SECONDS) + window
@@ -129,7 +129,9 @@ class _Stage:
             # A process does not give all of its memory back, so that one is replaced too.
             if fault.kind in (Kind.KILL, Kind.MEMORY):
                 cluster.restart(fault.service)
-        return Recording(self.options.topology.name, start, window, faults, exports, found)
+        topology = self.options.topology
+        claimed = faults or plan.decoy(topology, case, self.options.rate * window)
+        return Recording(topology.name, start, window, faults, claimed, exports, found)
 
     def _plant(self, fault: Fault) -> None:
         if fault.kind is Kind.KILL:

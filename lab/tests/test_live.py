@@ -3,10 +3,12 @@
 import gzip
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -94,6 +96,27 @@ def test_the_ledger_and_the_telemetry_agree_about_a_kill(case):
     hurt = {edge["to"] for edge in truth["edges"] if edge["from"] == fault["service"]}
     assert hurt and hurt <= {s["service.name"] for s in refused}
     assert truth["users_hurt"]
+
+
+def test_the_injection_names_the_fault_and_the_second_window(case):
+    truth, injection, env = (
+        json.loads((case / f"{name}.json").read_text()) for name in ("truth", "injection", "env")
+    )
+    app = truth["faults"][0]["service"]
+    assert injection["engine_config"] == [{"app": app, "chaos_type": "PodFailure"}]
+    for key, edge in (("start_time", "ABNORMAL_START"), ("end_time", "ABNORMAL_END")):
+        assert datetime.fromisoformat(injection[key]).timestamp() == int(env[edge])
+
+
+def test_explain_reads_a_case_and_not_its_injection(case, tmp_path):
+    def explain():
+        command = [os.environ.get("TRACEWHY_BIN", "tracewhy"), "explain", "copy", "--json"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
+
+    shutil.copytree(case, tmp_path / "copy")
+    with_injection = explain()
+    (tmp_path / "copy/injection.json").unlink()
+    assert explain() == with_injection
 
 
 def test_traces_are_whole_and_start_in_their_window(case):

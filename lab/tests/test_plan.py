@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from lab import plan
+from lab import injection, plan
 from lab.faults import Fault, Kind
 from lab.topologies import TOPOLOGIES
 from lab.topology import Call, Publish, Work, walk
@@ -53,6 +53,27 @@ def test_any_two_kinds_can_be_drawn_on_different_services(topology):
             assert [fault.kind for fault in faults] == [first, second]
             assert faults[0].service != faults[1].service
             assert faults == plan.draw(topology, (first, second), 200, Random(7))
+
+
+@each_topology
+def test_a_sham_claims_a_seeded_fault_on_a_service_with_traffic(topology):
+    shams = plan.cases(topology, 1, faults=0, shams=60)
+    decoys = [plan.decoy(topology, case, 200) for case in shams]
+    assert decoys == [plan.decoy(topology, case, 200) for case in shams]
+    assert {fault.kind for (fault,) in decoys} == set(Kind)
+    assert all(plan.reach(topology, fault, set()) * 200 >= 15 for (fault,) in decoys)
+    assert injection.document([fault for (fault,) in decoys], "", "")
+
+
+def test_an_injection_names_the_method_where_there_is_one():
+    faults = [
+        Fault("cart", Kind.WRONG_RETURN, {"method": "CartStore.load", "share": 0.6}),
+        Fault("payment", Kind.METHOD_DELAY, {"delay_ms": 40}),
+    ]
+    assert injection.document(faults, "", "")["engine_config"] == [
+        {"app": "cart", "chaos_type": "JVMReturn", "class": "CartStore", "method": "load"},
+        {"app": "payment", "chaos_type": "JVMLatency"},
+    ]
 
 
 def test_reach_follows_the_mix_and_stops_at_a_dead_service():
