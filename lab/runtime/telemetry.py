@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
+from random import Random
 
 from opentelemetry.context import Context
 from opentelemetry.exporter.otlp.proto.http.log_exporter import OTLPLogExporter
@@ -25,6 +26,9 @@ from opentelemetry.trace import NoOpTracer, Span, SpanKind, StatusCode, Tracer
 from lab.topology import Level, Service
 
 _EXPORT_MS = 1000
+# Not the machine's own name, so that a case can be shared.
+_NODE = "node-1"
+_SUFFIX_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
 
 Attributes = dict[str, str | int]
 
@@ -39,6 +43,7 @@ class Telemetry:
                 "service.name": service.name,
                 "service.version": service.version,
                 "service.instance.id": str(uuid.uuid4()),
+                **_placement(namespace, service),
             }
         )
         scope = f"{namespace}.{service.name}"
@@ -95,6 +100,21 @@ class Telemetry:
         wall, cpu = self._cpu_sample
         self._cpu_sample = (time.monotonic(), time.process_time())
         yield Observation((self._cpu_sample[1] - cpu) / (self._cpu_sample[0] - wall))
+
+
+def _placement(namespace: str, service: Service) -> Attributes:
+    """Where Kubernetes would say that the process runs: a pod of its own, on the one node."""
+    template = Random(f"{service.name}/{service.version}").choices(_SUFFIX_LETTERS, k=9)
+    replica = Random().choices(_SUFFIX_LETTERS, k=5)
+    return {
+        "k8s.namespace.name": namespace,
+        "k8s.deployment.name": service.name,
+        "k8s.pod.name": f"{service.name}-{''.join(template)}-{''.join(replica)}",
+        "k8s.container.name": service.name,
+        "container.name": service.name,
+        "k8s.node.name": _NODE,
+        "host.name": _NODE,
+    }
 
 
 def mark_failed(span: Span, error_type: str) -> None:

@@ -147,9 +147,17 @@ def test_the_baseline_has_all_three_signals(case):
     assert metrics == {"process.cpu.time", "process.cpu.utilization", "process.memory.usage"}
 
 
+def test_each_service_has_a_pod_and_a_container_on_one_host(case):
+    keys = ("service.name", "k8s.pod.name", "k8s.container.name", "host.name")
+    places = {tuple(span[key] for key in keys) for span in spans(case, "normal")}
+    assert len(places) == len(TOPOLOGIES["shop"].services)
+    for service, pod, container, host in places:
+        assert (pod.rsplit("-", 2)[0], container, host) == (service, service, "node-1")
+
+
 def test_the_telemetry_gives_nothing_away(case):
     text = json.dumps(read(case, "abnormal")).lower()
-    words = ("fault", "inject", "kill", "ledger", "peer.service", "host.name", ".py")
+    words = ("fault", "inject", "kill", "ledger", "peer.service", ".py")
     assert [word for word in words if word in text] == []
 
 
