@@ -30,11 +30,13 @@ def _services(command: argparse.ArgumentParser) -> None:
     add("--shams", type=_at_least(0), default=2, help="cases with drift and no fault (default 2)")
     add("--window", type=_at_least(1), default=8, help="seconds in each window (default 8)")
     add("--rate", type=_at_least(1), default=25, help="user requests a second (default 25)")
+    add("--jobs", type=_at_least(1), default=1, help="clusters that run at once (default 1)")
     add("-o", "--output", type=Path, required=True, help="the folder that gets a folder a case")
 
     def run(args: argparse.Namespace) -> None:
         cases = (args.seed, args.faults, args.shams)
-        record(Options(TOPOLOGIES[args.topology], *cases, args.output, args.window, args.rate))
+        pace = (args.window, args.rate, args.jobs)
+        record(Options(TOPOLOGIES[args.topology], *cases, args.output, *pace))
 
     command.set_defaults(run=run)
 

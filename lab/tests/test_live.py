@@ -185,6 +185,19 @@ def test_the_services_end_with_the_recorder(tmp_path, how):
     assert processes_under(tmp_path) == []
 
 
+def test_cases_recorded_at_once_share_their_windows_and_nothing_else(tmp_path):
+    options = ("--faults", "0", "--shams", "2", "--window", "1", "--jobs", "2")
+    status, errors = finish(lab(tmp_path / "cases", *options))
+    assert status == 0, errors
+    cases = list((tmp_path / "cases").iterdir())
+    assert len({(case / "env.json").read_text() for case in cases}) == 1
+    one, other = ({s["k8s.pod.name"] for s in spans(case, "normal")} for case in cases)
+    assert one and other and one.isdisjoint(other)
+    for case in cases:
+        assert json.loads((case / "truth.json").read_text())["faults"] == []
+        assert len(json.loads((case / "injection.json").read_text())["engine_config"]) == 1
+
+
 def test_a_missing_tracewhy_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("TRACEWHY_BIN", str(tmp_path / "absent"))
     status, errors = finish(lab(tmp_path / "cases", *ONE_KILL))
