@@ -12,6 +12,7 @@ mod id;
 mod matrix;
 mod notation;
 mod pattern;
+pub mod rca;
 pub mod run;
 mod telemetry;
 mod time;

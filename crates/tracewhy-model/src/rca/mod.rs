@@ -1,0 +1,17 @@
+//! Fault injections, the paths verified from them, and the benchmarks made of those.
+
+mod benchmark;
+mod fault_type;
+mod graph;
+mod injection;
+mod label;
+mod rule;
+
+pub use benchmark::{Curation, Decision, ManifestEntry, Rejection};
+pub use fault_type::{ChaosFamily, FaultType, Mechanism};
+pub use graph::{CausalGraph, GraphEdge, GraphNode};
+pub use injection::{Direction, Fault, Injection};
+pub use label::{
+    DropReason, Dropped, Edge, Label, LabelVerdict, LabelledFault, Node, Stage, Stages, Stretch,
+};
+pub use rule::{Layer, Rule, State};
