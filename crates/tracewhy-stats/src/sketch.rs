@@ -39,6 +39,20 @@ impl Sketch {
         above.map(|(_, count)| count).sum()
     }
 
+    /// The standard deviation of the values, or 0 when empty.
+    pub fn deviation(&self) -> f64 {
+        let mut buckets: Vec<_> = self.buckets.iter().collect();
+        buckets.sort_unstable();
+        let mean_of = |term: &dyn Fn(f64) -> f64| {
+            let terms = buckets.iter();
+            let terms =
+                terms.map(|&(&bucket, &count)| term(middle_of(bucket) as f64) * count as f64);
+            terms.sum::<f64>() / self.count().max(1) as f64
+        };
+        let mean = mean_of(&|value| value);
+        mean_of(&|value| (value - mean).powi(2)).sqrt()
+    }
+
     /// The nearest-rank percentile, within 0.4%. None when empty.
     pub fn percentile(&self, percent: u8) -> Option<u64> {
         let rank = (self.count() * u64::from(percent)).div_ceil(100).max(1);

@@ -1,6 +1,6 @@
 //! Taking records from readers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, Hash};
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -8,13 +8,15 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use tracewhy_model::{
-    Log, Nanos, Origin, Sample, SampleKind, Sink, Span, log_pattern, operation_name, stable_hash,
+    Attribute, Log, Nanos, Origin, Sample, SampleKind, Sink, Span, log_pattern, operation_name,
+    stable_hash,
 };
 
 use crate::partition::{Partitions, Record};
+use crate::placement::container_and_host;
 use crate::series::Reading;
 use crate::vocabulary::{LogSite, Site, Vocabulary};
-use crate::{LogLine, Name, Operation, SeriesKey, Store};
+use crate::{LogLine, Name, Operation, Placement, SeriesKey, Store};
 
 /// How much of a log message is kept to show what its pattern stands for.
 const EXAMPLE_BYTES: usize = 400;
@@ -24,6 +26,7 @@ const EXAMPLE_BYTES: usize = 400;
 pub struct Collector {
     vocabulary: Arc<Mutex<Vocabulary>>,
     memory_per_sink: usize,
+    places: bool,
 }
 
 impl Collector {
@@ -34,6 +37,16 @@ impl Collector {
         Self {
             vocabulary: Arc::default(),
             memory_per_sink,
+            places: false,
+        }
+    }
+
+    /// Also notes the containers and hosts of services, for which readers must keep attributes.
+    #[must_use]
+    pub fn with_placements(self) -> Self {
+        Self {
+            places: true,
+            ..self
         }
     }
 
@@ -46,6 +59,7 @@ impl Collector {
             sites: Cache::default(),
             log_sites: Cache::default(),
             series: Cache::default(),
+            placements: self.places.then(Cache::default),
             pattern: String::new(),
         }
     }
@@ -54,16 +68,26 @@ impl Collector {
     pub fn finish(self, sinks: Vec<CollectorSink>) -> io::Result<Store> {
         let mut examples = BTreeMap::<Name, Name>::new();
         let mut parts = Vec::new();
+        let mut placements = BTreeSet::new();
         for sink in sinks {
             sink.error.map_or(Ok(()), Err)?;
             for ([_, pattern], _, (_, example)) in sink.log_sites.entries {
                 let kept = examples.entry(pattern).or_insert(example.clone());
                 *kept = example.min(kept.clone());
             }
+            for (names, ..) in sink.placements.into_iter().flat_map(|seen| seen.entries) {
+                let [service, instance, container, host] = names;
+                placements.insert(Placement {
+                    service,
+                    instance,
+                    container,
+                    host,
+                });
+            }
             parts.push(sink.records);
         }
         let vocabulary = std::mem::take(&mut *lock(&self.vocabulary));
-        Store::new(vocabulary, parts, examples)
+        Store::new(vocabulary, parts, examples, placements)
     }
 }
 
@@ -123,6 +147,7 @@ pub struct CollectorSink {
     sites: Cache<4, (u8, bool), u32>,
     log_sites: Cache<2, u8, (u32, Name)>,
     series: Cache<4, Reading, (u32, u64)>,
+    placements: Option<Cache<4, (), ()>>,
     pattern: String,
 }
 
@@ -163,6 +188,18 @@ impl CollectorSink {
     }
 
     #[inline]
+    fn place(&mut self, origin: Origin<'_>, attributes: &[Attribute<'_>]) {
+        if let Some(seen) = &mut self.placements {
+            let [container, host] = container_and_host(attributes);
+            seen.get(
+                [origin.service, origin.instance, container, host],
+                (),
+                || (),
+            );
+        }
+    }
+
+    #[inline]
     fn push(&mut self, record: Record) {
         if self.error.is_none() {
             self.error = self.records.push(record).err();
@@ -178,7 +215,12 @@ fn names_a_statement(name: &str) -> bool {
 }
 
 impl Sink for CollectorSink {
+    fn wants_attributes(&self) -> bool {
+        self.placements.is_some()
+    }
+
     fn span(&mut self, span: &Span<'_>) {
+        self.place(span.origin, span.attributes);
         let site = self.site_of(span);
         self.push(Record {
             key: span.trace.low,
@@ -230,6 +272,7 @@ impl Sink for CollectorSink {
     }
 
     fn sample(&mut self, sample: &Sample<'_>) {
+        self.place(sample.origin, sample.attributes);
         let reading = match sample.kind {
             SampleKind::Gauge => Reading::Gauge,
             SampleKind::Counter => Reading::Counter,

@@ -1,5 +1,7 @@
 //! Counts and timings, kept for each time window.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 use tracewhy_stats::{Share, Sketch};
 
@@ -118,6 +120,18 @@ impl Timings {
         filled
             .map(|(window, &count)| (window, sums.at(window) as f64 / count as f64))
             .collect()
+    }
+
+    /// The mean and the coarse maximum of the values in some windows, if there are any.
+    pub fn mean_and_peak(&self, windows: Range<usize>) -> Option<[f64; 2]> {
+        let cells = self.cells.iter();
+        let cells = cells.filter(|(cell, _)| windows.contains(&cell.window()));
+        let (mut values, mut total, mut peak) = (0, 0, 0);
+        for (_, &[count, sum]) in cells {
+            (values, total) = (values + count, total + u128::from(sum));
+            peak = peak.max(sum / count);
+        }
+        (values > 0).then(|| [total as f64 / values as f64, peak as f64])
     }
 
     /// For each window, the share of values at or above `edge`, one of [`coarse_edges`].

@@ -1,7 +1,7 @@
 //! Collected telemetry, ready to be summarised for any split in time.
 
 use std::cmp::Ordering;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::ops::{Range, RangeInclusive};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -14,12 +14,17 @@ use crate::partition::{PARTITIONS, Partitions, Record};
 use crate::reduce::Reducer;
 use crate::trace::Trace;
 use crate::vocabulary::Vocabulary;
-use crate::{Name, Summary, Windows};
+use crate::{Name, Placement, Summary, Windows};
 
 /// Windows are placed on the traces of as many partitions as it takes to reach this many.
 const SAMPLED_TRACES: usize = 20_000;
 /// Windows in each period of a comparison: enough to order onsets and to draw a plot.
 const WINDOWS: usize = 16;
+/// A long, busy period is followed more closely: in windows of PAVE's 3 seconds, as long as each
+/// has this many traces, up to this many windows.
+const FINE_SECONDS: f64 = 3.0;
+const FINE_TRACES: usize = 50;
+const MOST_WINDOWS: usize = 128;
 
 /// Telemetry partitioned by trace id, in memory or on disk.
 #[derive(Debug)]
@@ -27,6 +32,7 @@ pub struct Store {
     words: Vocabulary,
     parts: Vec<Partitions>,
     examples: BTreeMap<Name, Name>,
+    placements: BTreeSet<Placement>,
     /// The sorted start times of a fixed sample of the traces.
     starts: Vec<Nanos>,
 }
@@ -36,11 +42,13 @@ impl Store {
         words: Vocabulary,
         parts: Vec<Partitions>,
         examples: BTreeMap<Name, Name>,
+        placements: BTreeSet<Placement>,
     ) -> io::Result<Self> {
         let mut store = Self {
             words,
             parts,
             examples,
+            placements,
             starts: Vec::new(),
         };
         let mut starts = HashMap::<(u64, u64), i64>::default();
@@ -90,7 +98,7 @@ impl Store {
             windows.starts.push(focus.end);
             windows.starts.dedup();
         }
-        let [summary] = self.reduce([windows], None)?;
+        let [summary] = self.reduce([windows], &[])?;
         Ok(summary)
     }
 
@@ -98,7 +106,28 @@ impl Store {
     pub fn split(&self, at: Nanos) -> io::Result<[Summary; 2]> {
         let (before, after) = self.starts.split_at(self.rank(at));
         let windows = [before, after].map(|starts| Windows::over(starts, WINDOWS));
-        self.reduce(windows, Some(at))
+        self.reduce(windows, &[at])
+    }
+
+    /// Summarises the two halves of the traces.
+    pub fn halves(&self) -> io::Result<[Summary; 2]> {
+        let middle = self.starts.get(self.starts.len() / 2);
+        self.split(middle.copied().unwrap_or_default())
+    }
+
+    /// Summarises everything as one period, in windows as short as its traffic allows.
+    pub fn fine_summary(&self) -> io::Result<Summary> {
+        let [summary] = self.reduce([fine_windows(&self.starts)], &[])?;
+        Ok(summary)
+    }
+
+    /// As [`Self::fine_summary`], of the two periods between three ascending times.
+    pub fn fine_periods(&self, cuts: [Nanos; 3]) -> io::Result<[Summary; 2]> {
+        let [first, second, third] = cuts.map(|cut| self.rank(cut));
+        let periods = [0..0, first..second, second..third, 0..0];
+        let windows = periods.map(|period| fine_windows(&self.starts[period]));
+        let [_, before, after, _] = self.reduce(windows, &cuts)?;
+        Ok([before, after])
     }
 
     fn rank(&self, time: Nanos) -> usize {
@@ -115,7 +144,7 @@ impl Store {
     fn reduce<const N: usize>(
         &self,
         windows: [Windows; N],
-        at: Option<Nanos>,
+        cuts: &[Nanos],
     ) -> io::Result<[Summary; N]> {
         let next = AtomicUsize::new(0);
         let work = |_| -> io::Result<[Summary; N]> {
@@ -124,7 +153,7 @@ impl Store {
                 .map(|windows| Reducer::new(&self.words, windows));
             let mut worker = Worker {
                 words: &self.words,
-                at,
+                cuts,
                 reducers: &mut reducers,
                 trace: Trace::default(),
             };
@@ -140,6 +169,7 @@ impl Store {
         let mut sums = windows.map(|windows| Summary {
             windows,
             examples: self.examples.clone(),
+            placements: self.placements.clone(),
             ..Summary::default()
         });
         for part in parts {
@@ -154,14 +184,15 @@ impl Store {
 /// Groups one partition's records into traces and series, and hands each to its period.
 struct Worker<'a, 'b> {
     words: &'a Vocabulary,
-    at: Option<Nanos>,
+    /// Where each period ends and the next begins.
+    cuts: &'b [Nanos],
     reducers: &'b mut [Reducer<'a>],
     trace: Trace,
 }
 
 impl<'a> Worker<'a, '_> {
     fn period(&mut self, time: Nanos) -> &mut Reducer<'a> {
-        &mut self.reducers[period_of(time, self.at)]
+        &mut self.reducers[period_of(time, self.cuts)]
     }
 
     fn partition(&mut self, records: &[Record]) {
@@ -214,7 +245,7 @@ impl<'a> Worker<'a, '_> {
                 .iter()
                 .fold(i64::MAX, |start, span| start.min(span.time)),
         );
-        let reducer = &mut self.reducers[period_of(start, self.at)];
+        let reducer = &mut self.reducers[period_of(start, self.cuts)];
         reducer.summary.repeated_spans += (count - spans.len()) as u64;
         reducer.add_trace(&self.trace, spans, start, !logs.is_empty());
     }
@@ -227,16 +258,22 @@ impl<'a> Worker<'a, '_> {
             let sample = |record: &Record| (Nanos(record.time), f64::from_bits(record.value));
             let mut samples: Vec<_> = series.iter().map(sample).collect();
             samples.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
-            let at = self.at;
-            for period in samples.chunk_by(|a, b| period_of(a.0, at) == period_of(b.0, at)) {
+            let cuts = self.cuts;
+            for period in samples.chunk_by(|a, b| period_of(a.0, cuts) == period_of(b.0, cuts)) {
                 self.period(period[0].0).add_series(series[0].site, period);
             }
         }
     }
 }
 
-fn period_of(time: Nanos, at: Option<Nanos>) -> usize {
-    usize::from(at.is_some_and(|at| time >= at))
+fn period_of(time: Nanos, cuts: &[Nanos]) -> usize {
+    cuts.partition_point(|&cut| cut <= time)
+}
+
+fn fine_windows(starts: &[Nanos]) -> Windows {
+    let seconds = Windows::over(starts, 1).active_seconds;
+    let count = ((seconds / FINE_SECONDS) as usize).min(starts.len() / FINE_TRACES);
+    Windows::over(starts, count.clamp(WINDOWS, MOST_WINDOWS))
 }
 
 /// Gives trace ids that were cut to 64 bits their high half back, if only one could be meant.
@@ -268,4 +305,23 @@ fn order_copies(a: &Record, b: &Record, words: &Vocabulary) -> Ordering {
         )
     };
     key(a).cmp(&key(b))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn windows_are_three_seconds_long_and_widen_on_thin_traffic() {
+        let count = |seconds: i64, each_second: i64| {
+            let starts =
+                (0..=seconds * each_second).map(|i| Nanos(i * Nanos::SECOND / each_second));
+            fine_windows(&Vec::from_iter(starts)).starts.len()
+        };
+        assert_eq!(
+            [count(241, 40), count(241, 10), count(241, 1)],
+            [80, 48, WINDOWS]
+        );
+        assert_eq!(count(3600, 5), MOST_WINDOWS);
+    }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tracewhy_model::Level;
 
-use crate::{Behaviour, Series, SeriesKey, Tally, Timings, Windows};
+use crate::{Behaviour, Placement, Series, SeriesKey, Tally, Timings, Windows};
 
 /// A name from the telemetry, cheap to clone.
 pub type Name = Arc<str>;
@@ -207,6 +207,8 @@ pub struct Summary {
     pub series: BTreeMap<SeriesKey, Series>,
     /// One message for each log pattern.
     pub examples: BTreeMap<Name, Name>,
+    /// Where services run, if the collector was asked to note that.
+    pub placements: BTreeSet<Placement>,
 }
 
 impl Summary {
@@ -240,6 +242,7 @@ impl Summary {
             self.calls.entry(key).or_default().merge(&call);
         }
         self.series.extend(other.series);
+        self.placements.extend(other.placements);
         for (pattern, message) in other.examples {
             let kept = self.examples.entry(pattern).or_insert(message.clone());
             *kept = message.min(kept.clone());
