@@ -16,4 +16,7 @@ pub use blame::{Case, Cases, Method, Question, Settings, summarise};
 pub use matrix::{RunSetError, component_rows, explain_run_set};
 pub use region::{compare_regions, has_cycles, testbed, wm_sar, wm_sar_published};
 pub use scores::{Grouping, GroupingError, Scores, compare_scores};
-pub use services::{Thresholds, explain_recording, explain_services};
+pub use services::{
+    Thresholds, UnknownTarget, baseline_flaw, default_rules, explain_recording, explain_services,
+    label, resolve_targets,
+};

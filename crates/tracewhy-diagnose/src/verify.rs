@@ -21,6 +21,11 @@ impl Began {
         earliest: Nanos(i64::MIN),
         latest: Nanos(i64::MAX),
     };
+
+    /// Whether `effect` may have begun no earlier than this.
+    pub(crate) fn allows(self, effect: Self) -> bool {
+        self.earliest <= effect.latest
+    }
 }
 
 /// What it takes for a deviation to count as a cause.
@@ -55,6 +60,21 @@ pub(crate) struct Deviation<State> {
     pub alarm: bool,
 }
 
+impl<State> Deviation<State> {
+    /// The same deviation, as a state of another vocabulary.
+    pub(crate) fn with<Other>(&self, state: Other) -> Deviation<Other> {
+        Deviation {
+            component: self.component.clone(),
+            state,
+            began: self.began,
+            standing: self.standing,
+            weight: self.weight,
+            size: self.size,
+            alarm: self.alarm,
+        }
+    }
+}
+
 /// A way by which one deviation could have caused another.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Link<Channel> {
@@ -67,18 +87,39 @@ pub(crate) struct Link<Channel> {
 
 /// States that can lead to other states through a channel.
 #[derive(Debug)]
-pub(crate) struct Rule<State: 'static, Channel> {
-    pub from: &'static [State],
+pub(crate) struct Rule<'r, State, Channel> {
+    pub from: &'r [State],
     pub channel: Channel,
-    pub to: &'static [State],
+    pub to: &'r [State],
+}
+
+/// Why a link was not followed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Refusal {
+    NoRule,
+    TooEarly,
+    TooSmall,
+}
+
+/// A link that fits a rule and the order of time.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Way {
+    /// Its position among the links.
+    pub link: usize,
+    /// The position of the first rule that it fits.
+    pub rule: usize,
+    to: usize,
+    needs: f64,
 }
 
 /// Deviations, and the links between them that fit a rule and the order of time.
 #[derive(Debug)]
 pub(crate) struct Graph<State> {
     pub nodes: Vec<Deviation<State>>,
-    /// For each node, where it leads and what size that needs.
-    next: Vec<Vec<(usize, f64)>>,
+    /// For each node, where it leads.
+    next: Vec<Vec<Way>>,
+    /// For each node, the positions of its links that lead nowhere.
+    refused: Vec<Vec<(usize, Refusal)>>,
 }
 
 /// All that follows from some deviations.
@@ -88,6 +129,8 @@ pub(crate) struct Reach {
     pub nodes: BTreeMap<usize, Option<usize>>,
     /// The links followed, nearest the seeds first.
     pub hops: Vec<(usize, usize)>,
+    /// The most that arrives at each node.
+    carried: BTreeMap<usize, f64>,
 }
 
 impl Reach {
@@ -104,22 +147,35 @@ impl<State: PartialEq> Graph<State> {
     pub(crate) fn new<Channel: PartialEq>(
         nodes: Vec<Deviation<State>>,
         links: impl IntoIterator<Item = Link<Channel>>,
-        rules: &[Rule<State, Channel>],
+        rules: &[Rule<'_, State, Channel>],
     ) -> Self {
         let mut next = vec![Vec::new(); nodes.len()];
-        for link in links {
+        let mut refused = vec![Vec::new(); nodes.len()];
+        for (index, link) in links.into_iter().enumerate() {
             let (cause, effect) = (&nodes[link.from], &nodes[link.to]);
-            let fits = |rule: &Rule<State, Channel>| {
+            let fits = |rule: &Rule<'_, State, Channel>| {
                 rule.channel == link.channel
                     && rule.from.contains(&cause.state)
                     && rule.to.contains(&effect.state)
             };
-            let in_order = cause.began.earliest <= effect.began.latest;
-            if link.from != link.to && in_order && rules.iter().any(fits) {
-                next[link.from].push((link.to, link.needs));
+            let in_order = cause.began.allows(effect.began);
+            match rules.iter().position(fits) {
+                _ if link.from == link.to => {}
+                None => refused[link.from].push((index, Refusal::NoRule)),
+                Some(_) if !in_order => refused[link.from].push((index, Refusal::TooEarly)),
+                Some(rule) => next[link.from].push(Way {
+                    link: index,
+                    rule,
+                    to: link.to,
+                    needs: link.needs,
+                }),
             }
         }
-        Self { nodes, next }
+        Self {
+            nodes,
+            next,
+            refused,
+        }
     }
 
     /// Follows the effects of `seeds`. What a path carries is the least size along it.
@@ -134,7 +190,7 @@ impl<State: PartialEq> Graph<State> {
         let mut followed = std::collections::BTreeSet::new();
         while let Some(from) = queue.pop_front() {
             let size = carried[&from];
-            for &(to, _) in self.next[from].iter().filter(|(_, needs)| size >= *needs) {
+            for &Way { to, .. } in self.next[from].iter().filter(|way| size >= way.needs) {
                 if followed.insert((from, to)) {
                     reach.hops.push((from, to));
                 }
@@ -146,7 +202,20 @@ impl<State: PartialEq> Graph<State> {
                 }
             }
         }
-        reach
+        Reach { carried, ..reach }
+    }
+
+    /// What became of each link that starts within `reach`, by its position among the links.
+    pub(crate) fn outcomes(&self, reach: &Reach) -> Vec<Result<Way, (usize, Refusal)>> {
+        let mut outcomes = Vec::new();
+        for (&from, &size) in &reach.carried {
+            outcomes.extend(self.next[from].iter().map(|&way| match size >= way.needs {
+                true => Ok(way),
+                false => Err((way.link, Refusal::TooSmall)),
+            }));
+            outcomes.extend(self.refused[from].iter().copied().map(Err));
+        }
+        outcomes
     }
 }
 
@@ -155,7 +224,7 @@ mod tests {
     use super::*;
     use crate::cover::cover;
 
-    const RULES: &[Rule<char, ()>] = &[Rule {
+    const RULES: &[Rule<'_, char, ()>] = &[Rule {
         from: &['s'],
         channel: (),
         to: &['s'],
@@ -203,7 +272,18 @@ mod tests {
             node("too large", 's', (7, 8), 99.0),
         ];
         let links = [(0, 1, 10.0), (0, 2, 0.0), (0, 3, 0.0), (1, 4, 11.0)];
-        assert_eq!(graph(nodes, &links).forward(&[0]).hops, [(0, 1)]);
+        let graph = graph(nodes, &links);
+        let reach = graph.forward(&[0]);
+        assert_eq!(reach.hops, [(0, 1)]);
+        let refused = graph.outcomes(&reach).into_iter().filter_map(Result::err);
+        assert_eq!(
+            Vec::from_iter(refused),
+            [
+                (1, Refusal::NoRule),
+                (2, Refusal::TooEarly),
+                (3, Refusal::TooSmall)
+            ]
+        );
     }
 
     #[test]

@@ -81,7 +81,7 @@ const fn rule(
     from: &'static [State],
     channel: Channel,
     to: &'static [State],
-) -> Rule<State, Channel> {
+) -> Rule<'static, State, Channel> {
     Rule { from, channel, to }
 }
 

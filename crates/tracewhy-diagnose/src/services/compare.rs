@@ -16,6 +16,13 @@ const STALL_SECONDS: f64 = 2.0;
 pub(super) const THIN: u64 = 10;
 /// The log-likelihood ratio from which a rise is taken to have begun within the candidate.
 const CLEAR_START: f64 = 8.0;
+/// How far above the baseline's median a straggler lies. Scheduling alone moves values by less.
+const STRAGGLING: Gate = Gate {
+    ratio: 1.0 + MATERIAL_DELAY,
+    floor: 5_000_000,
+};
+/// The level of the best of their thresholds. Five stragglers against none just pass it.
+const STRAGGLERS_ALPHA: f64 = 0.03;
 
 /// Values from a number of traces. Values within one trace are not independent.
 #[derive(Debug, Clone, Copy)]
@@ -125,13 +132,6 @@ pub(super) fn slowdown(
 ) -> Option<Shift> {
     let [before, after] = samples;
     let counts = samples.map(|sample| sample.timings.whole().count());
-    let tail = |sample: Sample<'_>, edge: u64| {
-        let whole = sample.timings.whole();
-        per_trace(
-            Share::new(whole.count_from(edge), whole.count()),
-            sample.traces,
-        )
-    };
     let mut best: Option<(Shift, u64)> = None;
     for (percent, _) in PERCENTILES
         .into_iter()
@@ -184,6 +184,41 @@ pub(super) fn slowdown(
         began: began(&after.timings.shares_from(edge), clock),
         ..shift
     })
+}
+
+/// The share of a sample from `edge` up.
+fn tail(sample: Sample<'_>, edge: u64) -> Share {
+    let whole = sample.timings.whole();
+    per_trace(
+        Share::new(whole.count_from(edge), whole.count()),
+        sample.traces,
+    )
+}
+
+/// Tests whether some values, however few and however briefly, lie well above the baseline's
+/// median where few of its own do. It cannot tell a fault from a pause of the machine, so it
+/// serves only to follow a fault that is known.
+pub(super) fn stragglers(samples: Both<Sample<'_>>, clock: &Windows) -> Option<Shift> {
+    let [before, after] = samples.map(|sample| sample.timings.whole());
+    let usual = before.percentile(50)?;
+    let least =
+        ((usual as f64 * STRAGGLING.ratio) as u64).max(usual.saturating_add(STRAGGLING.floor));
+    let tests = coarse_edges(least, after.percentile(100)?).map(|edge| {
+        let shares = samples.map(|sample| tail(sample, edge));
+        (fisher_rise(shares[0], shares[1]), shares, edge)
+    });
+    let (p, shares, edge) = tests.min_by(|a, b| a.0.total_cmp(&b.0))?;
+    // The percentile in the middle of the stragglers describes them.
+    let percent = (100.0 - 50.0 * shares[1].rate()).min(99.0) as u8;
+    let values = [before.percentile(percent)?, after.percentile(percent)?];
+    let shift = Shift {
+        percent,
+        values,
+        p,
+        added: values[1].saturating_sub(usual) as f64 * (shares[1].rate() - shares[0].rate()),
+        began: began(&samples[1].timings.shares_from(edge), clock),
+    };
+    (p <= STRAGGLERS_ALPHA && shift.ratio() >= STRAGGLING.ratio).then_some(shift)
 }
 
 /// Tests whether values shrank, at the median or the lower quartile.

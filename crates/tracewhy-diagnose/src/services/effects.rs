@@ -83,9 +83,17 @@ impl<'s, 'a> Web<'s, 'a> {
 
     fn slower(&self, samples: Both<Sample<'_>>) -> Option<Shift> {
         let thin = samples.iter().any(|sample| sample.traces < THIN);
-        let shift = slowdown(samples, Gate::LENIENT, None, self.system.clock())?;
-        (plausible(shift.p) || (thin && shift.percent == 50 && shift.ratio() >= PLAIN_RATIO))
-            .then_some(shift)
+        let shift = slowdown(samples, Gate::LENIENT, None, self.system.clock()).filter(|shift| {
+            plausible(shift.p) || (thin && shift.percent == 50 && shift.ratio() >= PLAIN_RATIO)
+        });
+        match (shift, self.system.faint_delay(samples)) {
+            // A pause in the baseline can cancel the rise in the mean.
+            (Some(shift), Some(faint)) => Some(Shift {
+                added: shift.added.max(faint.added),
+                ..shift
+            }),
+            (shift, faint) => shift.or(faint),
+        }
     }
 
     /// The requests that make a call, which on the candidate's side may be another one.

@@ -4,16 +4,22 @@ use std::collections::BTreeMap;
 
 use super::effects::Web;
 use super::finding::{Finding, Place, State};
-use super::rules::Channel;
-use crate::verify::Link;
+use super::rules::{Channel, RULES};
+use crate::verify::{Graph, Link};
 
 /// A caller that waits this many nanoseconds longer may time out, and then skip work or complain.
-const TIME_OUT: f64 = 500e6;
+pub(super) const TIME_OUT: f64 = 500e6;
 /// Pressure on a caller delays all its calls. It accounts for a gap up to this many times the others.
 const UNEVEN_GAPS: f64 = 4.0;
 
 impl Web<'_, '_> {
-    pub(super) fn links(&self) -> Vec<Link<Channel>> {
+    /// The findings, joined by the links that fit a rule.
+    pub(super) fn graph(&self) -> Graph<State> {
+        let deviations = self.findings.iter().map(|it| it.deviation.clone());
+        Graph::new(deviations.collect(), self.links(), RULES)
+    }
+
+    fn links(&self) -> Vec<Link<Channel>> {
         let mut by_service = BTreeMap::<&str, Vec<usize>>::new();
         for (index, finding) in self.findings.iter().enumerate() {
             by_service.entry(finding.service()).or_default().push(index);

@@ -12,6 +12,7 @@ mod context;
 mod detect;
 mod effects;
 mod finding;
+mod label;
 mod links;
 mod onset;
 mod outcome;
@@ -23,6 +24,7 @@ mod thresholds;
 use tracewhy_model::{Explanation, Verdict};
 use tracewhy_summary::Summary;
 
+pub use self::label::{UnknownTarget, baseline_flaw, default_rules, label, resolve_targets};
 pub use self::onset::explain_recording;
 pub use self::thresholds::Thresholds;
 use self::{
@@ -33,7 +35,6 @@ use self::{
     thresholds::MIN_TRACES,
 };
 use crate::cover::cover;
-use crate::verify::Graph;
 
 /// Says whether users were hurt between two periods, where that started and how it spread.
 pub fn explain_services(
@@ -44,12 +45,7 @@ pub fn explain_services(
     let system = System::new([baseline, candidate], thresholds);
     let mut detected = detect::detect(&system);
     let web = Web::new(&system, &mut detected);
-    let (links, findings) = (web.links(), web.findings);
-    let deviations = findings
-        .iter()
-        .map(|finding| finding.deviation.clone())
-        .collect();
-    let graph = Graph::new(deviations, links, rules::RULES);
+    let (graph, findings) = (web.graph(), web.findings);
     let cover = cover(&graph);
     let answer = Answer {
         system: &system,

@@ -35,7 +35,7 @@ const BROKEN: &[State] = &[
 ];
 const MISLED: &[State] = &[LostStep, NewError, CutShort];
 
-pub(super) const RULES: &[Rule<State, Channel>] = &[
+pub(super) const RULES: &[Rule<'_, State, Channel>] = &[
     Rule {
         from: PRESSURE,
         channel: Channel::Service,

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use tracewhy_summary::{Call, Endpoint, Name, Operation, Route, Summary, Tally, Target, Windows};
 
 use super::Thresholds;
-use super::compare::THIN;
+use super::compare::{Sample, Shift, THIN, stragglers};
 
 /// The baseline's and the candidate's.
 pub(super) type Both<T> = [T; 2];
@@ -129,6 +129,8 @@ impl Edge<'_> {
 pub(super) struct System<'a> {
     pub sides: Both<&'a Summary>,
     pub thresholds: Thresholds,
+    /// A fault is known to be there, so fainter effects are followed than could be searched for.
+    pub injected: bool,
     pub sites: BTreeMap<&'a Operation, Site<'a>>,
     edges: BTreeMap<&'a Operation, Vec<Edge<'a>>>,
     /// Load generators and other clients that stand in for users.
@@ -153,6 +155,7 @@ impl<'a> System<'a> {
         let mut system = Self {
             sides,
             thresholds,
+            injected: false,
             sites,
             edges,
             drivers: BTreeSet::new(),
@@ -179,6 +182,11 @@ impl<'a> System<'a> {
     /// The candidate's time windows.
     pub(super) fn clock(&self) -> &'a Windows {
         &self.sides[1].windows
+    }
+
+    /// A delay that is too faint to be believed unless a fault is known.
+    pub(super) fn faint_delay(&self, samples: Both<Sample<'_>>) -> Option<Shift> {
+        self.injected.then(|| stragglers(samples, self.clock()))?
     }
 
     pub(super) fn is_driver(&self, service: &Name) -> bool {

@@ -54,7 +54,8 @@ impl Judge<'_, '_> {
         make: impl FnOnce(&Shift) -> Finding,
     ) -> Option<Finding> {
         let test = |gate| slowdown(probe.samples, gate, probe.peers, self.system.clock());
-        let lenient = test(Gate::LENIENT).filter(|shift| plausible(shift.p))?;
+        let lenient = test(Gate::LENIENT).filter(|shift| plausible(shift.p));
+        let lenient = lenient.or_else(|| self.system.faint_delay(probe.samples))?;
         let passing = |gate| test(gate).filter(|shift| plausible(shift.p));
         let multiplied = Gate {
             ratio: self.system.thresholds.slowdown,

@@ -11,6 +11,7 @@ mod steps;
 mod usage;
 
 pub(super) use habits::{Break, Strength};
+pub(super) use resources::{MEMORY_STEP_BYTES, Pair, SATURATED, pairs};
 pub(super) use silence::Outage;
 pub(super) use usage::{Usage, usage_of};
 

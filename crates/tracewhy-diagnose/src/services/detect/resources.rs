@@ -12,7 +12,7 @@ use crate::services::system::{Both, System};
 use crate::verify::Standing;
 
 /// A rise to this share of the limit is saturation, however high the baseline was.
-const SATURATED: f64 = 0.8;
+pub(in crate::services) const SATURATED: f64 = 0.8;
 /// Below this share there is room to spare, and the rise ranks by its effects rather than by itself.
 const NEARLY_SATURATED: f64 = 0.7;
 const HEADROOM_WEIGHT: f64 = 0.2;
@@ -20,35 +20,35 @@ const HEADROOM_WEIGHT: f64 = 0.2;
 const CPU_STEP: f64 = 0.3;
 /// Memory that grew by this factor and by this many bytes, or this share of the limit, is too.
 const MEMORY_FACTOR: f64 = 1.5;
-const MEMORY_STEP_BYTES: f64 = 50e6;
+pub(in crate::services) const MEMORY_STEP_BYTES: f64 = 50e6;
 const MEMORY_STEP_SHARE: f64 = 0.25;
 /// Fewer baseline samples say nothing of what is usual.
 const MIN_SAMPLES: usize = 3;
 
 /// A candidate series, and the baseline series that are most like it.
-struct Pair<'a> {
-    key: &'a SeriesKey,
+pub(in crate::services) struct Pair<'a> {
+    pub key: &'a SeriesKey,
     series: Both<Vec<&'a Series>>,
     /// Whether the baseline has the same instance, and the same labels.
     same: (bool, bool),
 }
 
 /// Levels that decide.
-struct Levels {
-    usual: f64,
+pub(in crate::services) struct Levels {
+    pub usual: f64,
     /// The baseline's upper decile.
     usual_high: f64,
     /// What a third of the candidate reaches, and at least two samples.
-    sustained: f64,
+    pub sustained: f64,
     peak: f64,
 }
 
 impl Pair<'_> {
-    fn chunks(&self, side: usize) -> impl Iterator<Item = &Chunk> {
+    pub(in crate::services) fn chunks(&self, side: usize) -> impl Iterator<Item = &Chunk> {
         self.series[side].iter().flat_map(|series| &series.chunks)
     }
 
-    fn levels(&self) -> Option<Levels> {
+    pub(in crate::services) fn levels(&self) -> Option<Levels> {
         let [before, after] = [0, 1].map(|side| {
             let mut levels: Vec<_> = self.chunks(side).map(Chunk::level).collect();
             levels.sort_by(f64::total_cmp);
@@ -95,7 +95,7 @@ impl Pair<'_> {
         ])
     }
 
-    fn claim(&self, usage: Usage) -> Evidence {
+    pub(in crate::services) fn claim(&self, usage: Usage) -> Evidence {
         let SeriesKey {
             service,
             metric,
@@ -164,7 +164,8 @@ impl Pair<'_> {
     }
 }
 
-pub(super) fn detect(system: &System<'_>, findings: &mut Vec<Finding>) {
+/// Each candidate series of CPU, memory or restarts that has a baseline.
+pub(in crate::services) fn pairs<'a>(system: &System<'a>) -> Vec<(Pair<'a>, Usage)> {
     let mut baseline = BTreeMap::<_, Vec<_>>::new();
     for (key, series) in &system.sides[0].series {
         baseline
@@ -172,18 +173,10 @@ pub(super) fn detect(system: &System<'_>, findings: &mut Vec<Finding>) {
             .or_default()
             .push((key, series));
     }
-    // For each service, the greatest share of its CPU limit and of its memory limit in use.
-    let mut limits = BTreeMap::<_, [Option<f64>; 2]>::new();
-    let mut strongest = BTreeMap::<_, Finding>::new();
-    for (key, after) in &system.sides[1].series {
-        let traced = system.requests_of(&key.service) != [0, 0];
-        let (Some(usage), Some(before)) = (
-            usage_of(key),
-            baseline.get(&(&key.service, &key.metric, key.is_total)),
-        ) else {
-            continue;
-        };
-        let pair = [(true, true), (false, true), (false, false)]
+    let paired = |(key, after): (&'a SeriesKey, &'a Series)| {
+        let usage = usage_of(key)?;
+        let before = baseline.get(&(&key.service, &key.metric, key.is_total))?;
+        let mut pairs = [(true, true), (false, true), (false, false)]
             .into_iter()
             .map(|same| {
                 let alike = |other: &SeriesKey| {
@@ -200,18 +193,27 @@ pub(super) fn detect(system: &System<'_>, findings: &mut Vec<Finding>) {
                     same,
                 }
             });
-        let pair = pair.into_iter().find(|pair| !pair.series[0].is_empty());
+        Some((pairs.find(|pair| !pair.series[0].is_empty())?, usage))
+    };
+    system.sides[1].series.iter().filter_map(paired).collect()
+}
+
+pub(super) fn detect(system: &System<'_>, findings: &mut Vec<Finding>) {
+    // For each service, the greatest share of its CPU limit and of its memory limit in use.
+    let mut limits = BTreeMap::<_, [Option<f64>; 2]>::new();
+    let mut strongest = BTreeMap::<_, Finding>::new();
+    for (pair, usage) in pairs(system) {
+        let key = pair.key;
+        let traced = system.requests_of(&key.service) != [0, 0];
         if let (Usage::Cpu(Some(whole)) | Usage::Memory(Some(whole)), Some(levels)) =
-            (usage, pair.as_ref().and_then(Pair::levels))
+            (usage, pair.levels())
             && key.metric.contains("limit")
         {
             let share = &mut limits.entry(&key.service).or_default()
                 [usize::from(matches!(usage, Usage::Memory(_)))];
             *share = Some(share.unwrap_or(0.0).max(levels.sustained / whole));
         }
-        let Some(mut finding) = pair
-            .filter(|_| !key.service.is_empty())
-            .and_then(|pair| judge(system, &pair, usage))
+        let Some(mut finding) = judge(system, &pair, usage).filter(|_| !key.service.is_empty())
         else {
             continue;
         };

@@ -1,0 +1,50 @@
+//! Phase 1: where the rules could lead from the targets, whatever was measured.
+
+use std::collections::BTreeSet;
+
+use tracewhy_model::rca::{Fault, Layer, Rule, State};
+
+use super::rules::causes;
+use super::scene::Scene;
+use super::signature::signature;
+
+/// The candidate hops, each from a vertex to an operation. A route over several calls counts as
+/// its calls.
+pub(super) fn candidates(
+    scene: &Scene<'_, '_>,
+    faults: &[Fault],
+    rules: &[Rule],
+) -> BTreeSet<[usize; 2]> {
+    let topology = &scene.topology;
+    let (mut hops, mut open) = (BTreeSet::new(), Vec::new());
+    for fault in faults {
+        let (layer, state) = signature(fault.fault_type.mechanism).root;
+        for root in scene.roots(&fault.service, layer) {
+            open.push((root, state));
+            for span in topology.within(&fault.service, Layer::Span) {
+                hops.insert([root, span]);
+                open.extend([(span, State::Injected), (span, State::Healthy)]);
+            }
+        }
+    }
+    let mut seen = BTreeSet::new();
+    while let Some((vertex, state)) = open.pop() {
+        let applies = |(index, rule): &(usize, &Rule)| {
+            rule.from == topology.vertices[vertex].layer
+                && causes(rule).contains(&state)
+                && seen.insert((vertex, *index))
+        };
+        for (_, rule) in rules.iter().enumerate().filter(applies) {
+            for route in topology.routes(vertex, &rule.through) {
+                let end = route[route.len() - 1];
+                match rule.through.iter().all(|&layer| layer == Layer::Span) {
+                    true => hops.extend(route.array_windows().copied()),
+                    false => _ = hops.insert([vertex, end]),
+                }
+                open.extend(rule.to.iter().map(|&state| (end, state)));
+            }
+        }
+    }
+    hops.retain(|&[_, to]| !scene.is_driver(to));
+    hops
+}

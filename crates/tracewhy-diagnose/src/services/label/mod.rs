@@ -1,0 +1,163 @@
+//! PAVE (Fang et al., *OpenRCA 2.0*, 2026): the paths by which known faults spread.
+//!
+//! [`candidates`] is its first phase. In the second, [`signature`] asks whether each fault shows
+//! at its target, and [`spread`] hands the deviations that it could account for to the verifier.
+
+mod baseline;
+mod candidates;
+mod dropped;
+mod paths;
+mod published;
+mod rules;
+mod scene;
+mod sentence;
+mod signature;
+mod signs;
+mod spread;
+mod stages;
+mod target;
+mod timeline;
+mod topology;
+mod traffic;
+
+use std::collections::BTreeSet;
+
+use tracewhy_model::rca::{Fault, Label, LabelVerdict, LabelledFault, Rule};
+use tracewhy_model::{Evidence, Harm};
+use tracewhy_summary::Summary;
+
+pub use self::baseline::baseline_flaw;
+pub use self::rules::default_rules;
+pub use self::target::{UnknownTarget, resolve_targets};
+use self::{paths::Paths, scene::Scene, signature::Marks, spread::Spread};
+use super::compare::THIN;
+use super::finding::{Finding, State};
+use super::system::System;
+use super::{Thresholds, context, needed, outcome};
+
+/// The most that the level of the tests is raised for a target that is named in advance.
+const MOST_ALPHA: f64 = 0.1;
+/// More claims for one fault would only repeat these.
+const FAULT_CLAIMS: usize = 5;
+
+/// One fault, and how far it went.
+struct Followed<'s> {
+    fault: &'s Fault,
+    marks: Marks<'s>,
+    spread: Spread<'s>,
+}
+
+/// Follows each of `faults` from its target towards users, by `rules`.
+pub fn label(
+    baseline: &Summary,
+    candidate: &Summary,
+    faults: &[Fault],
+    rules: &[Rule],
+) -> Result<Label, UnknownTarget> {
+    let sides = [baseline, candidate];
+    let faults = resolve_targets(sides, faults)?;
+    let mut system = System::new(sides, thresholds(baseline));
+    system.injected = true;
+    let scene = Scene::of(&system);
+    let follow = |fault| {
+        let marks = Marks::of(&scene, fault, &faults);
+        let spread = Spread::of(&scene, fault, &marks, rules);
+        Followed {
+            fault,
+            marks,
+            spread,
+        }
+    };
+    let followed: Vec<_> = faults.iter().map(follow).collect();
+    let candidates = candidates::candidates(&scene, &faults, rules);
+
+    let mut label = Label::default();
+    Paths::of(&scene, &followed, rules).fill(&mut label);
+    if label.alarm_nodes.is_empty() {
+        label.unexplained = harm_to_users(&scene);
+    }
+    let hurt = !label.unexplained.is_empty();
+    label.faults = followed.iter().map(|it| judged(&scene, it, hurt)).collect();
+    label.verdict = label
+        .faults
+        .iter()
+        .map(|it| it.verdict)
+        .max()
+        .unwrap_or_default();
+    label.summary = sentence::summary(&label);
+    label.dropped = dropped::dropped(&scene, &followed, &candidates);
+    label.stages = stages::stages(&scene, &candidates, &label);
+    [label.baseline, label.candidate] = sides.map(context::period);
+    label.needed = needed("baseline", baseline).or_else(|| needed("candidate", candidate));
+    label.warnings = [context::warnings(&system), scene.warnings.clone()].concat();
+    label
+        .warnings
+        .extend(followed.iter().flat_map(|it| warnings(&system, it)));
+    Ok(label)
+}
+
+/// `explain` corrects its tests for searching every service. A target is named in advance, so it
+/// gets the whole level to itself.
+fn thresholds(baseline: &Summary) -> Thresholds {
+    let services: BTreeSet<_> = baseline.endpoints.keys().map(|it| &it.service).collect();
+    let usual = Thresholds::default();
+    let alpha = (usual.alpha * services.len().max(1) as f64).min(MOST_ALPHA);
+    Thresholds { alpha, ..usual }
+}
+
+/// What users suffered, by tests that need no cause to believe them.
+fn harm_to_users(scene: &Scene<'_, '_>) -> Vec<Evidence> {
+    let strict = System::new(scene.system.sides, Thresholds::default());
+    let impacts = outcome::impacts(&strict, &scene.findings).into_iter();
+    let impacts = impacts.filter(|impact| impact.effect <= Harm::Slower);
+    let at_entry = |it: &&Finding| {
+        it.deviation.alarm
+            && it.is_strong()
+            && matches!(it.state(), State::LostStep | State::Silent)
+    };
+    let at_entry = scene
+        .findings
+        .iter()
+        .filter(at_entry)
+        .map(|it| it.evidence[0].clone());
+    impacts
+        .flat_map(|impact| impact.evidence)
+        .chain(at_entry)
+        .collect()
+}
+
+fn judged(scene: &Scene<'_, '_>, it: &Followed<'_>, users_hurt: bool) -> LabelledFault {
+    let fault_type = it.fault.fault_type;
+    let verdict = if it.marks.evidence.is_empty() {
+        LabelVerdict::Ineffective
+    } else if !it.spread.harmful.is_empty() {
+        LabelVerdict::Attributed
+    } else if users_hurt {
+        LabelVerdict::UnexplainedImpact
+    } else {
+        LabelVerdict::Absorbed
+    };
+    LabelledFault {
+        fault: it.fault.clone(),
+        fault_kind: fault_type.label,
+        verdict,
+        expected: signature::signature(fault_type.mechanism).expected,
+        evidence: it
+            .marks
+            .evidence
+            .iter()
+            .take(FAULT_CLAIMS)
+            .cloned()
+            .collect(),
+        path: paths::longest(scene, &it.spread),
+    }
+}
+
+fn warnings(system: &System<'_>, it: &Followed<'_>) -> Vec<String> {
+    let service = &it.fault.service;
+    let [before, after] = system.requests_of(&service.as_str().into());
+    let thin = (it.marks.evidence.is_empty() && before.min(after) < THIN).then(|| {
+        format!("{service} handled {before} requests before the injection and {after} during it, which may be too few to show a fault")
+    });
+    it.marks.warnings.iter().cloned().chain(thin).collect()
+}

@@ -1,0 +1,79 @@
+//! Finding the service that an injection names.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tracewhy_model::rca::Fault;
+use tracewhy_summary::Summary;
+
+/// How many services are suggested for a name that is not found.
+const SUGGESTED: usize = 5;
+
+/// An injection names a service that has no spans.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("the target `{name}` is not among the {count} services that have spans; the nearest are {}", nearest.join(", "))]
+pub struct UnknownTarget {
+    name: String,
+    count: usize,
+    nearest: Vec<String>,
+}
+
+/// The faults, with their targets and peers named as the spans of either side name them.
+pub fn resolve_targets(
+    sides: [&Summary; 2],
+    faults: &[Fault],
+) -> Result<Vec<Fault>, UnknownTarget> {
+    let mut resolved = Vec::new();
+    for mut fault in faults.iter().cloned() {
+        fault.service = service_named(sides, &fault.service)?;
+        // A peer may be a database or anything else without spans.
+        fault.peer = fault
+            .peer
+            .take()
+            .map(|peer| service_named(sides, &peer).unwrap_or(peer));
+        fault.end = fault.until();
+        // A fault on several pods of a service is one fault.
+        if !resolved.contains(&fault) {
+            resolved.push(fault);
+        }
+    }
+    Ok(resolved)
+}
+
+/// The service with this name or, failing that, the only one with a pod or container of this
+/// name, or whose name differs only in case, hyphens and underscores.
+fn service_named(sides: [&Summary; 2], name: &str) -> Result<String, UnknownTarget> {
+    let operations = sides.iter().flat_map(|side| side.endpoints.keys());
+    let services: BTreeSet<&str> = operations.map(|it| &*it.service).collect();
+    if services.contains(name) {
+        return Ok(name.to_owned());
+    }
+    let bare = |name: &str| name.replace(['-', '_'], "").to_lowercase();
+    let mut known = BTreeMap::<String, BTreeSet<&str>>::new();
+    let places = sides.iter().flat_map(|side| &side.placements);
+    let places =
+        places.flat_map(|it| [&it.instance, &it.container].map(|alias| (&**alias, &*it.service)));
+    for (alias, service) in services.iter().map(|&it| (it, it)).chain(places) {
+        if services.contains(service) && !alias.is_empty() {
+            known.entry(bare(alias)).or_default().insert(service);
+        }
+    }
+    if let [only] = Vec::from_iter(known.remove(&bare(name)).unwrap_or_default())[..] {
+        return Ok(only.to_owned());
+    }
+    let likeness = |service: &str| {
+        let [service, name] = [service, name].map(bare);
+        f64::from(service.contains(&name) || name.contains(&service))
+            + strsim::jaro_winkler(&service, &name)
+    };
+    let mut nearest = Vec::from_iter(services.iter().copied());
+    nearest.sort_by(|a, b| likeness(b).total_cmp(&likeness(a)));
+    Err(UnknownTarget {
+        name: name.to_owned(),
+        count: services.len(),
+        nearest: nearest
+            .into_iter()
+            .take(SUGGESTED)
+            .map(str::to_owned)
+            .collect(),
+    })
+}
