@@ -82,6 +82,8 @@ pub(crate) enum Cause {
     #[error(transparent)]
     Graph(crate::graph::Flaw),
     #[error(transparent)]
+    Experiment(crate::rca::Flaw),
+    #[error(transparent)]
     Workflow(#[from] crate::workflow::Flaw),
 }
 
@@ -152,6 +154,7 @@ impl Error {
         Some(match &self.cause {
             Cause::Read(_) => return None,
             Cause::Runs(problem) => problem.hint(),
+            Cause::Experiment(flaw) => flaw.hint(),
             Cause::Graph(flaw) => flaw.hint().into(),
             Cause::Workflow(flaw) => flaw.hint().into(),
             Cause::Open(_) => "check the path and its permissions".into(),

@@ -19,6 +19,7 @@ mod jaeger;
 mod json;
 mod options;
 mod otlp;
+pub mod rca;
 mod read;
 pub mod recording;
 mod runs;
