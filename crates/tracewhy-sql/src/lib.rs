@@ -28,6 +28,7 @@ mod attributes;
 mod child;
 mod database;
 mod error;
+mod export;
 mod prepare;
 mod quote;
 mod rows;

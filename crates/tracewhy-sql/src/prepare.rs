@@ -89,7 +89,7 @@ impl Table {
     }
 
     /// An order without ties, so that rows come out the same however they were read.
-    fn order(self) -> &'static str {
+    pub(crate) fn order(self) -> &'static str {
         if self == Self::Traces {
             "abnormal, time_ns, high, low, span"
         } else {
@@ -105,7 +105,8 @@ pub(crate) struct Input {
     pub(crate) attributes: Vec<Column>,
 }
 
-pub(crate) fn script(inputs: &[Input], at: Option<Nanos>, folder: &Path) -> String {
+/// Makes the `ready_*` views.
+pub(crate) fn views(inputs: &[Input], at: Option<Nanos>, folder: &Path) -> String {
     let (scope, side) = match at {
         Some(Nanos(at)) => ("false", format!("nanos >= {at}")),
         None => ("given", "given".into()),
@@ -129,7 +130,11 @@ pub(crate) fn script(inputs: &[Input], at: Option<Nanos>, folder: &Path) -> Stri
         };
         script += &format!("CREATE VIEW staged_{} AS {rows};\n", table.name());
     }
-    script += include_str!("prepare.sql");
+    script + include_str!("prepare.sql")
+}
+
+pub(crate) fn script(inputs: &[Input], at: Option<Nanos>, folder: &Path) -> String {
+    let mut script = views(inputs, at, folder);
     for Input {
         table, attributes, ..
     } in inputs

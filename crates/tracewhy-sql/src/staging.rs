@@ -1,5 +1,7 @@
 //! The sink that keeps records for DuckDB.
 
+use std::ops::Range;
+use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parquet::errors::ParquetError;
@@ -14,7 +16,7 @@ use crate::child::Shell;
 use crate::prepare::{self, Input, Table};
 use crate::staged::Datum::{self, Bool, Float, Id, Int, Text};
 use crate::staged::Staged;
-use crate::{Database, Error};
+use crate::{Database, Error, export};
 
 /// Span attributes whose columns are always there, in OpenRCA's spelling.
 const STATUS_KEY: &str = "status_code";
@@ -74,33 +76,7 @@ impl Staging {
         at: Option<Nanos>,
         extra_views: &str,
     ) -> Result<Database, Error> {
-        let mut closed = Table::ALL.map(|_| (Vec::new(), Vec::new()));
-        for sink in sinks {
-            if let Some(failure) = sink.failure {
-                return Err(Error::staging(failure));
-            }
-            for (table, (files, keys)) in sink.tables.into_iter().zip(&mut closed) {
-                if let Some((file, its_keys)) = table.close().map_err(Error::staging)? {
-                    files.push(file);
-                    keys.push(its_keys);
-                }
-            }
-        }
-        let mut warnings = Vec::new();
-        let inputs = Table::ALL
-            .into_iter()
-            .zip(closed)
-            .map(|(table, (files, keys))| {
-                let (attributes, warning) =
-                    Keys::merge(keys).into_columns(table.name(), table.fixed_attributes());
-                warnings.extend(warning);
-                Input {
-                    table,
-                    files,
-                    attributes,
-                }
-            });
-        let inputs: Vec<_> = inputs.collect();
+        let (inputs, warnings) = close(sinks)?;
         let shell = Shell::find();
         shell.run_trusted(&prepare::script(&inputs, at, self.folder.path()))?;
         for file in inputs.iter().flat_map(|input| &input.files) {
@@ -114,6 +90,52 @@ impl Staging {
             warnings,
         ))
     }
+
+    /// As [`Self::finish`], but writes the records `within` a range of time into `folder`, as the
+    /// ten Parquet files of a benchmark's case. Returns what they leave out.
+    pub fn export(
+        self,
+        sinks: impl IntoIterator<Item = StagingSink>,
+        at: Option<Nanos>,
+        within: Range<Nanos>,
+        folder: &Path,
+    ) -> Result<Vec<String>, Error> {
+        let (inputs, warnings) = close(sinks)?;
+        let views = prepare::views(&inputs, at, self.folder.path());
+        Shell::find().run_trusted(&(views + &export::script(&inputs, within, folder)))?;
+        Ok(warnings)
+    }
+}
+
+/// The staged files of each table, and warnings of the attributes that get no column.
+fn close(sinks: impl IntoIterator<Item = StagingSink>) -> Result<(Vec<Input>, Vec<String>), Error> {
+    let mut closed = Table::ALL.map(|_| (Vec::new(), Vec::new()));
+    for sink in sinks {
+        if let Some(failure) = sink.failure {
+            return Err(Error::staging(failure));
+        }
+        for (table, (files, keys)) in sink.tables.into_iter().zip(&mut closed) {
+            if let Some((file, its_keys)) = table.close().map_err(Error::staging)? {
+                files.push(file);
+                keys.push(its_keys);
+            }
+        }
+    }
+    let mut warnings = Vec::new();
+    let inputs = Table::ALL
+        .into_iter()
+        .zip(closed)
+        .map(|(table, (files, keys))| {
+            let (attributes, warning) =
+                Keys::merge(keys).into_columns(table.name(), table.fixed_attributes());
+            warnings.extend(warning);
+            Input {
+                table,
+                files,
+                attributes,
+            }
+        });
+    Ok((inputs.collect(), warnings))
 }
 
 impl StagingSink {
