@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::plain;
 
 /// A name that ends in `.html` turns escaping on.
-const TEMPLATES: [(&str, &str); 11] = [
+const TEMPLATES: [(&str, &str); 12] = [
     ("parts.html", include_str!("../../templates/parts.html")),
     ("diff.html", include_str!("../../templates/diff.html")),
     (
@@ -19,6 +19,7 @@ const TEMPLATES: [(&str, &str); 11] = [
     ("shell.html", include_str!("../../templates/shell.html")),
     ("style.css", include_str!("../../templates/style.css")),
     ("graph.html", include_str!("../../templates/graph.html")),
+    ("label.html", include_str!("../../templates/label.html")),
     ("plot.html", include_str!("../../templates/plot.html")),
     ("claim.html", include_str!("../../templates/claim.html")),
     ("agents.html", include_str!("../../templates/agents.html")),

@@ -2,6 +2,7 @@
 
 mod agents;
 mod blame;
+pub(crate) mod rca;
 mod screen;
 mod workflow;
 
