@@ -1,0 +1,5 @@
+//! Curation of root-cause benchmarks. Nothing here does I/O.
+
+mod curation;
+
+pub use curation::{Candidate, Criteria, Profile, Rejected, case_name, decide, summarise};
