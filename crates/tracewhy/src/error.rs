@@ -1,6 +1,7 @@
 //! The one error type of the public API.
 
 use std::io;
+use std::path::Path;
 
 /// Why a command could not give a result.
 #[derive(Debug, thiserror::Error)]
@@ -27,6 +28,22 @@ impl Error {
             message,
             hint: Some(hint.to_owned()),
             bad_input: true,
+        }
+    }
+
+    pub(crate) fn writing(path: &Path, cause: io::Error) -> Self {
+        Self {
+            message: format!("{}: cannot write it: {cause}", path.display()),
+            hint: Some("check its permissions and the free space there".to_owned()),
+            bad_input: false,
+        }
+    }
+
+    pub(crate) fn threads(cause: impl std::fmt::Display) -> Self {
+        Self {
+            message: format!("cannot start a thread: {cause}"),
+            hint: Some("lower --jobs".to_owned()),
+            bad_input: false,
         }
     }
 

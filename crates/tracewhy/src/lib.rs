@@ -38,6 +38,7 @@ mod explain;
 mod inputs;
 mod llm;
 mod options;
+pub mod rca;
 mod record;
 mod runs;
 mod sql;

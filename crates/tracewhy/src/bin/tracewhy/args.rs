@@ -43,6 +43,9 @@ pub(crate) enum Command {
     Blame(crate::blame::Blame),
     /// Put OpenTelemetry traces, metrics and logs on disk, for the other commands to read
     Record(crate::record::Record),
+    /// Turn fault injections into verified paths, and those into a root-cause benchmark
+    #[command(subcommand)]
+    Rca(crate::rca::Rca),
     /// Query the same records that explain reads: runs and steps, or normal_* and abnormal_* views
     #[command(after_help = "Examples:
   tracewhy sql examples/agent/baseline -c 'SELECT tool, count(*) FROM steps GROUP BY 1'

@@ -4,6 +4,7 @@ mod args;
 mod blame;
 mod llm;
 mod output;
+mod rca;
 mod record;
 mod workflow;
 
@@ -23,6 +24,7 @@ fn main() -> ExitCode {
         Command::Blame(blame) => blame.run(),
         Command::Workflow(workflow) => workflow.run(),
         Command::Record(record) => record.run(),
+        Command::Rca(rca) => rca.run(),
         Command::Sql {
             reading,
             query,

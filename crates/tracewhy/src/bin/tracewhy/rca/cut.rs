@@ -1,0 +1,41 @@
+//! The `rca cut` command.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::flags::{InjectionFlags, ReadingFlags};
+use crate::output::Failure;
+
+#[derive(Debug, Args)]
+pub(crate) struct Cut {
+    /// A file, a folder, or - for standard input
+    #[arg(value_name = "RECORDING")]
+    input: PathBuf,
+    /// The case folder to make
+    #[arg(short, long, value_name = "CASE")]
+    output: PathBuf,
+    /// The name of the system, by which `rca curate` selects [default: the injection's namespace]
+    #[arg(long, value_name = "NAME")]
+    system: Option<String>,
+    /// Print one JSON document
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    injection: InjectionFlags,
+    #[command(flatten)]
+    reading: ReadingFlags,
+}
+
+impl Cut {
+    pub(super) fn run(&self) -> Result<(), Failure> {
+        let (experiment, options) = (self.injection.experiment(), self.reading.options());
+        let system = self.system.as_deref();
+        let cut = tracewhy::rca::cut(&self.input, &experiment, system, &self.output, &options)?;
+        let case = self.output.display().to_string();
+        let text = |width| {
+            tracewhy_report::cut_text(&case, &cut.faults, [&cut.baseline, &cut.candidate], width)
+        };
+        super::print(&cut, self.json, text, &cut.warnings)
+    }
+}

@@ -1,0 +1,74 @@
+//! The `rca` commands.
+
+mod curate;
+mod cut;
+mod flags;
+mod label;
+
+use std::process::ExitCode;
+
+use clap::Subcommand;
+
+use self::flags::RulesFlag;
+use crate::output::{self, Failure};
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Rca {
+    /// Verify the paths by which an injected fault spread to users
+    #[command(after_help = "Examples:
+  tracewhy rca label case/ -o causal_graph.json --html label.html
+  tracewhy rca label examples/incident --target payment --fault NetworkDelay
+  tracewhy rca label recording/ --injection delay.yaml --start 2030-01-31T14:05:00Z")]
+    Label(label::Label),
+    /// Cut a case folder from a recording, around an injection
+    #[command(after_help = "Examples:
+  tracewhy rca cut recording/ --injection delay.yaml -o pool/delay-1
+  tracewhy rca cut recording/ --target cart --fault PodKill --start 1896098700 --end 1896098940 -o pool/kill-1")]
+    Cut(cut::Cut),
+    /// Label a pool of cases, and keep the sound ones as a benchmark
+    #[command(after_help = "Examples:
+  tracewhy rca curate pool/ -o benchmark/
+  tracewhy rca curate pool/ -o benchmark/ --size 100 --family network,stress --seed 7")]
+    Curate(curate::Curate),
+    /// Print the rules by which a fault is followed
+    Rules {
+        #[command(flatten)]
+        rules: RulesFlag,
+        /// Print one JSON document, which --rules can read
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+impl Rca {
+    pub(crate) fn run(&self) -> Result<ExitCode, Failure> {
+        match self {
+            Self::Label(label) => label.run(),
+            Self::Cut(cut) => cut.run(),
+            Self::Curate(curate) => curate.run(),
+            Self::Rules { rules, json: true } => {
+                output::print_json(&tracewhy_ingest::rca::rules_json(&rules.rules()?))
+            }
+            Self::Rules { rules, json: false } => output::print(&tracewhy_report::rules_text(
+                &rules.rules()?,
+                output::text_width(),
+            )),
+        }?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// Prints a result as JSON or as text, and then its warnings.
+fn print(
+    result: &impl serde::Serialize,
+    json: bool,
+    text: impl FnOnce(usize) -> String,
+    warnings: &[String],
+) -> Result<(), Failure> {
+    match json {
+        true => output::print_json(result)?,
+        false => output::print(&text(output::text_width()))?,
+    }
+    warnings.iter().for_each(|it| output::note("warning", it));
+    Ok(())
+}

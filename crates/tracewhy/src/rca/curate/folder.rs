@@ -1,0 +1,185 @@
+//! The folder of a benchmark.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use tracewhy_model::{Nanos, Side};
+
+use super::labelled::Labelled;
+use super::pool::{self, Source, entries, file_name};
+use crate::inputs::Inputs;
+use crate::rca::files::{self, ENV, GRAPH, INJECTION, UNFINISHED};
+use crate::{Error, Options};
+
+pub(super) const CASES: &str = "cases";
+pub(super) const AUDIT: &str = "audit";
+pub(super) const MANIFEST: &str = "manifest.jsonl";
+pub(super) const SUMMARY: &str = "summary.json";
+/// Holds the labels of earlier runs and the lock, and marks the folder as one of ours.
+pub(super) const WORK: &str = ".labels";
+
+/// The benchmark's tables. Files of other names are converted, since a name may tell the answer.
+const TABLES: [&str; 6] = [
+    "traces",
+    "logs",
+    "metrics",
+    "metrics_sum",
+    "metrics_histogram",
+    "metrics_sli",
+];
+const PARQUET_MAGIC: &[u8; 4] = b"PAR1";
+
+/// A benchmark's folder, which no other run can write to while this is held.
+pub(super) struct Folder {
+    pub path: PathBuf,
+    _lock: File,
+}
+
+impl Folder {
+    pub(super) fn open(path: &Path, pool: &Path) -> Result<Self, Error> {
+        let refuse = |cause: &str, hint| {
+            Err(Error::bad_input(
+                format!("{}: {cause}", path.display()),
+                hint,
+            ))
+        };
+        let whole = |path: &Path| {
+            let path = std::path::absolute(path).ok()?;
+            let mut known = path.ancestors();
+            known.find_map(|it| Some(it.canonicalize().ok()?.join(path.strip_prefix(it).ok()?)))
+        };
+        if whole(path)
+            .zip(whole(pool))
+            .is_some_and(|(a, b)| a.starts_with(&b) || b.starts_with(&a))
+        {
+            return refuse(
+                "it overlaps the pool, which is never written to",
+                "choose another folder for -o",
+            );
+        }
+        let is_empty = entries(path).is_ok_and(|held| held.is_empty());
+        if path.exists() && !is_empty && !path.join(WORK).is_dir() {
+            return refuse(
+                "it exists, and is not a benchmark that tracewhy wrote",
+                "choose a new or empty folder for -o",
+            );
+        }
+        let failed = |error| Error::writing(path, error);
+        for inner in [WORK, CASES, AUDIT] {
+            fs::create_dir_all(path.join(inner)).map_err(failed)?;
+        }
+        let lock = File::create(path.join(WORK).join("lock")).map_err(failed)?;
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => {
+                return refuse(
+                    "another run is writing to it",
+                    "wait for that run, or stop it",
+                );
+            }
+            // Some file systems have no locks.
+            Ok(()) | Err(TryLockError::Error(_)) => {}
+        }
+        let folder = Self {
+            path: path.to_owned(),
+            _lock: lock,
+        };
+        for inner in ["", WORK, CASES, AUDIT] {
+            folder.remove(inner, |name| name.starts_with(UNFINISHED))?;
+        }
+        Ok(folder)
+    }
+
+    /// Removes the manifest and the summary, which mark a benchmark as finished, and the cases and
+    /// pages of an earlier run that are not among those `wanted`.
+    pub(super) fn reopen(&self, wanted: &BTreeSet<&str>) -> Result<(), Error> {
+        self.remove("", |name| [MANIFEST, SUMMARY].contains(&name))?;
+        self.remove(AUDIT, |name| {
+            name.starts_with("case-") && name.ends_with(".html")
+        })?;
+        self.remove(CASES, |name| {
+            name.starts_with("case-") && !wanted.contains(name)
+        })
+    }
+
+    fn remove(&self, inner: &str, unwanted: impl Fn(&str) -> bool) -> Result<(), Error> {
+        let folder = self.path.join(inner);
+        let remove = |path: &PathBuf| -> io::Result<()> {
+            if !path.is_dir() {
+                return fs::remove_file(path);
+            }
+            // A folder that is half removed must not pass for a case.
+            let holder = tempfile::TempDir::with_prefix_in(UNFINISHED, &folder)?;
+            fs::rename(path, holder.path().join("gone"))?;
+            holder.close()
+        };
+        let removed = entries(&folder).and_then(|held| {
+            held.iter()
+                .filter(|it| unwanted(&file_name(it)))
+                .try_for_each(remove)
+        });
+        removed.map_err(|error| Error::writing(&folder, error))
+    }
+
+    /// Writes a case. Its name stands for its telemetry, so that of an earlier run is kept.
+    pub(super) fn write_case(
+        &self,
+        name: &str,
+        source: &Source,
+        labelled: &Labelled,
+        options: &Options,
+    ) -> Result<(), Error> {
+        let describe = |folder: &Path| {
+            files::write(&folder.join(ENV), &labelled.env)?;
+            files::write(&folder.join(INJECTION), &labelled.injection)?;
+            files::write(&folder.join(GRAPH), &files::pretty(&labelled.profile.graph))
+        };
+        let path = self.path.join(CASES).join(name);
+        if path.is_dir() {
+            return describe(&path);
+        }
+        files::write_folder(&path, |folder| {
+            write_telemetry(source, options, folder)?;
+            describe(folder)
+        })
+    }
+}
+
+fn write_telemetry(source: &Source, options: &Options, folder: &Path) -> Result<(), Error> {
+    let failed = |error| Error::writing(folder, error);
+    let held = pool::telemetry(&source.folder).map_err(failed)?;
+    if held.iter().all(|path| is_benchmark_table(path)) {
+        let copy = |path: &PathBuf| {
+            io::copy(
+                &mut File::open(path)?,
+                &mut File::create_new(folder.join(file_name(path)))?,
+            )
+        };
+        return held
+            .iter()
+            .try_for_each(|path| copy(path).map(drop))
+            .map_err(failed);
+    }
+    if let Inputs::Sides([before, after]) = Inputs::open(&[&source.folder], options)? {
+        let sides = [
+            (&before, Some(Side::Baseline)),
+            (&after, Some(Side::Candidate)),
+        ];
+        files::export(&sides, (None, Nanos(0)..Nanos(i64::MAX)), options, folder)?;
+    }
+    Ok(())
+}
+
+fn is_benchmark_table(path: &Path) -> bool {
+    let name = file_name(path);
+    let table = name
+        .strip_suffix(".parquet")
+        .and_then(|stem| stem.split_once('_'));
+    let mut magic = [0; PARQUET_MAGIC.len()];
+    table.is_some_and(|(_, table)| TABLES.contains(&table))
+        && File::open(path)
+            .and_then(|mut file| file.read_exact(&mut magic))
+            .is_ok()
+        && magic == *PARQUET_MAGIC
+}

@@ -1,0 +1,118 @@
+//! Labelling one case of a pool, or recalling its label from an earlier run.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use tracewhy_diagnose::baseline_flaw;
+use tracewhy_grade::{Profile, Rejected};
+use tracewhy_ingest::rca::{Env, injection_json};
+use tracewhy_model::rca::{Injection, Rejection, Rule};
+use tracewhy_summary::Summary;
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::pool::Source;
+use crate::rca::Experiment;
+use crate::rca::case::Case;
+use crate::rca::files::{self, ENV, beside};
+use crate::{Error, Options};
+
+/// Raise it whenever labels change, so that those kept from earlier runs are made again.
+const FORMAT: &str = "tracewhy.labelled/1";
+
+/// All that a benchmark needs of a case, but for its telemetry.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Labelled {
+    /// The digest of its telemetry.
+    pub telemetry: u128,
+    pub profile: Profile,
+    /// The text of its `injection.json` and `env.json`, without whatever names the case.
+    pub injection: String,
+    pub env: String,
+}
+
+/// How the cases are labelled, and where their labels are kept.
+pub(super) struct Labeller<'a> {
+    pub rules: &'a [Rule],
+    pub options: &'a Options,
+    pub kept_in: &'a Path,
+}
+
+impl Labeller<'_> {
+    /// A case that is at fault is dropped. Only a failure of the machine is an error.
+    pub(super) fn labelled(&self, source: &Source) -> Result<Result<Labelled, Rejected>, Error> {
+        let unreadable = |detail: String| Ok(Err((Rejection::Unreadable, detail)));
+        let [telemetry, all] = match source.digests() {
+            Ok(digests) => digests,
+            Err(error) => return unreadable(format!("cannot be read: {error}")),
+        };
+        let (columns, unit) = (&self.options.columns, self.options.duration_unit);
+        let version = env!("CARGO_PKG_VERSION");
+        let key = format!(
+            "{FORMAT} {version} {all} {:?} {columns:?} {unit:?}",
+            self.rules
+        );
+        let file = self
+            .kept_in
+            .join(format!("{:032x}.json", xxh3_128(key.as_bytes())));
+        let kept = std::fs::read(&file).ok();
+        if let Some(labelled) = kept.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
+            return Ok(Ok(labelled));
+        }
+        match catch_unwind(AssertUnwindSafe(|| self.label(&source.folder, telemetry))) {
+            Ok(Ok(labelled)) => {
+                files::write(&file, &files::pretty(&labelled)).map(|()| Ok(labelled))
+            }
+            // The same pool must give the same summary, wherever it lies.
+            Ok(Err(error)) if error.is_bad_input() => unreadable(
+                error
+                    .to_string()
+                    .replace(&source.folder.display().to_string(), &source.name),
+            ),
+            Ok(Err(error)) => Err(error),
+            Err(_) => unreadable(
+                "tracewhy failed on it; this is a bug, and not a fault of the input".into(),
+            ),
+        }
+    }
+
+    pub(super) fn read(&self, folder: &Path, with_halves: bool) -> Result<Case, Error> {
+        let injection = Experiment::default().injection(folder)?;
+        Case::read(folder, injection, None, self.options, with_halves)
+    }
+
+    fn label(&self, folder: &Path, telemetry: u128) -> Result<Labelled, Error> {
+        let case = self.read(folder, true)?;
+        let Some(halves) = &case.halves else {
+            let message = format!(
+                "{}: it lacks normal_* or abnormal_* files",
+                folder.display()
+            );
+            return Err(Error::bad_input(message, "make it with `tracewhy rca cut`"));
+        };
+        let label = case.label(self.rules)?;
+        let env = beside(folder, ENV).map(|path| Env::read(&path)).transpose();
+        let env = env.map_err(Error::reading)?.unwrap_or_default();
+        let extent = |side: &Summary| [side.windows.start_of(0), side.windows.end];
+        let windows @ [_, [start, end]] = env.windows.unwrap_or(case.sides.each_ref().map(extent));
+        let namespace = env.namespace.or(case.injection.namespace.clone());
+        let mut faults: Vec<_> = label.faults.iter().map(|it| it.fault.clone()).collect();
+        for fault in &mut faults {
+            (fault.start, fault.end) = (fault.start.or(Some(start)), fault.end.or(Some(end)));
+        }
+        let flaw = case.overlap().or_else(|| baseline_flaw(halves));
+        Ok(Labelled {
+            telemetry,
+            profile: Profile::of(&label, namespace.as_deref(), flaw),
+            injection: injection_json(&Injection {
+                faults,
+                namespace: None,
+            }),
+            env: Env {
+                namespace,
+                windows: Some(windows),
+            }
+            .json(),
+        })
+    }
+}

@@ -1,0 +1,118 @@
+//! `rca cut`: from a recording and an injection to a case folder.
+
+use std::path::Path;
+
+use serde::Serialize;
+use tracewhy_diagnose::resolve_targets;
+use tracewhy_ingest::rca::{Env, injection_json};
+use tracewhy_model::rca::Fault;
+use tracewhy_model::{Nanos, Period};
+
+use super::Experiment;
+use super::case::{periods, unknown_target};
+use super::files::{self, ENV, INJECTION};
+use crate::inputs::{Files, Skipped};
+use crate::{Error, Options};
+
+/// What went into a case.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(tag = "schema", rename = "tracewhy.cut/1")]
+#[non_exhaustive]
+pub struct Cut {
+    /// The faults, with their names as the telemetry spells them.
+    pub faults: Vec<Fault>,
+    /// The window before them.
+    pub baseline: Period,
+    /// The window in which they were in force.
+    pub candidate: Period,
+    /// How many damaged records were skipped.
+    pub skipped_records: u64,
+    /// What the reader should know about the input.
+    pub warnings: Vec<String>,
+}
+
+/// Writes the part of a recording around an injection as a case folder, whole or not at all. A
+/// trace goes whole to the side on which it starts. `system` names the system, in the place of the
+/// injection's namespace. It needs DuckDB, as [`sql`](crate::sql) does.
+pub fn cut(
+    recording: &Path,
+    experiment: &Experiment,
+    system: Option<&str>,
+    case: &Path,
+    options: &Options,
+) -> Result<Cut, Error> {
+    check_place(recording, case)?;
+    let mut injection = experiment.injection(recording)?;
+    let (input, mut skipped) = (Files::open(recording)?, Skipped::default());
+    let (cuts, sides) = periods(
+        &input,
+        &injection,
+        experiment.baseline,
+        options,
+        &mut skipped,
+    )?;
+    let [first, start, end] = cuts;
+    if sides[1].spans == 0 {
+        return Err(Error::bad_input(
+            format!(
+                "{}: no trace starts from {start} to {end}, while the faults were in force",
+                input.name
+            ),
+            "check --start and --end",
+        ));
+    }
+    let faults = resolve_targets(sides.each_ref(), &injection.faults);
+    injection.faults = faults.map_err(|error| unknown_target(&input.name, &error))?;
+    for fault in &mut injection.faults {
+        (fault.start, fault.end) = (fault.start.or(Some(start)), fault.end.or(Some(end)));
+    }
+    let env = Env {
+        namespace: system.map(str::to_owned).or(injection.namespace.clone()),
+        windows: Some([[first, start], [start, end]]),
+    };
+    let left_out = files::write_folder(case, |folder| {
+        files::write(&folder.join(ENV), &env.json())?;
+        files::write(&folder.join(INJECTION), &injection_json(&injection))?;
+        files::export(
+            &[(&input, None)],
+            (Some(start), first..end),
+            options,
+            folder,
+        )
+    })?;
+    let period = |side: usize, [start, end]: [Nanos; 2]| Period {
+        traces: sides[side].traces.total(),
+        spans: sides[side].spans,
+        start: Some(start),
+        end: Some(end),
+    };
+    Ok(Cut {
+        faults: injection.faults,
+        baseline: period(0, [first, start]),
+        candidate: period(1, [start, end]),
+        skipped_records: skipped.records,
+        warnings: [skipped.warnings, left_out].concat(),
+    })
+}
+
+fn check_place(recording: &Path, case: &Path) -> Result<(), Error> {
+    let refuse = |cause: &str| {
+        let message = format!("{}: {cause}", case.display());
+        Err(Error::bad_input(message, "choose another folder for -o"))
+    };
+    let is_empty = case
+        .read_dir()
+        .is_ok_and(|mut entries| entries.next().is_none());
+    match files::parent(case).canonicalize() {
+        _ if case.exists() && !is_empty => refuse("it exists already"),
+        Err(_) => refuse("the folder that is to hold it does not exist"),
+        Ok(parent)
+            if recording
+                .canonicalize()
+                .is_ok_and(|it| parent.starts_with(it)) =>
+        {
+            refuse("it lies in the recording, and would be read as a part of it")
+        }
+        Ok(_) => Ok(()),
+    }
+}

@@ -1,0 +1,87 @@
+//! The files of a case folder, written whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use tracewhy_model::{Nanos, Side};
+use tracewhy_sql::Staging;
+
+use crate::inputs::{Files, Skipped};
+use crate::{Error, Options};
+
+pub(super) const INJECTION: &str = "injection.json";
+pub(super) const ENV: &str = "env.json";
+pub(super) const GRAPH: &str = "causal_graph.json";
+/// Where some cases keep their files.
+pub(super) const CONVERTED: &str = "converted";
+/// How the names of unfinished files and folders start.
+pub(super) const UNFINISHED: &str = ".unfinished-";
+
+/// A case's file of this name, if it has one.
+pub(super) fn beside(case: &Path, name: &str) -> Option<PathBuf> {
+    let places = [case.join(name), case.join(CONVERTED).join(name)];
+    places.into_iter().find(|path| path.is_file())
+}
+
+pub(super) fn pretty(document: &impl Serialize) -> String {
+    // Our own types have only text for keys, so this cannot fail.
+    serde_json::to_string_pretty(document).unwrap_or_default() + "\n"
+}
+
+pub(super) fn parent(path: &Path) -> &Path {
+    let parent = path.parent().filter(|it| !it.as_os_str().is_empty());
+    parent.unwrap_or(Path::new("."))
+}
+
+/// Writes a file, unless it holds that already.
+pub(super) fn write(path: &Path, content: &str) -> Result<(), Error> {
+    if fs::read(path).is_ok_and(|held| held == content.as_bytes()) {
+        return Ok(());
+    }
+    let write = || -> io::Result<()> {
+        let create = |path: &Path| File::create_new(path);
+        let mut file = tempfile::Builder::new()
+            .prefix(UNFINISHED)
+            .make_in(parent(path), create)?;
+        file.write_all(content.as_bytes())?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().map_err(|error| Error::writing(path, error))
+}
+
+/// Fills a folder beside `path`, and then gives it that name.
+pub(super) fn write_folder<T>(
+    path: &Path,
+    fill: impl FnOnce(&Path) -> Result<T, Error>,
+) -> Result<T, Error> {
+    let failed = |error| Error::writing(path, error);
+    let holder = tempfile::TempDir::with_prefix_in(UNFINISHED, parent(path)).map_err(failed)?;
+    // A temporary folder is private to its owner, so the case is made within it.
+    let folder = holder.path().join("case");
+    fs::create_dir(&folder).map_err(failed)?;
+    let result = fill(&folder)?;
+    fs::rename(&folder, path).map_err(failed)?;
+    Ok(result)
+}
+
+/// Writes telemetry into `folder` as the benchmark's Parquet files. Records go to the side that
+/// their files are given, or else to that of `at` on which their trace starts.
+pub(super) fn export(
+    inputs: &[(&Files, Option<Side>)],
+    (at, within): (Option<Nanos>, Range<Nanos>),
+    options: &Options,
+    folder: &Path,
+) -> Result<Vec<String>, Error> {
+    let staging = Staging::new().map_err(Error::querying)?;
+    let mut sinks = Vec::new();
+    for &(files, side) in inputs {
+        sinks.extend(files.read(options, &mut Skipped::default(), || staging.sink(side))?);
+    }
+    staging
+        .export(sinks, at, within, folder)
+        .map_err(Error::querying)
+}

@@ -1,0 +1,59 @@
+//! From fault injections to verified propagation graphs, and to a benchmark of them.
+//!
+//! ```
+//! use tracewhy::Options;
+//! use tracewhy::rca::{self, Experiment, LabelVerdict};
+//!
+//! let case = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/incident");
+//! let mut experiment = Experiment::default();
+//! experiment.targets.push("payment".into());
+//! experiment.faults.push("NetworkDelay".into());
+//! let label = rca::label(case.as_ref(), &experiment, &rca::rules(None)?, &Options::default())?;
+//! assert_eq!(label.verdict, LabelVerdict::Attributed);
+//! assert_eq!(label.faults[0].path, ["payment", "checkout", "frontend"]);
+//! # Ok::<(), tracewhy::Error>(())
+//! ```
+
+mod case;
+mod curate;
+mod cut;
+mod experiment;
+mod files;
+mod window;
+
+use std::path::Path;
+
+pub use tracewhy_grade::Criteria;
+pub use tracewhy_model::rca::*;
+
+use self::case::Case;
+pub use self::curate::{CurateOptions, curate};
+pub use self::cut::{Cut, cut};
+pub use self::experiment::Experiment;
+use crate::{Error, Options};
+
+/// Follows the faults of an experiment from their targets to users. `input` is a case folder or a
+/// continuous recording.
+pub fn label(
+    input: &Path,
+    experiment: &Experiment,
+    rules: &[Rule],
+    options: &Options,
+) -> Result<Label, Error> {
+    let injection = experiment.injection(input)?;
+    Case::read(input, injection, experiment.baseline, options, false)?.label(rules)
+}
+
+/// The propagation rules: those built in, and those of `file`. One of the file's replaces the
+/// built-in rule with the same id.
+pub fn rules(file: Option<&Path>) -> Result<Vec<Rule>, Error> {
+    let mut rules = tracewhy_diagnose::default_rules();
+    let added = file.map(tracewhy_ingest::rca::read_rules).transpose();
+    for rule in added.map_err(Error::reading)?.into_iter().flatten() {
+        match rules.iter_mut().find(|known| known.id == rule.id) {
+            Some(known) => *known = rule,
+            None => rules.push(rule),
+        }
+    }
+    Ok(rules)
+}
