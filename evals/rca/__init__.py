@@ -1,0 +1,1 @@
+"""Accuracy and speed of `rca label` and `rca curate`."""
