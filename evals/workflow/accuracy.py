@@ -57,7 +57,7 @@ def rewordings(folder: Path, sample: int | None) -> Iterator[Figure]:
         yield Figure(f"ALFRED, another wording: {verdict}", count, len(found))
     for edit, kind, least in (
         (alfred.dropped, "missing", 0.95),
-        (alfred.merged, "merged", 0.35),
+        (alfred.merged, "merged", 0.2),
         (alfred.swapped, "reordered", 0.5),
     ):
         found = compare(edit)

@@ -1,6 +1,6 @@
 //! Weighs "reworded in place" against "moved".
 //!
-//! The figures were chosen on the plans of ALFRED's seen rooms, and tested on those of the others.
+//! The figures were chosen on half of ALFRED's plans, and checked on the other half.
 
 use super::likeness::Likeness;
 use super::sequence::{Orders, greedy};
