@@ -9,3 +9,12 @@ if ! cat requirements.txt lab/requirements.txt | cmp -s - .venv/installed; then
 fi
 export PATH="$PWD/.venv/bin:$PATH"
 TARGET="${CARGO_TARGET_DIR:-$PWD/target}"
+
+# Makes a release build the one under test, unless BUILT names the folder of another.
+build() {
+  if [ -z "${BUILT:-}" ]; then
+    cargo build --release --locked --package tracewhy --bins --examples
+    BUILT="$TARGET/release"
+  fi
+  export TRACEWHY_BIN="$BUILT/tracewhy"
+}
