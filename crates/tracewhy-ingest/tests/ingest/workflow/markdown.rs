@@ -48,3 +48,16 @@ fn bad_input_names_its_line() {
     refuse("1. a\n   ```\n   rm -rf /tm", 2, "cut off");
     refuse("# T\n\n```mermaid\ngraph TD\na -->\n```", 5, "cut off");
 }
+
+#[test]
+fn marks_within_a_name_are_kept() {
+    check(
+        "1. Edit __init__.py and a**b**c, __now__.",
+        &["Edit __init__.py and a**b**c, now."],
+    );
+}
+
+#[test]
+fn a_heading_that_says_when_to_act_is_no_title() {
+    check("# Only on staging\n1. a", &["a", "note 0: Only on staging"]);
+}

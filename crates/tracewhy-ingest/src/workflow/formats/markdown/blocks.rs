@@ -169,7 +169,8 @@ impl Cutter<'_> {
                     .push(if is_shown { "" } else { &dest_url }.into());
             }
             Tag::Strikethrough => self.push("~~"),
-            Tag::Emphasis | Tag::Strong => self.emphasis(&range),
+            Tag::Emphasis => self.emphasis(&range, 1),
+            Tag::Strong => self.emphasis(&range, 2),
             Tag::TableCell => self.words(" | "),
             Tag::Item | Tag::Paragraph | Tag::Heading { .. } | Tag::HtmlBlock => self.words(" "),
             _ => {}
@@ -195,7 +196,8 @@ impl Cutter<'_> {
                 }
             }
             TagEnd::Strikethrough => self.push("~~"),
-            TagEnd::Emphasis | TagEnd::Strong => self.emphasis(&range),
+            TagEnd::Emphasis => self.emphasis(&range, 1),
+            TagEnd::Strong => self.emphasis(&range, 2),
             TagEnd::Item | TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::HtmlBlock => {
                 self.words(" ");
             }
@@ -203,11 +205,18 @@ impl Cutter<'_> {
         }
     }
 
-    /// Stars within a word, as in `2*3*4` or `/srv/*/logs/*`, are not meant as emphasis.
-    fn emphasis(&mut self, range: &Range<usize>) {
+    /// Marks within a word, as in `2*3*4`, `/srv/*/logs/*` or `__init__.py`, are not meant as emphasis.
+    fn emphasis(&mut self, range: &Range<usize>, width: usize) {
         let before = self.source[..range.start].chars().next_back();
-        if before.is_some_and(|c| c.is_ascii_alphanumeric() || c == '/') {
-            self.push(self.source.get(range.start..=range.start).unwrap_or("*"));
+        let after = self.source[range.end..].strip_prefix(['.', '/']);
+        if before.is_some_and(|c| c.is_ascii_alphanumeric() || c == '/')
+            || after.is_some_and(|it| it.starts_with(|c: char| c.is_ascii_alphanumeric()))
+        {
+            self.push(
+                self.source
+                    .get(range.start..range.start + width)
+                    .unwrap_or("*"),
+            );
         }
     }
 

@@ -81,16 +81,16 @@ fn note(draft: &mut Draft, block: Block, after: usize) {
 
 /// `first` is the block where the workflow begins.
 fn remove_title(blocks: &mut Vec<Block>, first: usize) {
-    let is_title = |text: &str| {
+    let is_caution = |text: &str| {
         let mut words = text.split(|c: char| !c.is_alphabetic() && c != '\'');
-        text.chars().count() <= TITLE
-            && !text.contains(['`', '<'])
-            && !words.any(|word| is_one_of(word, CAUTIONS))
+        words.any(|word| is_one_of(word, CAUTIONS))
     };
+    let is_short = |text: &str| text.chars().count() <= TITLE && !text.contains(['`', '<']);
     let title = match &blocks[..first] {
-        [only] if only.kind == Kind::Paragraph && is_title(&only.text) => Some(0),
+        [only] if only.kind == Kind::Paragraph && is_short(&only.text) => Some(0),
         before => before.iter().position(|it| it.kind == Kind::Heading),
     };
+    let title = title.filter(|&at| !is_caution(&blocks[at].text));
     if let Some(title) = title {
         blocks.remove(title);
     }
