@@ -1,6 +1,6 @@
 //! A workflow while it is being read: the limits, the markers and repeated edges.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use tracewhy_model::workflow::{Edge, Node, Note, REFERENCE, Setting, Settings, Step, Workflow};
 
@@ -9,6 +9,8 @@ use crate::error::Fault;
 
 /// The start and the end, which count as steps until the draft is finished.
 const MARKERS: usize = 2;
+/// The label of a way out of a decision that has none.
+const BRANCH: &str = "(branch)";
 
 #[derive(Default)]
 pub(super) struct Draft {
@@ -17,6 +19,7 @@ pub(super) struct Draft {
     pub(super) notes: Vec<Note>,
     edges: Vec<Edge>,
     markers: Vec<(usize, Node)>,
+    decisions: HashSet<Node>,
     bytes: usize,
 }
 
@@ -95,6 +98,11 @@ impl Draft {
         self.markers.push((step, marker));
     }
 
+    /// Says that only one of the ways out of a step is taken.
+    pub(super) fn decide(&mut self, step: usize) {
+        self.decisions.insert(Node::Step(step));
+    }
+
     pub(super) fn note(&mut self, text: String, is_code: bool, after: usize) {
         self.notes.push(Note {
             text,
@@ -105,6 +113,7 @@ impl Draft {
 
     /// `line` is where the workflow begins.
     pub(super) fn finish(mut self, line: u64) -> Result<Workflow, Fault> {
+        self.label_branches();
         if !self.markers.is_empty() {
             self.remove_markers();
         }
@@ -124,6 +133,19 @@ impl Draft {
             settings: self.settings,
             notes: self.notes,
         })
+    }
+
+    /// Without labels the ways out of a decision would be parallel, and a bypass would be redundant.
+    fn label_branches(&mut self) {
+        let (mut first, mut forks) = (HashMap::new(), HashSet::new());
+        for edge in (self.edges.iter()).filter(|it| self.decisions.contains(&it.from)) {
+            if *first.entry(edge.from).or_insert(edge.to) != edge.to {
+                forks.insert(edge.from);
+            }
+        }
+        for edge in self.edges.iter_mut().filter(|it| forks.contains(&it.from)) {
+            edge.label.get_or_insert_with(|| BRANCH.into());
+        }
     }
 
     fn remove_markers(&mut self) {

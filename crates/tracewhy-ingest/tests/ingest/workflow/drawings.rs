@@ -159,3 +159,24 @@ fn limits_are_kept() {
         "1000000 edges",
     );
 }
+
+#[test]
+fn the_ways_out_of_a_decision_are_branches() {
+    for text in [
+        "graph TD\nx{a} --> y{b} --> z[c]\nx --> z",
+        "graph TD\nx@{shape: diamond, label: a} --> y[b] --> z[c]\nx --> z",
+        "digraph { x[label=a shape=diamond] y[label=b] z[label=c] x->y->z x->z }",
+    ] {
+        check(
+            text,
+            &[
+                "a",
+                "b",
+                "c",
+                "a -> b [(branch)]",
+                "b -> c",
+                "a -> c [(branch)]",
+            ],
+        );
+    }
+}

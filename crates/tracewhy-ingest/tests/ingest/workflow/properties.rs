@@ -89,7 +89,7 @@ fn markdown(plan: &Plan, look: Look) -> String {
 }
 
 fn mermaid(plan: &Plan, look: Look) -> String {
-    let [open, close] = [["[", "]"], ["((", "))"], ["{", "}"]][usize::from(look.style % 3)];
+    let [open, close] = [["[", "]"], ["((", "))"], ["{{", "}}"]][usize::from(look.style % 3)];
     let steps = look
         .steps(plan)
         .map(|(id, text, it)| format!("n{id}{open}{text}<br>{it}{close}\n"));

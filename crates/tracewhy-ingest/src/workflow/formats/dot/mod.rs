@@ -135,6 +135,9 @@ pub(in crate::workflow) fn read(text: &str) -> Result<Workflow, Fault> {
         }
         let marker = shaped.or(certain_marker(&step.text));
         let index = draft.step(step, node.line)?;
+        if (node.attributes.get("shape")).is_some_and(|it| it.eq_ignore_ascii_case("diamond")) {
+            draft.decide(index);
+        }
         if let Some(marker) = marker {
             draft.mark(index, marker);
         }

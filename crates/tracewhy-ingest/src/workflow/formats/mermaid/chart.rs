@@ -16,6 +16,7 @@ pub(super) struct Vertex<'a> {
     id: &'a str,
     label: Option<&'a str>,
     pub(super) settings: Settings,
+    pub(super) is_decision: bool,
     line: u64,
     is_subgraph: bool,
     parent: Option<usize>,
@@ -132,6 +133,9 @@ impl<'a> Chart<'a> {
             let step = draft.step(step, node.line)?;
             if let Some(marker) = marker {
                 draft.mark(step, marker);
+            }
+            if node.is_decision {
+                draft.decide(step);
             }
             leaves.push(index);
         }

@@ -22,16 +22,9 @@ const STYLING: &[&str] = &[
 ];
 /// Statements that caption the drawing.
 const CAPTIONS: &[&str] = &["accTitle", "accDescr"];
-const COSMETIC: &[&str] = &[
-    "shape",
-    "icon",
-    "form",
-    "pos",
-    "h",
-    "w",
-    "img",
-    "constraint",
-];
+/// The names of the shape of a decision.
+const RHOMBUS: &[&str] = &["diam", "diamond", "decision", "question"];
+const COSMETIC: &[&str] = &["icon", "form", "pos", "h", "w", "img", "constraint"];
 
 /// Passes all up to the first statement, and says whether this is a flowchart.
 pub(super) fn header(cursor: &mut Cursor<'_>) -> bool {
@@ -171,7 +164,9 @@ impl<'a> Parser<'a> {
         let node = &mut self.chart.nodes[index];
         loop {
             cursor.skip_spaces();
+            let is_rhombus = cursor.rest.starts_with('{') && !cursor.rest.starts_with("{{");
             if let Some(label) = tokens::shape(cursor)? {
+                node.is_decision = is_rhombus;
                 node.relabel(label);
             } else if cursor.eat(":::") {
                 tokens::id(cursor);
@@ -179,6 +174,8 @@ impl<'a> Parser<'a> {
                 for (key, value) in tokens::properties(cursor)? {
                     if key == "label" {
                         node.relabel(value);
+                    } else if key == "shape" {
+                        node.is_decision = RHOMBUS.contains(&value);
                     } else if !COSMETIC.contains(&key) {
                         node.settings.insert(key.into(), settings::exact(value));
                     }
