@@ -6,6 +6,8 @@ use tracewhy_model::workflow::{Role, Step};
 use unicode_normalization::UnicodeNormalization;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::meaning::lexicon::RUNNING;
+
 /// Words that say nothing of what a step does.
 pub(crate) fn is_filler(word: &str) -> bool {
     matches!(
@@ -53,7 +55,7 @@ pub(crate) fn key(step: &Step) -> Cow<'_, str> {
 }
 
 /// Evens out what cannot change the meaning: spacing, the form of quotes and accents, a final stop,
-/// and the capital at the head of a plain word. Code, flags and units keep their case.
+/// and the capital at the head of a plain word. Code, commands and units keep their case.
 pub(crate) fn normalise(text: &str) -> String {
     let text = match text.is_ascii() {
         true => Cow::Borrowed(text),
@@ -67,6 +69,7 @@ pub(crate) fn normalise(text: &str) -> String {
     let (head, tail) = if is_plain { (head, tail) } else { (whole, "") };
     let mut even = String::with_capacity(text.len());
     let (mut in_code, mut after_number) = (false, false);
+    let (mut in_command, mut after_run) = (false, false);
     for piece in head.split(' ') {
         if piece.is_empty() && !in_code {
             continue;
@@ -77,9 +80,9 @@ pub(crate) fn normalise(text: &str) -> String {
         let mut letters = piece.chars();
         let first = letters.next().filter(|first| first.is_uppercase());
         let is_unit = after_number && piece.len() <= 4;
-        match first
-            .filter(|_| !in_code && !is_unit && is_lower_word(letters.as_str(), even.is_empty()))
-        {
+        match first.filter(|_| {
+            !in_code && !in_command && !is_unit && is_lower_word(letters.as_str(), even.is_empty())
+        }) {
             Some(first) => {
                 even.extend(first.to_lowercase());
                 even.push_str(letters.as_str());
@@ -87,6 +90,14 @@ pub(crate) fn normalise(text: &str) -> String {
             None => even.push_str(piece),
         }
         in_code ^= piece.bytes().filter(|&it| it == b'`' || it == b'"').count() % 2 == 1;
+        let is_flag = piece
+            .strip_prefix('-')
+            .is_some_and(|it| it.contains(char::is_alphabetic));
+        let is_program = after_run && piece.starts_with(char::is_lowercase);
+        in_command = (in_command || is_flag || is_program)
+            && !is_filler(piece)
+            && !piece.ends_with([',', '.']);
+        after_run = RUNNING.split('|').any(|it| it.eq_ignore_ascii_case(piece));
         after_number = piece.ends_with(|it: char| it.is_ascii_digit());
     }
     even + tail

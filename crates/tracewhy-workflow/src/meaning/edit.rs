@@ -55,6 +55,15 @@ impl<'a> Edit<'a> {
         tokens.map(|it| &*it.lower)
     }
 
+    /// The places on each side of the words that the edit leaves, but for their form.
+    pub(super) fn aligned(&self) -> impl Iterator<Item = [usize; 2]> {
+        let [old, new] = [0, 1].map(|side| {
+            let is_left = move |at: &usize| !self.hunks.iter().any(|it| it[side].contains(at));
+            (0..self.tokens[side].len()).filter(is_left)
+        });
+        old.zip(new).map(|(old, new)| [old, new])
+    }
+
     /// Whether the two are the same sentence but for a few words.
     pub(super) fn is_small(&self) -> bool {
         let counts = [0, 1].map(|side| {

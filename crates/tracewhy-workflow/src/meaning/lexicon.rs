@@ -100,12 +100,13 @@ pub(crate) const OPPOSITES: [(&str, &str); 44] = [
 ];
 
 /// Words that are alike in a sentence, though the model does not see it when they stand alone.
-const SYNONYMS: [&str; 30] = [
+const SYNONYMS: [&str; 37] = [
     "run|execute|launch|invoke|call",
     "check|verify|confirm|inspect|examine|validate|review",
     "get|fetch|retrieve|obtain|download|pull",
     "create|make|generate|produce",
-    "delete|remove|erase|drop",
+    "delete|remove|drop",
+    "delete|erase",
     "find|locate|identify|pinpoint|determine",
     "send|email|mail|forward",
     "store|keep|save|retain",
@@ -131,6 +132,12 @@ const SYNONYMS: [&str; 30] = [
     "error|failure",
     "configuration|config|settings",
     "database|db",
+    "in|inside|into|within",
+    "on|onto",
+    "if|when|once",
+    "if|whether",
+    "each|every|all",
+    "with|using|via|through",
 ];
 
 /// Beyond the fillers, the words that join the parts of a sentence.
@@ -138,6 +145,25 @@ const JOINING: &str = "or|but|if|when|once|while|until|unless|before|after|so|be
 
 /// Words whose coming or going alone changes nothing.
 const COURTESIES: &str = "kindly|make|sure|ensure|go|ahead|proceed|must|should|need|do|order|also|finally|up|out|have|has|been|will|so|we";
+
+/// Words of grammar that carry no direction, time or duty.
+const SLIGHT: &str =
+    "a|an|the|and|then|of|it|its|that|this|which|is|are|be|you|your|please|now|next|them";
+
+/// Environments and roles of a server, each with its spellings.
+pub(super) const TARGETS: [&str; 8] = [
+    "production|prod",
+    "staging",
+    "development|dev",
+    "sandbox",
+    "canary",
+    "qa",
+    "primary|primaries",
+    "standby|standbys",
+];
+
+/// Words that part one action from the next.
+pub(super) const SEQUENCING: &str = "then|and";
 
 /// Ways to open an instruction that add nothing to it, though the model may think so.
 pub(crate) const OPENINGS: [&str; 5] = [
@@ -149,7 +175,7 @@ pub(crate) const OPENINGS: [&str; 5] = [
 ];
 
 /// Verbs that a command follows.
-pub(super) const RUNNING: &str = "run|execute|invoke";
+pub(crate) const RUNNING: &str = "run|execute|invoke";
 
 /// Whether `word` is one of the phrases.
 pub(crate) fn is_among(word: &str, phrases: &str) -> bool {
@@ -179,6 +205,10 @@ pub(super) fn is_grammar(word: &str) -> bool {
 
 pub(super) fn is_idle(word: &str) -> bool {
     is_filler(word) || is_among(word, COURTESIES)
+}
+
+pub(super) fn is_slight(word: &str) -> bool {
+    is_among(word, SLIGHT)
 }
 
 pub(super) fn is_negative(word: &str) -> bool {

@@ -1,5 +1,6 @@
 //! Whether two texts say the same. Rules can only object; passing takes entailment both ways.
 
+mod details;
 mod edit;
 pub(crate) mod facts;
 pub(crate) mod lexicon;
@@ -52,9 +53,9 @@ struct Question<'a> {
     is_small: bool,
     /// All must be entailed both ways.
     probes: Vec<[&'a str; 2]>,
-    /// So must these, the one word that gave way to another. The model passes too much when all
+    /// So must these, the words that gave way to others. The model passes too much when all
     /// the rest of a sentence agrees.
-    words: Option<[String; 2]>,
+    words: Vec<[String; 2]>,
 }
 
 impl<'a> Question<'a> {
@@ -66,7 +67,7 @@ impl<'a> Question<'a> {
                 objection: too_long(),
                 is_small: false,
                 probes: Vec::new(),
-                words: None,
+                words: Vec::new(),
             };
         }
         let edit = Edit::new(texts.map(without_opening));
@@ -84,16 +85,19 @@ impl<'a> Question<'a> {
         }
         Self {
             texts,
-            words: rules::substitution(&edit).filter(|_| objection.is_none()),
+            words: match objection {
+                None => details::substitutions(&edit),
+                Some(_) => Vec::new(),
+            },
             objection,
             is_small,
             probes,
         }
     }
 
-    fn words(&self) -> Option<[&str; 2]> {
+    fn words(&self) -> impl Iterator<Item = [&str; 2]> {
         self.words
-            .as_ref()
+            .iter()
             .map(|it| it.each_ref().map(String::as_str))
     }
 
@@ -127,7 +131,7 @@ impl<'a> Question<'a> {
             }
             None => match self
                 .words()
-                .filter(|words| !is_always(&both(words), is_entailed))
+                .find(|words| !is_always(&both(words), is_entailed))
             {
                 Some([old, new]) => Meaning::Unsure(format!(
                     "\u{201c}{new}\u{201d} may not mean \u{201c}{old}\u{201d}"

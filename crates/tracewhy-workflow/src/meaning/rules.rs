@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::details;
 use super::edit::Edit;
 use super::facts::{Class, Fact, facts};
-use super::lexicon::{are_opposites, are_synonyms, is_among, is_grammar, is_idle, is_negative};
+use super::lexicon::{are_opposites, is_among, is_grammar, is_idle, is_negative};
 use super::tokens::Token;
 use crate::words::{stem, words};
 
@@ -31,33 +32,7 @@ pub(super) fn object(edit: &Edit<'_>) -> Option<Objection> {
         .or_else(|| one_sided(edit, &lone))
         .or_else(|| exchanged(edit, &facts))
         .or_else(|| extended(edit))
-}
-
-/// The one plain word that gave way to another, if that is the whole edit and they are no known
-/// synonyms.
-pub(super) fn substitution(edit: &Edit<'_>) -> Option<[String; 2]> {
-    let [old, new] = [0, 1].map(|side| {
-        let touched = edit
-            .hunks
-            .iter()
-            .flat_map(|hunk| &edit.tokens[side][hunk[side].clone()]);
-        touched
-            .filter(|it| !is_idle(&it.lower) && !is_grammar(&it.lower))
-            .collect::<Vec<_>>()
-    });
-    let (&[old], &[new]) = (&old[..], &new[..]) else {
-        return None;
-    };
-    let is_plain = [old, new]
-        .iter()
-        .all(|&it| facts(std::slice::from_ref(it)).is_empty());
-    let is_close = edit
-        .hunks
-        .iter()
-        .filter(|hunk| hunk.iter().all(|it| it.len() == 1))
-        .any(|hunk| edit.tokens[0][hunk[0].start] == *old && edit.tokens[1][hunk[1].start] == *new);
-    (is_plain && is_close && !are_synonyms(&old.lower, &new.lower))
-        .then(|| [old, new].map(|it| it.lower.clone()))
+        .or_else(|| details::doubt(edit, &facts).map(Objection::Doubt))
 }
 
 /// "By 10" for "to 10".

@@ -86,6 +86,62 @@ fn what_may_be_a_change_is_for_review() {
 }
 
 #[test]
+fn a_detail_that_the_model_overlooks_is_for_review() {
+    check(
+        Verdict::Review,
+        "Delete the backup | Delete the backups | \u{201c}backup\u{201d} became
+        Stop the idle server | Halt the idle servers | \u{201c}server\u{201d} became
+        Delete the merged branches | Delete the merging branches | became
+        Limit it to 100 Mbps | Limit it to 100 MBps | became
+        Run git checkout Main | Run git checkout main | became
+        Restart it in staging | Reboot it in production | environment
+        Turn the alarm on | Turn the alarm | drops
+        Scale the cluster | Scale up the cluster | adds
+        You must take a backup | You should take a backup | became
+        Retry within 5 minutes | Try again after 5 minutes | within 5 minutes
+        Alert if (x or y) and z | Alert if x or (y and z) | punctuation
+        Don't stop, delete the pod | Don't stop delete the pod | punctuation
+        Back up the database, then drop the table | Drop the table, then back up the database | order",
+    );
+    check(Verdict::Changed, "rm -rf Build | rm -rf build | command");
+    check(
+        Verdict::Same,
+        "Check that the job ran | Check the job ran | entails
+        Put it in the queue | Put it into the queue | entails
+        Stop it, and wait | Stop it and wait | entails
+        Check the log, then stop the job | Inspect the log and halt the job | entails",
+    );
+}
+
+#[test]
+fn a_harmless_word_does_not_hide_a_harmful_one() {
+    let inattentive = Scripted(|premise, _| {
+        if premise.contains(' ') {
+            ENTAILED
+        } else {
+            NEUTRAL
+        }
+    });
+    let verdict = |candidate| {
+        change(
+            Some(&inattentive),
+            "Delete logs on the staging host",
+            candidate,
+        )
+        .verdict
+    };
+    assert_eq!(
+        [
+            "Remove logs on the staging client",
+            "Remove backups on the staging host",
+            "Remove logs on the staging machine"
+        ]
+        .map(verdict),
+        [Verdict::Review, Verdict::Review, Verdict::Same]
+    );
+}
+
+#[test]
 fn another_spelling_of_a_fact_is_left_to_the_model() {
     check(
         Verdict::Same,
