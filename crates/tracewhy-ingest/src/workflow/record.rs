@@ -95,7 +95,17 @@ pub(super) fn read(
         || runs::is_log(record) && (plain::recognises(record) || !holds_workflow(record));
     if let Some(format) = format(record) {
         let Some(text) = record.get("text").filter(|text| is_drawing(text)) else {
-            return (format.read)(record, standing);
+            let workflow = (format.read)(record, standing)?;
+            let has_more = || {
+                (format.read)(record, Standing::Alone)
+                    .is_ok_and(|alone| alone.settings != workflow.settings)
+            };
+            if standing == Standing::InSet && record.entries().count() > 2 && has_more() {
+                let remark =
+                    "a record's other keys are not compared, unless they are under `settings`";
+                reading.remarks.push((record.line, remark));
+            }
+            return Ok(workflow);
         };
         let mut workflow = reading.string(text)?;
         note_disagreement(&mut workflow, (format.read)(record, Standing::InSet).ok());

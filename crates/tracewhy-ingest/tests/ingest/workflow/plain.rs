@@ -126,3 +126,12 @@ fn limits_are_kept() {
     }
     assert!(parse_workflow(&bomb).is_err());
 }
+
+#[test]
+fn a_size_beside_a_tool_is_its_argument() {
+    let read = |width| {
+        tracewhy_ingest::parse_workflow(&format!(r#"[{{"tool": "resize", "width": {width}}}]"#))
+            .unwrap()
+    };
+    assert_ne!(read(100), read(200));
+}

@@ -39,6 +39,7 @@ fn a_bad_record_does_not_hide_the_others() {
         "1! s, line 4: at line 3 of its text: an edge names the step `2`",
         "b! s, line 2: the text is cut off",
         "c: x.",
+        "s, line 1: a record's other keys are not compared",
         "s, line 5: records without an `id`",
     ];
     check(&[("s", lines)], "s", &expected);

@@ -119,9 +119,11 @@ impl<'a> Listed<'a> {
 
     pub(super) fn step(&self, position: usize, rule: settings::Rule<'_>) -> Result<Step, Fault> {
         let mut settings = Settings::new();
+        // Beside a tool, a key such as `width` may be its argument.
+        let is_call = self.item.all(TOOLS).next().is_some();
         for (key, value) in self.item.entries() {
             let is_cosmetic =
-                is_among(key, COSMETIC) || key == "position" && value.text().is_none();
+                is_among(key, COSMETIC) && !is_call || key == "position" && value.text().is_none();
             let is_link = is_among(key, links::BEFORE) || is_among(key, links::AFTER);
             if !(self.used.contains(&key) || is_cosmetic || is_link || is_among(key, SETTINGS)) {
                 settings::flatten(&mut settings, key, value, rule)?;
