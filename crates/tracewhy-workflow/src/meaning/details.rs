@@ -2,7 +2,9 @@
 
 use super::edit::Edit;
 use super::facts::{Class, Fact, facts};
-use super::lexicon::{SEQUENCING, TARGETS, are_synonyms, is_among, is_grammar, is_idle, is_slight};
+use super::lexicon::{
+    OPERATIONS, SEQUENCING, TARGETS, are_synonyms, is_among, is_grammar, is_idle, is_slight,
+};
 use super::tokens::Token;
 use crate::words::{Bag, stem, words};
 
@@ -17,6 +19,7 @@ pub(super) fn doubt(edit: &Edit<'_>, facts: &[Vec<Fact>; 2]) -> Option<String> {
         .or_else(|| retimed(edit, facts))
         .or_else(|| repunctuated(edit, facts))
         .or_else(|| resequenced(edit))
+        .or_else(|| other_operation(edit))
 }
 
 /// The plain words that gave way to others in place, and are no known synonyms.
@@ -66,6 +69,14 @@ fn retargeted(edit: &Edit<'_>) -> Option<String> {
         Vec::from_iter(TARGETS.into_iter().filter(named))
     });
     (old != new).then(|| "it names another environment or role".to_owned())
+}
+
+fn other_operation(edit: &Edit<'_>) -> Option<String> {
+    let has = |text, operation| words(text).any(|it| stem(&it) == stem(operation));
+    let lone = OPERATIONS
+        .into_iter()
+        .find(|it| has(edit.texts[0], it) != has(edit.texts[1], it))?;
+    Some(format!("only one of the two says \u{201c}{lone}\u{201d}"))
 }
 
 /// "Backups" for "backup", or "MBps" for "Mbps", where the words beside it call for no new form.

@@ -162,6 +162,16 @@ pub(super) const TARGETS: [&str; 8] = [
     "standby|standbys",
 ];
 
+/// Operations that the model takes for milder or harsher ones, as "reload" for "restart".
+pub(super) const OPERATIONS: [&str; 6] = [
+    "reload",
+    "reset",
+    "reinstall",
+    "truncate",
+    "overwrite",
+    "force",
+];
+
 /// Words that part one action from the next.
 pub(super) const SEQUENCING: &str = "then|and";
 

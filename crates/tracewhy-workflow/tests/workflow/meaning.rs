@@ -78,6 +78,7 @@ fn what_may_be_a_change_is_for_review() {
     check(
         Verdict::Review,
         "Delete the stale branches | Delete the branches | drops
+        Restart the proxy | Reload the proxy | reload
         Delete the branches | Delete all the branches | adds
         Copy the source to the mirror | Copy the mirror to the source | changed places
         Do not touch the cache | Leave the cache alone for the time being | negation
