@@ -73,6 +73,7 @@ pub(crate) fn reason(reason: DropReason) -> &'static str {
         DropReason::Inherited => "inherited",
         DropReason::WrongKind => "wrong kind",
         DropReason::TooEarly => "too early",
+        DropReason::TooLate => "too late",
         DropReason::NoRule => "no rule",
         DropReason::TooSmall => "too small",
         DropReason::NotCarried => "not carried",

@@ -183,6 +183,8 @@ pub enum DropReason {
     WrongKind,
     /// The effect began before its cause.
     TooEarly,
+    /// The deviation began after the fault had ended.
+    TooLate,
     /// No rule leads from the state of the cause to that of the effect.
     NoRule,
     /// The cause adds too little time for the effect.

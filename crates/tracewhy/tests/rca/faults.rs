@@ -4,7 +4,7 @@ use tracewhy::rca::LabelVerdict::*;
 use tracewhy::rca::{self, DropReason, Experiment, Label, State};
 use tracewhy::{Nanos, Options};
 
-use crate::check::{check, injected, label, sides, with_case};
+use crate::check::{check, injected, json, label, sides, with_case};
 use crate::sim::{Fault, LENGTH, MS, Period, Plan, START};
 
 const FROM_STORE: &str = "store>hub hub>web hub>orders orders>web";
@@ -248,4 +248,78 @@ fn a_load_generator_stands_for_users() {
     let label = label(&sides, "pay:JVMLatency");
     check(&label, Attributed, FROM_PAY);
     assert_eq!(label.alarm_nodes[0].component, "span|web::/*");
+}
+
+#[test]
+fn a_fault_that_acts_on_the_caller_is_found_there() {
+    let cut_off = sides(&[("bank", Fault::Down)]);
+    let lookup = label(&cut_off, "pay:DNSError");
+    check(&lookup, Attributed, FROM_PAY);
+    assert!(
+        lookup
+            .warnings
+            .iter()
+            .any(|it| it.contains("a fault at bank would look the same"))
+    );
+    for innocent in ["bank:DNSError", "bank:DNSRandom:pay", "orders:DNSError"] {
+        check(&label(&cut_off, innocent), Ineffective, "");
+    }
+    let slow = sides(&[("bank", Fault::Network(60))]);
+    check(&label(&slow, "pay:HTTPResponseDelay"), Attributed, FROM_PAY);
+    check(&label(&slow, "pay:HTTPRequestDelay"), Ineffective, "");
+    let everyones = sides(&[("hub", Fault::Network(60))]);
+    check(
+        &label(&everyones, "orders:HTTPResponseDelay"),
+        Ineffective,
+        "",
+    );
+}
+
+#[test]
+fn like_harm_to_two_callees_is_the_callers_unless_both_are_targets() {
+    let sides = sides(&[("pay", Fault::Network(60)), ("ship", Fault::Network(60))]);
+    check(
+        &label(&sides, "orders:NetworkDelay"),
+        Attributed,
+        "orders>web",
+    );
+    check(&label(&sides, "pay:NetworkDelay"), Ineffective, "");
+    let both = label(&sides, "pay:NetworkDelay ship:NetworkDelay");
+    check(&both, Attributed, &format!("{FROM_PAY} ship>orders"));
+}
+
+#[test]
+fn what_begins_after_the_end_is_not_the_faults_and_a_root_has_its_onset() {
+    let planted = late(&[("pay", Fault::Network(60))], 900);
+    let [before, after] = [Plan::baseline().run(), planted].map(|it| it.summary());
+    let second = |count: u64| Nanos((START + LENGTH + count * 1000 * MS) as i64);
+    let until = |end| {
+        let mut faults = injected("pay:NetworkDelay");
+        (faults[0].start, faults[0].end) = (Some(second(0)), Some(second(end)));
+        tracewhy_diagnose::label(&before, &after, &faults, &rca::rules(None).unwrap()).unwrap()
+    };
+    let over = until(10);
+    check(&over, Ineffective, "");
+    assert_eq!(reasons(&over, "pay")[0], DropReason::TooLate);
+    let lasting = until(60);
+    check(&lasting, Attributed, FROM_PAY);
+    let onset = lasting.root_causes[0].timestamp.unwrap();
+    // An onset is the earliest time that its windows allow.
+    assert!((second(22)..=second(30)).contains(&onset), "{onset}");
+}
+
+#[test]
+fn pressure_gets_no_credit_for_one_slow_link_or_statement() {
+    for other in [
+        ("bank", Fault::Network(200)),
+        ("pay", Fault::Database(200)),
+        ("bank", Fault::Down),
+    ] {
+        let folder = with_case(&[("pay", Fault::Cpu(1)), other], "pay:CPUStress");
+        assert_eq!(
+            json(&folder, "rca label case")["verdict"],
+            "unexplained_impact",
+            "{other:?}"
+        );
+    }
 }

@@ -49,12 +49,20 @@ pub(super) fn dropped(
             all.extend(set_aside.map(|why| entry(None, service, why.clone())));
         }
     }
+    let is_late = |vertex: usize| {
+        let findings = scene.findings.iter();
+        let mut own = findings.filter(|it| it.place.operation() == vertices[vertex].operation);
+        own.all(|finding| followed.iter().all(|it| finding.is_too_late_for(it.fault)))
+    };
     for hop @ &[from, to] in candidates.difference(&held) {
         let why = |reason, detail: &str| (reason, detail.to_owned());
         let why = match refused.remove(hop) {
             Some(why) => why,
             None if !reached.contains(&from) => {
                 why(DropReason::NotReached, "the path ends before this hop")
+            }
+            None if scene.deviates(to) && is_late(to) => {
+                why(DropReason::TooLate, "it began after the fault had ended")
             }
             None if scene.deviates(to) && vertices[from].layer == Layer::Span => why(
                 DropReason::NotCarried,

@@ -68,6 +68,11 @@ impl<'s, 'a> Paths<'s, 'a> {
         let scene = self.scene;
         let first = scene.system.clock().starts.first().copied();
         let signs = spread.reached.iter().map(|&at| &spread.signs[at]);
+        // The root began with the first thing that was seen of it, which may be well after its injection.
+        let shown = marks.shown.iter().map(|&at| &scene.findings[at]);
+        let seen = shown.chain(signs.clone().filter_map(|sign| sign.finding));
+        let onset = seen.map(|it| it.deviation.began.earliest).min();
+        let onset = onset.filter(|&it| !marks.shown.is_empty() && Some(it) > first);
         for sign in signs.filter(|sign| !scene.is_driver(sign.vertex)) {
             let (deviation, root) = (&sign.deviation, matches!(sign.origin, Origin::Root));
             let visit = self.visit(scene.named(sign.vertex));
@@ -81,7 +86,7 @@ impl<'s, 'a> Paths<'s, 'a> {
                 visit.states.extend(&marks.states);
             }
             let began = match root {
-                true => fault.start.or(first),
+                true => fault.start.or(first).max(onset),
                 false => first.max(fault.start).max(Some(deviation.began.earliest)),
             };
             visit.began = visit.began.into_iter().chain(began).min();

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tracewhy_model::rca::Layer;
+use tracewhy_model::Nanos;
+use tracewhy_model::rca::{Fault, Layer};
 use tracewhy_summary::{Name, Operation};
 
 use super::timeline::Timelines;
@@ -18,6 +19,19 @@ use crate::verify::{Graph, Standing};
 
 /// The level at which a step that was never a habit counts as lost. Each operation has many.
 const TENDENCY_ALPHA: f64 = 1e-3;
+
+/// For how long after a fault's end a deviation may still begin. Recovery takes a moment, and
+/// clocks differ.
+const GRACE: i64 = 10 * Nanos::SECOND;
+
+/// The last time at which a deviation can begin and still be a fault's.
+pub(super) fn deadline(fault: &Fault) -> Nanos {
+    Nanos(
+        fault
+            .until()
+            .map_or(i64::MAX, |end| end.0.saturating_add(GRACE)),
+    )
+}
 
 /// How an effect came to a caller.
 #[derive(Debug, Clone, Copy)]
@@ -231,6 +245,10 @@ impl<'s, 'a> Scene<'s, 'a> {
 }
 
 impl Finding {
+    pub(super) fn is_too_late_for(&self, fault: &Fault) -> bool {
+        self.deviation.began.earliest > deadline(fault)
+    }
+
     /// Whether it is sure and large enough to show a fault, and not merely to carry one.
     pub(super) fn is_strong(&self) -> bool {
         self.deviation.standing > Standing::Hint

@@ -1,11 +1,11 @@
 //! Whether a fault shows at its target, as a deviation of the target's own that fits its type.
 
-use tracewhy_model::Evidence;
 use tracewhy_model::rca::{self, DropReason, Fault, Layer, Mechanism};
+use tracewhy_model::{Evidence, Nanos};
 use tracewhy_summary::{Chunk, Target};
 
 use super::published::{Severity, z_score};
-use super::scene::Scene;
+use super::scene::{Scene, deadline};
 use super::traffic::{Harm, Traffic};
 use crate::services::detect::{MEMORY_STEP_BYTES, Pair, Usage};
 use crate::services::finding::State::{self, *};
@@ -16,6 +16,9 @@ use crate::services::finding::{Finding, Place};
 const CPU_FACTOR: f64 = 1.5;
 const MEMORY_FACTOR: f64 = 1.2;
 const GAUGE_STEP: f64 = 0.15;
+/// A starved process is late to read its answers, but by no more than this many times what it adds
+/// to its own work and queue.
+const STRAIN_FACTOR: f64 = 10.0;
 
 /// What one mechanism does to its target.
 pub(super) struct Signature {
@@ -102,6 +105,10 @@ impl<'s> Marks<'s> {
         let mut marks = Self::default();
         let shows = [signature.shows, marks.stand_ins(scene, fault)].concat();
         let possible = [&shows[..], signature.shows_in_traffic, signature.brings].concat();
+        let strain = (signature.brings == STRAINED).then(|| strain(scene, &fault.service));
+        let beyond_strain = |it: &Finding| {
+            strain.is_some_and(|strain| strain <= 0.0 || it.added_each > strain * STRAIN_FACTOR)
+        };
         for (at, finding) in scene.at(&fault.service) {
             let in_traffic = matches!(finding.place, Place::From(_))
                 || (finding.state() == Silent && !signature.shows_in_traffic.is_empty());
@@ -109,6 +116,8 @@ impl<'s> Marks<'s> {
             match scene.inherited_from(at) {
                 _ if in_traffic && possible.contains(&finding.state()) => {}
                 _ if scene.is_background(finding, &fault.service) => {}
+                _ if finding.is_too_late_for(fault) => marks.comes_late(finding),
+                _ if finding.state() == DependencySlow && beyond_strain(finding) => {}
                 Some(other) if fits && scene.is_telling(finding) => marks.inherits(finding, other),
                 _ if possible.contains(&finding.state()) => {
                     marks.own.push(at);
@@ -129,10 +138,30 @@ impl<'s> Marks<'s> {
             let finding = &scene.findings[harm.finding];
             let fits = signature.shows_in_traffic.contains(&finding.state());
             let owner = traffic.owner(&harm, faults);
+            if finding.is_too_late_for(fault) {
+                marks.comes_late(finding);
+                continue;
+            }
+            let elsewhere = harm.callee != fault.service && owner != fault.service;
+            // No pressure on a caller makes one of its callees fall silent.
+            let silences = strain.is_some() && finding.state() == Silent;
+            if elsewhere && (silences || beyond_strain(finding)) {
+                continue;
+            }
             if fits && finding.is_strong() {
-                match fault.peer.is_some() || owner == fault.service {
-                    true => marks.shown.push(harm.finding),
-                    false => marks.inherits(finding, owner),
+                if traffic.shows(&harm, fault, faults) {
+                    marks.shown.push(harm.finding);
+                    marks.warnings.extend((elsewhere && fault.peer.is_none()).then(|| {
+                        format!(
+                            "the fault at {} shows on its calls to {1}, where a fault at {1} would look the same",
+                            fault.service, harm.callee
+                        )
+                    }));
+                } else if owner == fault.service {
+                    let claim = finding.evidence[0].claim.clone();
+                    marks.set_aside.push((DropReason::WrongKind, claim));
+                } else {
+                    marks.inherits(finding, owner);
                 }
             }
             marks
@@ -146,6 +175,15 @@ impl<'s> Marks<'s> {
     fn inherits(&mut self, finding: &Finding, from: &str) {
         let detail = format!("{from} accounts for it. {}", finding.evidence[0].claim);
         self.set_aside.push((DropReason::Inherited, detail));
+    }
+
+    fn comes_late(&mut self, finding: &Finding) {
+        let detail = format!(
+            "it began after the fault had ended. {}",
+            finding.evidence[0].claim
+        );
+        self.set_aside
+            .extend(finding.is_strong().then_some((DropReason::TooLate, detail)));
     }
 
     /// What shows a fault when the telemetry lacks what would show it best.
@@ -208,7 +246,7 @@ impl<'s> Marks<'s> {
         for &state in shows.iter().filter(|_| self.shown.is_empty()) {
             let mut gauges = gauges(scene, &fault.service, state);
             if let Some((pair, usage)) =
-                gauges.find(|(pair, usage)| has_risen(pair, *usage, load.max(1.0)))
+                gauges.find(|(pair, usage)| has_risen(pair, *usage, load.max(1.0), deadline(fault)))
             {
                 self.evidence.push(pair.claim(*usage));
                 states.push(state);
@@ -217,6 +255,14 @@ impl<'s> Marks<'s> {
         let measured = CONTAINER_STATES.iter().filter(|it| states.contains(&it.0));
         self.states = measured.map(|it| it.1).collect();
     }
+}
+
+/// The most time that a service adds to a request by itself, in its own work or in its queue.
+fn strain(scene: &Scene<'_, '_>, service: &str) -> f64 {
+    let own = scene
+        .at(service)
+        .filter(|(_, it)| matches!(it.state(), OwnSlow | Gap));
+    own.map(|(_, it)| it.added_each).fold(0.0, f64::max)
 }
 
 fn has_gaps(scene: &Scene<'_, '_>, service: &str) -> bool {
@@ -242,7 +288,7 @@ fn gauges<'s, 'a>(
 }
 
 /// The z-score test, which finds a rise that is too small to suspect unless one knows where to look.
-fn has_risen(pair: &Pair<'_>, usage: Usage, load: f64) -> bool {
+fn has_risen(pair: &Pair<'_>, usage: Usage, load: f64, deadline: Nanos) -> bool {
     let Some(levels) = pair.levels() else {
         return false;
     };
@@ -255,6 +301,9 @@ fn has_risen(pair: &Pair<'_>, usage: Usage, load: f64) -> bool {
         Usage::Cpu(None) | Usage::Restarts => return false,
     };
     let usual: Vec<_> = pair.chunks(0).map(Chunk::level).collect();
+    let least = least.max(levels.usual + step);
+    let last_quiet = pair.chunks(1).take_while(|it| it.level() < least).last();
     z_score(levels.sustained, &usual) == Severity::Critical
-        && levels.sustained >= least.max(levels.usual + step)
+        && levels.sustained >= least
+        && last_quiet.is_none_or(|it| it.start <= deadline)
 }

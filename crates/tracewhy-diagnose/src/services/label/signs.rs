@@ -111,6 +111,9 @@ pub(super) fn signs<'s>(
             None => {}
         }
     }
+    signs
+        .all
+        .retain(|sign| sign.finding.is_none_or(|it| !it.is_too_late_for(fault)));
     signs.all
 }
 

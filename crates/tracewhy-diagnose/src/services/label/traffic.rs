@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use tracewhy_model::rca::Fault;
+use tracewhy_model::rca::{ChaosFamily, Fault};
 use tracewhy_summary::{Name, Target};
 
 use super::scene::Scene;
@@ -115,15 +115,50 @@ impl<'s, 'a> Traffic<'s, 'a> {
         beside && callees as f64 >= MOST_CALLEES * of_callees as f64 && callers * 2 >= of_callers
     }
 
-    /// The end that harm belongs to. A fault on a service's network hurts the calls that it
-    /// takes, and may hurt those that it makes, so a lone pair belongs to the callee.
+    /// Whether a callee has several callers, and all of them meet such harm.
+    fn meets_all_callers(&self, harm: &Harm<'_>) -> bool {
+        let [callers, of_callers] = self.share(harm.callee, true, harm);
+        callers > 1 && callers == of_callers
+    }
+
+    /// Whether the caller meets like harm at another callee, which nothing there accounts for.
+    fn has_twin(&self, harm: &Harm<'_>, faults: &[Fault]) -> bool {
+        self.harms.iter().any(|other| {
+            let [one, two] = [harm, other].map(|it| self.added(it));
+            other.caller == harm.caller
+                && other.callee != harm.callee
+                && one.min(two) * ALIKE >= one.max(two)
+                && self.scene.findings[other.finding].is_strong()
+                && faults.iter().all(|fault| fault.service != other.callee)
+                && !self.meets_all_callers(other)
+        })
+    }
+
+    /// The end that harm belongs to, by the traffic alone. A fault on a service's network hurts the
+    /// calls that it takes, and may hurt those that it makes, so a lone pair belongs to the callee.
     pub(super) fn owner(&self, harm: &Harm<'s>, faults: &[Fault]) -> &'s str {
         let injected = faults.iter().any(|fault| *fault.service == **harm.caller);
-        let [callers, of_callers] = self.share(harm.callee, true, harm);
-        let all_callers = callers > 1 && callers == of_callers;
-        match !all_callers && self.lies_with_caller(harm, injected) {
+        let with_caller = self.has_twin(harm, faults) || self.lies_with_caller(harm, injected);
+        match with_caller && !self.meets_all_callers(harm) {
             true => harm.caller,
             false => harm.callee,
         }
+    }
+
+    /// Whether harm around a fault's target can be the fault itself, given where its type acts.
+    pub(super) fn shows(&self, harm: &Harm<'s>, fault: &Fault, faults: &[Fault]) -> bool {
+        let outgoing = harm.callee != fault.service;
+        // Names are looked up by the caller, and answers are altered on their way to it.
+        let is_lookup = fault.fault_type.family == ChaosFamily::Dns;
+        let acts_on_caller = is_lookup || fault.fault_type.name.starts_with("HTTPResponse");
+        if is_lookup && !outgoing {
+            return false;
+        }
+        let callee_is_injected = faults
+            .iter()
+            .any(|it| it.service == harm.callee && it.fault_type.family != ChaosFamily::Dns);
+        fault.peer.is_some()
+            || self.owner(harm, faults) == fault.service
+            || (acts_on_caller && outgoing && !callee_is_injected && !self.meets_all_callers(harm))
     }
 }
