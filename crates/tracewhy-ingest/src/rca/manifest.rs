@@ -11,13 +11,34 @@ use super::{Flaw, fault_type};
 /// The labels that name a workload, best first.
 const WORKLOAD_LABELS: [&str; 8] = [
     "app",
-    "app.kubernetes.io/component",
     "app.kubernetes.io/name",
+    "app.kubernetes.io/component",
     "opentelemetry.io/name",
     "io.kompose.service",
     "k8s-app",
     "service",
     "name",
+];
+
+/// The keys of a spec that say where and when it acts, or only hold what it does.
+const SCOPE: [&str; 17] = [
+    "action",
+    "mode",
+    "value",
+    "selector",
+    "duration",
+    "direction",
+    "target",
+    "containerNames",
+    "port",
+    "path",
+    "method",
+    "code",
+    "request_headers",
+    "response_headers",
+    "tls",
+    "replace",
+    "patch",
 ];
 
 /// A family, what its spec asks for as [`actions`] words it, and the type of fault.
@@ -84,7 +105,9 @@ pub(super) fn injection(documents: &[Value]) -> Result<Injection, Flaw> {
                 injection.faults.push(fault);
             }
             let selected = items(&spec["selector"]["namespaces"]).first();
-            injection.namespace = injection.namespace.or(selected.and_then(text));
+            let of_pods = spec["selector"]["pods"].as_object();
+            let of_pods = of_pods.and_then(|it| it.keys().next().cloned());
+            injection.namespace = injection.namespace.or(selected.and_then(text)).or(of_pods);
         }
         kinds.push(kind);
     }
@@ -160,18 +183,37 @@ fn actions(family: ChaosFamily, spec: &Value) -> Vec<String> {
             .map(|name| format!("{prefix} {name}"))
             .collect()
     };
+    let mut asked = spec.clone();
+    if let Some(fields) = asked.as_object_mut() {
+        fields.retain(|name, value| {
+            !SCOPE.contains(&name.as_str()) && (family != Network || !is_nil(value))
+        });
+    }
     let word = |key: &str| text(&spec[key]).unwrap_or_default().to_lowercase();
     match (family, word("action").as_str()) {
         (Stress, _) => set(&spec["stressors"]),
-        (Time, _) | (Network, "netem") => set(spec),
-        (Jvm, action @ ("stress" | "mysql")) => after(action, spec),
+        (Time, _) | (Network, "netem") => set(&asked),
+        (Jvm, action @ ("stress" | "mysql")) => after(action, &asked),
         (Http, _) => {
             let side = word("target");
             let altered =
                 ["replace", "patch"].map(|how| after(&format!("{side} {how}"), &spec[how]));
-            [after(&side, spec), altered.concat()].concat()
+            [after(&side, &asked), altered.concat()].concat()
         }
         (_, action) => vec![action.to_owned()],
+    }
+}
+
+/// Whether a setting of netem does nothing, as `loss: {loss: "0"}` and `delay: {latency: 0ms}` do.
+fn is_nil(setting: &Value) -> bool {
+    match setting {
+        Value::Object(fields) => fields
+            .iter()
+            .all(|(name, value)| name == "correlation" || is_nil(value)),
+        other => text(other).is_none_or(|amount| {
+            let number = amount.trim_end_matches(|c: char| c.is_alphabetic() || c == '%');
+            number.parse() == Ok(0.0)
+        }),
     }
 }
 
@@ -184,10 +226,9 @@ fn faults(kind: &str, spec: &Value) -> Result<Vec<Fault>, Flaw> {
     let asked = |row: &&(_, &str, _)| row.0 == family && actions.iter().any(|it| it == row.1);
     let types: Vec<_> = TYPES.iter().filter(asked).map(|row| row.2).collect();
     if types.is_empty() {
-        return Err(Flaw::UnknownType(format!(
-            "{kind} with {}",
-            actions.join(", ")
-        )));
+        let asked = Some(actions.join(", ")).filter(|it| !it.is_empty());
+        let asked = asked.as_deref().unwrap_or("no effect");
+        return Err(Flaw::UnknownType(format!("{kind} with {asked}")));
     }
     let targets = selected(&spec["selector"]);
     if targets.is_empty() {
@@ -195,11 +236,15 @@ fn faults(kind: &str, spec: &Value) -> Result<Vec<Fault>, Flaw> {
     }
     let mut peers = selected(&spec["target"]["selector"]);
     peers.extend(items(&spec["externalTargets"]).iter().filter_map(text));
-    // With several peers, any of the target's traffic may be meant.
-    let peer = peers.pop().filter(|_| peers.is_empty());
+    // Each link is a fault of its own, since it may show where another does not.
+    let mut peers: Vec<_> = peers.into_iter().map(Some).collect();
+    peers.resize(peers.len().max(1), None);
     let mut faults = Vec::new();
     for target in &targets {
-        for name in &types {
+        for (name, peer) in types
+            .iter()
+            .flat_map(|name| peers.iter().map(move |peer| (name, peer)))
+        {
             let mut fault = Fault::new(target, fault_type(name)?);
             (fault.peer, fault.direction) = (peer.clone(), direction(spec));
             if family == Jvm {

@@ -254,3 +254,44 @@ fn a_bad_injection_says_what_was_found() {
         assert!(error.contains(words), "{error}");
     }
 }
+
+#[test]
+fn a_manifest_is_read_as_chaos_mesh_reads_it() {
+    let network = |spec: &str| read(&format!("kind: NetworkChaos\nspec: {{{spec}}}")).unwrap();
+    let cart = "selector: {pods: {shop: [cart]}}";
+    let peers = network(&format!(
+        "{cart}, action: delay, target: {{selector: {{pods: {{shop: [pay, redis]}}}}}}"
+    ));
+    assert_eq!(
+        faults(&peers),
+        "cart:NetworkDelay:pay cart:NetworkDelay:redis"
+    );
+    assert_eq!(peers.namespace.as_deref(), Some("shop"));
+    for (settings, wanted) in [
+        (
+            "delay: {latency: 9ms}, loss: {loss: '0', correlation: '25'}",
+            "cart:NetworkDelay",
+        ),
+        (
+            "delay: {latency: 0ms}, loss: {loss: 0.5}",
+            "cart:NetworkLoss",
+        ),
+    ] {
+        assert_eq!(
+            faults(&network(&format!("{cart}, action: netem, {settings}"))),
+            wanted
+        );
+    }
+    let labels = "{app.kubernetes.io/component: backend, app.kubernetes.io/name: pay}";
+    let named = network(&format!(
+        "action: delay, selector: {{labelSelectors: {labels}}}"
+    ));
+    assert_eq!(faults(&named), "pay:NetworkDelay");
+    let headers =
+        "kind: HTTPChaos\nspec: {mode: all, target: Request, port: 80, patch: {headers: [[a, b]]}}";
+    let error = read(headers).unwrap_err();
+    assert!(
+        error.contains("`HTTPChaos with request patch headers` is not"),
+        "{error}"
+    );
+}
