@@ -24,7 +24,9 @@ mod thresholds;
 use tracewhy_model::{Explanation, Verdict};
 use tracewhy_summary::Summary;
 
-pub use self::label::{UnknownTarget, baseline_flaw, default_rules, label, resolve_targets};
+pub use self::label::{
+    UnknownTarget, baseline_flaw, check_peers, default_rules, label, resolve_targets,
+};
 pub use self::onset::explain_recording;
 pub use self::thresholds::Thresholds;
 use self::{

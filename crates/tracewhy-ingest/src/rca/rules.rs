@@ -33,7 +33,15 @@ fn rules(documents: &[Value]) -> Result<Vec<Rule>, String> {
         }
         for entry in items(document.get("rules").unwrap_or(document)) {
             let name = text(&entry["id"]).unwrap_or_else(|| (rules.len() + 1).to_string());
-            let rule = Rule::deserialize(entry).map_err(|error| error.to_string());
+            let mut entry = entry.clone();
+            // A rule that is turned off leads nowhere, so it need not say from where.
+            if let Some(fields) = entry
+                .as_object_mut()
+                .filter(|it| it.get("to") == Some(&json!([])))
+            {
+                fields.entry("from").or_insert(json!(Layer::Span));
+            }
+            let rule = Rule::deserialize(&entry).map_err(|error| error.to_string());
             match rule.and_then(checked) {
                 Ok(rule) if rules.iter().any(|it| it.id == rule.id) => {
                     return Err(format!("there are two rules {name}"));

@@ -14,6 +14,9 @@ use crate::{Error, Options};
 /// A baseline that runs this many seconds into a fault is no longer a matter of clocks.
 const OVERLAP_SECONDS: f64 = 5.0;
 
+const OUTAGE_HINT: &str =
+    "a total outage also leaves no spans, unless the load generator is traced";
+
 pub(super) struct Case {
     name: String,
     pub injection: Injection,
@@ -52,6 +55,19 @@ pub(super) fn periods(
             "check --start, or reach further back with --baseline",
         ));
     }
+    if sides[1].spans == 0 {
+        return Err(Error::bad_input(
+            format!(
+                "{}: no trace starts from {} to {}, while the faults were in force; its spans run from {} to {}",
+                files.name,
+                cuts[1],
+                cuts[2],
+                data.start(),
+                data.end()
+            ),
+            &format!("check --start and --end; {OUTAGE_HINT}"),
+        ));
+    }
     Ok((cuts, sides))
 }
 
@@ -86,9 +102,13 @@ impl Case {
                 let before = store.fine_summary().map_err(Error::spill)?;
                 drop(store);
                 let store = collect(&after, options, &mut skipped)?;
-                if let Some(data) = store.time_range() {
-                    window::check(&name, &injection, "the abnormal spans", &data)?;
-                }
+                let data = store.time_range().ok_or_else(|| {
+                    Error::bad_input(
+                        format!("{name}: its abnormal_* files hold no span"),
+                        &format!("check how the case was cut; {OUTAGE_HINT}"),
+                    )
+                })?;
+                window::check(&name, &injection, "the abnormal spans", &data)?;
                 (
                     [before, store.fine_summary().map_err(Error::spill)?],
                     halves,

@@ -52,15 +52,7 @@ pub fn cut(
         &mut skipped,
     )?;
     let [first, start, end] = cuts;
-    if sides[1].spans == 0 {
-        return Err(Error::bad_input(
-            format!(
-                "{}: no trace starts from {start} to {end}, while the faults were in force",
-                input.name
-            ),
-            "check --start and --end",
-        ));
-    }
+    experiment.check_peers(recording, &sides, &injection)?;
     let faults = resolve_targets(sides.each_ref(), &injection.faults);
     injection.faults = faults.map_err(|error| unknown_target(&input.name, &error))?;
     for fault in &mut injection.faults {
@@ -70,6 +62,7 @@ pub fn cut(
         namespace: system.map(str::to_owned).or(injection.namespace.clone()),
         windows: Some([[first, start], [start, end]]),
     };
+    std::fs::create_dir_all(files::parent(case)).map_err(|error| Error::writing(case, error))?;
     let left_out = files::write_folder(case, |folder| {
         files::write(&folder.join(ENV), &env.json())?;
         files::write(&folder.join(INJECTION), &injection_json(&injection))?;
@@ -103,16 +96,18 @@ fn check_place(recording: &Path, case: &Path) -> Result<(), Error> {
     let is_empty = case
         .read_dir()
         .is_ok_and(|mut entries| entries.next().is_none());
-    match files::parent(case).canonicalize() {
+    match files::resolved(files::parent(case)) {
         _ if case.exists() && !is_empty => refuse("it exists already"),
-        Err(_) => refuse("the folder that is to hold it does not exist"),
-        Ok(parent)
+        Some(parent) if parent.ancestors().any(Path::is_file) => {
+            refuse("a file is in the place of its folder")
+        }
+        Some(parent)
             if recording
                 .canonicalize()
                 .is_ok_and(|it| parent.starts_with(it)) =>
         {
             refuse("it lies in the recording, and would be read as a part of it")
         }
-        Ok(_) => Ok(()),
+        _ => Ok(()),
     }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use tracewhy_ingest::rca::{parse_fault_type, read_injection};
 use tracewhy_model::Nanos;
 use tracewhy_model::rca::{Fault, Injection};
+use tracewhy_summary::Summary;
 
 use super::files::{INJECTION, beside};
 use crate::Error;
@@ -83,6 +84,24 @@ impl Experiment {
             }
         }
         Ok(injection)
+    }
+
+    /// Refuses a mistyped `--peer`. A file's peers were really injected, so they stand as they are.
+    pub(super) fn check_peers(
+        &self,
+        input: &Path,
+        sides: &[Summary; 2],
+        injection: &Injection,
+    ) -> Result<(), Error> {
+        if self.peers.is_empty() {
+            return Ok(());
+        }
+        tracewhy_diagnose::check_peers(sides.each_ref(), &injection.faults).map_err(|error| {
+            Error::bad_input(
+                format!("{}: {error}", input.display()),
+                "name the services as their spans do, with --target and --peer",
+            )
+        })
     }
 }
 

@@ -41,7 +41,9 @@ pub fn label(
     options: &Options,
 ) -> Result<Label, Error> {
     let injection = experiment.injection(input)?;
-    Case::read(input, injection, experiment.baseline, options, false)?.label(rules)
+    let case = Case::read(input, injection, experiment.baseline, options, false)?;
+    experiment.check_peers(input, &case.sides, &case.injection)?;
+    case.label(rules)
 }
 
 /// The propagation rules: those built in, and those of `file`. One of the file's replaces the
@@ -52,6 +54,12 @@ pub fn rules(file: Option<&Path>) -> Result<Vec<Rule>, Error> {
     for rule in added.map_err(Error::reading)?.into_iter().flatten() {
         match rules.iter_mut().find(|known| known.id == rule.id) {
             Some(known) => *known = rule,
+            None if rule.to.is_empty() => {
+                return Err(Error::bad_input(
+                    format!("--rules: there is no rule {} to turn off", rule.id),
+                    "`tracewhy rca rules` lists them",
+                ));
+            }
             None => rules.push(rule),
         }
     }

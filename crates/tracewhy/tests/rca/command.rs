@@ -124,12 +124,18 @@ fn bad_input_says_what_was_found() {
             "--target pay --target hub --target ads --fault 1 --fault 2",
             "--fault is given 2 times, for 3 faults",
         ),
+        (
+            "--peer bnak",
+            "the peer `bnak` is not among the 9 services that have spans; the nearest are bank",
+        ),
+        ("--target hub --peer mysql", "the peer `mysql`"),
         ("--injection nowhere", "nowhere: cannot be opened"),
         ("--baseline 1m", "a case folder has its own baseline"),
         ("-o case/injection.json", "it is one of the inputs"),
     ] {
         refused(&folder, &format!("rca label case {flags}"), words);
     }
+    json(&folder, "rca label case --peer pay-db");
     refused(&folder, "rca label nowhere", "nowhere: cannot be opened");
     fs::remove_file(folder.path().join("case/injection.json")).unwrap();
     refused(&folder, "rca label case", "there is no injection.json");

@@ -106,3 +106,32 @@ fn a_cut_that_fails_leaves_nothing() {
     assert_eq!(done.status, 3, "{}", done.err);
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
 }
+
+#[test]
+fn a_window_in_a_gap_of_a_recording_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let [mut all, later] = periods(0, &[]);
+    all.spans
+        .extend(later.map(|span| span.start += 2 * LENGTH).spans);
+    all.write(&folder.path().join("all.jsonl"));
+    for command in ["label", "cut -o case"] {
+        let line = format!("rca {command} all.jsonl {}", flags());
+        refused(&folder, &line, "no trace starts from");
+        refused(&folder, &line, "a total outage");
+    }
+}
+
+#[test]
+fn a_cut_makes_the_pool_that_is_to_hold_it() {
+    let folder = recording();
+    json(
+        &folder,
+        &format!("rca cut all.jsonl {} -o pool/new/case", flags()),
+    );
+    assert!(folder.path().join("pool/new/case/env.json").is_file());
+    refused(
+        &folder,
+        &format!("rca cut . {} -o other/case", flags()),
+        "it lies in the recording",
+    );
+}

@@ -145,6 +145,7 @@ fn a_bad_file_of_rules_is_refused() {
             "{\"schema\": \"tracewhy.rules/2\", \"rules\": []}",
             "its schema is tracewhy.rules/2",
         ),
+        ("- {id: H-1, to: []}", "no rule H-1 to turn off"),
         ("", "it holds no rule"),
         ("{\"rules\": [", "neither JSON nor YAML"),
     ] {

@@ -28,7 +28,7 @@ use tracewhy_summary::Summary;
 
 pub use self::baseline::baseline_flaw;
 pub use self::rules::default_rules;
-pub use self::target::{UnknownTarget, resolve_targets};
+pub use self::target::{UnknownTarget, check_peers, resolve_targets};
 use self::{paths::Paths, scene::Scene, signature::Marks, spread::Spread};
 use super::compare::THIN;
 use super::finding::{Finding, State};

@@ -5,13 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use tracewhy_model::rca::Fault;
 use tracewhy_summary::Summary;
 
+use crate::services::Thresholds;
+use crate::services::system::System;
+
 /// How many services are suggested for a name that is not found.
 const SUGGESTED: usize = 5;
 
 /// An injection names a service that has no spans.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("the target `{name}` is not among the {count} services that have spans; the nearest are {}", nearest.join(", "))]
+#[error("the {role} `{name}` is not among the {count} services that have spans; the nearest are {}", nearest.join(", "))]
 pub struct UnknownTarget {
+    role: &'static str,
     name: String,
     count: usize,
     nearest: Vec<String>,
@@ -37,6 +41,31 @@ pub fn resolve_targets(
         }
     }
     Ok(resolved)
+}
+
+/// Refuses a peer that has no spans, if its name is a slip away from a service's, or if all that
+/// its target calls has spans.
+pub fn check_peers(sides: [&Summary; 2], faults: &[Fault]) -> Result<(), UnknownTarget> {
+    for fault in faults {
+        let Some(Err(unknown)) = fault.peer.as_ref().map(|it| service_named(sides, it)) else {
+            continue;
+        };
+        let service = service_named(sides, &fault.service)?;
+        let calls_untraced = System::new(sides, Thresholds::default())
+            .edges()
+            .any(|edge| *edge.caller.service == *service && edge.target.operation().is_none());
+        // No more than one letter in four, so that `cart-db` is not taken for `cart`.
+        let is_slip = |near: &String| {
+            strsim::damerau_levenshtein(near, &unknown.name) <= (near.len() / 4).min(2)
+        };
+        if !calls_untraced || unknown.nearest.iter().any(is_slip) {
+            return Err(UnknownTarget {
+                role: "peer",
+                ..unknown
+            });
+        }
+    }
+    Ok(())
 }
 
 /// The service with this name or, failing that, the only one with a pod or container of this
@@ -68,6 +97,7 @@ fn service_named(sides: [&Summary; 2], name: &str) -> Result<String, UnknownTarg
     let mut nearest = Vec::from_iter(services.iter().copied());
     nearest.sort_by(|a, b| likeness(b).total_cmp(&likeness(a)));
     Err(UnknownTarget {
+        role: "target",
         name: name.to_owned(),
         count: services.len(),
         nearest: nearest
