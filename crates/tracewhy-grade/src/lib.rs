@@ -2,4 +2,6 @@
 
 mod curation;
 
-pub use curation::{Candidate, Criteria, Profile, Rejected, case_name, decide, summarise};
+pub use curation::{
+    Candidate, Criteria, Profile, Rejected, case_name, check_filters, decide, summarise,
+};

@@ -4,7 +4,7 @@ mod profile;
 mod select;
 mod summary;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tracewhy_model::rca::{ManifestEntry, Rejection};
 use tracewhy_model::stable_hash;
@@ -63,6 +63,36 @@ pub fn case_name(telemetry: u128, seed: u64) -> String {
 /// its names and most of its choices.
 fn drawn(seed: u64, purpose: &str, subject: &str) -> u64 {
     stable_hash(format!("{seed}\n{purpose}\n{subject}").as_bytes())
+}
+
+/// Refuses a system or root service that no case of the pool has, since a slip would drop them all.
+pub fn check_filters(pool: &[Candidate<'_>], criteria: &Criteria) -> Result<(), String> {
+    let profiles = || {
+        pool.iter()
+            .filter_map(|(_, case)| Some(case.as_ref().ok()?.1))
+    };
+    let systems: BTreeSet<_> = profiles().map(Profile::system).collect();
+    let roots: BTreeSet<_> = profiles().flat_map(Profile::roots).collect();
+    let system = criteria
+        .systems
+        .iter()
+        .find(|it| !systems.contains(profile::system(it)));
+    let root = criteria
+        .roots
+        .iter()
+        .find(|it| !roots.contains(it.as_str()));
+    let (what, name, known) = match (system, root) {
+        (Some(name), _) => ("system", name, systems),
+        (_, Some(name)) => ("root service", name, roots),
+        _ => return Ok(()),
+    };
+    let known = match known.is_empty() {
+        true => "none of its cases could be read".to_owned(),
+        false => format!("it has {}", Vec::from_iter(known).join(", ")),
+    };
+    Err(format!(
+        "no case of the pool has the {what} `{name}`; {known}"
+    ))
 }
 
 /// Keeps or drops each case.

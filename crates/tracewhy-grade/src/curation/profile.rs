@@ -22,6 +22,8 @@ pub struct Profile {
     hops: usize,
     /// Why no benchmark should have it.
     flaw: Option<Rejected>,
+    /// What the reader of its label should know.
+    pub(super) warnings: Vec<String>,
 }
 
 impl Profile {
@@ -38,7 +40,16 @@ impl Profile {
             hops: services.unwrap_or(0).saturating_sub(1),
             flaw: flaw(label, &graph, baseline_flaw),
             graph,
+            warnings: label.warnings.clone(),
         }
+    }
+
+    pub(super) fn system(&self) -> &str {
+        &self.system
+    }
+
+    pub(super) fn roots(&self) -> BTreeSet<&str> {
+        self.faults.iter().map(|it| &*it.0).collect()
     }
 
     /// Its line in the manifest, unless it is unsound or unwanted.
@@ -66,9 +77,11 @@ impl Profile {
             _ => HYBRID,
         };
         let kinds = types.iter().flat_map(|it| [it.family.name(), it.name]);
-        let roots: BTreeSet<_> = self.faults.iter().map(|it| &*it.0).collect();
+        let roots = self.roots();
+        let systems = criteria.systems.iter().map(|it| system(it).to_owned());
+        let systems: Vec<_> = systems.collect();
         let filters = [
-            ("system", &criteria.systems, [&*self.system].into()),
+            ("system", &systems, [&*self.system].into()),
             ("fault", &criteria.families, kinds.chain([family]).collect()),
             ("root", &criteria.roots, roots.clone()),
         ];
@@ -97,7 +110,7 @@ impl Profile {
 }
 
 /// Copies of one system run side by side in numbered namespaces.
-fn system(namespace: &str) -> &str {
+pub(super) fn system(namespace: &str) -> &str {
     match namespace
         .trim_end_matches(|c: char| c.is_ascii_digit())
         .trim_end_matches(['-', '_'])
@@ -110,12 +123,11 @@ fn system(namespace: &str) -> &str {
 
 /// The first test that a case fails. Each would make the later ones unreliable.
 fn flaw(label: &Label, graph: &CausalGraph, baseline_flaw: Option<String>) -> Option<Rejected> {
-    let when = |holds: bool| holds.then(|| label.summary.clone());
-    // Its injection would name a root cause that nobody could find.
-    let unseen = label
-        .faults
-        .iter()
-        .any(|it| it.verdict == LabelVerdict::Ineffective);
+    // Every fault is named as a root cause, so each must have reached users.
+    let when = |verdict| {
+        let holds = label.faults.iter().any(|it| it.verdict == verdict);
+        holds.then(|| label.summary.clone())
+    };
     let damaged = label.skipped_records > 0;
     let tests = [
         (
@@ -129,15 +141,9 @@ fn flaw(label: &Label, graph: &CausalGraph, baseline_flaw: Option<String>) -> Op
         ),
         (Rejection::Thin, label.needed.clone()),
         (Rejection::DirtyBaseline, baseline_flaw),
-        (Rejection::Ineffective, when(unseen)),
-        (
-            Rejection::NoUserImpact,
-            when(label.verdict == LabelVerdict::Absorbed),
-        ),
-        (
-            Rejection::NoPath,
-            when(label.verdict == LabelVerdict::UnexplainedImpact),
-        ),
+        (Rejection::Ineffective, when(LabelVerdict::Ineffective)),
+        (Rejection::NoUserImpact, when(LabelVerdict::Absorbed)),
+        (Rejection::NoPath, when(LabelVerdict::UnexplainedImpact)),
         (Rejection::Cyclic, circle(graph)),
     ];
     tests

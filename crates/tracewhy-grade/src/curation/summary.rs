@@ -3,16 +3,16 @@
 use tracewhy_model::counted;
 use tracewhy_model::rca::{Curation, Decision, ManifestEntry};
 
-use super::{Criteria, Rejected, drawn};
+use super::{Candidate, Criteria, Rejected, drawn};
 
-/// Counts what became of the cases in `sources`, and draws the audit sample.
+/// Counts what became of the cases in `pool`, and draws the audit sample.
 pub fn summarise(
-    sources: &[&str],
+    pool: &[Candidate<'_>],
     decisions: &[Result<ManifestEntry, Rejected>],
     criteria: &Criteria,
 ) -> Curation {
     let mut curation = Curation::default();
-    for (source, decision) in sources.iter().zip(decisions) {
+    for ((source, case), decision) in pool.iter().zip(decisions) {
         match decision {
             Ok(entry) => {
                 *curation.systems.entry(entry.system.clone()).or_default() += 1;
@@ -31,6 +31,10 @@ pub fn summarise(
             name: decision.as_ref().ok().map(|entry| entry.name.clone()),
             reason,
             detail,
+            warnings: case
+                .as_ref()
+                .map(|it| it.1.warnings.clone())
+                .unwrap_or_default(),
         });
     }
     (curation.pool, curation.kept) = (decisions.len(), curation.audit.len());
@@ -41,6 +45,15 @@ pub fn summarise(
     curation.audit.sort();
     let (kept, pool) = (curation.kept, counted(curation.pool as u64, "case"));
     curation.summary = format!("Kept {kept} of {pool}.");
+    let warned = |case: &&Decision| case.name.is_some() && !case.warnings.is_empty();
+    let warned: Vec<_> = curation.cases.iter().filter(warned).collect();
+    if let Some(first) = warned.first() {
+        let cases = counted(warned.len() as u64, "kept case");
+        curation.warnings.push(format!(
+            "summary.json has warnings on {cases}, such as {}: {}",
+            first.source, first.warnings[0]
+        ));
+    }
     if let Some(size) = criteria.size.filter(|&size| kept < size) {
         let warning =
             format!("{size} cases were asked for, and the pool has only {kept} that qualify");

@@ -39,9 +39,9 @@ pub enum Rejection {
     DirtyBaseline,
     /// One of its faults left no trace.
     Ineffective,
-    /// Users felt nothing.
+    /// Users felt nothing of one of its faults.
     NoUserImpact,
-    /// Users were hurt, but no verified path leads there.
+    /// Users were hurt, but no verified path leads there from one of its faults.
     NoPath,
     /// Its paths are too short to need any reasoning.
     Trivial,
@@ -86,6 +86,8 @@ pub struct Decision {
     pub reason: Option<Rejection>,
     /// The reason in words.
     pub detail: Option<String>,
+    /// The warnings of its label.
+    pub warnings: Vec<String>,
 }
 
 /// The answer of `rca curate`, and its `summary.json`.

@@ -172,7 +172,9 @@ fn a_run_resumes_and_follows_changes_to_the_pool_and_the_options() {
     let labels = fs::read_dir(out.join(".labels"))
         .unwrap()
         .map(|it| it.unwrap().path());
-    let labels: Vec<_> = labels.filter(|path| !path.ends_with("lock")).collect();
+    let labels: Vec<_> = labels
+        .filter(|path| path.extension().is_some_and(|it| it == "json"))
+        .collect();
     fs::write(&labels[0], "{").unwrap();
     let written = || fs::metadata(&labels[1]).unwrap().modified().unwrap();
     let before = written();
@@ -207,11 +209,7 @@ fn a_run_resumes_and_follows_changes_to_the_pool_and_the_options() {
             .replace("bank", "ship"),
     )
     .unwrap();
-    fs::write(
-        folder.path().join("rules.yaml"),
-        "- {id: H-01, from: span, to: []}",
-    )
-    .unwrap();
+    fs::write(folder.path().join("rules.yaml"), "- {id: H-01, to: []}").unwrap();
     let changed = json(&folder, "rca curate pool -o out --rules rules.yaml");
     assert_eq!(
         (fates(&changed), cases()),
@@ -242,4 +240,66 @@ fn a_folder_that_is_not_ours_to_write_is_refused() {
     ] {
         refused(&folder, &format!("rca curate {line}"), words);
     }
+}
+
+#[test]
+fn every_fault_must_reach_users_and_a_labels_warnings_are_kept() {
+    let folder = tempfile::tempdir().unwrap();
+    let pool = folder.path().join("pool");
+    let both = periods(1, &[("pay", Fault::Slow(80)), ("mail", Fault::Slow(80))]);
+    write_case(
+        &pool.join("hybrid"),
+        &both,
+        "pay:JVMLatency mail:JVMLatency",
+    );
+    write_case(
+        &pool.join("db"),
+        &periods(2, &[("ship", Fault::Slow(80))]),
+        "ship:JVMMySQLLatency",
+    );
+    #[cfg(unix)]
+    std::os::unix::fs::symlink(&pool, pool.join("circle")).unwrap();
+    let curation = json(&folder, "rca curate pool -o out");
+    assert_eq!(
+        fates(&curation),
+        [("db", "kept"), ("hybrid", "no_user_impact")].into()
+    );
+    for warnings in [&curation["warnings"], &curation["cases"][0]["warnings"]] {
+        assert!(
+            warnings
+                .to_string()
+                .contains("for want of spans of its statements"),
+            "{warnings}"
+        );
+    }
+}
+
+#[test]
+fn a_damaged_benchmark_is_repaired_and_a_mistyped_filter_removes_nothing() {
+    let folder = sound_pool();
+    let out = folder.path().join("out");
+    let curation = json(&folder, "rca curate pool -o out");
+    let whole = files(&out);
+    let table = |case: usize| {
+        let name = curation["cases"][case]["name"].as_str().unwrap();
+        out.join("cases").join(name).join("normal_traces.parquet")
+    };
+    fs::remove_file(table(0)).unwrap();
+    fs::write(table(1), "PAR1").unwrap();
+    json(&folder, "rca curate pool -o out");
+    refused(
+        &folder,
+        "rca curate pool -o out --root py",
+        "`py`; it has bank, pay",
+    );
+    refused(
+        &folder,
+        "rca curate pool -o out --system shp",
+        "`shp`; it has shop, unknown",
+    );
+    assert!(files(&out) == whole);
+    assert_eq!(
+        json(&folder, "rca curate pool -o out --system shop1")["kept"],
+        1
+    );
 }

@@ -45,13 +45,8 @@ impl Folder {
                 hint,
             ))
         };
-        let whole = |path: &Path| {
-            let path = std::path::absolute(path).ok()?;
-            let mut known = path.ancestors();
-            known.find_map(|it| Some(it.canonicalize().ok()?.join(path.strip_prefix(it).ok()?)))
-        };
-        if whole(path)
-            .zip(whole(pool))
+        if files::resolved(path)
+            .zip(files::resolved(pool))
             .is_some_and(|(a, b)| a.starts_with(&b) || b.starts_with(&a))
         {
             return refuse(
@@ -122,7 +117,8 @@ impl Folder {
         removed.map_err(|error| Error::writing(&folder, error))
     }
 
-    /// Writes a case. Its name stands for its telemetry, so that of an earlier run is kept.
+    /// Writes a case. Its name stands for its telemetry, so that of an earlier run is kept, if it
+    /// is still as it was written.
     pub(super) fn write_case(
         &self,
         name: &str,
@@ -136,13 +132,22 @@ impl Folder {
             files::write(&folder.join(GRAPH), &files::pretty(&labelled.profile.graph))
         };
         let path = self.path.join(CASES).join(name);
-        if path.is_dir() {
+        let receipt = self.path.join(WORK).join(format!("{name}.written"));
+        let digest = || pool::telemetry_digest(&path).map(|it| format!("{it:032x}\n"));
+        if fs::read_to_string(&receipt).is_ok_and(|held| digest().is_ok_and(|now| now == held)) {
             return describe(&path);
+        }
+        if path.exists() {
+            self.remove(CASES, |held| held == name)?;
         }
         files::write_folder(&path, |folder| {
             write_telemetry(source, options, folder)?;
             describe(folder)
-        })
+        })?;
+        files::write(
+            &receipt,
+            &digest().map_err(|error| Error::writing(&path, error))?,
+        )
     }
 }
 

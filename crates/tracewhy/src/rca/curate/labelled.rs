@@ -90,7 +90,12 @@ impl Labeller<'_> {
             );
             return Err(Error::bad_input(message, "make it with `tracewhy rca cut`"));
         };
-        let label = case.label(self.rules)?;
+        let mut label = case.label(self.rules)?;
+        // A label is kept for its files, wherever they lie.
+        let place = folder.join("").display().to_string();
+        for warning in &mut label.warnings {
+            *warning = warning.replace(&place, "");
+        }
         let env = beside(folder, ENV).map(|path| Env::read(&path)).transpose();
         let env = env.map_err(Error::reading)?.unwrap_or_default();
         let extent = |side: &Summary| [side.windows.start_of(0), side.windows.end];

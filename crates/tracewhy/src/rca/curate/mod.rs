@@ -8,7 +8,7 @@ mod workers;
 use std::num::NonZeroUsize;
 use std::path::Path;
 
-use tracewhy_grade::{Criteria, case_name, decide, summarise};
+use tracewhy_grade::{Criteria, case_name, check_filters, decide, summarise};
 use tracewhy_model::rca::{ChaosFamily, Curation, FaultType, Rule};
 
 use self::folder::{AUDIT, Folder, MANIFEST, SUMMARY, WORK};
@@ -80,11 +80,15 @@ pub fn curate(
         Ok(it) => Ok((case_name(it.telemetry, criteria.seed), &it.profile)),
         Err(rejected) => Err(rejected.clone()),
     });
-    let decisions = decide(
-        &Vec::from_iter(names.iter().copied().zip(profiles)),
-        &criteria,
-    );
-    let curation = summarise(&names, &decisions, &criteria);
+    let candidates = Vec::from_iter(names.iter().copied().zip(profiles));
+    check_filters(&candidates, &criteria).map_err(|cause| {
+        Error::bad_input(
+            cause,
+            "no case was written or removed; mend the name, or leave it out",
+        )
+    })?;
+    let decisions = decide(&candidates, &criteria);
+    let curation = summarise(&candidates, &decisions, &criteria);
 
     let kept = decisions.iter().zip(&sources).zip(&labels);
     let kept = kept.filter_map(|((entry, source), labelled)| {

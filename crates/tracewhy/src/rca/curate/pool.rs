@@ -1,5 +1,6 @@
 //! The cases of a pool, and what their files hold.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -10,7 +11,7 @@ use crate::Error;
 use crate::rca::files::{CONVERTED, ENV, INJECTION, beside};
 
 const SIDES: [&str; 2] = ["normal_", "abnormal_"];
-/// How deep cases are looked for. It also ends a circle of links.
+/// How deep cases are looked for.
 const MOST_DEPTH: usize = 8;
 
 /// One folder of a pool.
@@ -32,7 +33,7 @@ pub(super) fn find(pool: &Path) -> Result<Vec<Source>, Error> {
         )
     })?;
     let mut folders = Vec::new();
-    walk(pool, 0, &mut folders);
+    walk(pool, 0, &mut BTreeSet::new(), &mut folders);
     if folders.is_empty() {
         return Err(refuse(
             format!("no folder in it has an {INJECTION}, or normal_* and abnormal_* files"),
@@ -50,7 +51,11 @@ pub(super) fn find(pool: &Path) -> Result<Vec<Source>, Error> {
     Ok(folders.into_iter().map(source).collect())
 }
 
-fn walk(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) {
+fn walk(folder: &Path, depth: usize, seen: &mut BTreeSet<PathBuf>, found: &mut Vec<PathBuf>) {
+    // Links can lead to a folder again, even in a circle.
+    if folder.canonicalize().is_ok_and(|real| !seen.insert(real)) {
+        return;
+    }
     let is_case =
         beside(folder, INJECTION).is_some() || !telemetry(folder).is_ok_and(|it| it.is_empty());
     if is_case {
@@ -58,7 +63,7 @@ fn walk(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) {
     } else if depth < MOST_DEPTH {
         for inner in entries(folder).into_iter().flatten() {
             if inner.is_dir() && !file_name(&inner).starts_with('.') {
-                walk(&inner, depth + 1, found);
+                walk(&inner, depth + 1, seen, found);
             }
         }
     }
@@ -98,10 +103,7 @@ pub(super) fn telemetry(case: &Path) -> io::Result<Vec<PathBuf>> {
 impl Source {
     /// Digests of its telemetry, and of all that its label depends on.
     pub(super) fn digests(&self) -> io::Result<[u128; 2]> {
-        let mut hasher = Xxh3::new();
-        telemetry(&self.folder)?
-            .iter()
-            .try_for_each(|path| digest(path, &mut hasher))?;
+        let mut hasher = hashed(&self.folder)?;
         let telemetry = hasher.digest128();
         let described = [INJECTION, ENV].map(|name| beside(&self.folder, name));
         described
@@ -110,6 +112,18 @@ impl Source {
             .try_for_each(|path| digest(path, &mut hasher))?;
         Ok([telemetry, hasher.digest128()])
     }
+}
+
+pub(super) fn telemetry_digest(case: &Path) -> io::Result<u128> {
+    Ok(hashed(case)?.digest128())
+}
+
+fn hashed(case: &Path) -> io::Result<Xxh3> {
+    let mut hasher = Xxh3::new();
+    for path in telemetry(case)? {
+        digest(&path, &mut hasher)?;
+    }
+    Ok(hasher)
 }
 
 fn digest(path: &Path, hasher: &mut Xxh3) -> io::Result<()> {
