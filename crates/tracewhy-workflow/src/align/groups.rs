@@ -6,7 +6,7 @@ use super::Pair;
 use crate::words::Bag;
 
 /// The least [`evidence`] for a merge. It leans to `missing`, which is the graver finding.
-const TAKEN_IN: f32 = 0.55;
+const TAKEN_IN: f32 = 0.65;
 /// What it adds that the host grew by the step's length.
 const GROWTH: f32 = 0.15;
 /// Makes one shared word of one count for less than three of three.
