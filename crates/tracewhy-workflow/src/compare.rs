@@ -32,7 +32,8 @@ impl<L: Language> Gate<'_, L> {
     pub fn compare(&self, pairs: &[[&Workflow; 2]]) -> Result<Vec<Comparison>, L::Error> {
         let mut compared = Vec::with_capacity(pairs.len());
         for batch in batches(pairs) {
-            let pairs = self.align(batch)?;
+            let mut pairs = self.align(batch)?;
+            pairs.par_iter_mut().for_each(Pair::group);
             let tokens = self
                 .language
                 .map(|language| tokens(&pairs, language))

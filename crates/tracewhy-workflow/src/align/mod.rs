@@ -36,6 +36,8 @@ pub(crate) struct Pair<'a> {
     /// A hash of each step's text and settings.
     prints: [Vec<u64>; 2],
     pub partners: Partners,
+    /// Whether both sides had steps without an equal, as any merge or split leaves them.
+    was_open: bool,
     /// For a step without a partner, the step of the other side that took it in.
     pub hosts: [Vec<Option<usize>>; 2],
 }
@@ -70,6 +72,7 @@ impl<'a> Pair<'a> {
             shapes,
             prints,
             partners,
+            was_open: false,
             hosts: none(),
         }
     }
@@ -83,11 +86,18 @@ impl<'a> Pair<'a> {
         })
     }
 
-    /// Pairs the rest, and finds merges and splits.
+    /// Pairs the rest.
     pub(crate) fn align(&mut self, vectors: &Vectors<'_>) {
-        if self.is_open() {
+        self.was_open = self.is_open();
+        if self.was_open {
             let likeness = Likeness::new(self, vectors);
             self.partners = moves::best(self, &likeness);
+        }
+    }
+
+    /// Finds the merges and splits of an aligned pair.
+    pub(crate) fn group(&mut self) {
+        if self.was_open {
             self.hosts = [GOLDEN, CANDIDATE].map(|side| groups::hosts(self, side));
         }
     }
