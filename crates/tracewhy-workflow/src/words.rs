@@ -64,8 +64,15 @@ pub(crate) fn normalise(text: &str) -> String {
     let whole = without_stop(text.trim());
     // Most steps need only their first word looked at.
     let (head, tail) = whole.split_at(whole.find(' ').unwrap_or(whole.len()));
-    let is_plain =
-        tail.is_ascii() && !tail.bytes().any(|it| it.is_ascii_uppercase()) && !tail.contains("  ");
+    let is_odd = |(&before, &byte): (&u8, &u8)| {
+        !byte.is_ascii() | byte.is_ascii_uppercase() | (before == b' ') & (byte == b' ')
+    };
+    let bytes = tail.as_bytes();
+    // Without an early exit the loop runs on vectors.
+    let is_plain = !bytes
+        .iter()
+        .zip(bytes.iter().skip(1))
+        .fold(false, |odd, two| odd | is_odd(two));
     let (head, tail) = if is_plain { (head, tail) } else { (whole, "") };
     let mut even = String::with_capacity(text.len());
     let (mut in_code, mut after_number) = (false, false);
@@ -159,6 +166,14 @@ pub(crate) struct Bag(Vec<u64>);
 impl Bag {
     /// The stems of the words that are no fillers.
     pub(crate) fn of_text(text: &str) -> Self {
+        if text.is_ascii() {
+            let lower = text.to_ascii_lowercase();
+            let words = lower.split(|it: char| !it.is_ascii_alphanumeric());
+            let telling = words.filter(|word| !word.is_empty() && !is_filler(word));
+            let mut hashes = Vec::with_capacity(text.len() / 4);
+            hashes.extend(telling.map(|word| xxh3_64(stem(word).as_bytes())));
+            return hashes.into_iter().collect();
+        }
         let telling = words(text).filter(|word| !is_filler(word));
         telling
             .map(|word| xxh3_64(stem(&word).as_bytes()))
