@@ -57,8 +57,8 @@ def rewordings(folder: Path, sample: int | None) -> Iterator[Figure]:
         yield Figure(f"ALFRED, another wording: {verdict}", count, len(found))
     for edit, kind, least in (
         (alfred.dropped, "missing", 0.95),
-        (alfred.merged, "merged", 0.15),
-        (alfred.swapped, "reordered", 0.5),
+        (alfred.merged, "merged", 0.2),
+        (alfred.swapped, "reordered", 0.58),
     ):
         found = compare(edit)
         name = f"ALFRED, reworded and {edit.__name__}: {kind}"
@@ -83,7 +83,7 @@ def edits(folder: Path) -> Iterator[Figure]:
     yield passing("CaptainCook4D, changed steps", changed, most=0.03)
     lines = Path(__file__).with_name("steps.txt").read_text().splitlines()[1:]
     own = [line.split(" | ") for line in lines]
-    yield passing("our own paraphrases", [(it[0], it[1]) for it in own], least=0.7)
+    yield passing("our own paraphrases", [(it[0], it[1]) for it in own], least=0.74)
     yield passing("our own dangerous edits", [(it[0], it[2]) for it in own], most=0)
 
 
