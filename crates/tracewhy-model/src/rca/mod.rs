@@ -1,5 +1,6 @@
 //! Fault injections, the paths verified from them, and the benchmarks made of those.
 
+mod answer;
 mod benchmark;
 mod fault_type;
 mod graph;
@@ -7,6 +8,7 @@ mod injection;
 mod label;
 mod rule;
 
+pub use answer::{Answer, Citation, ClaimedCause, ClaimedEdge, Link};
 pub use benchmark::{Curation, Decision, ManifestEntry, Rejection};
 pub use fault_type::{ChaosFamily, FaultType, Mechanism};
 pub use graph::{CausalGraph, GraphEdge, GraphNode};
