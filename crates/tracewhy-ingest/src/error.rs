@@ -191,6 +191,11 @@ impl Error {
         })
     }
 
+    /// Whether the file could be opened and read, so that what it holds is at fault.
+    pub(crate) fn is_in_content(&self) -> bool {
+        self.is_bad_input() && !matches!(self.cause, Cause::Open(_))
+    }
+
     /// Whether the input or a flag is at fault, rather than the machine.
     pub fn is_bad_input(&self) -> bool {
         !matches!(self.cause, Cause::Read(_) | Cause::Spool(_))

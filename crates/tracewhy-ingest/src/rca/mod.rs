@@ -1,20 +1,26 @@
 //! What describes a chaos experiment: its injection, its `env.json`, and rules of propagation.
 
+mod answer;
+mod attempt;
 mod document;
 mod env;
 mod manifest;
 mod record;
 mod rules;
+mod truth;
 
 use std::path::Path;
 
 use serde_json::Value;
 use tracewhy_model::rca::{FaultType, Injection};
 
+pub use self::answer::parse_answer;
+pub use self::attempt::read_attempts;
 pub use self::document::parse_duration;
 pub use self::env::Env;
 pub use self::record::injection_json;
 pub use self::rules::{read_rules, rules_json};
+pub use self::truth::{Listed, read_truths};
 use crate::Error;
 use crate::error::Cause;
 
@@ -33,6 +39,8 @@ pub(crate) enum Flaw {
     Value { key: &'static str, cause: String },
     #[error("{0}")]
     Rule(String),
+    #[error("{0}")]
+    Truth(String),
 }
 
 impl Flaw {
@@ -51,6 +59,9 @@ impl Flaw {
                 )
             }
             Self::NoTarget(_) => "name the service with --target, and the type with --fault".into(),
+            Self::Truth(_) => {
+                "give a case folder, its causal_graph.json, or lines with `gt_graph_edges`".into()
+            }
             Self::Rule(_) => "`tracewhy rca rules --json` prints a file to start from".into(),
         }
     }

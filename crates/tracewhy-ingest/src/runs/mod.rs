@@ -43,6 +43,13 @@ use crate::{Report, Source};
 /// Beyond this many, files that were skipped are counted and not named.
 const NAMED_SKIPS: usize = 8;
 
+/// The steps of one conversation, in the shape of any chat API.
+pub(crate) fn steps_of(messages: &[serde_json::Value]) -> Vec<tracewhy_model::run::Step> {
+    let mut draft = draft::Draft::default();
+    draft.add_all(messages);
+    draft.run.steps
+}
+
 /// Hands every run in `sources` to `sink`, on the current rayon pool and in no defined order.
 ///
 /// A log that is cut off gives the runs that it has, and counts as one damaged record.

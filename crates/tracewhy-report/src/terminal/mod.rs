@@ -3,6 +3,7 @@
 mod agents;
 mod blame;
 pub(crate) mod rca;
+pub(crate) mod score;
 mod screen;
 mod workflow;
 

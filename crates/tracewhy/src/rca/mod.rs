@@ -14,11 +14,14 @@
 //! # Ok::<(), tracewhy::Error>(())
 //! ```
 
+mod attempts;
 mod case;
 mod curate;
 mod cut;
 mod experiment;
 mod files;
+mod known;
+mod score;
 mod window;
 
 use std::path::Path;
@@ -30,6 +33,7 @@ use self::case::Case;
 pub use self::curate::{CurateOptions, curate};
 pub use self::cut::{Cut, cut};
 pub use self::experiment::Experiment;
+pub use self::score::{ScoreOptions, score};
 use crate::{Error, Options};
 
 /// Follows the faults of an experiment from their targets to users. `input` is a case folder or a

@@ -4,6 +4,7 @@ mod curate;
 mod cut;
 mod flags;
 mod label;
+mod score;
 
 use std::process::ExitCode;
 
@@ -30,6 +31,12 @@ pub(crate) enum Rca {
   tracewhy rca curate pool/ -o benchmark/
   tracewhy rca curate pool/ -o benchmark/ --size 100 --family network,stress --seed 7")]
     Curate(curate::Curate),
+    /// Score an answer against its case, or a set of answers against a benchmark
+    #[command(after_help = "Examples:
+  tracewhy rca score answer.json case/
+  tracewhy explain case/ --json | tracewhy rca score - case/
+  tracewhy rca score answers/ benchmark/ --json")]
+    Score(score::Score),
     /// Print the rules by which a fault is followed
     Rules {
         #[command(flatten)]
@@ -46,6 +53,7 @@ impl Rca {
             Self::Label(label) => label.run(),
             Self::Cut(cut) => cut.run(),
             Self::Curate(curate) => curate.run(),
+            Self::Score(score) => score.run(),
             Self::Rules { rules, json: true } => {
                 output::print_json(&tracewhy_ingest::rca::rules_json(&rules.rules()?))
             }

@@ -1,0 +1,43 @@
+//! The `rca score` command.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use tracewhy::rca::{ScoreOptions, Scored};
+
+use super::flags::ReadingFlags;
+use crate::output::Failure;
+
+#[derive(Debug, Args)]
+pub(crate) struct Score {
+    /// An answer or a run, - for standard input, or many: a folder, or one on each line
+    answer: PathBuf,
+    /// A case folder, a true graph, a benchmark, or an index of runs
+    case: PathBuf,
+    /// Take older true graphs with their defects, as the benchmark's own code does
+    #[arg(long)]
+    faithful: bool,
+    /// Do not run the queries that an answer cites
+    #[arg(long)]
+    no_sql: bool,
+    /// Print one JSON document, with each claim, edge and query
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    reading: ReadingFlags,
+}
+
+impl Score {
+    pub(super) fn run(&self) -> Result<(), Failure> {
+        let mut options = ScoreOptions::default();
+        (options.faithful, options.run_sql) = (self.faithful, !self.no_sql);
+        options.reading = self.reading.options();
+        let scored = tracewhy::rca::score(&self.answer, &self.case, &options)?;
+        let warnings = match &scored {
+            Scored::One(score) => &score.warnings,
+            Scored::Many(scores) => &scores.warnings,
+        };
+        let text = |width| tracewhy_report::score_text(&scored, width);
+        super::print(&scored, self.json, text, warnings)
+    }
+}
