@@ -1,22 +1,17 @@
 //! Runs one script in DuckDB's shell, within limits that are kept from outside it.
 
+use std::env;
 use std::ffi::OsString;
-use std::io::{self, Read, Write};
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::process::Command;
 use std::time::Duration;
-use std::{env, thread};
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use tracewhy_child::Finished;
 
 use crate::Error;
 
 /// DuckDB counts only its own buffers against its limit. The hard cap leaves as much again for
 /// the rest, and this for code, stacks and the allocator's reserves.
 const MEMORY_HEADROOM: u64 = 1 << 30;
-/// How much of an error message is kept.
-const MAX_MESSAGE: u64 = 64 << 10;
 /// What `sh` exits with when it cannot run a program or cannot find it.
 const NOT_RUNNABLE: [i32; 2] = [126, 127];
 
@@ -41,13 +36,6 @@ impl Default for Limits {
     }
 }
 
-/// What a script printed, and how it ended.
-pub(crate) struct Finished {
-    pub(crate) status: ExitStatus,
-    pub(crate) output: Vec<u8>,
-    pub(crate) message: String,
-}
-
 /// The DuckDB program.
 #[derive(Debug, Clone)]
 pub(crate) struct Shell(OsString);
@@ -68,7 +56,7 @@ impl Shell {
         if finished.status.success() {
             Ok(())
         } else {
-            Err(finished.into_engine_error())
+            Err(engine_error(finished))
         }
     }
 
@@ -79,14 +67,9 @@ impl Shell {
             .saturating_mul(2)
             .saturating_add(MEMORY_HEADROOM)
             >> 10;
-        // Ends a query that outlives this process, which its own group keeps Ctrl-C from doing.
-        let cpu_seconds = limits.time.as_secs().saturating_add(1).saturating_mul(2);
         // `ulimit` fails when a lower limit is already in force, which is as good.
-        let caps = format!("ulimit -c 0; ulimit -d {kibibytes}; ulimit -t {cpu_seconds}");
-        let mut command = self.command(&caps);
-        // PyPI's `duckdb` is a wrapper that starts the real one, so a whole group must be killed.
-        command.process_group(0);
-        self.run(command, script, limits)
+        let caps = format!("ulimit -c 0; ulimit -d {kibibytes}");
+        self.run(self.command(&caps), script, limits)
     }
 
     fn command(&self, first: &str) -> Command {
@@ -97,86 +80,29 @@ impl Shell {
         command.arg(&self.0).args(["-no-init", "-batch", "-bail"]);
         command.env("DUCKDB_AGENT_MODE", "0").env("TZ", "UTC");
         command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        command
     }
 
     fn run(&self, mut command: Command, script: &str, limits: Limits) -> Result<Finished, Error> {
-        let mut child = command.spawn().map_err(engine)?;
-        let printed = converse(&mut child, script, limits);
-        let status = child.wait().map_err(engine)?;
-        let (output, message) = printed?;
-        if status
-            .code()
-            .is_some_and(|code| NOT_RUNNABLE.contains(&code))
-        {
-            return Err(Error::Missing(self.0.to_string_lossy().into()));
-        }
-        Ok(Finished {
-            status,
-            output,
-            message: String::from_utf8_lossy(&message).trim().into(),
-        })
-    }
-}
-
-/// Feeds `script` to `child` and returns its output and its messages, or kills it at a limit.
-fn converse(child: &mut Child, script: &str, limits: Limits) -> Result<(Vec<u8>, Vec<u8>), Error> {
-    let (Some(mut stdin), Some(stdout), Some(mut stderr)) =
-        (child.stdin.take(), child.stdout.take(), child.stderr.take())
-    else {
-        return Err(Error::Engine("its pipes could not be opened".into()));
-    };
-    thread::scope(|scope| {
-        // A shell that stops reading has failed, and says why on its own.
-        scope.spawn(move || stdin.write_all(script.as_bytes()).ok());
-        let message = scope.spawn(move || {
-            let message = read_up_to(&mut stderr, MAX_MESSAGE);
-            io::copy(&mut stderr, &mut io::sink()).and(message)
-        });
-        let (sender, receiver) = mpsc::channel();
-        scope.spawn(move || {
-            sender
-                .send(read_up_to(stdout, limits.result.saturating_add(1)))
-                .ok()
-        });
-        let output = match receiver.recv_timeout(limits.time) {
-            Ok(Ok(output)) if output.len() as u64 > limits.result => {
-                Err(Error::TooLarge(limits.result))
+        let (time, output) = (limits.time, limits.result);
+        let within = tracewhy_child::Limits { time, output };
+        let is_missing = |code| NOT_RUNNABLE.contains(&code);
+        match tracewhy_child::run(&mut command, script.into(), within) {
+            Ok(finished) if finished.status.code().is_some_and(is_missing) => {
+                Err(Error::Missing(self.0.to_string_lossy().into()))
             }
-            Ok(output) => output.map_err(engine),
-            Err(RecvTimeoutError::Timeout) => Err(Error::TimedOut(limits.time)),
-            Err(error) => Err(engine(error)),
-        };
-        if output.is_err() && kill_process_group(Pid::from_child(child), Signal::KILL).is_err() {
-            child.kill().ok();
-        }
-        Ok((
-            output?,
-            message.join().ok().and_then(Result::ok).unwrap_or_default(),
-        ))
-    })
-}
-
-fn read_up_to(pipe: impl Read, limit: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    pipe.take(limit).read_to_end(&mut bytes).map(|_| bytes)
-}
-
-fn engine(cause: impl ToString) -> Error {
-    Error::Engine(cause.to_string())
-}
-
-impl Finished {
-    pub(crate) fn into_engine_error(self) -> Error {
-        if self.message.is_empty() {
-            engine(self.status)
-        } else {
-            Error::Engine(self.message)
+            Ok(finished) => Ok(finished),
+            Err(tracewhy_child::Error::TimedOut(time)) => Err(Error::TimedOut(time)),
+            Err(tracewhy_child::Error::Flooded(bytes)) => Err(Error::TooLarge(bytes)),
+            Err(error) => Err(Error::Engine(error.to_string())),
         }
     }
+}
+
+pub(crate) fn engine_error(finished: Finished) -> Error {
+    Error::Engine(match finished.message.is_empty() {
+        true => finished.status.to_string(),
+        false => finished.message,
+    })
 }
 
 #[cfg(test)]

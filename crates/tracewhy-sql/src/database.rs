@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use tempfile::TempDir;
+use tracewhy_child::Finished;
 
-use crate::child::{Finished, Shell};
+use crate::child::{Shell, engine_error};
 use crate::prepare::{Input, SETTINGS, Table};
-use crate::{Error, Limits, Rows, attributes, quote, rows};
+use crate::{Error, Limits, Rows, attributes, files, quote, rows};
 
 /// Printed once the views exist, which tells our failures from the query's.
 const READY: &str = "ready";
@@ -80,20 +81,30 @@ impl Database {
 
     /// Runs one `SELECT` or `DESCRIBE`.
     pub fn query(&self, text: &str) -> Result<Rows, Error> {
+        self.run(text, "")
+    }
+
+    /// The same, for no more than the first `count` rows.
+    pub fn first_rows(&self, text: &str, count: u32) -> Result<Rows, Error> {
+        self.run(text, &format!(" LIMIT {count}"))
+    }
+
+    fn run(&self, text: &str, limit: &str) -> Result<Rows, Error> {
         if text.contains('\0') {
             return Err(Error::Refused("it holds a NUL character".into()));
         }
-        let finished = self.shell.run_confined(&self.script(text), self.limits)?;
+        let script = self.script(&files::as_views(text), limit);
+        let finished = self.shell.run_confined(&script, self.limits)?;
         match finished.output.strip_prefix(READY.as_bytes()) {
             Some(output) if finished.status.success() => rows::parse(output),
             Some(_) => Err(self.why_failed(finished)),
-            None => Err(finished.into_engine_error()),
+            None => Err(engine_error(finished)),
         }
     }
 
     /// An allowed file can also be written, so the text only ever reaches `query()`, which takes a
     /// single read. One thread keeps the order of rows and the rounding of sums the same in every run.
-    fn script(&self, text: &str) -> String {
+    fn script(&self, text: &str, limit: &str) -> String {
         let tables = self
             .tables
             .iter()
@@ -110,7 +121,7 @@ SET allowed_paths = {files};
 .safe_mode
 .print {READY}
 SELECT to_json(list([column_name, column_type])) AS {types} FROM (DESCRIBE FROM query({query}));
-FROM query({query});
+FROM query({query}){limit};
 ",
             memory = self.limits.memory,
             files = quote::paths(files),
@@ -173,7 +184,7 @@ FROM query({query});
         } else if finished.status.code() == Some(1) && !message.is_empty() {
             Error::Query(message.into())
         } else {
-            finished.into_engine_error()
+            engine_error(finished)
         }
     }
 }

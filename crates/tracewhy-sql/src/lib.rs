@@ -29,6 +29,7 @@ mod child;
 mod database;
 mod error;
 mod export;
+mod files;
 mod prepare;
 mod quote;
 mod rows;

@@ -1,7 +1,7 @@
 //! A query can read the views and do nothing else.
 
 use std::fs;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::json;
 use tracewhy_sql::{Database, Error, Limits};
@@ -67,19 +67,50 @@ fn other_files_and_the_environment_cannot_be_read() {
 }
 
 #[test]
+fn a_benchmark_file_stands_for_its_view() {
+    let database = one_span();
+    for (from, spans) in [
+        ("read_parquet('normal_traces.parquet')", 1),
+        ("PARQUET_SCAN ( '/data/case 1/normal_traces.parquet' ) t", 1),
+        ("'abnormal_traces.parquet'", 0),
+        (
+            "read_parquet(['normal_traces.parquet', 'a/normal_traces.parquet'])",
+            2,
+        ),
+        (
+            "normal_traces a JOIN 'normal_traces.parquet' b USING (span_id)",
+            1,
+        ),
+        (
+            "normal_traces WHERE span_name <> 'from ''normal_logs.parquet'''",
+            1,
+        ),
+    ] {
+        let query = format!("SELECT count(*) FROM {from}");
+        assert_eq!(table(&database, &query), json!([[spans]]), "{query}");
+    }
+    let other = database.query("FROM read_parquet('conclusion.parquet')");
+    assert!(matches!(other, Err(Error::Refused(_))));
+}
+
+#[test]
+fn the_first_rows_keep_their_order() {
+    let rows = one_span().first_rows("FROM range(1000000) ORDER BY 1 DESC; -- all", 2);
+    let rows = rows.unwrap().rows;
+    assert_eq!(json!(rows), json!([{"range": 999_999}, {"range": 999_998}]));
+}
+
+#[test]
 fn a_slow_query_is_stopped() {
     let time = Duration::from_secs(2);
     let database = one_span().with_limits(Limits {
         time,
         ..Limits::default()
     });
-    let started = Instant::now();
     let error = database
         .query("SELECT sum(hash(range)) FROM range(1000000000000)")
         .unwrap_err();
     assert!(matches!(error, Error::TimedOut(_)), "{error}");
-    // Sooner than the limit on processor time would have ended it.
-    assert!(started.elapsed() < 3 * time);
 }
 
 #[test]

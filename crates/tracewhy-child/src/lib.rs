@@ -1,0 +1,152 @@
+//! Runs a program on some input, within limits that are kept from outside it.
+//!
+//! Whatever it starts is ended with it: when it exits, when it passes a limit, and when this
+//! process dies, however that happens.
+
+use std::io::{self, Read, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Sender};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+/// How many bytes of standard error are kept.
+const MOST_MESSAGE: u64 = 64 << 10;
+
+/// What a program may use.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Limits {
+    /// Time on the clock.
+    pub time: Duration,
+    /// Bytes of standard output.
+    pub output: u64,
+}
+
+/// What a program printed, and how it ended.
+#[derive(Debug)]
+pub struct Finished {
+    /// Its exit status.
+    pub status: ExitStatus,
+    /// Its standard output.
+    pub output: Vec<u8>,
+    /// The start of its standard error, trimmed.
+    pub message: String,
+}
+
+/// Why a program did not run to its end.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// It is missing, or cannot be run.
+    #[error("it cannot be started: {0}")]
+    Start(io::Error),
+    /// It passed [`Limits::time`].
+    #[error("it was stopped after {0:?}")]
+    TimedOut(Duration),
+    /// It passed [`Limits::output`].
+    #[error("it was stopped for printing more than {0} bytes")]
+    Flooded(u64),
+    /// The system failed.
+    #[error("{0}")]
+    System(#[from] io::Error),
+}
+
+/// A process group. Its leader waits on a pipe from this process, and kills the group when that closes.
+struct Group(Child);
+
+impl Group {
+    fn new() -> io::Result<Self> {
+        let mut leader = Command::new("/bin/sh");
+        leader.args(["-c", "read _; kill -KILL 0"]).process_group(0);
+        leader.stdin(Stdio::piped()).stdout(Stdio::null());
+        leader.stderr(Stdio::null()).spawn().map(Self)
+    }
+
+    /// The leader is not reaped before the group is dropped, so its id is still the group's.
+    fn kill(&self) {
+        kill_process_group(Pid::from_child(&self.0), Signal::KILL).ok();
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.kill();
+        self.0.wait().ok();
+    }
+}
+
+enum Event {
+    Exited(ExitStatus),
+    Printed(Vec<u8>),
+    Complained(Vec<u8>),
+}
+
+/// Feeds `input` to `command`, and waits for its end.
+pub fn run(command: &mut Command, input: Vec<u8>, limits: Limits) -> Result<Finished, Error> {
+    let (group, started) = (Group::new()?, Instant::now());
+    command.process_group(Pid::from_child(&group.0).as_raw_nonzero().get());
+    command.stdin(Stdio::piped()).stdout(Stdio::piped());
+    let child = command.stderr(Stdio::piped()).spawn();
+    let (sender, events) = mpsc::channel();
+    attend(child.map_err(Error::Start)?, input, limits.output, sender)?;
+    let (mut status, mut output, mut message) = (None, Vec::new(), Vec::new());
+    loop {
+        match events.recv_timeout(limits.time.saturating_sub(started.elapsed())) {
+            Ok(event) => match event? {
+                Event::Printed(bytes) if bytes.len() as u64 > limits.output => {
+                    return Err(Error::Flooded(limits.output));
+                }
+                Event::Printed(bytes) => output = bytes,
+                Event::Complained(bytes) => message = bytes,
+                Event::Exited(ended) => {
+                    status = Some(ended);
+                    // What it left behind would hold the pipes open.
+                    group.kill();
+                }
+            },
+            Err(mpsc::RecvTimeoutError::Timeout) => return Err(Error::TimedOut(limits.time)),
+            Err(mpsc::RecvTimeoutError::Disconnected) => break,
+        }
+    }
+    Ok(Finished {
+        status: status.ok_or(io::Error::other("its end was not seen"))?,
+        output,
+        message: String::from_utf8_lossy(&message).trim().into(),
+    })
+}
+
+/// Starts a thread for each pipe and one for the exit. None is joined, since a process that has left
+/// the group can keep a pipe open for ever.
+fn attend(
+    mut child: Child,
+    input: Vec<u8>,
+    most_output: u64,
+    sender: Sender<io::Result<Event>>,
+) -> io::Result<()> {
+    let (Some(mut stdin), Some(stdout), Some(mut stderr)) =
+        (child.stdin.take(), child.stdout.take(), child.stderr.take())
+    else {
+        return Err(io::Error::other("its pipes could not be opened"));
+    };
+    let tasks: [Box<dyn FnOnce() -> io::Result<Event> + Send>; 3] = [
+        Box::new(move || child.wait().map(Event::Exited)),
+        Box::new(move || read_up_to(stdout, most_output.saturating_add(1)).map(Event::Printed)),
+        Box::new(move || {
+            let message = read_up_to(&mut stderr, MOST_MESSAGE)?;
+            io::copy(&mut stderr, &mut io::sink()).and(Ok(Event::Complained(message)))
+        }),
+    ];
+    for task in tasks {
+        let sender = sender.clone();
+        thread::Builder::new().spawn(move || sender.send(task()).ok())?;
+    }
+    // A program need not read its input.
+    thread::Builder::new().spawn(move || stdin.write_all(&input).ok())?;
+    Ok(())
+}
+
+fn read_up_to(pipe: impl Read, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    pipe.take(limit).read_to_end(&mut bytes).map(|_| bytes)
+}
