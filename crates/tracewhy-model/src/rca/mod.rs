@@ -3,10 +3,13 @@
 mod answer;
 mod attempt;
 mod benchmark;
+mod check;
 mod fault_type;
 mod graph;
 mod injection;
+mod investigation;
 mod label;
+mod leaderboard;
 mod rule;
 mod score;
 mod truth;
@@ -14,12 +17,15 @@ mod truth;
 pub use answer::{Answer, Citation, ClaimedCause, ClaimedEdge, Link};
 pub use attempt::Attempt;
 pub use benchmark::{Curation, Decision, ManifestEntry, Rejection};
+pub use check::{CheckedCause, CheckedEdge, Checks, Judgement, Support};
 pub use fault_type::{ChaosFamily, FaultType, Mechanism};
 pub use graph::{CausalGraph, GraphEdge, GraphNode};
 pub use injection::{Direction, Fault, Injection};
+pub use investigation::{Call, Function, Investigation, Mode, Spent, Turn};
 pub use label::{
     DropReason, Dropped, Edge, Label, LabelVerdict, LabelledFault, Node, Stage, Stages, Stretch,
 };
+pub use leaderboard::{Contrast, Entrant, Estimate, Leaderboard, Outcome, Part};
 pub use rule::{Layer, Rule, State};
 pub use score::{
     ClaimVerdict, EdgeVerdict, JudgedClaim, JudgedEdge, JudgedQuery, Metrics, QueryStatus, Score,
