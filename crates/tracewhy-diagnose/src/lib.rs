@@ -17,6 +17,6 @@ pub use matrix::{RunSetError, component_rows, explain_run_set};
 pub use region::{compare_regions, has_cycles, testbed, wm_sar, wm_sar_published};
 pub use scores::{Grouping, GroupingError, Scores, compare_scores};
 pub use services::{
-    Thresholds, UnknownTarget, baseline_flaw, check_peers, default_rules, explain_recording,
-    explain_services, label, resolve_targets,
+    Thresholds, UnknownTarget, baseline_flaw, check_answer, check_peers, default_rules,
+    explain_recording, explain_services, label, resolve_targets, simple_ranking, symptoms,
 };

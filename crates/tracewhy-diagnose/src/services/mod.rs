@@ -16,6 +16,7 @@ mod label;
 mod links;
 mod onset;
 mod outcome;
+mod ranking;
 mod rules;
 mod sentence;
 mod system;
@@ -25,9 +26,11 @@ use tracewhy_model::{Explanation, Verdict};
 use tracewhy_summary::Summary;
 
 pub use self::label::{
-    UnknownTarget, baseline_flaw, check_peers, default_rules, label, resolve_targets,
+    UnknownTarget, baseline_flaw, check_answer, check_peers, default_rules, label, resolve_targets,
+    symptoms,
 };
 pub use self::onset::explain_recording;
+pub use self::ranking::simple_ranking;
 pub use self::thresholds::Thresholds;
 use self::{
     answer::Answer,

@@ -5,6 +5,7 @@
 
 mod baseline;
 mod candidates;
+mod check;
 mod dropped;
 mod paths;
 mod published;
@@ -27,6 +28,7 @@ use tracewhy_model::{Evidence, Harm};
 use tracewhy_summary::Summary;
 
 pub use self::baseline::baseline_flaw;
+pub use self::check::{check_answer, symptoms};
 pub use self::rules::default_rules;
 pub use self::target::{UnknownTarget, check_peers, resolve_targets};
 use self::{paths::Paths, scene::Scene, signature::Marks, spread::Spread};
@@ -47,6 +49,18 @@ struct Followed<'s> {
     spread: Spread<'s>,
 }
 
+impl<'s> Followed<'s> {
+    fn of(scene: &'s Scene<'s, '_>, fault: &'s Fault, all: &[Fault], rules: &[Rule]) -> Self {
+        let marks = Marks::of(scene, fault, all);
+        let spread = Spread::of(scene, fault, &marks, rules);
+        Self {
+            fault,
+            marks,
+            spread,
+        }
+    }
+}
+
 /// Follows each of `faults` from its target towards users, by `rules`.
 pub fn label(
     baseline: &Summary,
@@ -59,15 +73,7 @@ pub fn label(
     let mut system = System::new(sides, thresholds(baseline));
     system.injected = true;
     let scene = Scene::of(&system);
-    let follow = |fault| {
-        let marks = Marks::of(&scene, fault, &faults);
-        let spread = Spread::of(&scene, fault, &marks, rules);
-        Followed {
-            fault,
-            marks,
-            spread,
-        }
-    };
+    let follow = |fault| Followed::of(&scene, fault, &faults, rules);
     let followed: Vec<_> = faults.iter().map(follow).collect();
     let candidates = candidates::candidates(&scene, &faults, rules);
 
@@ -88,7 +94,7 @@ pub fn label(
     label.dropped = dropped::dropped(&scene, &followed, &candidates);
     label.stages = stages::stages(&scene, &candidates, &label);
     [label.baseline, label.candidate] = sides.map(context::period);
-    label.needed = needed("baseline", baseline).or_else(|| needed("candidate", candidate));
+    label.needed = needed("baseline", baseline).or_else(|| needed("faulty period", candidate));
     label.warnings = [context::warnings(&system), scene.warnings.clone()].concat();
     label
         .warnings

@@ -21,6 +21,16 @@ pub struct UnknownTarget {
     nearest: Vec<String>,
 }
 
+impl UnknownTarget {
+    /// The same, of a name that is not an injection's.
+    pub(super) fn as_service(&self) -> Self {
+        Self {
+            role: "service",
+            ..self.clone()
+        }
+    }
+}
+
 /// The faults, with their targets and peers named as the spans of either side name them.
 pub fn resolve_targets(
     sides: [&Summary; 2],
@@ -70,7 +80,7 @@ pub fn check_peers(sides: [&Summary; 2], faults: &[Fault]) -> Result<(), Unknown
 
 /// The service with this name or, failing that, the only one with a pod or container of this
 /// name, or whose name differs only in case, hyphens and underscores.
-fn service_named(sides: [&Summary; 2], name: &str) -> Result<String, UnknownTarget> {
+pub(super) fn service_named(sides: [&Summary; 2], name: &str) -> Result<String, UnknownTarget> {
     let operations = sides.iter().flat_map(|side| side.endpoints.keys());
     let services: BTreeSet<&str> = operations.map(|it| &*it.service).collect();
     if services.contains(name) {
