@@ -24,6 +24,7 @@ pub use junit::{diff_junit, junit};
 pub use markdown::{calibration_markdown, diff_markdown, markdown};
 pub use run_table::{TableRun, run_table};
 pub use table::table;
+pub use terminal::bench::{investigation_text, leaderboard_text};
 pub use terminal::rca::{curation_text, cut_text, label_text, rules_text};
 pub use terminal::score::score_text;
 pub use terminal::{blame_text, calibration_text, diff_text, prompt_text, terminal};

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use tracewhy_model::rca::{ManifestEntry, Rejection};
 use tracewhy_model::stable_hash;
 
-pub use self::profile::Profile;
+pub use self::profile::{Profile, family_of, system_of};
 pub use self::summary::summarise;
 
 /// Which of the sound cases are wanted.
@@ -65,7 +65,8 @@ fn drawn(seed: u64, purpose: &str, subject: &str) -> u64 {
     stable_hash(format!("{seed}\n{purpose}\n{subject}").as_bytes())
 }
 
-/// Refuses a system or root service that no case of the pool has, since a slip would drop them all.
+/// Refuses a system, root service or choice of faults that no case of the pool has, since a slip
+/// would drop them all.
 pub fn check_filters(pool: &[Candidate<'_>], criteria: &Criteria) -> Result<(), String> {
     let profiles = || {
         pool.iter()
@@ -76,14 +77,18 @@ pub fn check_filters(pool: &[Candidate<'_>], criteria: &Criteria) -> Result<(), 
     let system = criteria
         .systems
         .iter()
-        .find(|it| !systems.contains(profile::system(it)));
+        .find(|it| !systems.contains(system_of(it)));
     let root = criteria
         .roots
         .iter()
         .find(|it| !roots.contains(it.as_str()));
-    let (what, name, known) = match (system, root) {
-        (Some(name), _) => ("system", name, systems),
-        (_, Some(name)) => ("root service", name, roots),
+    let kinds: BTreeSet<_> = profiles().flat_map(Profile::kinds).collect();
+    let has_none = !criteria.families.iter().any(|it| kinds.contains(&**it));
+    let kind = criteria.families.first().filter(|_| has_none);
+    let (what, name, known) = match (system, root, kind) {
+        (Some(name), ..) => ("system", name, systems),
+        (_, Some(name), _) => ("root service", name, roots),
+        (.., Some(name)) => ("fault", name, kinds),
         _ => return Ok(()),
     };
     let known = match known.is_empty() {

@@ -33,7 +33,7 @@ impl Profile {
         let faults = label.faults.iter().map(|it| &it.fault);
         let services = label.faults.iter().map(|it| it.path.len()).max();
         Self {
-            system: system(namespace.unwrap_or_default()).to_owned(),
+            system: system_of(namespace.unwrap_or_default()).to_owned(),
             faults: faults
                 .map(|it| (it.service.clone(), it.fault_type.name.to_owned()))
                 .collect(),
@@ -52,6 +52,18 @@ impl Profile {
         self.faults.iter().map(|it| &*it.0).collect()
     }
 
+    fn types(&self) -> Vec<FaultType> {
+        let types = self.faults.iter().filter_map(|it| FaultType::named(&it.1));
+        types.collect()
+    }
+
+    /// The families and types of fault by which it can be asked for.
+    pub(super) fn kinds(&self) -> BTreeSet<&str> {
+        let types = self.types();
+        let kinds = types.iter().flat_map(|it| [it.family.name(), it.name]);
+        kinds.chain([family_of(&types)]).collect()
+    }
+
     /// Its line in the manifest, unless it is unsound or unwanted.
     pub(super) fn screen(
         &self,
@@ -67,22 +79,12 @@ impl Profile {
             );
             return Err((Rejection::Trivial, detail));
         }
-        let types: Vec<_> = self
-            .faults
-            .iter()
-            .filter_map(|it| FaultType::named(&it.1))
-            .collect();
-        let family = match types[..] {
-            [only] => only.family.name(),
-            _ => HYBRID,
-        };
-        let kinds = types.iter().flat_map(|it| [it.family.name(), it.name]);
         let roots = self.roots();
-        let systems = criteria.systems.iter().map(|it| system(it).to_owned());
+        let systems = criteria.systems.iter().map(|it| system_of(it).to_owned());
         let systems: Vec<_> = systems.collect();
         let filters = [
             ("system", &systems, [&*self.system].into()),
-            ("fault", &criteria.families, kinds.chain([family]).collect()),
+            ("fault", &criteria.families, self.kinds()),
             ("root", &criteria.roots, roots.clone()),
         ];
         for (what, wanted, own) in filters {
@@ -103,14 +105,23 @@ impl Profile {
                 .map(|it| it.1.clone())
                 .unwrap_or_default(),
             root_services: roots.into_iter().map(str::to_owned).collect(),
-            family: family.to_owned(),
+            family: family_of(&self.types()).to_owned(),
             hops: self.hops,
         })
     }
 }
 
-/// Copies of one system run side by side in numbered namespaces.
-pub(super) fn system(namespace: &str) -> &str {
+/// The family of a case with these faults.
+pub fn family_of(types: &[FaultType]) -> &'static str {
+    match types {
+        [] => "unknown",
+        [only] => only.family.name(),
+        _ => HYBRID,
+    }
+}
+
+/// The system in a namespace. Copies of one system run side by side in numbered namespaces.
+pub fn system_of(namespace: &str) -> &str {
     match namespace
         .trim_end_matches(|c: char| c.is_ascii_digit())
         .trim_end_matches(['-', '_'])

@@ -1,6 +1,7 @@
 //! An explanation on one screen.
 
 mod agents;
+pub(crate) mod bench;
 mod blame;
 pub(crate) mod rca;
 pub(crate) mod score;
