@@ -39,6 +39,14 @@ impl Error {
         }
     }
 
+    pub(crate) fn environment(message: String) -> Self {
+        Self {
+            message,
+            hint: None,
+            bad_input: false,
+        }
+    }
+
     pub(crate) fn threads(cause: impl std::fmt::Display) -> Self {
         Self {
             message: format!("cannot start a thread: {cause}"),

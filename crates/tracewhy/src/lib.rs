@@ -32,12 +32,15 @@
 //! ```
 
 mod blame;
+mod claim;
 mod compare;
 mod error;
 mod explain;
 mod inputs;
 mod llm;
+mod mcp;
 mod options;
+mod program;
 pub mod rca;
 mod record;
 mod runs;
@@ -50,6 +53,8 @@ pub use compare::compare;
 pub use error::Error;
 pub use explain::{explain, explain_with_table};
 pub use llm::Llm;
+#[doc(hidden)]
+pub use mcp::mcp;
 pub use options::{Options, Subject};
 pub use record::record;
 pub use sql::{Database, Table, sql};

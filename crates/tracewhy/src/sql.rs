@@ -16,8 +16,8 @@ use crate::{Error, Options, Subject};
 /// `abnormal_*` views.
 #[derive(Debug)]
 pub struct Database {
-    views: tracewhy_sql::Database,
-    warnings: Vec<String>,
+    pub(crate) views: tracewhy_sql::Database,
+    pub(crate) warnings: Vec<String>,
 }
 
 /// The result of a query.

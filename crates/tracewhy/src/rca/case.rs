@@ -8,8 +8,9 @@ use tracewhy_model::rca::{Injection, Label, Rule};
 use tracewhy_summary::{Collector, Store, Summary};
 
 use super::window;
+use crate::explain::of_recording;
 use crate::inputs::{Files, Inputs, Skipped};
-use crate::{Error, Options};
+use crate::{Error, Options, Subject};
 
 /// A baseline that runs this many seconds into a fault is no longer a matter of clocks.
 const OVERLAP_SECONDS: f64 = 5.0;
@@ -31,6 +32,47 @@ fn collect(files: &Files, options: &Options, skipped: &mut Skipped) -> Result<St
     let collector = Collector::new(options.memory).with_placements();
     let sinks = files.read(options, skipped, || collector.sink())?;
     collector.finish(sinks).map_err(Error::spill)
+}
+
+/// The two sides of an incident whose fault is not known, and what was wrong with their files. A
+/// recording is split as `explain` splits it.
+pub(crate) fn unlabelled(
+    inputs: &[impl AsRef<Path>],
+    options: &Options,
+) -> Result<([Summary; 2], Vec<String>), Error> {
+    let (inputs, mut skipped) = (Inputs::open(inputs, options)?, Skipped::default());
+    if inputs.subject(options)? == Subject::Agents {
+        let message = "these are agent runs, and not the telemetry of services".to_owned();
+        return Err(Error::bad_input(
+            message,
+            "`explain` and `blame` read agent runs",
+        ));
+    }
+    let sides = match inputs {
+        Inputs::Sides([before, after]) => {
+            let store = collect(&before, options, &mut skipped)?;
+            before.check(&store, None)?;
+            let before = store.fine_summary().map_err(Error::spill)?;
+            drop(store);
+            let after = collect(&after, options, &mut skipped)?.fine_summary();
+            [before, after.map_err(Error::spill)?]
+        }
+        Inputs::Recording(files) => {
+            let store = collect(&files, options, &mut skipped)?;
+            files.check(&store, options.at)?;
+            let at = match options.at {
+                None => of_recording(&store)?.split_at,
+                given => given,
+            };
+            let at = at.ok_or_else(|| {
+                let message = format!("{}: it is too short to split into two periods", files.name);
+                Error::bad_input(message, "record a healthy period too")
+            })?;
+            let cuts = [Nanos(i64::MIN), at, Nanos(i64::MAX)];
+            store.fine_periods(cuts).map_err(Error::spill)?
+        }
+    };
+    Ok((sides, skipped.warnings))
 }
 
 /// Where a recording is cut for an injection, and the two periods between the cuts.

@@ -96,7 +96,7 @@ fn check_place(recording: &Path, case: &Path) -> Result<(), Error> {
     let is_empty = case
         .read_dir()
         .is_ok_and(|mut entries| entries.next().is_none());
-    match files::resolved(files::parent(case)) {
+    match crate::claim::resolved(files::parent(case)) {
         _ if case.exists() && !is_empty => refuse("it exists already"),
         Some(parent) if parent.ancestors().any(Path::is_file) => {
             refuse("a file is in the place of its folder")

@@ -36,13 +36,6 @@ pub(super) fn parent(path: &Path) -> &Path {
     parent.unwrap_or(Path::new("."))
 }
 
-/// A path without links, though its last parts may not exist yet.
-pub(super) fn resolved(path: &Path) -> Option<PathBuf> {
-    let path = std::path::absolute(path).ok()?;
-    let mut known = path.ancestors();
-    known.find_map(|it| Some(it.canonicalize().ok()?.join(path.strip_prefix(it).ok()?)))
-}
-
 /// Writes a file, unless it holds that already.
 pub(super) fn write(path: &Path, content: &str) -> Result<(), Error> {
     if fs::read(path).is_ok_and(|held| held == content.as_bytes()) {

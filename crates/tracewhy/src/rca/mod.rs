@@ -15,26 +15,34 @@
 //! ```
 
 mod attempts;
+mod bench;
 mod case;
 mod curate;
 mod cut;
 mod experiment;
 mod files;
+mod investigate;
 mod known;
+mod pool;
 mod score;
 mod window;
+mod workers;
 
 use std::path::Path;
 
 pub use tracewhy_grade::Criteria;
 pub use tracewhy_model::rca::*;
 
+pub use self::bench::{BenchOptions, bench};
 use self::case::Case;
+pub(crate) use self::case::unlabelled;
 pub use self::curate::{CurateOptions, curate};
 pub use self::cut::{Cut, cut};
 pub use self::experiment::Experiment;
+pub use self::investigate::investigate;
 pub use self::score::{ScoreOptions, score};
 use crate::{Error, Options};
+pub use tracewhy_investigate::Settings as InvestigateOptions;
 
 /// Follows the faults of an experiment from their targets to users. `input` is a case folder or a
 /// continuous recording.

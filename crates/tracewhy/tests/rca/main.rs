@@ -1,16 +1,21 @@
-//! `rca label`, `rca cut` and `rca curate` on simulated services, through files as users have them.
+//! The `rca` commands on simulated services, through files as users have them.
 #![allow(clippy::unwrap_used)]
 
+mod bench;
 mod check;
 mod command;
 mod curate;
 mod cut;
 mod faults;
+mod guard;
 mod injection;
+mod investigate;
 #[path = "../common/process.rs"]
 mod process;
 mod properties;
 mod rules;
+#[path = "../common/server.rs"]
+mod server;
 #[path = "../services/sim/mod.rs"]
 #[allow(dead_code, unused_imports)]
 mod sim;

@@ -46,6 +46,14 @@ pub(crate) enum Command {
     /// Turn fault injections into verified paths, and those into a root-cause benchmark
     #[command(subcommand)]
     Rca(crate::rca::Rca),
+    /// Give explain, blame, sql and the edge check to your own agent, as an MCP server on stdio
+    #[command(after_help = "Example, in the settings of an MCP client:
+  {\"mcpServers\": {\"tracewhy\": {\"command\": \"tracewhy\", \"args\": [\"mcp\", \"traces/\"]}}}")]
+    Mcp {
+        /// The folders that its tools may read
+        #[arg(required = true, value_name = "DIR")]
+        folders: Vec<PathBuf>,
+    },
     /// Query the same records that explain reads: runs and steps, or normal_* and abnormal_* views
     #[command(after_help = "Examples:
   tracewhy sql examples/agent/baseline -c 'SELECT tool, count(*) FROM steps GROUP BY 1'

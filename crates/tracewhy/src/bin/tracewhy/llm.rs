@@ -45,6 +45,12 @@ enum Wire {
 }
 
 impl LlmFlags {
+    /// The LLM, if one is named.
+    pub(crate) fn named(&self) -> Result<Option<Llm>, Failure> {
+        let is_named = self.llm.is_some() && self.model.is_some();
+        is_named.then(|| self.llm()).transpose()
+    }
+
     pub(crate) fn llm(&self) -> Result<Llm, Failure> {
         let Some((url, model)) = self.llm.as_ref().zip(self.model.as_ref()) else {
             return Err(Failure::usage(

@@ -25,6 +25,7 @@ fn main() -> ExitCode {
         Command::Workflow(workflow) => workflow.run(),
         Command::Record(record) => record.run(),
         Command::Rca(rca) => rca.run(),
+        Command::Mcp { folders } => Ok(tracewhy::mcp(&folders).map(|()| ExitCode::SUCCESS)?),
         Command::Sql {
             reading,
             query,

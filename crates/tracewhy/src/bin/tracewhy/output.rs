@@ -1,6 +1,6 @@
 //! Writing results, warnings and errors.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -182,4 +182,13 @@ fn folder_of(path: &Path) -> &Path {
         .parent()
         .filter(|parent| !parent.as_os_str().is_empty());
     parent.unwrap_or(Path::new("."))
+}
+
+/// Keeps a count on one line of a terminal.
+pub(crate) fn progress(doing: &str, done: usize, of: usize) {
+    if io::stderr().is_terminal() {
+        let end = if done == of { "\n" } else { "" };
+        // With standard error closed, there is nobody left to tell.
+        let _ = write!(io::stderr(), "\r{doing} {done} of {of}{end}");
+    }
 }

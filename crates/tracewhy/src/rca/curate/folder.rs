@@ -1,16 +1,17 @@
 //! The folder of a benchmark.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use tracewhy_model::{Nanos, Side};
 
 use super::labelled::Labelled;
-use super::pool::{self, Source, entries, file_name};
+use crate::claim::claim;
 use crate::inputs::Inputs;
 use crate::rca::files::{self, ENV, GRAPH, INJECTION, UNFINISHED};
+use crate::rca::pool::{self, Source, entries, file_name};
 use crate::{Error, Options};
 
 pub(super) const CASES: &str = "cases";
@@ -39,42 +40,9 @@ pub(super) struct Folder {
 
 impl Folder {
     pub(super) fn open(path: &Path, pool: &Path) -> Result<Self, Error> {
-        let refuse = |cause: &str, hint| {
-            Err(Error::bad_input(
-                format!("{}: {cause}", path.display()),
-                hint,
-            ))
-        };
-        if files::resolved(path)
-            .zip(files::resolved(pool))
-            .is_some_and(|(a, b)| a.starts_with(&b) || b.starts_with(&a))
-        {
-            return refuse(
-                "it overlaps the pool, which is never written to",
-                "choose another folder for -o",
-            );
-        }
-        let is_empty = entries(path).is_ok_and(|held| held.is_empty());
-        if path.exists() && !is_empty && !path.join(WORK).is_dir() {
-            return refuse(
-                "it exists, and is not a benchmark that tracewhy wrote",
-                "choose a new or empty folder for -o",
-            );
-        }
-        let failed = |error| Error::writing(path, error);
-        for inner in [WORK, CASES, AUDIT] {
-            fs::create_dir_all(path.join(inner)).map_err(failed)?;
-        }
-        let lock = File::create(path.join(WORK).join("lock")).map_err(failed)?;
-        match lock.try_lock() {
-            Err(TryLockError::WouldBlock) => {
-                return refuse(
-                    "another run is writing to it",
-                    "wait for that run, or stop it",
-                );
-            }
-            // Some file systems have no locks.
-            Ok(()) | Err(TryLockError::Error(_)) => {}
+        let lock = claim(path, WORK, "a benchmark", Some(("pool", pool)))?;
+        for inner in [CASES, AUDIT] {
+            fs::create_dir_all(path.join(inner)).map_err(|error| Error::writing(path, error))?;
         }
         let folder = Self {
             path: path.to_owned(),

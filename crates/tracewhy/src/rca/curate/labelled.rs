@@ -11,10 +11,10 @@ use tracewhy_model::rca::{Injection, Rejection, Rule};
 use tracewhy_summary::Summary;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::pool::Source;
 use crate::rca::Experiment;
 use crate::rca::case::Case;
 use crate::rca::files::{self, ENV, beside};
+use crate::rca::pool::Source;
 use crate::{Error, Options};
 
 /// Raise it whenever labels change, so that those kept from earlier runs are made again.

@@ -2,8 +2,6 @@
 
 mod folder;
 mod labelled;
-mod pool;
-mod workers;
 
 use std::num::NonZeroUsize;
 use std::path::Path;
@@ -13,7 +11,7 @@ use tracewhy_model::rca::{ChaosFamily, Curation, FaultType, Rule};
 
 use self::folder::{AUDIT, Folder, MANIFEST, SUMMARY, WORK};
 use self::labelled::Labeller;
-use super::files;
+use super::{files, pool, workers};
 use crate::{Error, Options};
 
 /// How a pool is labelled, and which of its cases are kept.

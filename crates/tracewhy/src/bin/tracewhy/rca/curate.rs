@@ -1,6 +1,5 @@
 //! The `rca curate` command.
 
-use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -8,7 +7,7 @@ use clap::Args;
 use tracewhy::rca::{Criteria, CurateOptions};
 
 use super::flags::{ReadingFlags, RulesFlag};
-use crate::output::Failure;
+use crate::output::{Failure, progress};
 
 const SELECTION: &str = "Selection";
 
@@ -73,14 +72,5 @@ impl Curate {
         asked.jobs = self.jobs;
         asked.reading = self.reading.options();
         Ok(asked)
-    }
-}
-
-/// Keeps a count on one line of a terminal.
-fn progress(doing: &str, done: usize, of: usize) {
-    if io::stderr().is_terminal() {
-        let end = if done == of { "\n" } else { "" };
-        // With standard error closed, there is nobody left to tell.
-        let _ = write!(io::stderr(), "\r{doing} {done} of {of}{end}");
     }
 }

@@ -88,7 +88,7 @@ impl ReadingFlags {
     }
 }
 
-fn parse_duration(text: &str) -> Result<Duration, &'static str> {
+pub(super) fn parse_duration(text: &str) -> Result<Duration, &'static str> {
     let nanos = tracewhy_ingest::rca::parse_duration(text);
     let nanos = nanos.ok_or("give a length of time with its unit, as in 90s or 5m")?;
     Ok(Duration::from_nanos(nanos.unsigned_abs()))

@@ -1,8 +1,10 @@
 //! The `rca` commands.
 
+mod bench;
 mod curate;
 mod cut;
 mod flags;
+mod investigate;
 mod label;
 mod score;
 
@@ -37,6 +39,17 @@ pub(crate) enum Rca {
   tracewhy explain case/ --json | tracewhy rca score - case/
   tracewhy rca score answers/ benchmark/ --json")]
     Score(score::Score),
+    /// Let an LLM agent look for the cause of an incident
+    #[command(after_help = "Examples:
+  tracewhy rca investigate examples/incident --llm http://localhost:8080/v1 --model NAME
+  tracewhy rca investigate case/ --mode plain --llm URL --model NAME -o run.json")]
+    Investigate(investigate::Investigate),
+    /// Run methods on a benchmark, and rank them
+    #[command(after_help = "Examples:
+  tracewhy rca bench benchmark/
+  tracewhy rca bench benchmark/ -o runs/ --method plain,guarded --llm URL --model NAME
+  tracewhy rca bench benchmark/ -o runs/ --name mine -- python3 agent.py {case}")]
+    Bench(bench::Bench),
     /// Print the rules by which a fault is followed
     Rules {
         #[command(flatten)]
@@ -54,6 +67,8 @@ impl Rca {
             Self::Cut(cut) => cut.run(),
             Self::Curate(curate) => curate.run(),
             Self::Score(score) => score.run(),
+            Self::Investigate(investigate) => investigate.run(),
+            Self::Bench(bench) => bench.run(),
             Self::Rules { rules, json: true } => {
                 output::print_json(&tracewhy_ingest::rca::rules_json(&rules.rules()?))
             }

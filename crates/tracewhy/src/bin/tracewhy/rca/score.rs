@@ -14,12 +14,8 @@ pub(crate) struct Score {
     answer: PathBuf,
     /// A case folder, a true graph, a benchmark, or an index of runs
     case: PathBuf,
-    /// Take older true graphs with their defects, as the benchmark's own code does
-    #[arg(long)]
-    faithful: bool,
-    /// Do not run the queries that an answer cites
-    #[arg(long)]
-    no_sql: bool,
+    #[command(flatten)]
+    scoring: ScoringFlags,
     /// Print one JSON document, with each claim, edge and query
     #[arg(long)]
     json: bool,
@@ -27,11 +23,28 @@ pub(crate) struct Score {
     reading: ReadingFlags,
 }
 
-impl Score {
-    pub(super) fn run(&self) -> Result<(), Failure> {
+#[derive(Debug, Args)]
+pub(super) struct ScoringFlags {
+    /// Take older true graphs with their defects, as the benchmark's own code does
+    #[arg(long)]
+    faithful: bool,
+    /// Do not run the queries that an answer cites
+    #[arg(long)]
+    no_sql: bool,
+}
+
+impl ScoringFlags {
+    pub(super) fn options(&self, reading: &ReadingFlags) -> ScoreOptions {
         let mut options = ScoreOptions::default();
         (options.faithful, options.run_sql) = (self.faithful, !self.no_sql);
-        options.reading = self.reading.options();
+        options.reading = reading.options();
+        options
+    }
+}
+
+impl Score {
+    pub(super) fn run(&self) -> Result<(), Failure> {
+        let options = self.scoring.options(&self.reading);
         let scored = tracewhy::rca::score(&self.answer, &self.case, &options)?;
         let warnings = match &scored {
             Scored::One(score) => &score.warnings,

@@ -1,0 +1,74 @@
+//! The `rca bench` command.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+use tracewhy::rca::BenchOptions;
+
+use super::flags::{ReadingFlags, parse_duration};
+use super::investigate::AgentFlags;
+use crate::llm::LlmFlags;
+use crate::output::{Failure, progress};
+
+#[derive(Debug, Args)]
+pub(crate) struct Bench {
+    /// A folder with case folders in it, at any depth
+    #[arg(value_name = "DIR")]
+    benchmark: PathBuf,
+    /// Your own method. It reads the case's folder and the task as JSON, and prints an answer.
+    /// {case} in an argument stands for that folder
+    #[arg(last = true, value_name = "COMMAND")]
+    command: Vec<String>,
+    /// Any of explain, ranking, plain, guarded and assisted [default: explain,ranking]
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    method: Vec<String>,
+    /// Keep each run here. Running again resumes, and earlier methods stay on the leaderboard
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// The command's name on the leaderboard, and a prefix for the agent's modes
+    #[arg(long)]
+    name: Option<String>,
+    /// Stop the command after this long on one case [default: 30m]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    time_limit: Option<Duration>,
+    /// The metric that ranks the methods
+    #[arg(long, value_name = "METRIC", default_value_t = BenchOptions::default().rank_by)]
+    rank_by: String,
+    /// How many cases to work on at once [default: one for each core]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Print one JSON document, with every metric and case
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    scoring: super::score::ScoringFlags,
+    #[command(flatten)]
+    agent: AgentFlags,
+    #[command(flatten)]
+    llm: LlmFlags,
+    #[command(flatten)]
+    reading: ReadingFlags,
+}
+
+impl Bench {
+    pub(super) fn run(&self) -> Result<(), Failure> {
+        let mut asked = BenchOptions::default();
+        asked.methods.clone_from(&self.method);
+        asked.command.clone_from(&self.command);
+        asked.name.clone_from(&self.name);
+        asked.output.clone_from(&self.output);
+        asked.rank_by.clone_from(&self.rank_by);
+        asked.time_limit = self.time_limit.unwrap_or(asked.time_limit);
+        asked.llm = self.llm.named()?;
+        asked.agent = self.agent.options();
+        asked.scoring = self.scoring.options(&self.reading);
+        asked.jobs = self.jobs;
+        let board = tracewhy::rca::bench(&self.benchmark, &asked, |done, of| {
+            progress("ran", done, of)
+        })?;
+        let text = |width| tracewhy_report::leaderboard_text(&board, width);
+        super::print(&board, self.json, text, &board.warnings)
+    }
+}

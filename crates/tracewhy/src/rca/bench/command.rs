@@ -1,0 +1,112 @@
+//! The user's own command, on a copy of a case that has neither its name nor its answer.
+
+use std::path::Path;
+use std::process::Command;
+use std::{fs, io};
+
+use serde_json::{Value, json};
+use tracewhy_child::{Finished, Limits};
+use tracewhy_ingest::rca::Env;
+use tracewhy_model::rca::Investigation;
+use tracewhy_summary::Summary;
+
+use super::BenchOptions;
+use crate::Error;
+use crate::rca::files::ENV;
+use crate::rca::pool::{file_name, telemetry};
+
+/// Stands for the case's folder in an argument.
+const PLACEHOLDER: &str = "{case}";
+/// Enough for an answer with its whole conversation.
+const MOST_OUTPUT: u64 = 64 << 20;
+/// How much of the end of its standard error says why it failed.
+const MESSAGE_BYTES: usize = 500;
+
+/// A command that fails on a case has no answer to it. One that cannot be started is an error.
+pub(super) fn run(
+    case: &Path,
+    sides: &[Summary; 2],
+    asked: &BenchOptions,
+) -> Result<Investigation, Error> {
+    let copy = tempfile::TempDir::with_prefix("case-").map_err(Error::spill)?;
+    fill(copy.path(), case, sides).map_err(Error::spill)?;
+    let folder = copy.path().display().to_string();
+    let mut command = Command::new(&asked.command[0]);
+    command.args(
+        asked.command[1..]
+            .iter()
+            .map(|it| it.replace(PLACEHOLDER, &folder)),
+    );
+    let input = json!({
+        "case": folder,
+        "task": tracewhy_investigate::task(sides),
+        "answer_schema": tracewhy_investigate::answer_schema(),
+    });
+    let limits = Limits {
+        time: asked.time_limit,
+        output: MOST_OUTPUT,
+    };
+    let mut run = Investigation::default();
+    match tracewhy_child::run(&mut command, format!("{input}\n").into(), limits) {
+        Ok(finished) if finished.status.success() => read(&finished.output, &mut run),
+        Ok(Finished {
+            status, message, ..
+        }) => {
+            let end =
+                &message[message.ceil_char_boundary(message.len().saturating_sub(MESSAGE_BYTES))..];
+            run.problem = Some(format!("the command failed ({status}): {end}"));
+        }
+        Err(tracewhy_child::Error::Start(cause)) => {
+            return Err(Error::bad_input(
+                format!("{}: it cannot be started: {cause}", asked.command[0]),
+                "give the program and each argument as words of their own, after --",
+            ));
+        }
+        Err(tracewhy_child::Error::System(cause)) => {
+            return Err(Error::environment(format!(
+                "cannot run the command: {cause}"
+            )));
+        }
+        Err(stopped) => run.problem = Some(stopped.to_string()),
+    }
+    Ok(run)
+}
+
+fn fill(copy: &Path, case: &Path, sides: &[Summary; 2]) -> io::Result<()> {
+    for file in telemetry(case)? {
+        fs::copy(&file, copy.join(file_name(&file)))?;
+    }
+    let extent = |side: &Summary| [side.windows.start_of(0), side.windows.end];
+    let windows = Some(sides.each_ref().map(extent));
+    fs::write(
+        copy.join(ENV),
+        Env {
+            namespace: None,
+            windows,
+        }
+        .json(),
+    )
+}
+
+/// The output is an answer, or an object with `answer` and perhaps `messages`, `usage` and `model`.
+fn read(output: &[u8], run: &mut Investigation) {
+    let text = String::from_utf8_lossy(output);
+    let mut printed = serde_json::from_str(&text).unwrap_or_else(|_| Value::from(text));
+    let Some(answer) = printed.get_mut("answer").map(Value::take) else {
+        return run.answer = printed;
+    };
+    run.answer = answer;
+    run.model = printed["model"].as_str().map(str::to_owned);
+    fn part<T: serde::de::DeserializeOwned + Default>(
+        printed: &mut Value,
+        key: &str,
+        warnings: &mut Vec<String>,
+    ) -> T {
+        let read = serde_json::from_value::<Option<T>>(printed[key].take());
+        let read =
+            read.inspect_err(|cause| warnings.push(format!("its `{key}` cannot be read: {cause}")));
+        read.ok().flatten().unwrap_or_default()
+    }
+    run.messages = part(&mut printed, "messages", &mut run.warnings);
+    run.usage = part(&mut printed, "usage", &mut run.warnings);
+}

@@ -1,0 +1,154 @@
+//! `rca bench`: methods on the cases of a benchmark, and their leaderboard.
+
+mod command;
+mod logs;
+mod method;
+mod trial;
+
+use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tracewhy_model::rca::{Leaderboard, Metrics, Outcome};
+
+use self::logs::Logs;
+use self::method::Method;
+use self::trial::Trials;
+use super::pool::{self, Source, file_name};
+use super::{InvestigateOptions, ScoreOptions, workers};
+use crate::{Error, Llm, Options};
+
+/// Which methods are run, and how they are scored.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct BenchOptions {
+    /// Any of `explain`, `ranking`, `plain`, `guarded` and `assisted`. With none, and no command,
+    /// the first two.
+    pub methods: Vec<String>,
+    /// A program and its arguments, as one more method.
+    pub command: Vec<String>,
+    /// How long the command may take for one case.
+    pub time_limit: Duration,
+    /// The command's name on the leaderboard, and a prefix for the modes of the agent.
+    pub name: Option<String>,
+    /// The agent's model.
+    pub llm: Option<Llm>,
+    /// The agent's settings. Its mode is the method.
+    pub agent: InvestigateOptions,
+    /// Where each run is kept. The same call then resumes, and methods of earlier calls join the
+    /// leaderboard. The agent and a command need it.
+    pub output: Option<PathBuf>,
+    /// The metric that ranks the methods.
+    pub rank_by: String,
+    /// How telemetry is read and answers are scored. The cases that are worked on share the memory.
+    pub scoring: ScoreOptions,
+    /// How many cases are worked on at once. Without it, one for each core.
+    pub jobs: Option<NonZeroUsize>,
+}
+
+impl Default for BenchOptions {
+    fn default() -> Self {
+        Self {
+            methods: Vec::new(),
+            command: Vec::new(),
+            time_limit: Duration::from_secs(1800),
+            name: None,
+            llm: None,
+            agent: InvestigateOptions::default(),
+            output: None,
+            rank_by: "f1".to_owned(),
+            scoring: ScoreOptions::default(),
+            jobs: None,
+        }
+    }
+}
+
+/// Runs methods on every case under `benchmark`, and ranks them. `progress` is told how many of how
+/// many cases are done.
+pub fn bench(
+    benchmark: &Path,
+    asked: &BenchOptions,
+    progress: impl Fn(usize, usize) + Sync,
+) -> Result<Leaderboard, Error> {
+    check_metric(&asked.rank_by)?;
+    let methods = Method::all(asked)?;
+    let cases = named(pool::find(benchmark)?);
+    let logs = Logs::open(asked.output.as_deref(), benchmark, &methods)?;
+    let jobs = asked.jobs.map_or(rayon::current_num_threads(), usize::from);
+    let reading = &Options {
+        memory: asked.scoring.reading.memory / jobs.min(cases.len()),
+        ..asked.scoring.reading.clone()
+    };
+    let trials = Trials {
+        asked,
+        methods: &methods,
+        logs: &logs,
+        reading,
+    };
+    let results = workers::each(&cases, jobs, &progress, |case| trials.of(case))?;
+    let (mut outcomes, mut warnings) = (Vec::new(), Vec::new());
+    for (case, result) in cases.iter().zip(results) {
+        match result {
+            Ok(scored) => outcomes.push(scored),
+            Err(cause) => warnings.push(format!("{} is left out: {cause}", case.name)),
+        }
+    }
+    if outcomes.is_empty() {
+        return Err(Error::bad_input(
+            format!(
+                "{}: no case can be used; {}",
+                benchmark.display(),
+                warnings[0]
+            ),
+            "a case needs telemetry, and an injection.json or a causal_graph.json",
+        ));
+    }
+    let outcomes = complete(outcomes, &logs.earlier, &mut warnings);
+    let mut board = tracewhy_grade::leaderboard(outcomes, &asked.rank_by)
+        .map_err(|cause| Error::bad_input(cause, "choose another metric for --rank-by"))?;
+    board.warnings = warnings;
+    Ok(board)
+}
+
+fn check_metric(name: &str) -> Result<(), Error> {
+    let mut known = Vec::from_iter(Metrics::default().entries().into_iter().map(|it| it.0));
+    // Less of it is better, and a method that names nothing has the least.
+    known.retain(|it| *it != "ungrounded");
+    known.contains(&name).then_some(()).ok_or_else(|| {
+        let hint = format!("the metrics that can are {}", known.join(", "));
+        Error::bad_input(format!("--rank-by: `{name}` cannot rank methods"), &hint)
+    })
+}
+
+/// Names each case by its folder or, if two would share a name, all by their paths.
+fn named(mut cases: Vec<Source>) -> Vec<Source> {
+    let own = |case: &Source| file_name(&case.folder.canonicalize().unwrap_or(case.folder.clone()));
+    let are_distinct = BTreeSet::from_iter(cases.iter().map(own)).len() == cases.len();
+    for case in &mut cases {
+        case.name = match are_distinct {
+            true => own(case),
+            false => case.name.replace('%', "%25").replace('/', "%2F"),
+        };
+    }
+    cases
+}
+
+/// Leaves out the methods of earlier calls that lack a case, since the rest may be the hard ones.
+fn complete(
+    cases: Vec<Vec<Outcome>>,
+    earlier: &[String],
+    warnings: &mut Vec<String>,
+) -> Vec<Outcome> {
+    let (wanted, mut outcomes) = (cases.len(), cases.concat());
+    for method in earlier {
+        let done = outcomes.iter().filter(|it| it.method == *method).count();
+        if done < wanted {
+            outcomes.retain(|it| it.method != *method);
+            warnings.push(format!(
+                "{method} is left out: it has run on {done} of the {wanted} cases; run it again to resume"
+            ));
+        }
+    }
+    outcomes
+}

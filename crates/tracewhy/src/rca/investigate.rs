@@ -1,0 +1,40 @@
+//! `rca investigate`: an LLM agent looks for the cause of one incident.
+
+use std::path::Path;
+use std::time::Instant;
+
+use tracewhy_investigate::Case;
+use tracewhy_model::rca::Investigation;
+
+use super::pool::file_name;
+use super::{InvestigateOptions, unlabelled};
+use crate::{Error, Llm, Options};
+
+/// Lets `llm` investigate a case folder or a recording, of which it sees the telemetry alone.
+///
+/// `progress` is told each tool that is called. The queries need DuckDB.
+pub fn investigate(
+    case: &Path,
+    llm: &Llm,
+    asked: &InvestigateOptions,
+    options: &Options,
+    progress: impl Fn(&str),
+) -> Result<Investigation, Error> {
+    let (started, client) = (Instant::now(), llm.connect()?.client);
+    let (sides, warnings) = unlabelled(&[case], options)?;
+    let database = &crate::sql(&[case], options)?.views;
+    let telemetry = Case {
+        database,
+        sides: &sides,
+    };
+    let run = tracewhy_investigate::investigate(telemetry, &client, *asked, &progress);
+    let mut run = run.map_err(|error| match error {
+        tracewhy_investigate::Error::Llm(error) => Error::asking(error),
+        tracewhy_investigate::Error::Sql(error) => Error::querying(error),
+    })?;
+    run.case = file_name(&case.canonicalize().unwrap_or_else(|_| case.to_owned()));
+    run.model = Some(llm.model().to_owned());
+    run.seconds = started.elapsed().as_secs_f64();
+    run.warnings.splice(..0, warnings);
+    Ok(run)
+}
