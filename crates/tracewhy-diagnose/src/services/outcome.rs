@@ -16,12 +16,23 @@ const USER_GATE: Gate = Gate {
     floor: TIME_FLOOR,
 };
 
+type Phrase = fn(&Stratum<'_>) -> String;
+
 /// The changes that stand by themselves, at a level corrected for the number of kinds of request.
 ///
 /// A request is its own time, its waits and its gaps. If it takes less time while none of these
 /// does, less is being done. If it takes more, other requests may have come to a generic operation,
 /// or it may have stopped failing half-way.
 pub(super) fn impacts(system: &System<'_>, findings: &[Finding]) -> Vec<Impact> {
+    worded_impacts(system, findings, stratum_phrase)
+}
+
+/// The same, with each kind of request named by `phrase`.
+pub(super) fn worded_impacts(
+    system: &System<'_>,
+    findings: &[Finding],
+    phrase: Phrase,
+) -> Vec<Impact> {
     let entries = || system.sites.values().filter(|site| site.faces_users);
     let strata: Vec<_> = entries().flat_map(|site| site.strata()).collect();
     let alpha = system.thresholds.alpha / (2 * strata.len().max(1)) as f64;
@@ -40,14 +51,14 @@ pub(super) fn impacts(system: &System<'_>, findings: &[Finding]) -> Vec<Impact> 
     // Failing early moves a request to another stratum. No change of mix multiplies failures by ten.
     let generic = entries().filter(|site| site.generic);
     let mut impacts: Vec<_> = generic
-        .filter_map(|site| failures(system, &site.pooled(), alpha, 10.0))
+        .filter_map(|site| failures(system, &site.pooled(), alpha, 10.0, phrase))
         .collect();
     for stratum in &strata {
         let routes = stratum.routes();
-        let (subject, rows) = (stratum_phrase(stratum), Rows::stratum(stratum));
+        let (subject, rows) = (phrase(stratum), Rows::stratum(stratum));
         let durations = Sample::both(routes, |route| (&route.duration, route.traces));
         let requests = routes[1].requests.total() as f64;
-        let failure = failures(system, stratum, alpha, 2.0);
+        let failure = failures(system, stratum, alpha, 2.0, phrase);
         let recovered = failure
             .as_ref()
             .is_some_and(|impact| impact.effect == Harm::FewerFailures);
@@ -83,7 +94,13 @@ pub(super) fn impacts(system: &System<'_>, findings: &[Finding]) -> Vec<Impact> 
     impacts
 }
 
-fn failures(system: &System<'_>, stratum: &Stratum<'_>, alpha: f64, factor: f64) -> Option<Impact> {
+fn failures(
+    system: &System<'_>,
+    stratum: &Stratum<'_>,
+    alpha: f64,
+    factor: f64,
+    phrase: Phrase,
+) -> Option<Impact> {
     let routes = stratum.routes();
     let traces = routes.map(|route| route.traces);
     let failing = rise(
@@ -106,7 +123,7 @@ fn failures(system: &System<'_>, stratum: &Stratum<'_>, alpha: f64, factor: f64)
     } else {
         return None;
     };
-    let what = format!("Failures of {}", stratum_phrase(stratum));
+    let what = format!("Failures of {}", phrase(stratum));
     let evidence = vec![system.share_claim(&what, &Rows::stratum(stratum), "failed", &failing)];
     Some(Impact {
         component: stratum.operation.service.to_string(),

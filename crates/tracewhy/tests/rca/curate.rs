@@ -233,6 +233,7 @@ fn a_folder_that_is_not_ours_to_write_is_refused() {
         ("pool -o busy", "another run is writing to it"),
         ("theirs -o out", "no folder in it has an injection.json"),
         ("nowhere -o out", "cannot be opened"),
+        ("pool -o other --family DNSChaos", "DNSChaos"),
         (
             "pool -o out --family flood",
             "`flood` is neither a family nor a type",

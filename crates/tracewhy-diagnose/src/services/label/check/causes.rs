@@ -39,17 +39,21 @@ pub(super) fn judge(
             Err(unknown) => return (refuted(unknown), None),
         };
         let fault = faults[0].clone();
-        if let Some((evidence, fault)) = shown(faults) {
-            return (verified(&evidence), Some(fault));
-        }
         let is_cause = blind
             .root_causes
             .iter()
             .any(|it| it.component == fault.service);
+        // Some kind of fault fits almost any victim, such as one on its link to the true cause.
+        let is_victim = !is_cause && blind.propagation.iter().any(|it| it.to == fault.service);
+        let kind = claim.fault_kind.as_deref().and_then(FaultType::named);
+        let may_show = kind.is_some() || !is_victim;
+        if let Some((evidence, fault)) = may_show.then(|| shown(faults)).flatten() {
+            return (verified(&evidence), Some(fault));
+        }
         let expected = signature(fault.fault_type.mechanism).expected;
         let lacking = match &claim.fault_kind {
             Some(kind) => format!("{kind} would show there as {expected}, and there is none"),
-            None => "nothing of its own deviates from the baseline".to_owned(),
+            None => "no fault of its own is seen".to_owned(),
         };
         let judgement = match is_cause {
             true if claim.fault_kind.is_none() => undecided(lacking),

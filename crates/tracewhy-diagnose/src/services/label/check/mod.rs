@@ -15,6 +15,8 @@ use super::paths::Paths;
 use super::scene::Scene;
 use super::target::service_named;
 use super::{Followed, default_rules, thresholds};
+use crate::services::claim::operation_phrase;
+use crate::services::outcome::worded_impacts;
 use crate::services::system::System;
 use crate::services::{Thresholds, context, explain_services, needed};
 
@@ -22,7 +24,11 @@ use crate::services::{Thresholds, context, explain_services, needed};
 pub fn symptoms(baseline: &Summary, candidate: &Summary) -> Vec<String> {
     let system = System::new([baseline, candidate], Thresholds::default());
     let scene = Scene::of(&system);
-    let harms = crate::services::outcome::impacts(&system, &scene.findings).into_iter();
+    let harms = worded_impacts(&system, &scene.findings, |stratum| {
+        let some = stratum.first_call.map_or("", |_| "some requests to ");
+        format!("{some}{}", operation_phrase(stratum.operation))
+    });
+    let harms = harms.into_iter();
     let harms = harms.filter(|impact| impact.effect <= Harm::Slower);
     let claims: Vec<_> = harms
         .flat_map(|it| it.evidence)
