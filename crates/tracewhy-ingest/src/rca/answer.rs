@@ -18,6 +18,16 @@ pub fn parse_answer(text: &str) -> Result<Answer, String> {
     in_text(text).scored().cloned().map_err(str::to_owned)
 }
 
+/// The claims in some text as far as they can be read, with any reason that they would score zero.
+pub fn parse_claims(text: &str) -> Result<(Answer, Option<String>), String> {
+    let Attempt {
+        answer, problem, ..
+    } = in_text(text);
+    answer
+        .map(|it| (it, problem.clone()))
+        .ok_or(problem.unwrap_or_default())
+}
+
 /// The last answer in some text. An earlier one is a draft, even if the last is broken.
 pub(super) fn in_text(text: &str) -> Attempt {
     let mended = standardised(text);

@@ -14,7 +14,7 @@ use std::path::Path;
 use serde_json::Value;
 use tracewhy_model::rca::{FaultType, Injection};
 
-pub use self::answer::parse_answer;
+pub use self::answer::{parse_answer, parse_claims};
 pub use self::attempt::read_attempts;
 pub use self::document::parse_duration;
 pub use self::env::Env;

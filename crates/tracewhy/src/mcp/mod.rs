@@ -151,10 +151,12 @@ impl Toolbox for Server {
                     .answer
                     .as_str()
                     .map_or(given.answer.to_string(), str::to_owned);
-                Ok(json!(self.check(
-                    request,
-                    &tracewhy_ingest::rca::parse_answer(&text)?
-                )?))
+                let (answer, problem) = tracewhy_ingest::rca::parse_claims(&text)?;
+                let mut checks = self.check(request, &answer)?;
+                let unfit = problem
+                    .map(|it| format!("as the answer to a benchmark, it would score zero: {it}"));
+                checks.warnings.extend(unfit);
+                Ok(json!(checks))
             }
         }
     }
