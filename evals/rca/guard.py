@@ -53,7 +53,9 @@ async def verdicts(folder: Path) -> dict[str, list[bool]]:
             if truth["sham"] or not truth["users_hurt"]:
                 continue
             rows = tracewhy("sql", path.parent, "-c", CALLS)["rows"]
-            for sort, faults, edges in answers(truth, {(it["callee"], it["caller"]) for it in rows}):
+            for sort, faults, edges in answers(
+                truth, {(it["callee"], it["caller"]) for it in rows}
+            ):
                 answer = {
                     "root_causes": [{"service": it, "fault_kind": kind} for it, kind in faults],
                     "propagation": [{"from": it, "to": to} for it, to in sorted(edges)],
