@@ -3,6 +3,7 @@
 mod curation;
 mod leaderboard;
 mod score;
+mod trajectory;
 mod truth;
 
 pub use curation::{
@@ -11,4 +12,5 @@ pub use curation::{
 };
 pub use leaderboard::leaderboard;
 pub use score::{cited, score, scores};
+pub use trajectory::{STACK_BYTES, grade, grades};
 pub use truth::Reading;

@@ -8,6 +8,7 @@ use tracewhy_model::counted;
 use tracewhy_model::rca::{Answer, ClaimVerdict, JudgedQuery, Metrics, QueryStatus, Score, Truth};
 
 pub use self::set::scores;
+pub(crate) use self::set::{clustered, means, shared_warnings};
 use crate::truth::{self, Reading, Services};
 
 pub(crate) fn ratio(part: usize, whole: usize) -> f64 {

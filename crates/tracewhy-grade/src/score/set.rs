@@ -7,7 +7,7 @@ use tracewhy_model::{Notation, counted};
 use tracewhy_stats::{Observation, bounded_mean};
 
 /// Values with their cases. Those of one case are not independent.
-pub(crate) fn independent<'a>(values: impl Iterator<Item = (&'a str, f64)>) -> Vec<Observation> {
+pub(crate) fn clustered<'a>(values: impl Iterator<Item = (&'a str, f64)>) -> Vec<Observation> {
     let mut clusters = BTreeMap::new();
     let observation = |(case, value)| {
         let next = clusters.len();
@@ -24,7 +24,7 @@ pub(crate) fn means(scores: &[&Score]) -> (Metrics, BTreeMap<&'static str, [f64;
         // As in the benchmark, a graph without an alarm counts as one whose alarm is not reached.
         let is_path = key.contains("path");
         let needs = if key.contains("hit") { "f1" } else { "edge_f1" };
-        let values = independent(scores.iter().filter_map(|it| {
+        let values = clustered(scores.iter().filter_map(|it| {
             let unreached = it
                 .metrics
                 .edge_f1
@@ -39,14 +39,23 @@ pub(crate) fn means(scores: &[&Score]) -> (Metrics, BTreeMap<&'static str, [f64;
     (metrics, intervals)
 }
 
-/// Sums up the scores of each set-up. The warnings that cases share are given once.
-pub fn scores(setups: BTreeMap<String, Vec<Score>>) -> Scores {
+/// Each warning once, with how many of `noun` it is for.
+pub(crate) fn shared_warnings<'a>(
+    all: impl Iterator<Item = &'a String>,
+    noun: &str,
+) -> Vec<String> {
     let mut warned: BTreeMap<&String, u64> = BTreeMap::new();
-    for warning in setups.values().flatten().flat_map(|it| &it.warnings) {
-        *warned.entry(warning).or_default() += 1;
-    }
-    let warning = |(text, count)| format!("for {}: {text}", counted(count, "answer"));
-    let warnings = warned.into_iter().map(warning).collect();
+    all.for_each(|it| *warned.entry(it).or_default() += 1);
+    let warning = |(text, count)| format!("for {}: {text}", counted(count, noun));
+    warned.into_iter().map(warning).collect()
+}
+
+/// Sums up the scores of each set-up.
+pub fn scores(setups: BTreeMap<String, Vec<Score>>) -> Scores {
+    let warnings = shared_warnings(
+        setups.values().flatten().flat_map(|it| &it.warnings),
+        "answer",
+    );
     let setup = |(setup, cases): (String, Vec<Score>)| {
         let (metrics, intervals) = means(&Vec::from_iter(&cases));
         SetupScores {

@@ -123,7 +123,12 @@ fn attempt(record: &Value) -> Attempt {
     Attempt {
         case: case(record),
         setup: (!names.is_empty()).then(|| names.join(" ")),
-        tokens: tokens.into_iter().flatten().reduce(u64::saturating_add),
+        // A log has zeros where the method reported nothing.
+        tokens: tokens
+            .into_iter()
+            .flatten()
+            .reduce(u64::saturating_add)
+            .filter(|&it| it > 0),
         seconds: record["seconds"].as_f64(),
         steps,
         ..answered

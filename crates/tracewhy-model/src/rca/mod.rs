@@ -5,6 +5,7 @@ mod attempt;
 mod benchmark;
 mod check;
 mod fault_type;
+mod grade;
 mod graph;
 mod injection;
 mod investigation;
@@ -12,6 +13,7 @@ mod label;
 mod leaderboard;
 mod rule;
 mod score;
+mod trajectory;
 mod truth;
 
 pub use answer::{Answer, Citation, ClaimedCause, ClaimedEdge, Link};
@@ -19,6 +21,10 @@ pub use attempt::Attempt;
 pub use benchmark::{Curation, Decision, ManifestEntry, Rejection};
 pub use check::{CheckedCause, CheckedEdge, Checks, Judgement, Support};
 pub use fault_type::{ChaosFamily, FaultType, Mechanism};
+pub use grade::{
+    Comparison, Conduct, Cost, Failure, FailureRate, Grade, Graded, Grades, Halves, NotJudged,
+    Query, Round, SetupGrades, Transition, TrueService,
+};
 pub use graph::{CausalGraph, GraphEdge, GraphNode};
 pub use injection::{Direction, Fault, Injection};
 pub use investigation::{Call, Function, Investigation, Mode, Spent, Turn};
@@ -31,4 +37,5 @@ pub use score::{
     ClaimVerdict, EdgeVerdict, JudgedClaim, JudgedEdge, JudgedQuery, Metrics, QueryStatus, Score,
     Scored, Scores, SetupScores,
 };
+pub use trajectory::{EvidenceUse, FailureFamily, FailureMode, Intent, Navigation};
 pub use truth::{TrueCause, Truth, service_in};

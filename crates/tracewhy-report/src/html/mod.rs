@@ -9,6 +9,7 @@ mod calibration;
 mod claim;
 mod diff;
 mod explain;
+pub(crate) mod grade;
 mod graph;
 mod label;
 mod layout;

@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::plain;
 
 /// A name that ends in `.html` turns escaping on.
-const TEMPLATES: [(&str, &str); 12] = [
+const TEMPLATES: [(&str, &str); 13] = [
     ("parts.html", include_str!("../../templates/parts.html")),
     ("diff.html", include_str!("../../templates/diff.html")),
     (
@@ -20,6 +20,7 @@ const TEMPLATES: [(&str, &str); 12] = [
     ("style.css", include_str!("../../templates/style.css")),
     ("graph.html", include_str!("../../templates/graph.html")),
     ("label.html", include_str!("../../templates/label.html")),
+    ("grade.html", include_str!("../../templates/grade.html")),
     ("plot.html", include_str!("../../templates/plot.html")),
     ("claim.html", include_str!("../../templates/claim.html")),
     ("agents.html", include_str!("../../templates/agents.html")),

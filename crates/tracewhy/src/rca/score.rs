@@ -93,7 +93,6 @@ pub fn score(answers: &Path, case: &Path, options: &ScoreOptions) -> Result<Scor
 }
 
 /// Scores an answer against a case folder, or gives zero for the reason that there is none.
-#[allow(dead_code)]
 pub(crate) fn score_case(
     answer: Result<Answer, String>,
     case: &Path,

@@ -4,6 +4,7 @@ mod bench;
 mod curate;
 mod cut;
 mod flags;
+mod grade;
 mod investigate;
 mod label;
 mod score;
@@ -50,6 +51,12 @@ pub(crate) enum Rca {
   tracewhy rca bench benchmark/ -o runs/ --method plain,guarded --llm URL --model NAME
   tracewhy rca bench benchmark/ -o runs/ --name mine -- python3 agent.py {case}")]
     Bench(bench::Bench),
+    /// Grade an investigation's way to its answer, or compare the set-ups of many
+    #[command(after_help = "Examples:
+  tracewhy rca grade run.json --truth case/causal_graph.json --html walk.html
+  tracewhy rca grade runs/ --truth benchmark/
+  tracewhy rca grade index.jsonl --json")]
+    Grade(grade::Grade),
     /// Print the rules by which a fault is followed
     Rules {
         #[command(flatten)]
@@ -69,6 +76,7 @@ impl Rca {
             Self::Score(score) => score.run(),
             Self::Investigate(investigate) => investigate.run(),
             Self::Bench(bench) => bench.run(),
+            Self::Grade(grade) => grade.run(),
             Self::Rules { rules, json: true } => {
                 output::print_json(&tracewhy_ingest::rca::rules_json(&rules.rules()?))
             }
