@@ -3,6 +3,7 @@
 mod failures;
 mod intent;
 mod names;
+mod parse;
 mod probe;
 mod set;
 mod sql;
@@ -11,10 +12,10 @@ mod walk;
 use tracewhy_model::counted;
 use tracewhy_model::rca::{Attempt, Cost, Grade, TrueService, Truth};
 
-use self::names::Names;
+use self::names::{Names, is_service_column, is_workload_column};
+pub use self::parse::STACK_BYTES;
 use self::probe::Calls;
 pub use self::set::grades;
-pub use self::sql::STACK_BYTES;
 use self::walk::Places;
 use crate::truth::{self, Reading, Services, distances, key};
 
@@ -36,7 +37,8 @@ pub fn grade(attempt: &Attempt, truth: &Truth, reading: Reading) -> Grade {
     let returned = calls
         .probes
         .iter()
-        .flat_map(|it| it.services().map(|it| it.1));
+        .flat_map(|it| it.values(|it| is_service_column(it) || is_workload_column(it)))
+        .map(|it| it.1);
     let names = Names::new(known.map(String::as_str).chain(returned));
     calls.probes.iter_mut().for_each(|it| it.resolve(&names));
 

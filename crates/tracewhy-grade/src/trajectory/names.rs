@@ -24,7 +24,7 @@ const BACKING_STORES: [&str; 12] = [
 ];
 const SUFFIXES: [&str; 2] = ["service", "svc"];
 /// No name in Kubernetes or DNS is longer.
-const LONGEST: usize = 253;
+pub(super) const LONGEST: usize = 253;
 
 /// A service's place in [`Names`].
 pub(super) type Id = usize;
@@ -41,11 +41,24 @@ pub(super) fn is_service_column(column: &str) -> bool {
     endings.iter().any(|it| column.ends_with(it))
 }
 
+/// A service that writes no spans still shows as a workload of the cluster.
+pub(super) fn is_workload_column(column: &str) -> bool {
+    let endings = [
+        "deployment_name",
+        "statefulset_name",
+        "container_name",
+        "workload",
+    ];
+    endings.iter().any(|it| column.ends_with(it))
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Names {
     names: Vec<String>,
-    /// By key, with and without the first word that most names share.
+    /// By key.
     ids: HashMap<String, Id>,
+    /// By key, without the first word that most names share, as in the path of a URL.
+    short: HashMap<String, Id>,
     /// By key, without that word and without `service` at the end.
     stems: HashMap<String, Id>,
 }
@@ -78,15 +91,19 @@ impl Names {
                 .find_map(|it| short.strip_suffix(it))
                 .unwrap_or(&short);
             it.stems.entry(stem.to_owned()).or_insert(id);
-            it.ids.entry(short).or_insert(id);
+            it.short.entry(short).or_insert(id);
         }
         for store in BACKING_STORES {
-            it.add(store);
-            let id = it.ids[store];
+            let id = it.spelt(store).unwrap_or_else(|| {
+                it.add(store);
+                it.ids[store]
+            });
+            it.ids.entry(store.to_owned()).or_insert(id);
             it.ids.entry(format!("{prefix}{store}")).or_insert(id);
             it.stems.entry(store.to_owned()).or_insert(id);
         }
         it.ids.remove("");
+        it.short.remove("");
         it.stems.remove("");
         it
     }
@@ -96,6 +113,10 @@ impl Names {
             self.names.push(name.to_owned());
             self.names.len() - 1
         });
+    }
+
+    fn spelt(&self, key: &str) -> Option<Id> {
+        self.ids.get(key).or_else(|| self.short.get(key)).copied()
     }
 
     pub(super) fn name(&self, id: Id) -> &str {
@@ -123,9 +144,9 @@ impl Names {
                     ),
                     false => word_key += &key(part),
                 }
-                longest = self.ids.get(&word_key).or(longest);
+                longest = self.spelt(&word_key).or(longest);
             }
-            found.extend(longest.filter(|id| !found.contains(*id)));
+            found.extend(longest.filter(|id| !found.contains(id)));
         }
         found
     }
@@ -133,8 +154,8 @@ impl Names {
     /// The one service that a pattern is after: the one whose name it is, or the only one it fits.
     fn like(&self, pattern: &str) -> Option<Id> {
         let core = key(pattern.trim_matches('%'));
-        let named = self.ids.get(&core).or_else(|| self.stems.get(&core));
-        named.copied().or_else(|| {
+        let named = self.spelt(&core).or_else(|| self.stems.get(&core).copied());
+        named.or_else(|| {
             let mut fitting = self.stems.iter().filter(|(stem, _)| stem.contains(&core));
             fitting
                 .next()
@@ -152,9 +173,8 @@ impl Names {
             }
             (column, _) if !is_service_column(column) => Vec::new(),
             (_, Test::Like) => values.filter_map(|it| self.like(it)).collect(),
-            _ => values
-                .filter_map(|it| self.id(it).or_else(|| self.mentioned(it).pop()))
-                .collect(),
+            // A misspelt name selects nothing.
+            _ => values.filter_map(|it| self.id(it)).collect(),
         }
     }
 }

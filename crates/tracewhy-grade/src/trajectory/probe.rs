@@ -167,10 +167,13 @@ impl<'a> Probe<'a> {
 
     /// The values in the result's columns of services, row by row.
     pub(super) fn services(&self) -> impl Iterator<Item = (&Row, &str)> {
+        self.values(is_service_column)
+    }
+
+    /// The text in the columns that `fits`, row by row.
+    pub(super) fn values(&self, fits: fn(&str) -> bool) -> impl Iterator<Item = (&Row, &str)> {
         let keys = self.rows().iter().take(1).flat_map(Map::keys);
-        let keys: Vec<_> = keys
-            .filter(|it| is_service_column(&column_name(it)))
-            .collect();
+        let keys: Vec<_> = keys.filter(|it| fits(&column_name(it))).collect();
         self.rows().iter().flat_map(move |row| {
             let values = keys.iter().filter_map(|&key| row.get(key)?.as_str());
             values.map(|it| (row, it)).collect::<Vec<_>>()

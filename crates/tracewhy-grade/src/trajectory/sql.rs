@@ -8,15 +8,9 @@ use sqlparser::ast::{
     OrderByKind, OrderBySort, Select, SelectItem, Statement, Value, Visit, Visitor,
     visit_expressions,
 };
-use sqlparser::dialect::DuckDbDialect;
-use sqlparser::parser::Parser;
-use sqlparser::tokenizer::{Token, Tokenizer};
 use tracewhy_model::Side;
 
-/// A chain of operators makes a tree as deep as it is long, and the tree is walked by recursion.
-const MOST_TOKENS: usize = 5000;
-/// The stack that a query of that length may need, with room to spare.
-pub const STACK_BYTES: usize = 64 << 20;
+use super::parse::statements;
 
 const AGGREGATES: [&str; 12] = [
     "count",
@@ -176,15 +170,7 @@ fn resolved<'a>(expr: &'a Expr, select: Option<&'a Select>) -> &'a Expr {
 impl Sql {
     /// `None` if it is not SQL of DuckDB's dialect, or is too long.
     pub(super) fn parse(text: &str) -> Option<Self> {
-        let mut tokens = Tokenizer::new(&DuckDbDialect, text)
-            .tokenize_with_location()
-            .ok()?;
-        tokens.retain(|it| !matches!(it.token, Token::Whitespace(_)));
-        if tokens.is_empty() || tokens.len() > MOST_TOKENS {
-            return None;
-        }
-        let mut parser = Parser::new(&DuckDbDialect).with_tokens_with_locations(tokens);
-        let (statements, mut sql) = (parser.parse_statements().ok()?, Self::default());
+        let (statements, mut sql) = (statements(text)?, Self::default());
         let _ = statements.visit(&mut sql);
         sql.is_discovery |= !statements
             .iter()

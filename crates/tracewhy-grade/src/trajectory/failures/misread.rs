@@ -169,8 +169,10 @@ pub(super) fn confusion(scene: &Scene<'_>) -> Finding {
     });
     Ok(confused.map(|(ends, reason)| {
         let has_both = |probe: &&Probe<'_>| {
-            ends.iter()
-                .all(|end| end.is_some_and(|id| probe.covers(id)))
+            probe.reads(Channel::Traces)
+                && ends
+                    .iter()
+                    .all(|end| end.is_some_and(|id| probe.covers(id)))
         };
         let last = scene.answered().filter(has_both).last();
         (last.map_or(scene.last_round(), |it| it.round), reason)

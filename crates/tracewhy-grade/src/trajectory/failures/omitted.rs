@@ -178,7 +178,7 @@ pub(super) fn peers(scene: &Scene<'_>) -> Finding {
     scene.lacks(
         &scene.suspects(),
         fits,
-        "set a figure beside that of other services",
+        "made a comparison with other services",
     )
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use tracewhy_model::rca::FaultType;
 
 use super::{Finding, Named, Scene};
+use crate::trajectory::names::LONGEST;
 use crate::trajectory::probe::{Outcome, Probe};
 use crate::trajectory::sql::Channel;
 use crate::truth::key;
@@ -13,25 +14,28 @@ use crate::truth::key;
 const HELD_ROUNDS: usize = 3;
 
 impl Scene<'_> {
-    /// Whether the truth has a service, or a result has it as one and not merely within some text.
+    /// Whether the truth has a service, or a result has it or its pod as a value, and not merely
+    /// within some text.
     pub(super) fn is_real(&self, service: Named<'_>) -> bool {
-        let Some(id) = service.id else { return false };
-        let is_it = |name: &str| self.names.id(name) == Some(id);
+        let own = key(service.name);
+        let is_it = |name: &str| name.len() <= LONGEST && key(name) == own;
+        let is_pod = |name: &str| {
+            name.match_indices('-')
+                .take(LONGEST)
+                .any(|it| is_it(&name[..it.0]))
+        };
         let mut ends = self
             .causes
             .iter()
             .flat_map(|it| it.peer.iter().chain([&it.service]));
         let returns = |probe: &Probe<'_>| match probe.outcome {
-            _ if !probe.covers(id) => false,
-            Outcome::Text => probe.shown.contains(&id),
-            _ => probe
-                .rows()
-                .iter()
-                .flat_map(|row| row.values())
-                .any(|it| it.as_str().is_some_and(is_it)),
+            Outcome::Text => service.id.is_some_and(|id| probe.shown.contains(&id)),
+            _ => {
+                probe.values(|_| true).any(|it| is_it(it.1))
+                    || probe.values(|it| it.contains("pod")).any(|it| is_pod(it.1))
+            }
         };
-        self.graph
-            .is_some_and(|it| it.names.contains_key(&key(service.name)))
+        self.graph.is_some_and(|it| it.names.contains_key(&own))
             || ends.any(|it| is_it(it))
             || self.answered().any(returns)
     }
@@ -79,13 +83,23 @@ pub(super) fn invented(scene: &Scene<'_>) -> Finding {
         return Ok(None);
     };
     scene.needs_rows()?;
+    let has_it =
+        |it: &Probe<'_>| matches!(it.outcome, Outcome::Text) && it.reply.contains(unreal.name);
+    if let Some(probe) = scene.answered().find(|it| has_it(it)) {
+        return Err(format!(
+            "the result of round {} has {}, and is not JSON",
+            probe.round, unreal.name
+        ));
+    }
     if let Some(tool) = scene.calls.other_tool {
         return Err(format!(
             "no query returned {}, but the tool `{tool}` may have",
             unreal.name
         ));
     }
-    let first = scene.answered().find(|it| unreal.is_covered_by(it));
+    let first = scene
+        .answered()
+        .find(|it| unreal.is_covered_by(it) || it.reply.contains(unreal.name));
     let reason = format!(
         "{} is blamed, but no result has it as a service",
         unreal.name
