@@ -187,3 +187,20 @@ def test_the_pages_of_workflows_mark_the_changes_and_fit(tab, tmp_path, argument
     assert seen["heading"] == " ".join(done.stdout.split("\n\n")[0].split())
     assert seen["causes"] == marked
     assert [seen[key] for key in ("spilling", "scripts", "fetched", "overflow")] == [[], 0, [], 0]
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+@pytest.mark.parametrize(("runs", "roots"), [("run.json", ["payment"]), (".", [])])
+def test_the_pages_of_graded_runs_mark_the_root_and_fit(tab, tmp_path, runs, roots, width):
+    page, case = tmp_path / "grade.html", EXAMPLES / "investigation"
+    flags = ["--truth", case, "--json", "--html", page]
+    command = [os.environ["TRACEWHY_BIN"], "rca", "grade", case / runs, *flags]
+    done = subprocess.run(command, check=True, stdout=subprocess.PIPE)
+
+    screen = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+    tab.call("Emulation.setDeviceMetricsOverride", **screen)
+    tab.open(page)
+    seen = tab.call("Runtime.evaluate", expression=SURVEY, returnByValue=True)["result"]["value"]
+
+    assert (seen["heading"], seen["causes"]) == (json.loads(done.stdout)["summary"], roots)
+    assert [seen[key] for key in ("spilling", "scripts", "fetched", "overflow")] == [[], 0, [], 0]

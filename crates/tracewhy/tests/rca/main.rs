@@ -7,6 +7,7 @@ mod command;
 mod curate;
 mod cut;
 mod faults;
+mod grade;
 mod guard;
 mod injection;
 mod investigate;
@@ -14,6 +15,7 @@ mod investigate;
 mod process;
 mod properties;
 mod rules;
+mod score;
 #[path = "../common/server.rs"]
 mod server;
 #[path = "../services/sim/mod.rs"]
