@@ -10,19 +10,26 @@ from evals.agents import formats, known, planted
 from evals.agents import lab as lab_agent
 from evals.blame import accuracy as blame
 from evals.figure import Figure
-from evals.rca import bench, guard
+from evals.rca import bench, grade, guard, score
 from evals.rca import lab as rca_lab
 from evals.rca import nezha as rca_nezha
 from evals.workflow import accuracy as workflow
 
 SETS: dict[str, tuple[str, list[Callable[[Path], Iterator[Figure]]]]] = {
-    "nezha": ("Nezha's incidents as case folders", [nezha.measure, rca_nezha.measure, bench.measure]),
-    "lab": ("cases that the lab recorded", [lab.measure, rca_lab.measure, guard.measure, bench.measure]),
+    "nezha": (
+        "Nezha's incidents as case folders",
+        [nezha.measure, rca_nezha.measure, bench.measure],
+    ),
+    "lab": (
+        "cases that the lab recorded",
+        [lab.measure, rca_lab.measure, score.measure, guard.measure, bench.measure],
+    ),
     "agents": (
         "the real agent runs",
         [known.measure, formats.measure, planted.measure, blame.measure],
     ),
     "lab-agent": ("where the lab agent's recordings are kept", [lab_agent.measure]),
+    "investigations": ("the real root-cause investigations", [grade.measure]),
     "workflows": ("the real workflows", [workflow.measure]),
 }
 
