@@ -14,6 +14,7 @@ mod notation;
 mod pattern;
 pub mod rca;
 pub mod run;
+pub mod table;
 mod telemetry;
 mod time;
 pub mod workflow;

@@ -31,6 +31,7 @@ use tracewhy_model::Side;
 use tracewhy_model::run::Run;
 
 use self::file::Outcome;
+pub(crate) use self::pieces::{is_json, json_records};
 pub(crate) use self::problem::Problem;
 use self::reading::Reading;
 pub use self::roles::RunOptions;

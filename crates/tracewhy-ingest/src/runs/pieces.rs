@@ -2,10 +2,12 @@
 
 use std::io::Read;
 
+use super::record;
 use crate::error::{Cause, Fault, Place};
 use crate::format::Stream;
 use crate::json::frame::{Block, Documents, Lines, is_balanced};
 use crate::json::{self, filled_lines, mend};
+use crate::table::EachRecord;
 
 /// The text of one record.
 #[derive(Clone, Copy)]
@@ -93,8 +95,30 @@ fn resumes_on_second_line(head: &[u8]) -> bool {
         })
 }
 
-pub(super) fn is_json(head: &[u8]) -> bool {
+pub(crate) fn is_json(head: &[u8]) -> bool {
     json::is_json(head) || resumes_on_second_line(head)
+}
+
+/// Hands on each record of JSON lines, or of a list.
+pub(crate) fn json_records(text: Stream, each: &mut EachRecord<'_>) -> Result<(), Fault> {
+    let mut pieces = Pieces::new(text, u64::MAX);
+    while let Some(piece) = pieces.next()? {
+        for text in piece.texts().into_iter().filter(|text| text.cut.is_none()) {
+            let place = Place::Line(text.line);
+            let mut records = Vec::new();
+            if let Err(flaw) = record::each(text.bytes, |record| records.push(Ok(record.whole()))) {
+                records.push(Err(flaw.to_string()));
+            }
+            if records
+                .into_iter()
+                .try_for_each(|record| each(place, record))
+                .is_break()
+            {
+                return Ok(());
+            }
+        }
+    }
+    pieces.stop.map_or(Ok(()), Err)
 }
 
 impl Pieces {

@@ -8,7 +8,9 @@ use serde::Serialize;
 use crate::plain;
 
 /// A name that ends in `.html` turns escaping on.
-const TEMPLATES: [(&str, &str); 13] = [
+const TEMPLATES: &[(&str, &str)] = &[
+    ("chart.html", include_str!("../../templates/chart.html")),
+    ("chart.css", include_str!("../../templates/chart.css")),
     ("parts.html", include_str!("../../templates/parts.html")),
     ("diff.html", include_str!("../../templates/diff.html")),
     (
@@ -54,7 +56,7 @@ fn environment() -> Result<Environment<'static>, minijinja::Error> {
         Some(text) if !value.is_safe() => escape_formatter(out, state, &Value::from(&*plain(text))),
         _ => escape_formatter(out, state, value),
     });
-    for (name, source) in TEMPLATES {
+    for &(name, source) in TEMPLATES {
         environment.add_template(name, source)?;
     }
     Ok(environment)

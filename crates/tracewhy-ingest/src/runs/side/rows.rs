@@ -9,15 +9,15 @@ use tracewhy_model::Side;
 
 use crate::cell::{Cell, excerpt, is_one_of};
 use crate::error::{Cause, Error, Fault, Place};
-use crate::format::{self, ARCHIVE, Content, Stream};
+use crate::format::{self, ARCHIVE, Content};
 use crate::runs::draft::Draft;
-use crate::runs::pieces::{self, Pieces};
+use crate::runs::pieces;
 use crate::runs::problem::Problem;
 use crate::runs::roles::{Labels, Role, Roles, plain_name};
 use crate::runs::value::{Json, squeezed};
-use crate::runs::{labels, outcome, record};
+use crate::runs::{labels, outcome};
+use crate::table;
 use crate::table::number::{self, Decimal};
-use crate::table::{self, EachRecord};
 use crate::tally::Damage;
 use crate::{Input, Source};
 
@@ -202,7 +202,7 @@ fn rows(source: &Source, roles: &Roles) -> Result<Vec<Row>, Fault> {
     let is_json = matches!(&content, Content::Text(text) if pieces::is_json(&text.head));
     match content {
         Content::Parquet(file) => table::records::parquet(file.path(), &mut keep)?,
-        Content::Text(text) if is_json => json(text, &mut keep)?,
+        Content::Text(text) if is_json => pieces::json_records(text, &mut keep)?,
         Content::Text(text) => {
             table::delimited::records(text, &|name| roles.is_role(&plain_name(name)), &mut keep)?;
         }
@@ -240,27 +240,6 @@ fn rows(source: &Source, roles: &Roles) -> Result<Vec<Row>, Fault> {
         .into_iter()
         .map(|(place, record)| Row::new(place, &record, roles).map_err(|why| bad(place, why)));
     rows.collect()
-}
-
-fn json(text: Stream, each: &mut EachRecord<'_>) -> Result<(), Fault> {
-    let mut pieces = Pieces::new(text, u64::MAX);
-    while let Some(piece) = pieces.next()? {
-        for text in piece.texts().into_iter().filter(|text| text.cut.is_none()) {
-            let place = Place::Line(text.line);
-            let mut records = Vec::new();
-            if let Err(flaw) = record::each(text.bytes, |record| records.push(Ok(record.whole()))) {
-                records.push(Err(flaw.to_string()));
-            }
-            if records
-                .into_iter()
-                .try_for_each(|record| each(place, record))
-                .is_break()
-            {
-                return Ok(());
-            }
-        }
-    }
-    pieces.stop.map_or(Ok(()), Err)
 }
 
 /// The rows of a document that lists them under a key, or maps ids to rows or to scores.

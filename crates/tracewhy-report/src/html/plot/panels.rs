@@ -5,31 +5,22 @@
 use serde::Serialize;
 use tracewhy_model::{Nanos, Plot};
 
-use super::shell::coordinate;
+use super::scale::{Mark, Scale};
+use crate::html::shell::coordinate;
 use crate::words::{number, utc};
 
-/// The most intervals between the marks of the value axis.
-const INTERVALS: f64 = 4.0;
 /// With more points than this, dots would hide the line.
 const MOST_DOTS: usize = 100;
-/// Multiples that keep the marks short.
-const MULTIPLES: [(f64, &str); 4] = [(1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")];
 
 /// The first and last time of one side's data, where known.
-pub(super) type Extent = [Option<Nanos>; 2];
+pub(crate) type Extent = [Option<Nanos>; 2];
 
 /// Two panels on one scale.
 #[derive(Serialize)]
-pub(super) struct Panels {
+pub(crate) struct Panels {
     label: String,
     marks: Vec<Mark>,
     panels: [Panel; 2],
-}
-
-#[derive(Serialize)]
-struct Mark {
-    text: String,
-    y: f64,
 }
 
 #[derive(Serialize)]
@@ -52,7 +43,7 @@ struct Dot {
 
 impl Panels {
     /// Each panel spans its side's extent, so that a measure which stops early is seen to.
-    pub(super) fn new(plot: &Plot, extents: [Extent; 2]) -> Self {
+    pub(crate) fn new(plot: &Plot, extents: [Extent; 2]) -> Self {
         let sides = [&plot.baseline, &plot.candidate].map(|points| {
             let finite = points.iter().filter(|(_, value)| value.is_finite());
             finite.copied().collect::<Vec<_>>()
@@ -119,57 +110,6 @@ impl Panel {
             points: points.iter().map(dot).collect(),
             dotted: points.len() <= MOST_DOTS,
         }
-    }
-}
-
-/// A value axis that includes zero, from `lowest` to `highest` whole steps.
-struct Scale {
-    step: f64,
-    lowest: i32,
-    highest: i32,
-}
-
-impl Scale {
-    /// The step is 1, 2, 2.5 or 5 times a power of ten.
-    fn covering(values: impl Iterator<Item = f64>) -> Self {
-        let (low, high) = values.fold((0.0, 0.0), |(low, high): (f64, f64), value| {
-            (low.min(value), high.max(value))
-        });
-        let least = high / INTERVALS - low / INTERVALS;
-        let power = 10f64.powf(least.log10().floor());
-        let step = [1.0, 2.0, 2.5, 5.0, 10.0]
-            .map(|factor| factor * power)
-            .into_iter()
-            .find(|step| *step >= least && step.is_normal())
-            .unwrap_or(1.0);
-        let lowest = (low / step).floor() as i32;
-        let highest = ((high / step).ceil() as i32).max(lowest + 1);
-        Self {
-            step,
-            lowest,
-            highest,
-        }
-    }
-
-    /// From the top of the panel.
-    fn y(&self, value: f64) -> f64 {
-        let below_top = f64::from(self.highest) - value / self.step;
-        coordinate(100.0 * below_top / f64::from(self.highest - self.lowest))
-    }
-
-    fn marks(&self) -> Vec<Mark> {
-        let multiple = MULTIPLES.into_iter().find(|(size, _)| self.step >= *size);
-        let (size, suffix) = multiple.unwrap_or((1.0, ""));
-        let mark = |steps: i32| Mark {
-            text: match steps {
-                0 => "0".to_owned(),
-                _ => number(f64::from(steps) * (self.step / size), 3) + suffix,
-            },
-            y: coordinate(
-                100.0 * f64::from(self.highest - steps) / f64::from(self.highest - self.lowest),
-            ),
-        };
-        (self.lowest..=self.highest).map(mark).collect()
     }
 }
 
