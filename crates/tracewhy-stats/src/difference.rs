@@ -4,11 +4,9 @@ use statrs::function::factorial::binomial;
 
 use crate::flip::sign_flip;
 use crate::mean::{Observation, Sample};
-use crate::normal::{Z_95, deviate, two_sided, two_sided_t};
+use crate::normal::{Z_95, Z_POWER, deviate, two_sided, two_sided_t};
 use crate::share::{Share, fisher_floor, fisher_rise};
 
-/// The normal deviate of 80% power.
-const Z_POWER: f64 = 0.841_621_233_572_914;
 /// Up to this many ways to split two samples, each is tried.
 const MOST_SPLITS: f64 = 20_000.0;
 

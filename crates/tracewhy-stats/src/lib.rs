@@ -15,6 +15,7 @@ mod regression;
 mod shapley;
 mod share;
 mod sketch;
+mod wager;
 
 pub use change::{Change, strongest_rise};
 pub use difference::{Difference, Test, paired_difference, unpaired_difference};
@@ -22,7 +23,7 @@ pub use estimate::{Estimate, chi_squared_p, effective_count, f_p, group_count, g
 pub use flip::sign_flip;
 pub use linear::{Cholesky, LinearFit, add_scaled, cross_products, dot, mean};
 pub use logit::{Logit, logistic};
-pub use mean::{Observation, all_pass, bounded_mean};
+pub use mean::{Observation, all_pass, bounded_interval, bounded_mean, detectable_mean};
 pub use multiple::{extreme_level, holm, tarone_count};
 pub use pareto::pareto_front;
 pub use permutation::{Rise, Stratum, stratified_rise};
@@ -30,3 +31,4 @@ pub use regression::{Errors, Regression, least_squares, within};
 pub use shapley::{MAX_PLAYERS, shapley_values, shapley_weight};
 pub use share::{Share, fisher_floor, fisher_rise};
 pub use sketch::Sketch;
+pub use wager::{Wager, anytime_interval};

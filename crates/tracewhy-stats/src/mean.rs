@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::normal::{Z_95, t_95};
+use crate::normal::{Z_95, Z_POWER, t_95, t_at};
 
 /// Halvings that bring a search down to the precision of the numbers.
 const HALVINGS: usize = 50;
@@ -25,6 +25,29 @@ pub struct Observation {
 pub fn bounded_mean(observations: &[Observation], bounds: [f64; 2]) -> (f64, [f64; 2]) {
     let sample = Sample::new(observations);
     (sample.mean, sample.interval(bounds))
+}
+
+/// The interval of [`bounded_mean`] for independent values, which misses with the chance `alpha`.
+/// Student's t takes the place of the normal deviate.
+pub fn bounded_interval(values: &[f64], bounds: [f64; 2], alpha: f64) -> [f64; 2] {
+    let numbered = values.iter().enumerate();
+    let observations =
+        Vec::from_iter(numbered.map(|(cluster, &value)| Observation { value, cluster }));
+    let critical = t_at(values.len() as f64 - 1.0, alpha);
+    Sample {
+        critical,
+        ..Sample::new(&observations)
+    }
+    .interval(bounds)
+}
+
+/// The true mean that [`bounded_interval`] tells from 0 four times in five, given the standard error
+/// of `count` values that lie within `reach` of 0. However steady they are, it takes a few to show it.
+pub fn detectable_mean(error: f64, count: usize, reach: f64, alpha: f64) -> f64 {
+    let (z, count) = (t_at(count as f64 - 1.0, alpha) + Z_POWER, count as f64);
+    // The score test takes its variance from the mean that it tests, which adds that mean's square.
+    let usual = z * error / (1.0 - (z - Z_POWER).powi(2) / count).max(0.0).sqrt();
+    usual.max(reach / (1.0 + count / (z * z))).min(reach)
 }
 
 pub(crate) struct Sample<'a> {
@@ -108,7 +131,7 @@ impl<'a> Sample<'a> {
 }
 
 /// The point between `inside` and `outside` at which `is_outside` starts to hold.
-fn boundary(mut inside: f64, mut outside: f64, is_outside: impl Fn(f64) -> bool) -> f64 {
+pub(crate) fn boundary(mut inside: f64, mut outside: f64, is_outside: impl Fn(f64) -> bool) -> f64 {
     for _ in 0..HALVINGS {
         let middle = inside.midpoint(outside);
         match is_outside(middle) {
