@@ -104,6 +104,17 @@ impl Client {
         Ok(reply)
     }
 
+    /// The model's reply, past the cache. Each attempt first needs the leave of `admit`, which is
+    /// told how the one before it failed.
+    pub fn ask_if<E>(
+        &self,
+        request: &Request,
+        admit: impl Fn(Option<&Error>) -> Result<(), E>,
+    ) -> Result<Result<Reply, Error>, E> {
+        let outcome = self.post(&wire::encode(&self.target, request).to_string(), admit)?;
+        Ok(outcome.and_then(|outcome| self.read(&outcome, request)))
+    }
+
     /// The counts so far.
     pub fn usage(&self) -> Usage {
         *lock(&self.usage)
@@ -142,8 +153,11 @@ impl Client {
 
     /// Asks the server, and leaves the cache alone.
     pub(crate) fn send(&self, request: &Request) -> Result<Reply, Error> {
-        let outcome = self.post(&wire::encode(&self.target, request).to_string())?;
-        let Some(mut reply) = wire::decode(self.target.protocol, &outcome, request) else {
+        self.ask_if(request, |_| Ok(()))?
+    }
+
+    fn read(&self, outcome: &Value, request: &Request) -> Result<Reply, Error> {
+        let Some(mut reply) = wire::decode(self.target.protocol, outcome, request) else {
             lock(&self.usage).failures += 1;
             let cause = self.target.secrets.quote(&outcome.to_string());
             return Err(Error::Malformed {
@@ -168,20 +182,25 @@ impl Client {
         Ok(reply)
     }
 
-    fn post(&self, body: &str) -> Result<Value, Error> {
+    fn post<E>(
+        &self,
+        body: &str,
+        admit: impl Fn(Option<&Error>) -> Result<(), E>,
+    ) -> Result<Result<Value, Error>, E> {
         let Options {
             first_wait,
             max_wait,
             ..
         } = self.options;
         let mut retries = 0;
+        admit(None)?;
         loop {
             let Failure {
                 error,
                 is_transient,
                 advice,
             } = match self.http.post(&self.target, body) {
-                Ok(outcome) => return Ok(outcome),
+                Ok(outcome) => return Ok(Ok(outcome)),
                 Err(failure) => failure,
             };
             lock(&self.usage).failures += 1;
@@ -189,14 +208,17 @@ impl Client {
                 (Error::Status { url, said, .. }, Some(wait))
                     if is_transient && wait > max_wait =>
                 {
-                    return Err(Error::Busy { url, wait, said });
+                    return Ok(Err(Error::Busy { url, wait, said }));
                 }
                 (error, _) if !is_transient || retries == self.options.retries => {
-                    return Err(error);
+                    return Ok(Err(error));
                 }
-                _ => thread::sleep(
-                    advice.unwrap_or_else(|| retry::back_off(first_wait, retries, max_wait)),
-                ),
+                (error, _) => {
+                    thread::sleep(
+                        advice.unwrap_or_else(|| retry::back_off(first_wait, retries, max_wait)),
+                    );
+                    admit(Some(&error))?;
+                }
             }
             retries += 1;
         }
