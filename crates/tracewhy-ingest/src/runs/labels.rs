@@ -176,3 +176,14 @@ pub(super) fn add_fields<'a>(
         }
     }
 }
+
+/// Keeps what an experiment varied as fields, whatever their names mean elsewhere.
+pub(super) fn add_settings(draft: &mut Draft, settings: &Value) {
+    for (key, value) in settings.entries() {
+        let fields = &draft.run.head.fields;
+        let has_room = fields.len() < MAX_FIELDS && !fields.contains_key(key);
+        if has_room && !value.is_array() && !value.is_object() && !is_secret(key) {
+            draft.set_field(key, value);
+        }
+    }
+}

@@ -181,3 +181,9 @@ fn counted(count: usize, noun: &str) -> String {
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
+
+/// A score as people write one, such as `0.5`, `85%`, `true` or `pass`. The outer `None` is for what is
+/// no score, and the inner one for a missing score.
+pub fn parse_score(value: &serde_json::Value) -> Option<Option<f64>> {
+    outcome::score(value).ok()
+}

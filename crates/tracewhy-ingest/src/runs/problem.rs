@@ -28,6 +28,10 @@ pub(crate) enum Problem {
     NoKeyColumn(String),
     #[error("{0}")]
     BadRow(String),
+    #[error("{0}")]
+    BadRecord(String),
+    #[error("it holds no records: {0}")]
+    NoRecords(&'static str),
     #[error("the row for `{key}` disagrees with the one at {other}")]
     ConflictingRows { key: String, other: String },
     #[error("the row for `{0}` would give one score to both the baseline and the candidate")]
@@ -59,6 +63,8 @@ impl Problem {
             }
             Self::NoRows => "check that the export ran",
             Self::NoKeyColumn(_) => "name it with --field id=COLUMN or --field task=COLUMN",
+            Self::BadRecord(_) => "mend that record, or remove it",
+            Self::NoRecords(_) => "give JSON lines, a JSON list, CSV or Parquet",
             Self::BadRow(_) => "mend the row, or choose another column with --field ROLE=COLUMN",
             Self::ConflictingRows { .. } => {
                 "remove one, or tell them apart with a column `trial` or a column `side` that says \

@@ -136,6 +136,7 @@ pub(in crate::runs) fn read(record: &Value, reading: &Reading<'_>) -> Draft {
     labels::apply_usual(&mut draft, &labels, roles);
     let entries = labels.entries.iter().map(|entry| (entry.key, entry.value));
     labels::add_fields(&mut draft, entries, roles);
+    labels::add_settings(&mut draft, &record["settings"]);
     draft
 }
 

@@ -1,7 +1,6 @@
 //! The rows of one side table, whichever format it has.
 
 use std::collections::BTreeMap;
-use std::ops::ControlFlow;
 use std::path::Path;
 
 use serde_json::Value;
@@ -9,17 +8,13 @@ use tracewhy_model::Side;
 
 use crate::cell::{Cell, excerpt, is_one_of};
 use crate::error::{Cause, Error, Fault, Place};
-use crate::format::{self, ARCHIVE, Content};
 use crate::runs::draft::Draft;
-use crate::runs::pieces;
 use crate::runs::problem::Problem;
 use crate::runs::roles::{Labels, Role, Roles, plain_name};
 use crate::runs::value::{Json, squeezed};
 use crate::runs::{labels, outcome};
-use crate::table;
 use crate::table::number::{self, Decimal};
 use crate::tally::Damage;
-use crate::{Input, Source};
 
 const SIDES: &[(Side, &[&str])] = &[
     (
@@ -169,49 +164,20 @@ fn values(labels: &Labels<'_>, roles: &Roles) -> Result<Vec<(Role, Value)>, Dama
 }
 
 pub(super) fn read(path: &Path, roles: &Roles) -> Result<Vec<Row>, Error> {
-    let source = match crate::open(path)? {
-        Input::Recording(mut sources) if !path.is_dir() => sources.pop(),
-        _ => None,
-    };
-    let source = source.ok_or(Cause::UnknownFormat("a folder, where a table is wanted"));
-    source
-        .map_err(Fault::from)
-        .and_then(|source| rows(&source, roles))
-        .map_err(|fault| match fault.cause {
-            Cause::UnknownFormat(what) => Error::new(path.display(), Problem::NotATable(what)),
-            _ => Error::new(path.display(), fault),
-        })
+    crate::records::all(
+        path,
+        &|name| roles.is_role(&plain_name(name)),
+        Problem::BadRow,
+    )?
+    .and_then(|(records, is_json)| rows(records, is_json, roles))
+    .map_err(|fault| match fault.cause {
+        Cause::UnknownFormat(what) => Error::new(path.display(), Problem::NotATable(what)),
+        _ => Error::new(path.display(), fault),
+    })
 }
 
-fn rows(source: &Source, roles: &Roles) -> Result<Vec<Row>, Fault> {
+fn rows(mut records: Vec<(Place, Value)>, is_json: bool, roles: &Roles) -> Result<Vec<Row>, Fault> {
     let bad = |place, why| Cause::Runs(Problem::BadRow(why)).at(place);
-    let mut records = Vec::new();
-    let mut damage = None;
-    let mut keep = |place, record: Result<Value, Damage>| {
-        match record {
-            Ok(record) => records.push((place, record)),
-            Err(why) => damage = Some(bad(place, why)),
-        }
-        if damage.is_some() {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
-        }
-    };
-    let content = format::open(source, None)?;
-    let is_json = matches!(&content, Content::Text(text) if pieces::is_json(&text.head));
-    match content {
-        Content::Parquet(file) => table::records::parquet(file.path(), &mut keep)?,
-        Content::Text(text) if is_json => pieces::json_records(text, &mut keep)?,
-        Content::Text(text) => {
-            table::delimited::records(text, &|name| roles.is_role(&plain_name(name)), &mut keep)?;
-        }
-        Content::Zip(_) => return Err(Cause::UnknownFormat(ARCHIVE).into()),
-        Content::Protobuf(..) => {
-            return Err(Cause::UnknownFormat("OTLP, where a table is wanted").into());
-        }
-    }
-    damage.map_or(Ok(()), Err)?;
     let has_key = |record: &Value| {
         let labels = Labels::new(record);
         [Role::Id, Role::Task]
