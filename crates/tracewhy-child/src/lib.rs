@@ -5,15 +5,21 @@
 
 use std::io::{self, Read, Write};
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
+use xxhash_rust::xxh3::xxh3_128;
 
 /// How many bytes of standard error are kept.
 const MOST_MESSAGE: u64 = 64 << 10;
+/// How much of the end of that says why a program failed.
+const CAUSE_BYTES: usize = 500;
+/// A larger file is no script, and is slow to read.
+const MOST_SCRIPT_BYTES: u64 = 64 << 20;
 
 /// What a program may use.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,6 +39,30 @@ pub struct Finished {
     pub output: Vec<u8>,
     /// The start of its standard error, trimmed.
     pub message: String,
+}
+
+impl Finished {
+    /// Its status and its last words, for one that did not succeed.
+    pub fn failure(&self) -> String {
+        let start = self.message.len().saturating_sub(CAUSE_BYTES);
+        let words = &self.message[self.message.ceil_char_boundary(start)..];
+        let failure = format!("the command failed ({}): {words}", self.status);
+        failure.trim_end_matches([':', ' ']).to_owned()
+    }
+}
+
+/// The words of a command, and a digest of each file in `folder` that one of them names, so that a
+/// changed script is not taken for the old one.
+pub fn identity(words: &[String], folder: &Path) -> Vec<String> {
+    let digest = |word: &String| {
+        let path = folder.join(word);
+        path.metadata()
+            .ok()
+            .filter(|it| it.is_file() && it.len() <= MOST_SCRIPT_BYTES)?;
+        Some(format!("{:032x}", xxh3_128(&std::fs::read(path).ok()?)))
+    };
+    let digests = words.iter().filter_map(digest);
+    words.iter().cloned().chain(digests).collect()
 }
 
 /// Why a program did not run to its end.

@@ -4,6 +4,7 @@ mod agents;
 pub mod blame;
 mod divergence;
 mod evidence;
+pub mod experiment;
 mod explanation;
 mod fault;
 mod gate;

@@ -7,6 +7,7 @@
 mod agents;
 mod blame;
 mod comparison;
+mod experiment;
 mod grade;
 mod html;
 mod junit;
@@ -20,13 +21,16 @@ mod words;
 mod workflow;
 
 pub use comparison::comparison;
+pub use html::experiment::experiment_html;
 pub use html::grade::grade_html;
 pub use html::{Error, blame_html, calibration_html, diff_html, html, label_html};
 pub use junit::{diff_junit, junit};
+pub use markdown::experiment::experiment_markdown;
 pub use markdown::{calibration_markdown, diff_markdown, markdown};
-pub use run_table::{TableRun, run_table};
+pub use run_table::{TableRun, label_table, run_table};
 pub use table::table;
 pub use terminal::bench::{investigation_text, leaderboard_text};
+pub use terminal::experiment::{experiment_text, forecast_text};
 pub use terminal::grade::grade_text;
 pub use terminal::rca::{curation_text, cut_text, label_text, rules_text};
 pub use terminal::score::score_text;

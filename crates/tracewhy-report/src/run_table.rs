@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use tracewhy_model::experiment::Unlabelled;
 use tracewhy_model::run::RunHead;
 use tracewhy_model::{Component, ComponentRow, Side};
 
@@ -66,6 +67,25 @@ pub fn run_table<'a>(rows: impl IntoIterator<Item = TableRun<'a>>) -> String {
         cells.extend(values.map(|value| value.map_or(String::new(), |it| text(it))));
         cells
     });
+    as_csv(header, records)
+}
+
+/// Writes trials as CSV, for someone to fill in the column `label`.
+pub fn label_table(trials: &[Unlabelled]) -> String {
+    let header = ["run_id", "label", "task", "answer", "expected"].map(str::to_owned);
+    let record = |it: &Unlabelled| {
+        vec![
+            text(&it.run_id),
+            known(it.label),
+            text(&it.task),
+            text(&it.answer),
+            text(&it.expected),
+        ]
+    };
+    as_csv(header.into(), trials.iter().map(record))
+}
+
+fn as_csv(header: Vec<String>, records: impl Iterator<Item = Vec<String>>) -> String {
     let mut writer = csv::Writer::from_writer(Vec::new());
     // Records of one length cannot fail to be written to memory.
     for record in [header].into_iter().chain(records) {

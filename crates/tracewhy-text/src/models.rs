@@ -14,6 +14,12 @@ pub struct Models {
     cache: Cache,
 }
 
+impl std::fmt::Debug for Models {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Models").finish_non_exhaustive()
+    }
+}
+
 impl Models {
     /// Does no work: a model is downloaded and loaded when a text first misses the cache.
     pub fn new(options: Options) -> Self {

@@ -84,6 +84,14 @@ impl Error {
         }
     }
 
+    pub(crate) fn experimenting(error: tracewhy_experiment::Error) -> Self {
+        Self {
+            message: error.to_string(),
+            hint: error.hint(),
+            bad_input: error.is_bad_input(),
+        }
+    }
+
     pub(crate) fn modelling(error: tracewhy_text::Error) -> Self {
         Self {
             message: error.to_string(),

@@ -8,6 +8,7 @@ mod blame;
 mod calibration;
 mod claim;
 mod diff;
+pub(crate) mod experiment;
 mod explain;
 pub(crate) mod grade;
 mod graph;

@@ -12,6 +12,10 @@ const TEMPLATES: &[(&str, &str)] = &[
     ("chart.html", include_str!("../../templates/chart.html")),
     ("chart.css", include_str!("../../templates/chart.css")),
     ("parts.html", include_str!("../../templates/parts.html")),
+    (
+        "experiment.html",
+        include_str!("../../templates/experiment.html"),
+    ),
     ("diff.html", include_str!("../../templates/diff.html")),
     (
         "calibration.html",

@@ -1,6 +1,7 @@
 //! An explanation as Markdown, for a pull request or the summary of a CI job.
 
 mod document;
+pub(crate) mod experiment;
 mod workflow;
 
 use tracewhy_model::{AgentFindings, Check, Explanation, RootCause};

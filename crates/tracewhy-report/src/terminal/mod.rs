@@ -3,6 +3,7 @@
 mod agents;
 pub(crate) mod bench;
 mod blame;
+pub(crate) mod experiment;
 pub(crate) mod grade;
 pub(crate) mod rca;
 pub(crate) mod score;

@@ -37,7 +37,7 @@ pub(super) fn parent(path: &Path) -> &Path {
 }
 
 /// Writes a file, unless it holds that already.
-pub(super) fn write(path: &Path, content: &str) -> Result<(), Error> {
+pub(crate) fn write(path: &Path, content: &str) -> Result<(), Error> {
     if fs::read(path).is_ok_and(|held| held == content.as_bytes()) {
         return Ok(());
     }

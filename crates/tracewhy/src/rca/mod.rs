@@ -20,7 +20,7 @@ mod case;
 mod curate;
 mod cut;
 mod experiment;
-mod files;
+pub(crate) mod files;
 mod grade;
 mod investigate;
 mod known;

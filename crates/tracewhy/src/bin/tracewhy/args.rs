@@ -73,6 +73,9 @@ pub(crate) enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Change a prompt or a set-up, run it again, and say which part earns its keep
+    #[command(subcommand)]
+    Experiment(crate::experiment::Experiment),
     /// Say whether a regenerated workflow or runbook is safe to ship
     #[command(subcommand)]
     Workflow(crate::workflow::Workflow),

@@ -2,6 +2,7 @@
 
 mod args;
 mod blame;
+mod experiment;
 mod llm;
 mod output;
 mod rca;
@@ -23,6 +24,7 @@ fn main() -> ExitCode {
         Command::Explain(arguments) => explain(&arguments),
         Command::Blame(blame) => blame.run(),
         Command::Workflow(workflow) => workflow.run(),
+        Command::Experiment(experiment) => experiment.run(),
         Command::Record(record) => record.run(),
         Command::Rca(rca) => rca.run(),
         Command::Mcp { folders } => Ok(tracewhy::mcp(&folders).map(|()| ExitCode::SUCCESS)?),

@@ -1,8 +1,9 @@
 //! Writing results, warnings and errors.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use tracewhy_report::plain;
 
@@ -184,11 +185,40 @@ fn folder_of(path: &Path) -> &Path {
     parent.unwrap_or(Path::new("."))
 }
 
-/// Keeps a count on one line of a terminal.
-pub(crate) fn progress(doing: &str, done: usize, of: usize) {
-    if io::stderr().is_terminal() {
-        let end = if done == of { "\n" } else { "" };
-        // With standard error closed, there is nobody left to tell.
-        let _ = write!(io::stderr(), "\r{doing} {done} of {of}{end}");
+/// Prints a result as JSON or as `text` of some width, and then its warnings.
+pub(crate) fn result(
+    result: &impl Serialize,
+    json: bool,
+    text: impl FnOnce(usize) -> String,
+    warnings: &[String],
+) -> Result<(), Failure> {
+    match json {
+        true => print_json(result)?,
+        false => print(&text(text_width()))?,
+    }
+    warnings.iter().for_each(|it| note("warning", it));
+    Ok(())
+}
+
+/// A bar on standard error, if that is a terminal. It goes when it is dropped.
+pub(crate) struct Progress(ProgressBar);
+
+impl Progress {
+    pub(crate) fn new() -> Self {
+        let style = ProgressStyle::with_template("{msg} {pos} of {len} {bar:30} {eta} left");
+        let bar = ProgressBar::no_length()
+            .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+        Self(bar.with_finish(ProgressFinish::AndClear))
+    }
+
+    pub(crate) fn show(&self, doing: &str, done: usize, of: usize) {
+        // What an earlier run did says nothing of the pace.
+        let is_first = self.0.length().is_none();
+        self.0.set_message(doing.to_owned());
+        self.0.set_length(of as u64);
+        self.0.set_position(done as u64);
+        if is_first {
+            self.0.reset_eta();
+        }
     }
 }

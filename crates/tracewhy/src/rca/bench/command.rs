@@ -5,7 +5,7 @@ use std::process::Command;
 use std::{fs, io};
 
 use serde_json::{Value, json};
-use tracewhy_child::{Finished, Limits};
+use tracewhy_child::Limits;
 use tracewhy_ingest::rca::Env;
 use tracewhy_model::rca::Investigation;
 use tracewhy_summary::Summary;
@@ -19,8 +19,6 @@ use crate::rca::pool::{file_name, telemetry};
 const PLACEHOLDER: &str = "{case}";
 /// Enough for an answer with its whole conversation.
 const MOST_OUTPUT: u64 = 64 << 20;
-/// How much of the end of its standard error says why it failed.
-const MESSAGE_BYTES: usize = 500;
 
 /// A command that fails on a case has no answer to it. One that cannot be started is an error.
 pub(super) fn run(
@@ -49,13 +47,7 @@ pub(super) fn run(
     let mut run = Investigation::default();
     match tracewhy_child::run(&mut command, format!("{input}\n").into(), limits) {
         Ok(finished) if finished.status.success() => read(&finished.output, &mut run),
-        Ok(Finished {
-            status, message, ..
-        }) => {
-            let end =
-                &message[message.ceil_char_boundary(message.len().saturating_sub(MESSAGE_BYTES))..];
-            run.problem = Some(format!("the command failed ({status}): {end}"));
-        }
+        Ok(finished) => run.problem = Some(finished.failure()),
         Err(tracewhy_child::Error::Start(cause)) => {
             return Err(Error::bad_input(
                 format!("{}: it cannot be started: {cause}", asked.command[0]),

@@ -164,7 +164,7 @@ fn settings(kind: Kind<'_>, asked: &BenchOptions) -> String {
         ])
         .to_string(),
         Kind::Command => {
-            json!(crate::program::identity(&asked.command, Path::new("."))).to_string()
+            json!(tracewhy_child::identity(&asked.command, Path::new("."))).to_string()
         }
     }
 }

@@ -10,7 +10,7 @@ use tracewhy::rca::BenchOptions;
 use super::flags::{ReadingFlags, parse_duration};
 use super::investigate::AgentFlags;
 use crate::llm::LlmFlags;
-use crate::output::{Failure, progress};
+use crate::output::{Failure, Progress};
 
 #[derive(Debug, Args)]
 pub(crate) struct Bench {
@@ -65,8 +65,9 @@ impl Bench {
         asked.agent = self.agent.options();
         asked.scoring = self.scoring.options(&self.reading);
         asked.jobs = self.jobs;
-        let board = tracewhy::rca::bench(&self.benchmark, &asked, |done, of| {
-            progress("ran", done, of)
+        let bar = Progress::new();
+        let board = tracewhy::rca::bench(&self.benchmark, &asked, move |done, of| {
+            bar.show("ran", done, of)
         })?;
         let text = |width| tracewhy_report::leaderboard_text(&board, width);
         super::print(&board, self.json, text, &board.warnings)

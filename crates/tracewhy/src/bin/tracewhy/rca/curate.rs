@@ -7,7 +7,7 @@ use clap::Args;
 use tracewhy::rca::{Criteria, CurateOptions};
 
 use super::flags::{ReadingFlags, RulesFlag};
-use crate::output::{Failure, progress};
+use crate::output::{Failure, Progress};
 
 const SELECTION: &str = "Selection";
 
@@ -54,7 +54,13 @@ pub(crate) struct Curate {
 
 impl Curate {
     pub(super) fn run(&self) -> Result<(), Failure> {
-        let curation = tracewhy::rca::curate(&self.pool, &self.output, &self.asked()?, progress)?;
+        let bar = Progress::new();
+        let curation = tracewhy::rca::curate(
+            &self.pool,
+            &self.output,
+            &self.asked()?,
+            move |doing, done, of| bar.show(doing, done, of),
+        )?;
         let folder = self.output.display().to_string();
         let text = |width| tracewhy_report::curation_text(&curation, &folder, width);
         super::print(&curation, self.json, text, &curation.warnings)

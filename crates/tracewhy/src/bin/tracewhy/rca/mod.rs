@@ -14,7 +14,7 @@ use std::process::ExitCode;
 use clap::Subcommand;
 
 use self::flags::RulesFlag;
-use crate::output::{self, Failure};
+use crate::output::{self, Failure, result as print};
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Rca {
@@ -87,19 +87,4 @@ impl Rca {
         }?;
         Ok(ExitCode::SUCCESS)
     }
-}
-
-/// Prints a result as JSON or as text, and then its warnings.
-fn print(
-    result: &impl serde::Serialize,
-    json: bool,
-    text: impl FnOnce(usize) -> String,
-    warnings: &[String],
-) -> Result<(), Failure> {
-    match json {
-        true => output::print_json(result)?,
-        false => output::print(&text(output::text_width()))?,
-    }
-    warnings.iter().for_each(|it| output::note("warning", it));
-    Ok(())
 }

@@ -1,0 +1,140 @@
+//! The units that count, and the interval of any figure from them.
+
+use tracewhy_stats::{anytime_interval, bounded_interval};
+
+use super::contrast::{Weights, mean};
+use super::labels::Rectifier;
+use super::{Scores, stopping};
+use crate::layout::Layout;
+
+/// A difference is taken to be at most this many times the largest that was seen, within its range.
+/// The whole range would hide any effect that is small beside it, however steady.
+const UNSEEN: f64 = 1.25;
+
+pub(super) struct Evidence<'a> {
+    pub layout: &'a Layout,
+    pub scores: &'a Scores,
+    pub units: Vec<usize>,
+    pub range: [f64; 2],
+    pub rectifier: Rectifier,
+    /// Whether the units are all that were planned.
+    pub is_finished: bool,
+}
+
+/// A mean, with its interval and how many units it has.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Figure {
+    pub estimate: f64,
+    pub interval: [f64; 2],
+    pub units: usize,
+    /// The standard error.
+    pub error: f64,
+}
+
+impl Figure {
+    pub(super) fn is_established(&self) -> bool {
+        self.interval[0] > 0.0 || self.interval[1] < 0.0
+    }
+}
+
+impl Evidence<'_> {
+    pub(super) fn width(&self) -> f64 {
+        self.range[1] - self.range[0]
+    }
+
+    pub(super) fn alpha(&self) -> f64 {
+        stopping::alpha(self.layout, self.is_finished)
+    }
+
+    pub(super) fn score(&self, slot: usize) -> Option<f64> {
+        let score = self.scores.value(slot, self.layout.errors, self.range[0])?;
+        Some(score + self.rectifier.additions.get(&slot).unwrap_or(&0.0))
+    }
+
+    pub(super) fn value(&self, weights: &Weights, unit: usize) -> Option<f64> {
+        weights.value(self.layout, unit, |slot| self.score(slot))
+    }
+
+    /// A difference that cannot be larger than `reach` times the range of the scores.
+    pub(super) fn difference(&self, weights: &Weights, reach: f64, alpha: f64) -> Option<Figure> {
+        let (values, reach) = (self.values(weights), reach * self.width());
+        let seen = values.iter().fold(0.0, |most: f64, it| most.max(it.abs()));
+        let is_blank = seen <= reach * 1e-12;
+        let likely = if self.is_finished && !is_blank {
+            reach.min(UNSEEN * seen)
+        } else {
+            reach
+        };
+        self.figure(
+            &values,
+            weights,
+            [-likely, likely],
+            [-reach, reach],
+            alpha,
+            self.is_finished,
+        )
+    }
+
+    /// The mean score at a position. Only one that `is_tested` needs to hold whenever it is looked at.
+    pub(super) fn level(&self, position: usize, alpha: f64, is_tested: bool) -> Option<Figure> {
+        let weights = Weights::Fixed(vec![(position, 1.0)]);
+        self.figure(
+            &self.values(&weights),
+            &weights,
+            self.range,
+            self.range,
+            alpha,
+            self.is_finished || !is_tested,
+        )
+    }
+
+    fn values(&self, weights: &Weights) -> Vec<f64> {
+        self.units
+            .iter()
+            .filter_map(|&unit| self.value(weights, unit))
+            .collect()
+    }
+
+    fn figure(
+        &self,
+        values: &[f64],
+        weights: &Weights,
+        likely: [f64; 2],
+        possible: [f64; 2],
+        alpha: f64,
+        is_fixed: bool,
+    ) -> Option<Figure> {
+        let estimate = mean(values.iter().copied())?;
+        // One more label that disagrees with the judge would move its unit this far.
+        let jump = (self.rectifier.weight - 1.0).max(0.0) * weights.greatest() * self.width()
+            / self.layout.blocks(0).len() as f64;
+        let bounds = values
+            .iter()
+            .fold([likely[0] - jump, likely[1] + jump], |[low, high], &it| {
+                [low.min(it), high.max(it)]
+            });
+        let interval = if is_fixed {
+            bounded_interval(values, bounds, alpha)
+        } else {
+            anytime_interval(values, bounds, alpha)
+        };
+        let variance = mean(values.iter().map(|it| (it - estimate).powi(2)))?
+            / (values.len() as f64 - 1.0).max(1.0);
+        let within = |it: f64| tidy(it.clamp(possible[0], possible[1]));
+        Some(Figure {
+            estimate: within(estimate),
+            interval: interval.map(within),
+            units: values.len(),
+            error: variance.sqrt(),
+        })
+    }
+}
+
+/// Without the noise of sums in binary.
+pub(super) fn tidy(value: f64) -> f64 {
+    if value.abs() < 1e3 {
+        (value * 1e12).round() / 1e12 + 0.0
+    } else {
+        value
+    }
+}

@@ -1,0 +1,111 @@
+//! One pass over the log, which keeps a score for each slot and sums for each arm.
+
+use std::collections::{BTreeMap, HashMap};
+
+use tracewhy_model::counted;
+
+use super::Scores;
+use crate::Error;
+use crate::layout::Layout;
+use crate::store::{Folder, Trial, lines};
+
+/// How many bytes of an error are kept as an example.
+const EXAMPLE_BYTES: usize = 300;
+
+pub(super) struct Log {
+    pub scores: Scores,
+    pub arms: Vec<Tally>,
+    /// The slots of the calls that have a label, and the labels.
+    pub labels: BTreeMap<usize, f64>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Tally {
+    pub trials: usize,
+    pub errors: usize,
+    pub unscored: usize,
+    /// The error of the first slot that has one.
+    pub example: Option<(usize, String)>,
+    /// Of cost, tokens and seconds, in billionths so that their order does not matter: sum and count.
+    sums: [(i128, u64); 3],
+}
+
+impl Tally {
+    /// Of cost, tokens and seconds.
+    pub(super) fn means(&self) -> [Option<f64>; 3] {
+        self.sums
+            .map(|(sum, count)| (count > 0).then(|| sum as f64 / 1e9 / count as f64))
+    }
+}
+
+pub(super) fn read(
+    folder: Folder<'_>,
+    layout: &Layout,
+    labels: &HashMap<String, f64>,
+) -> Result<Log, Error> {
+    let mut log = Log {
+        scores: Scores::new(layout),
+        arms: vec![Tally::default(); layout.width()],
+        labels: BTreeMap::new(),
+        warnings: Vec::new(),
+    };
+    let (mut batches, mut unscored) = (BTreeMap::<String, u64>::new(), None::<(usize, String)>);
+    let earliest = |kept: &mut Option<(usize, String)>, slot, text: &Option<String>| {
+        if let Some(text) = text
+            .as_ref()
+            .filter(|_| kept.as_ref().is_none_or(|it| slot < it.0))
+        {
+            *kept = Some((
+                slot,
+                text[..text.floor_char_boundary(EXAMPLE_BYTES)].to_owned(),
+            ));
+        }
+    };
+    let flaws = lines::scan(&folder.log(), |trial: Trial, _| {
+        let is_in_range = trial
+            .score
+            .zip(layout.range)
+            .is_none_or(|(it, [low, high])| (low..=high).contains(&it));
+        if !is_in_range || !log.scores.set(&trial) {
+            return Ok(false);
+        }
+        let (slot, usage) = (trial.experiment.slot, trial.usage);
+        let arm = &mut log.arms[slot % layout.width()];
+        arm.trials += 1;
+        arm.errors += usize::from(trial.error.is_some());
+        arm.unscored += usize::from(trial.error.is_none() && trial.score.is_none());
+        earliest(&mut arm.example, slot, &trial.error);
+        earliest(&mut unscored, slot, &trial.experiment.unscored);
+        for ((sum, count), used) in arm.sums.iter_mut().zip([
+            usage.cost,
+            usage.tokens().map(|it| it as f64),
+            Some(usage.seconds),
+        ]) {
+            (*sum, *count) = (
+                sum.saturating_add((used.unwrap_or(0.0) * 1e9).round() as i128),
+                *count + u64::from(used.is_some()),
+            );
+        }
+        log.labels.extend(
+            labels
+                .get(&trial.run_id)
+                .filter(|_| trial.score.is_some())
+                .map(|&it| (slot, it)),
+        );
+        *batches.entry(trial.experiment.batch).or_default() += 1;
+        Ok(true)
+    })?;
+    if let Some(first) = flaws.damaged.first() {
+        let lines = counted(flaws.damaged.len() as u64, "line");
+        log.warnings.push(format!("{}: {lines} damaged or repeated, the first at line {first}; run the plan again to mend it", folder.log().display()));
+    }
+    if let Some((_, cause)) = unscored {
+        let trials = counted(log.arms.iter().map(|it| it.unscored as u64).sum(), "trial");
+        log.warnings.push(format!("the scorer gave no score to {trials}, left out until the plan is run again; in one, {cause}"));
+    }
+    if batches.len() > 1 {
+        log.warnings.push("some trials were run under an earlier plan with other arms, so a drift of the system since then would pass for an effect".into());
+    }
+    Ok(log)
+}

@@ -1,0 +1,126 @@
+//! How the chance of a false finding is shared out, and when an experiment may stop.
+
+use tracewhy_stats::Wager;
+
+use super::Scores;
+use super::contrast::{Contrast, contrasts};
+use crate::layout::{Layout, Stop};
+
+/// The chance of any false finding, and the part of it that goes to looks before the end.
+const ALPHA: f64 = 0.05;
+const EARLY: f64 = 0.01;
+
+/// The chance of any false finding by the intervals at the planned end, or by those before it.
+pub(super) fn alpha(layout: &Layout, is_finished: bool) -> f64 {
+    match (is_finished, layout.stop) {
+        (false, _) => EARLY,
+        (true, Stop::Never) => ALPHA,
+        (true, _) => ALPHA - EARLY,
+    }
+}
+
+/// Each contrast's part of that chance. Effects and interactions get half each, so that many
+/// interactions do not hide an effect, and those of one sort get equal parts (Bonferroni).
+pub(super) fn shares(contrasts: &[Contrast]) -> Vec<f64> {
+    let effects = contrasts.iter().filter(|it| it.is_effect()).count();
+    let counts = [contrasts.len() - effects, effects];
+    let sorts = counts.iter().filter(|it| **it > 0).count();
+    contrasts
+        .iter()
+        .map(|it| 1.0 / (sorts * counts[usize::from(it.is_effect())]) as f64)
+        .collect()
+}
+
+/// Follows the units in their order, as far as they are whole. So where an experiment stops depends
+/// on its scores alone, and not on kills or on which trial ended first.
+pub(crate) struct Monitor<'a> {
+    layout: &'a Layout,
+    /// With bets against a mean of 0, and against each end of the margin.
+    watched: Vec<(Contrast, Wager, Vec<Wager>)>,
+    seen: usize,
+    is_stopped: bool,
+}
+
+impl<'a> Monitor<'a> {
+    pub(crate) fn new(layout: &'a Layout) -> Self {
+        let all = if layout.stop == Stop::Never {
+            Vec::new()
+        } else {
+            contrasts(layout)
+        };
+        let width = layout.range.map_or(1.0, |[low, high]| high - low);
+        let watch = |(share, contrast): (f64, Contrast)| {
+            let reach = contrast.reach() * width;
+            let wager = |mean| Wager::new(mean, [-reach, reach], EARLY * share);
+            let margins = layout
+                .margin
+                .iter()
+                .flat_map(|&it| [wager(-it.min(reach)), wager(it.min(reach))])
+                .collect();
+            (contrast, wager(0.0), margins)
+        };
+        Self {
+            layout,
+            watched: shares(&all).into_iter().zip(all).map(watch).collect(),
+            seen: 0,
+            is_stopped: false,
+        }
+    }
+
+    /// The number of units after which the experiment stops, if that is before its end.
+    pub(crate) fn look(&mut self, scores: &Scores) -> Option<usize> {
+        let layout = self.layout;
+        let lowest = layout.range.filter(|_| layout.stop != Stop::Never)?[0];
+        while !self.is_stopped
+            && self.seen + 1 < layout.units()
+            && scores.is_whole(layout, self.seen)
+        {
+            for (contrast, zero, margins) in &mut self.watched {
+                if let Some(value) = contrast.weights.value(layout, self.seen, |slot| {
+                    scores.value(slot, layout.errors, lowest)
+                }) {
+                    margins
+                        .iter_mut()
+                        .chain([zero])
+                        .for_each(|it| it.add(value));
+                }
+            }
+            self.seen += 1;
+            let is_found = |zero: &Wager| zero.is_above() || zero.is_below();
+            let is_settled = |(_, zero, margins): &(_, Wager, Vec<Wager>)| {
+                is_found(zero)
+                    || matches!(&margins[..], [low, high] if low.is_above() && high.is_below())
+            };
+            let any = layout.stop == Stop::First && self.watched.iter().any(|it| is_found(&it.1));
+            self.is_stopped = any
+                || self
+                    .watched
+                    .iter()
+                    .filter(|it| it.0.is_effect())
+                    .all(is_settled);
+        }
+        self.is_stopped.then_some(self.seen)
+    }
+}
+
+/// The effect and the interaction that would be found four times in five at the planned end, as
+/// shares of the range, for pass or fail near one half with no likeness between arms. That is the
+/// worst case, unless the effect differs between tasks.
+pub(crate) fn detectable(layout: &Layout) -> [Option<f64>; 2] {
+    let all = contrasts(layout);
+    let blocks = (layout.tasks.len() * layout.repeats) as f64;
+    [true, false].map(|is_effect| {
+        let (contrast, share) = all
+            .iter()
+            .zip(shares(&all))
+            .find(|it| it.0.is_effect() == is_effect)?;
+        let error = (0.25 * contrast.weights.variance() / blocks).sqrt();
+        let found = tracewhy_stats::detectable_mean(
+            error,
+            layout.units(),
+            contrast.reach(),
+            alpha(layout, true) * share,
+        );
+        Some(found.min(contrast.reach()))
+    })
+}

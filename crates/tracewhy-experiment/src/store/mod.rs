@@ -1,0 +1,98 @@
+//! An experiment's folder.
+//!
+//! `trials.jsonl` holds the trials of the current plan, each once. When the plan changes, they all
+//! move to the retired ones, from which those that still apply come back. So nothing that was paid
+//! for is lost, wherever a kill falls.
+
+pub(crate) mod lines;
+mod retired;
+mod trial;
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::retired::Retired;
+pub(crate) use self::trial::{Format, Own, Trial, Usage};
+use crate::Error;
+use crate::layout::Layout;
+
+/// The subfolder that marks a folder as an experiment's, and holds all but the log and the labels.
+pub const STATE: &str = ".experiment";
+/// The file of labels that correct a judge.
+pub const LABELS: &str = "labels.csv";
+const SCHEMA: &str = "tracewhy.experiment/1";
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Stored {
+    schema: String,
+    /// Stands for every trial of the plan.
+    pub digest: String,
+    pub layout: Layout,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Folder<'a>(pub &'a Path);
+
+impl Folder<'_> {
+    pub(crate) fn log(self) -> PathBuf {
+        self.0.join("trials.jsonl")
+    }
+
+    pub(crate) fn retired(self) -> PathBuf {
+        self.0.join(STATE).join("retired.jsonl")
+    }
+
+    pub(crate) fn ledger(self) -> PathBuf {
+        self.0.join(STATE).join("ledger.jsonl")
+    }
+
+    fn layout(self) -> PathBuf {
+        self.0.join(STATE).join("layout.json")
+    }
+
+    pub(crate) fn stored(self) -> Result<Option<Stored>, Error> {
+        let path = self.layout();
+        let bytes = match fs::read(&path) {
+            Err(cause)
+                if matches!(
+                    cause.kind(),
+                    io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+                ) =>
+            {
+                return Ok(None);
+            }
+            bytes => bytes.map_err(|cause| Error::System(path.clone(), cause))?,
+        };
+        let stored = serde_json::from_slice(&bytes)
+            .ok()
+            .filter(|it: &Stored| it.schema == SCHEMA && it.layout.is_sound());
+        stored.map(Some).ok_or_else(|| {
+            Error::mistake(path.display(), format!("it is damaged, or is not {SCHEMA}"), "use the release that wrote it, or remove this file and run the plan again, which keeps the trials")
+        })
+    }
+
+    pub(crate) fn store(self, digest: String, layout: &Layout) -> Result<(), Error> {
+        let write = || -> io::Result<()> {
+            let mut file = tempfile::Builder::new()
+                .make_in(self.0.join(STATE), |path| fs::File::create_new(path))?;
+            file.write_all(&serde_json::to_vec(&Stored {
+                schema: SCHEMA.into(),
+                digest,
+                layout: layout.clone(),
+            })?)?;
+            file.as_file().sync_all()?;
+            file.persist(self.layout())
+                .map(|_| ())
+                .map_err(io::Error::from)
+        };
+        write().map_err(|cause| Error::System(self.layout(), cause))
+    }
+}
+
+/// A digest as it is stored.
+pub(crate) fn hex(digest: u128) -> String {
+    format!("{digest:032x}")
+}

@@ -1,0 +1,81 @@
+//! One line of the log, in the shape that `explain` and `causal` read.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::runner::Amount;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Trial {
+    pub task_id: String,
+    /// The repeat, from 0.
+    pub trial: usize,
+    /// Names one call of the system, whichever plan uses it.
+    pub run_id: String,
+    pub arm: String,
+    pub settings: Map<String, Value>,
+    /// None if the system or the scorer failed.
+    pub score: Option<f64>,
+    /// Why the system gave no answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    pub usage: Usage,
+    pub messages: Vec<Value>,
+    pub experiment: Own,
+}
+
+/// What only an experiment needs of a trial.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Own {
+    pub format: Format,
+    pub slot: usize,
+    /// Stands for all that the system was given.
+    pub key: String,
+    /// Stands for the scorer and the task or, after an error, for the limits.
+    pub terms: String,
+    /// Stands for the arms among which it was run.
+    pub batch: String,
+    pub output: Option<String>,
+    pub wanted: Value,
+    /// Why the scorer gave no score.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unscored: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Format {
+    #[serde(rename = "tracewhy.trial/1")]
+    First,
+}
+
+/// What the system used. A judge's use counts only against the budget.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Usage {
+    /// Of the last attempt.
+    pub seconds: f64,
+    pub attempts: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub input_tokens: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output_tokens: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
+}
+
+impl Usage {
+    pub(crate) fn tokens(&self) -> Option<u64> {
+        let both = self
+            .input_tokens
+            .unwrap_or(0)
+            .saturating_add(self.output_tokens.unwrap_or(0));
+        self.input_tokens.or(self.output_tokens).map(|_| both)
+    }
+
+    pub(crate) fn amount(&self) -> Amount {
+        Amount {
+            calls: 1,
+            cost: self.cost.unwrap_or(0.0),
+            tokens: self.tokens().unwrap_or(0),
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! The `experiment` commands.
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Subcommand};
+use tracewhy::experiment::{self, Report, RunOptions};
+
+use crate::output::{self, Failure};
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Experiment {
+    /// Run the trials of a plan, and report. Running it again resumes
+    #[command(after_help = "Examples:
+  tracewhy experiment run examples/experiment/plan.toml --dry-run
+  tracewhy experiment run examples/experiment/plan.toml -o trials/ --html report.html")]
+    Run {
+        /// A TOML file: the tasks, the system, the factors and the scorer
+        plan: PathBuf,
+        /// The folder that keeps the trials
+        #[arg(short, long, value_name = "DIR", required_unless_present = "dry_run")]
+        output: Option<PathBuf>,
+        /// Make no call: give the calls, their cost, and the smallest effect that they could detect
+        #[arg(long, conflicts_with_all = ["html", "markdown"])]
+        dry_run: bool,
+        /// Run again the trials in which the system failed
+        #[arg(long)]
+        retry_errors: bool,
+        #[command(flatten)]
+        outputs: Outputs,
+    },
+    /// Say what each part contributes, from the trials in a folder
+    #[command(after_help = "Examples:
+  tracewhy experiment report trials/ --html report.html
+  tracewhy experiment report trials/ --sample 40")]
+    Report {
+        /// The folder that `experiment run` wrote
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+        /// Also write so many random trials to DIR/labels.csv. Your labels there correct a judge
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+        sample: Option<u32>,
+        #[command(flatten)]
+        outputs: Outputs,
+    },
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Outputs {
+    /// Print one JSON document
+    #[arg(long)]
+    json: bool,
+    /// Also write a self-contained page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Also write a summary for a pull request or a job page
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+}
+
+impl Outputs {
+    fn check(&self, inputs: &[PathBuf]) -> Result<(), Failure> {
+        let targets = [("--html", &self.html), ("--markdown", &self.markdown)];
+        let targets = targets
+            .into_iter()
+            .filter_map(|(flag, path)| Some((flag, path.as_deref()?)));
+        output::check_targets(&Vec::from_iter(targets), inputs)
+    }
+
+    fn write(&self, report: &Report) -> Result<(), Failure> {
+        if let Some(path) = &self.html {
+            output::write_file(path, &tracewhy_report::experiment_html(report)?)?;
+        }
+        if let Some(path) = &self.markdown {
+            output::write_file(path, &tracewhy_report::experiment_markdown(report))?;
+        }
+        output::result(
+            report,
+            self.json,
+            |width| tracewhy_report::experiment_text(report, width),
+            &report.warnings,
+        )
+    }
+}
+
+impl Experiment {
+    pub(crate) fn run(&self) -> Result<ExitCode, Failure> {
+        match self {
+            Self::Run {
+                plan,
+                output,
+                dry_run,
+                retry_errors,
+                outputs,
+            } => {
+                let mut options = RunOptions::default();
+                options.retry_errors = *retry_errors;
+                if let Some(folder) = output.as_ref().filter(|_| !dry_run) {
+                    // A page may go into the folder that this run is about to make.
+                    let is_inside = |path: &Option<PathBuf>| {
+                        path.as_ref().is_some_and(|it| it.parent() == Some(folder))
+                    };
+                    if is_inside(&outputs.html) || is_inside(&outputs.markdown) {
+                        std::fs::create_dir_all(folder).ok();
+                    }
+                    outputs.check(&[plan.clone(), folder.clone()])?;
+                    let bar = output::Progress::new();
+                    let report = experiment::run(plan, folder, &options, |done, of| {
+                        bar.show("ran", done, of);
+                        ControlFlow::Continue(())
+                    });
+                    drop(bar);
+                    outputs.write(&report?)?;
+                } else {
+                    let forecast = experiment::forecast(plan, output.as_deref(), &options)?;
+                    output::result(
+                        &forecast,
+                        outputs.json,
+                        |width| tracewhy_report::forecast_text(&forecast, width),
+                        &forecast.warnings,
+                    )?;
+                }
+            }
+            Self::Report {
+                folder,
+                sample,
+                outputs,
+            } => {
+                outputs.check(std::slice::from_ref(folder))?;
+                let rows = sample
+                    .map(|count| experiment::sample(folder, count as usize))
+                    .transpose()?;
+                outputs.write(&experiment::report(folder)?)?;
+                if let Some(rows) = rows {
+                    let path = folder.join("labels.csv");
+                    output::note(
+                        "next",
+                        &format!(
+                            "fill in `label` in the {rows} rows of {}, from the top, and report again",
+                            path.display()
+                        ),
+                    );
+                }
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,76 @@
+//! Experiments that show which part of a prompt or a set-up earns its keep.
+
+use std::ops::ControlFlow;
+use std::path::Path;
+
+pub use tracewhy_experiment::Function;
+use tracewhy_experiment::{LABELS, Plan, STATE};
+pub use tracewhy_model::experiment::{
+    Arm, Correction, Cost, Design, Effect, Estimate, Forecast, Interaction, Recommendation, Report,
+    Spent, Status,
+};
+
+use crate::Error;
+use crate::claim::claim;
+use crate::rca::files::write;
+
+/// What a plan's file does not say.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct RunOptions {
+    /// Whether trials in which the system failed run again.
+    pub retry_errors: bool,
+    /// Takes the place of the system's command.
+    pub system: Option<Function>,
+    /// Takes the place of the scorer.
+    pub scorer: Option<Function>,
+}
+
+fn open(plan: &Path, options: &RunOptions) -> Result<Plan, Error> {
+    Plan::open(plan, options.system.clone(), options.scorer.clone()).map_err(Error::experimenting)
+}
+
+/// Runs the trials of a plan that `folder` lacks, and reports. `progress` is told how many of how
+/// many are done, and can end the run, which another call resumes.
+pub fn run(
+    plan: &Path,
+    folder: &Path,
+    options: &RunOptions,
+    progress: impl Fn(usize, usize) -> ControlFlow<()> + Sync,
+) -> Result<Report, Error> {
+    let plan = open(plan, options)?;
+    let _lock = claim(folder, STATE, "an experiment", None)?;
+    let warnings = tracewhy_experiment::run(&plan, folder, options.retry_errors, &progress)
+        .map_err(Error::experimenting)?;
+    let mut report = report(folder)?;
+    report.warnings.splice(..0, warnings);
+    Ok(report)
+}
+
+/// What [`run`] would take and could show, with no call made and nothing written.
+pub fn forecast(
+    plan: &Path,
+    folder: Option<&Path>,
+    options: &RunOptions,
+) -> Result<Forecast, Error> {
+    tracewhy_experiment::forecast(&open(plan, options)?, folder, options.retry_errors)
+        .map_err(Error::experimenting)
+}
+
+/// What each part contributes, by the trials in `folder`.
+pub fn report(folder: &Path) -> Result<Report, Error> {
+    tracewhy_experiment::report(folder).map_err(Error::experimenting)
+}
+
+/// Writes a random sample of about `count` trials to `labels.csv` in `folder`, with the labels that
+/// it has already, and returns the number of rows. [`report`] corrects the scores by those labels.
+pub fn sample(folder: &Path, count: usize) -> Result<usize, Error> {
+    let rows = tracewhy_experiment::sample(folder, count).map_err(Error::experimenting)?;
+    let path = folder.join(LABELS);
+    if path.exists() {
+        // It may have notes of the user's own.
+        let copy = folder.join(STATE).join("earlier-labels.csv");
+        std::fs::copy(&path, &copy).map_err(|cause| Error::writing(&copy, cause))?;
+    }
+    write(&path, &tracewhy_report::label_table(&rows)).map(|()| rows.len())
+}
