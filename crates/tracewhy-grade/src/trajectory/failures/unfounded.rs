@@ -18,7 +18,10 @@ impl Scene<'_> {
     /// within some text.
     pub(super) fn is_real(&self, service: Named<'_>) -> bool {
         let own = key(service.name);
-        let is_it = |name: &str| name.len() <= LONGEST && key(name) == own;
+        let is_it = |name: &str| match service.id {
+            Some(id) => self.names.id(name) == Some(id),
+            None => name.len() <= LONGEST && key(name) == own,
+        };
         let is_pod = |name: &str| {
             name.match_indices('-')
                 .take(LONGEST)

@@ -68,6 +68,34 @@ fn the_log_of_an_investigation_is_graded_with_its_cost() {
 }
 
 #[test]
+fn the_runs_of_a_benchmark_are_graded_as_they_lie() {
+    let folder = with_case(&[("pay", Fault::Slow(60))], "pay:JVMLatency");
+    json(&folder, "rca label case -o case/causal_graph.json");
+    fs::create_dir(folder.path().join("cases")).unwrap();
+    fs::rename(folder.path().join("case"), folder.path().join("cases/one")).unwrap();
+    let sql = look("orders", "").0;
+    let replies = vec![
+        call("query_parquet_files", json!({"query": sql})),
+        json!("Done."),
+        blaming(&["orders", "web"], &sql),
+    ];
+    let (done, _) = scripted(
+        &folder,
+        "rca bench cases -o runs --method explain,plain",
+        replies,
+    );
+    assert_eq!(done.status, 0, "{}", done.err);
+    let grades = json(&folder, "rca grade runs --truth cases");
+    assert_eq!(each(&grades["setups"], "setup"), ["explain", "plain"]);
+    let [explain, plain] = [0, 1].map(|it| &grades["runs"][it]);
+    assert_eq!(
+        (&explain["score"]["edge_f1"], &explain["failures"]),
+        (&json!(1.0), &json!([]))
+    );
+    assert_eq!(each(&plain["rounds"], "primary"), ["orders"]);
+}
+
+#[test]
 fn the_truth_may_be_a_line_of_an_index_and_an_index_grades_itself() {
     let folder = with_fault("JVMLatency");
     let line = |name: &str, blamed: &str| {
