@@ -18,6 +18,7 @@ use xxhash_rust::xxh3::xxh3_128;
 const MOST_MESSAGE: u64 = 64 << 10;
 /// How much of the end of that says why a program failed.
 const CAUSE_BYTES: usize = 500;
+const BETWEEN_CHECKPOINTS: Duration = Duration::from_millis(100);
 /// A larger file is no script, and is slow to read.
 const MOST_SCRIPT_BYTES: u64 = 64 << 20;
 
@@ -122,7 +123,9 @@ pub fn run(command: &mut Command, input: Vec<u8>, limits: Limits) -> Result<Fini
     attend(child.map_err(Error::Start)?, input, limits.output, sender)?;
     let (mut status, mut output, mut message) = (None, Vec::new(), Vec::new());
     loop {
-        match events.recv_timeout(limits.time.saturating_sub(started.elapsed())) {
+        tracewhy_model::interrupt::checkpoint();
+        let left = limits.time.saturating_sub(started.elapsed());
+        match events.recv_timeout(left.min(BETWEEN_CHECKPOINTS)) {
             Ok(event) => match event? {
                 Event::Printed(bytes) if bytes.len() as u64 > limits.output => {
                     return Err(Error::Flooded(limits.output));
@@ -135,6 +138,7 @@ pub fn run(command: &mut Command, input: Vec<u8>, limits: Limits) -> Result<Fini
                     group.kill();
                 }
             },
+            Err(mpsc::RecvTimeoutError::Timeout) if left > BETWEEN_CHECKPOINTS => {}
             Err(mpsc::RecvTimeoutError::Timeout) => return Err(Error::TimedOut(limits.time)),
             Err(mpsc::RecvTimeoutError::Disconnected) => break,
         }

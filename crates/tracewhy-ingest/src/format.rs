@@ -106,6 +106,7 @@ struct UpToCut<R> {
 
 impl<R: Read> Read for UpToCut<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        tracewhy_model::interrupt::checkpoint();
         match (self.reader.read(buffer), &self.cut) {
             (Err(error), Some(cut)) if error.kind() == io::ErrorKind::UnexpectedEof => {
                 cut.store(true, Ordering::Relaxed);

@@ -34,7 +34,7 @@ mod workflow;
 pub use error::Error;
 pub use graph::{holds_graph, read_graph};
 pub use options::{Options, Unit, UnitError};
-pub use read::{Report, read};
+pub use read::{Partial, Report, join_parts, read, read_part};
 pub use records::read_records;
 pub use runs::{RunOptions, SideTables, holds_runs, parse_score, read_runs};
 pub use source::{Input, Source, open};

@@ -1,5 +1,8 @@
 //! Reads a list of files, and decides what is a warning and what an error.
 
+use std::path::Path;
+use std::sync::Arc;
+
 use rayon::prelude::*;
 use tracewhy_model::Sink;
 
@@ -11,7 +14,7 @@ use crate::work::{Context, Pool};
 use crate::{Options, format, table};
 
 /// What was read. The same whatever the number of threads.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Report {
     /// Spans handed to the sinks.
     pub spans: u64,
@@ -35,6 +38,24 @@ pub fn read<S: Sink>(
     options: &Options,
     new_sink: impl Fn() -> S + Sync,
 ) -> Result<(Vec<S>, Report), Error> {
+    let (sinks, part) = read_part(sources, options, new_sink)?;
+    Ok((sinks, join_parts(sources, options, [part])?))
+}
+
+/// What was read of some of the files, which cannot yet be judged as a whole.
+#[derive(Debug, Default, serde::Serialize, serde::Deserialize)]
+pub struct Partial {
+    report: Report,
+    mappings_used: Option<Vec<usize>>,
+    inputs_with_telemetry: Vec<Arc<Path>>,
+}
+
+/// As [`read`], for some of the files. [`join_parts`] finishes.
+pub fn read_part<S: Sink>(
+    sources: &[Source],
+    options: &Options,
+    new_sink: impl Fn() -> S + Sync,
+) -> Result<(Vec<S>, Partial), Error> {
     let first = new_sink();
     let wants_attributes = first.wants_attributes();
     let pool = Pool::new(first, new_sink);
@@ -58,7 +79,7 @@ enum Outcome {
     Skipped(String),
 }
 
-fn read_all(sources: &[Source], context: &Context<'_>) -> Result<Report, Error> {
+fn read_all(sources: &[Source], context: &Context<'_>) -> Result<Partial, Error> {
     table::check_mappings(context.options).map_err(|cause| Error::new("--column", cause))?;
     let outcomes: Vec<_> = sources
         .par_iter()
@@ -83,16 +104,45 @@ fn read_all(sources: &[Source], context: &Context<'_>) -> Result<Report, Error> 
                 report.add(&file.to_string(), *tally);
             }
         }
-        inputs_with_telemetry.push(&source.input);
+        inputs_with_telemetry.push(source.input.clone());
         inputs_with_telemetry.dedup();
+    }
+    Ok(Partial {
+        report,
+        mappings_used,
+        inputs_with_telemetry,
+    })
+}
+
+/// The report on all `sources`, from its parts in their order.
+pub fn join_parts(
+    sources: &[Source],
+    options: &Options,
+    parts: impl IntoIterator<Item = Partial>,
+) -> Result<Report, Error> {
+    let Partial {
+        mut report,
+        mut mappings_used,
+        mut inputs_with_telemetry,
+    } = Partial::default();
+    for part in parts {
+        report.spans += part.report.spans;
+        report.logs += part.report.logs;
+        report.samples += part.report.samples;
+        report.damaged += part.report.damaged;
+        report.warnings.extend(part.report.warnings);
+        if let Some(used) = part.mappings_used {
+            mappings_used.get_or_insert_default().extend(used);
+        }
+        inputs_with_telemetry.extend(part.inputs_with_telemetry);
     }
     if let Some(barren) = sources
         .iter()
-        .find(|s| !inputs_with_telemetry.contains(&&s.input))
+        .find(|s| !inputs_with_telemetry.contains(&s.input))
     {
-        return Err(why_barren(barren, sources, context));
+        return Err(why_barren(barren, sources, options));
     }
-    let mut mappings = context.options.columns.iter().enumerate();
+    let mut mappings = options.columns.iter().enumerate();
     match mappings_used.and_then(|used| mappings.find(|(index, _)| !used.contains(index))) {
         Some((_, (field, column))) => Err(Error::new(
             format_args!("--column {field}={column}"),
@@ -103,7 +153,20 @@ fn read_all(sources: &[Source], context: &Context<'_>) -> Result<Report, Error> 
 }
 
 /// A folder of nothing but unknown tables needs a mapping, which says more than "no telemetry".
-fn why_barren(barren: &Source, sources: &[Source], context: &Context<'_>) -> Error {
+fn why_barren(barren: &Source, sources: &[Source], options: &Options) -> Error {
+    struct Nowhere;
+    impl Sink for Nowhere {
+        fn span(&mut self, _: &tracewhy_model::Span<'_>) {}
+        fn log(&mut self, _: &tracewhy_model::Log<'_>) {}
+        fn sample(&mut self, _: &tracewhy_model::Sample<'_>) {}
+    }
+    let sinks = &Pool::new(Nowhere, || Nowhere);
+    let context = &Context {
+        options,
+        wants_attributes: false,
+        wants_events: false,
+        sinks,
+    };
     sources
         .iter()
         .filter(|source| source.input == barren.input && source.found != Found::Unrelated)

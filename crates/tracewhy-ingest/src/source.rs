@@ -47,7 +47,7 @@ pub enum Input {
 }
 
 /// How a file came to be read, which decides how much is forgiven.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Found {
     Named,
     InFolder,
@@ -57,7 +57,7 @@ pub(crate) enum Found {
 }
 
 /// One file, which can be read any number of times.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Source {
     /// The path as the user knows it.
     pub(crate) shown: PathBuf,
@@ -66,10 +66,18 @@ pub struct Source {
     pub(crate) found: Found,
     /// Set for a file that `record` wrote.
     pub(crate) part: Option<Part>,
+    #[serde(skip)]
     spool: Option<Arc<TempPath>>,
 }
 
 impl Source {
+    /// Its size in bytes, unless it is a stream, which only this process can read.
+    pub fn shared_size(&self) -> Option<u64> {
+        self.spool
+            .is_none()
+            .then(|| fs::metadata(&self.shown).map_or(0, |it| it.len()))
+    }
+
     /// Where the bytes are.
     pub(crate) fn path(&self) -> &Path {
         self.spool.as_deref().map_or(&self.shown, |spool| spool)

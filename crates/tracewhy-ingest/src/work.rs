@@ -64,6 +64,7 @@ impl Context<'_> {
     ) -> Result<Tally, Fault> {
         let failed = AtomicBool::new(false);
         let pieces = std::iter::from_fn(|| {
+            tracewhy_model::interrupt::checkpoint();
             if failed.load(Ordering::Relaxed) {
                 return None;
             }

@@ -121,6 +121,7 @@ impl Agent<'_> {
     /// Lets the model call tools until it stops, or can go no further.
     fn explore(&mut self) -> Result<(), Error> {
         while self.calls < self.settings.max_calls && !self.is_full {
+            tracewhy_model::interrupt::checkpoint();
             let reply = match self.client.ask(&self.request) {
                 Err(error) if self.calls > 0 && may_be_too_long(&error) => {
                     self.warnings.push(format!("the investigation was ended early, perhaps as too long for the model: {error}"));

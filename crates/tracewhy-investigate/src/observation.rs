@@ -3,6 +3,8 @@
 use serde_json::{Map, Value, json};
 use tracewhy_sql::{Database, Error};
 
+type Row = Map<String, Value>;
+
 /// How much of a result is shown.
 #[derive(Debug, Clone, Copy)]
 pub struct Room {
@@ -17,7 +19,7 @@ pub fn observed(
     database: &Database,
     query: &str,
     room: Room,
-) -> Result<(Vec<Map<String, Value>>, Option<String>), Error> {
+) -> Result<(Vec<Row>, Option<String>), Error> {
     // Each row takes at least a few bytes, so more than this could not be shown.
     let limit = room
         .rows

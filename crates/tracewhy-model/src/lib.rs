@@ -10,6 +10,7 @@ mod fault;
 mod gate;
 pub mod graph;
 mod id;
+pub mod interrupt;
 mod matrix;
 mod notation;
 mod pattern;

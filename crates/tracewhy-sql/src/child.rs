@@ -36,6 +36,13 @@ impl Default for Limits {
     }
 }
 
+static BUNDLED: std::sync::OnceLock<OsString> = std::sync::OnceLock::new();
+
+/// Names the DuckDB that was installed with tracewhy. It is preferred to one on the `PATH`.
+pub fn bundle_duckdb(program: OsString) {
+    BUNDLED.get_or_init(|| program);
+}
+
 /// The DuckDB program.
 #[derive(Debug, Clone)]
 pub(crate) struct Shell(OsString);
@@ -43,7 +50,11 @@ pub(crate) struct Shell(OsString);
 impl Shell {
     pub(crate) fn find() -> Self {
         let named = env::var_os("TRACEWHY_DUCKDB").filter(|path| !path.is_empty());
-        Self(named.unwrap_or_else(|| "duckdb".into()))
+        Self(
+            named
+                .or_else(|| BUNDLED.get().cloned())
+                .unwrap_or_else(|| "duckdb".into()),
+        )
     }
 
     /// Runs a script of our own for as long as it takes.

@@ -38,6 +38,7 @@ mod staged;
 mod staging;
 
 pub use child::Limits;
+pub use child::bundle_duckdb;
 pub use database::Database;
 pub use error::Error;
 pub use rows::Rows;

@@ -8,7 +8,7 @@ const PRECISION: u32 = 7;
 /// Counts of whole numbers in log-linear buckets, as in HdrHistogram (Tene), but sparse.
 ///
 /// Merging is exact, so the result does not depend on how the values were divided or ordered.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Sketch {
     buckets: HashMap<u16, u64>,
 }

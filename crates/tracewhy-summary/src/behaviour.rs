@@ -3,6 +3,7 @@
 use std::hash::Hash;
 
 use hashbrown::{Equivalent, HashMap};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::Tally;
 
@@ -11,7 +12,9 @@ use crate::Tally;
 const MAX_SHAPES: usize = 2000;
 
 /// What decides whether a request's steps can be compared with another's.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
 pub struct Outcome {
     /// Neither the request nor any of its calls failed.
     pub clean: bool,
@@ -20,7 +23,9 @@ pub struct Outcome {
 }
 
 /// The set of steps that a request took.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
 pub struct Shape<S> {
     /// How it ended.
     pub outcome: Outcome,
@@ -53,6 +58,22 @@ impl<S: Hash + Eq> Default for Behaviour<S> {
             shapes,
             flattened: false,
         }
+    }
+}
+
+impl<S: Hash + Eq + Serialize> Serialize for Behaviour<S> {
+    fn serialize<To: Serializer>(&self, serializer: To) -> Result<To::Ok, To::Error> {
+        (Vec::from_iter(&self.shapes), self.flattened).serialize(serializer)
+    }
+}
+
+impl<'de, S: Hash + Eq + Deserialize<'de>> Deserialize<'de> for Behaviour<S> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (shapes, flattened) = <(Vec<_>, _)>::deserialize(deserializer)?;
+        Ok(Self {
+            shapes: shapes.into_iter().collect(),
+            flattened,
+        })
     }
 }
 

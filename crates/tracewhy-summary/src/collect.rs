@@ -1,6 +1,5 @@
 //! Taking records from readers.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, Hash};
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -12,6 +11,7 @@ use tracewhy_model::{
     stable_hash,
 };
 
+use crate::held::Held;
 use crate::partition::{Partitions, Record};
 use crate::placement::container_and_host;
 use crate::series::Reading;
@@ -66,28 +66,34 @@ impl Collector {
 
     /// Joins the sinks. Fails if one could not write to the temporary folder.
     pub fn finish(self, sinks: Vec<CollectorSink>) -> io::Result<Store> {
-        let mut examples = BTreeMap::<Name, Name>::new();
-        let mut parts = Vec::new();
-        let mut placements = BTreeSet::new();
+        Store::new(self.joined(sinks)?)
+    }
+
+    /// Joins the sinks, and cuts their records into a parcel for each [shard](crate::shard).
+    pub fn parcels(self, sinks: Vec<CollectorSink>, shards: usize) -> io::Result<Vec<Vec<u8>>> {
+        crate::shard::parcels(&self.joined(sinks)?, shards)
+    }
+
+    fn joined(self, sinks: Vec<CollectorSink>) -> io::Result<Held> {
+        let mut held = Held::default();
         for sink in sinks {
             sink.error.map_or(Ok(()), Err)?;
             for ([_, pattern], _, (_, example)) in sink.log_sites.entries {
-                let kept = examples.entry(pattern).or_insert(example.clone());
-                *kept = example.min(kept.clone());
+                held.add_example(pattern, example);
             }
             for (names, ..) in sink.placements.into_iter().flat_map(|seen| seen.entries) {
                 let [service, instance, container, host] = names;
-                placements.insert(Placement {
+                held.placements.insert(Placement {
                     service,
                     instance,
                     container,
                     host,
                 });
             }
-            parts.push(sink.records);
+            held.parts.push(sink.records);
         }
-        let vocabulary = std::mem::take(&mut *lock(&self.vocabulary));
-        Store::new(vocabulary, parts, examples, placements)
+        held.words = std::mem::take(&mut *lock(&self.vocabulary));
+        Ok(held)
     }
 }
 

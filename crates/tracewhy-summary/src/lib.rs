@@ -8,12 +8,14 @@
 
 mod behaviour;
 mod collect;
+mod held;
 mod measure;
 mod partition;
 mod placement;
 mod reduce;
 mod runs;
 mod series;
+pub mod shard;
 mod store;
 mod summary;
 mod trace;

@@ -10,7 +10,7 @@ use tracewhy_stats::{Share, Sketch};
 const COARSE_BITS: u32 = 2;
 
 /// A count for each window.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Tally(Vec<u64>);
 
 impl Tally {
@@ -49,7 +49,7 @@ impl Tally {
 }
 
 /// A distribution of durations or sizes: precise over the whole period, coarse for each window.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Timings {
     whole: Sketch,
     /// By window and coarse bucket, the count and the sum. One map for all windows costs fewer
@@ -58,7 +58,7 @@ pub struct Timings {
 }
 
 /// A window and a bucket's lower edge, which is its leading bits shifted left.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 struct Cell(u32);
 
 impl Cell {

@@ -107,6 +107,7 @@ impl Partitions {
 
     /// Appends the records of one partition to `into`.
     pub(crate) fn load(&self, partition: usize, into: &mut Vec<Record>) -> io::Result<()> {
+        tracewhy_model::interrupt::checkpoint();
         into.extend_from_slice(&self.held[partition]);
         if let Some(file) = &self.file {
             let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);

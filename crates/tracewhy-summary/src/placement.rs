@@ -10,7 +10,7 @@ const CONTAINER_KEYS: [&str; 3] = ["k8s.container.name", "k8s_container_name", "
 const HOST_KEYS: [&str; 3] = ["k8s.node.name", "k8s_node_name", "host.name"];
 
 /// What some record says of where a service runs. What it does not say is empty.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct Placement {
     /// The service.
     pub service: Name,

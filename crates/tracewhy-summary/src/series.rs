@@ -8,7 +8,9 @@ use crate::Name;
 const MAX_CHUNKS: usize = 64;
 
 /// What identifies a metric series.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
 pub struct SeriesKey {
     /// The service.
     pub service: Name,
@@ -23,7 +25,7 @@ pub struct SeriesKey {
 }
 
 /// Consecutive samples of a series.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Chunk {
     /// The time of the first.
     pub start: Nanos,
@@ -41,7 +43,7 @@ impl Chunk {
 }
 
 /// One metric series.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Series {
     /// How many samples it has.
     pub samples: u64,
@@ -56,7 +58,7 @@ pub struct Series {
 }
 
 /// How a series' values are to be read.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Reading {
     Gauge,
     Counter,

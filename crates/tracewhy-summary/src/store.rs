@@ -1,20 +1,13 @@
 //! Collected telemetry, ready to be summarised for any split in time.
 
-use std::cmp::Ordering;
-use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::ops::{Range, RangeInclusive};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use foldhash::HashMap;
-use rayon::prelude::*;
 use tracewhy_model::Nanos;
 
-use crate::partition::{PARTITIONS, Partitions, Record};
-use crate::reduce::Reducer;
-use crate::trace::Trace;
-use crate::vocabulary::Vocabulary;
-use crate::{Name, Placement, Summary, Windows};
+use crate::held::Held;
+use crate::shard::{self, Shards};
+use crate::{Summary, Windows};
 
 /// Windows are placed on the traces of as many partitions as it takes to reach this many.
 const SAMPLED_TRACES: usize = 20_000;
@@ -26,48 +19,38 @@ const FINE_SECONDS: f64 = 3.0;
 const FINE_TRACES: usize = 50;
 const MOST_WINDOWS: usize = 128;
 
-/// Telemetry partitioned by trace id, in memory or on disk.
+/// Telemetry partitioned by trace id: in memory, on disk, or on other machines.
 #[derive(Debug)]
 pub struct Store {
-    words: Vocabulary,
-    parts: Vec<Partitions>,
-    examples: BTreeMap<Name, Name>,
-    placements: BTreeSet<Placement>,
+    place: Place,
     /// The sorted start times of a fixed sample of the traces.
     starts: Vec<Nanos>,
 }
 
+#[derive(Debug)]
+enum Place {
+    Here(Box<Held>),
+    Shards(Box<dyn Shards>),
+}
+
 impl Store {
-    pub(crate) fn new(
-        words: Vocabulary,
-        parts: Vec<Partitions>,
-        examples: BTreeMap<Name, Name>,
-        placements: BTreeSet<Placement>,
-    ) -> io::Result<Self> {
-        let mut store = Self {
-            words,
-            parts,
-            examples,
-            placements,
-            starts: Vec::new(),
-        };
-        let mut starts = HashMap::<(u64, u64), i64>::default();
-        let mut records = Vec::new();
-        for partition in 0..PARTITIONS {
-            store.load(partition, &mut records)?;
-            for span in records.iter().filter(|record| record.class == Record::SPAN) {
-                let start = starts
-                    .entry((span.key, span.trace_high))
-                    .or_insert(span.time);
-                *start = span.time.min(*start);
-            }
-            if starts.len() >= SAMPLED_TRACES {
-                break;
-            }
-        }
-        store.starts = starts.into_values().map(Nanos).collect();
-        store.starts.sort_unstable();
-        Ok(store)
+    pub(crate) fn new(held: Held) -> io::Result<Self> {
+        let mut starts = held.starts(SAMPLED_TRACES)?;
+        starts.sort_unstable();
+        Ok(Self {
+            place: Place::Here(Box::new(held)),
+            starts,
+        })
+    }
+
+    /// Telemetry that others hold. Its summaries equal those of the same records held here.
+    pub fn of_shards(shards: Box<dyn Shards>) -> io::Result<Self> {
+        let mut starts = shard::starts(&*shards, SAMPLED_TRACES)?;
+        starts.sort_unstable();
+        Ok(Self {
+            place: Place::Shards(shards),
+            starts,
+        })
     }
 
     /// From the first trace's start to the last's, within a fixed sample of the traces.
@@ -77,7 +60,10 @@ impl Store {
 
     /// How many bytes went to disk.
     pub fn spilled_bytes(&self) -> u64 {
-        self.parts.iter().map(|part| part.spilled_bytes).sum()
+        match &self.place {
+            Place::Here(held) => held.parts.iter().map(|part| part.spilled_bytes).sum(),
+            Place::Shards(_) => 0,
+        }
     }
 
     /// Summarises everything as one period.
@@ -134,177 +120,24 @@ impl Store {
         self.starts.partition_point(|&start| start < time)
     }
 
-    fn load(&self, partition: usize, records: &mut Vec<Record>) -> io::Result<()> {
-        records.clear();
-        self.parts
-            .iter()
-            .try_for_each(|part| part.load(partition, records))
-    }
-
     fn reduce<const N: usize>(
         &self,
         windows: [Windows; N],
         cuts: &[Nanos],
     ) -> io::Result<[Summary; N]> {
-        let next = AtomicUsize::new(0);
-        let work = |_| -> io::Result<[Summary; N]> {
-            let mut reducers = windows
-                .clone()
-                .map(|windows| Reducer::new(&self.words, windows));
-            let mut worker = Worker {
-                words: &self.words,
-                cuts,
-                reducers: &mut reducers,
-                trace: Trace::default(),
-            };
-            let mut records = Vec::new();
-            while let partition @ ..PARTITIONS = next.fetch_add(1, Relaxed) {
-                self.load(partition, &mut records)?;
-                worker.partition(&records);
-            }
-            Ok(reducers.map(Reducer::finish))
+        let sums = match &self.place {
+            Place::Here(held) => held.reduce(&windows, cuts)?,
+            Place::Shards(shards) => shard::reduce(&**shards, &windows, cuts)?,
         };
-        let threads = (0..rayon::current_num_threads()).into_par_iter();
-        let parts: Vec<_> = threads.map(work).collect::<io::Result<_>>()?;
-        let mut sums = windows.map(|windows| Summary {
-            windows,
-            examples: self.examples.clone(),
-            placements: self.placements.clone(),
-            ..Summary::default()
-        });
-        for part in parts {
-            sums.iter_mut()
-                .zip(part)
-                .for_each(|(sum, part)| sum.merge(part));
-        }
-        Ok(sums)
+        sums.try_into()
+            .map_err(|_| io::Error::other("a summary is missing"))
     }
-}
-
-/// Groups one partition's records into traces and series, and hands each to its period.
-struct Worker<'a, 'b> {
-    words: &'a Vocabulary,
-    /// Where each period ends and the next begins.
-    cuts: &'b [Nanos],
-    reducers: &'b mut [Reducer<'a>],
-    trace: Trace,
-}
-
-impl<'a> Worker<'a, '_> {
-    fn period(&mut self, time: Nanos) -> &mut Reducer<'a> {
-        &mut self.reducers[period_of(time, self.cuts)]
-    }
-
-    fn partition(&mut self, records: &[Record]) {
-        // A trace's records mostly arrive together, so there are far fewer runs than records to sort.
-        let mut runs: Vec<_> = records.chunk_by(|a, b| a.key == b.key).collect();
-        runs.sort_unstable_by_key(|run| run[0].key);
-        let mut group = Vec::new();
-        for runs in runs.chunk_by(|a, b| a[0].key == b[0].key) {
-            group.clear();
-            runs.iter().for_each(|run| group.extend_from_slice(run));
-            restore_cut_ids(&mut group);
-            let part = |record: &Record| (record.class.max(Record::LOG), record.trace_high);
-            let kind = |record: &Record| (part(record), record.class);
-            if group.iter().all(|record| kind(record) == kind(&group[0])) {
-                group.sort_unstable_by_key(|record| record.span);
-            } else {
-                group.sort_unstable_by_key(|record| (kind(record), record.span));
-            }
-            for part in group.chunk_by_mut(|a, b| part(a) == part(b)) {
-                match part[0].class {
-                    Record::SAMPLE => self.series(part),
-                    Record::SPAN => self.trace(part),
-                    _ => {
-                        for log in part {
-                            let time = Nanos(log.time);
-                            self.period(time).add_loose_log(log.site, time);
-                        }
-                    }
-                }
-            }
-        }
-    }
-
-    fn trace(&mut self, records: &mut [Record]) {
-        let count = records.partition_point(|record| record.class == Record::SPAN);
-        let (spans, logs) = records.split_at_mut(count);
-        let mut kept = 0;
-        for index in 1..count {
-            if spans[index].span != spans[kept].span {
-                kept += 1;
-                spans[kept] = spans[index];
-            } else if order_copies(&spans[index], &spans[kept], self.words).is_lt() {
-                spans[kept] = spans[index];
-            }
-        }
-        let spans = &spans[..=kept];
-        self.trace.read(spans, logs, self.words);
-        let start = Nanos(
-            spans
-                .iter()
-                .fold(i64::MAX, |start, span| start.min(span.time)),
-        );
-        let reducer = &mut self.reducers[period_of(start, self.cuts)];
-        reducer.summary.repeated_spans += (count - spans.len()) as u64;
-        reducer.add_trace(&self.trace, spans, start, !logs.is_empty());
-    }
-
-    fn series(&mut self, records: &mut [Record]) {
-        // A counter and a delta of one name share a key, and the later one replaces the earlier.
-        let order = |record: &Record| (self.words.series[record.site].1 as u8, record.site);
-        records.sort_unstable_by_key(order);
-        for series in records.chunk_by(|a, b| a.site == b.site) {
-            let sample = |record: &Record| (Nanos(record.time), f64::from_bits(record.value));
-            let mut samples: Vec<_> = series.iter().map(sample).collect();
-            samples.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
-            let cuts = self.cuts;
-            for period in samples.chunk_by(|a, b| period_of(a.0, cuts) == period_of(b.0, cuts)) {
-                self.period(period[0].0).add_series(series[0].site, period);
-            }
-        }
-    }
-}
-
-fn period_of(time: Nanos, cuts: &[Nanos]) -> usize {
-    cuts.partition_point(|&cut| cut <= time)
 }
 
 fn fine_windows(starts: &[Nanos]) -> Windows {
     let seconds = Windows::over(starts, 1).active_seconds;
     let count = ((seconds / FINE_SECONDS) as usize).min(starts.len() / FINE_TRACES);
     Windows::over(starts, count.clamp(WINDOWS, MOST_WINDOWS))
-}
-
-/// Gives trace ids that were cut to 64 bits their high half back, if only one could be meant.
-fn restore_cut_ids(group: &mut [Record]) {
-    let spans = group.iter().filter(|record| record.class == Record::SPAN);
-    let mut highs = spans.map(|span| span.trace_high).filter(|&high| high != 0);
-    if let Some(high) = highs.next()
-        && highs.all(|other| other == high)
-    {
-        let cut = group.iter_mut().filter(|record| record.trace_high == 0);
-        cut.for_each(|record| record.trace_high = high);
-    }
-}
-
-/// Orders the copies of one span by content, so that the one kept does not depend on the input's order.
-fn order_copies(a: &Record, b: &Record, words: &Vocabulary) -> Ordering {
-    let key = |span: &Record| {
-        let site = words.sites[span.site];
-        let name = |number: u32| &words.names[number];
-        (
-            (span.time, span.value, span.parent),
-            (name(site.service), name(site.name), span.failed),
-            (
-                site.kind,
-                site.database,
-                name(site.instance),
-                name(site.version),
-            ),
-        )
-    };
-    key(a).cmp(&key(b))
 }
 
 #[cfg(test)]

@@ -11,7 +11,9 @@ use crate::{Behaviour, Placement, Series, SeriesKey, Tally, Timings, Windows};
 pub type Name = Arc<str>;
 
 /// An operation of a service.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
 pub struct Operation {
     /// The service.
     pub service: Name,
@@ -20,7 +22,9 @@ pub struct Operation {
 }
 
 /// What a call went to.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
 pub enum Target {
     /// An operation whose answer the caller waits for.
     Service(Operation),
@@ -43,7 +47,9 @@ impl Target {
 }
 
 /// A log statement.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
 pub struct LogLine {
     /// Its severity.
     pub level: Level,
@@ -52,7 +58,9 @@ pub struct LogLine {
 }
 
 /// Something that a service does while it handles a request.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
 pub enum Step {
     /// It makes a call.
     Call(Target),
@@ -67,7 +75,7 @@ pub enum Step {
 /// The requests to one operation that begin with the same call.
 ///
 /// A request is one service's part of a trace: an entry span and the service's spans under it.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Route {
     /// The requests.
     pub requests: Tally,
@@ -99,7 +107,7 @@ impl Route {
 }
 
 /// All requests to one operation.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Endpoint {
     /// The traces in which they occur.
     pub traces: u64,
@@ -110,7 +118,7 @@ pub struct Endpoint {
 }
 
 /// The calls from one operation to one target.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Call {
     /// The calls.
     pub calls: Tally,
@@ -163,7 +171,7 @@ impl Call {
 }
 
 /// What is known of a service apart from its operations.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Service {
     /// Its pods or instances.
     pub instances: BTreeSet<Name>,
@@ -183,7 +191,7 @@ pub struct Service {
 ///
 /// Summaries of disjoint sets of traces and metric series, made with the same windows, merge into
 /// exactly the summary of their union.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Summary {
     /// The time windows. A trace lies wholly in the window of its first span.
     pub windows: Windows,

@@ -4,6 +4,7 @@ use std::hash::Hash;
 use std::ops::Index;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use tracewhy_model::SpanKind;
 
 use crate::series::Reading;
@@ -38,6 +39,22 @@ impl<T: Hash + Eq + Clone> Numbered<T> {
     }
 }
 
+impl<T: Serialize> Serialize for Numbered<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.values.serialize(serializer)
+    }
+}
+
+impl<'de, T: Deserialize<'de> + Hash + Eq + Clone> Deserialize<'de> for Numbered<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let values = Vec::<T>::deserialize(deserializer)?;
+        Ok(Self {
+            numbers: values.iter().cloned().zip(0..).collect(),
+            values,
+        })
+    }
+}
+
 impl<T> Index<u32> for Numbered<T> {
     type Output = T;
 
@@ -47,7 +64,7 @@ impl<T> Index<u32> for Numbered<T> {
 }
 
 /// All that a span shares with others from the same place. Numbers index the [`Vocabulary`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Site {
     pub service: u32,
     pub operation: u32,
@@ -59,13 +76,13 @@ pub(crate) struct Site {
 }
 
 /// A log statement of one service.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub(crate) struct LogSite {
     pub service: u32,
     pub line: u32,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Vocabulary {
     pub names: Numbered<Name>,
     pub operations: Numbered<Operation>,
@@ -75,7 +92,47 @@ pub(crate) struct Vocabulary {
     pub series: Numbered<(SeriesKey, Reading)>,
 }
 
+/// For each site, log site and series of one vocabulary, its number in another.
+pub(crate) type Renumbering = [Vec<u32>; 3];
+
 impl Vocabulary {
+    /// Adds the words of another reader.
+    pub(crate) fn absorb(&mut self, other: &Self) -> Renumbering {
+        fn all<T: Hash + Eq + Clone>(
+            own: &mut Numbered<T>,
+            values: impl Iterator<Item = T>,
+        ) -> Vec<u32> {
+            values.map(|it| own.number(it)).collect()
+        }
+        let names = all(&mut self.names, other.names.values.iter().cloned());
+        let operations = all(
+            &mut self.operations,
+            other.operations.values.iter().cloned(),
+        );
+        let lines = all(&mut self.lines, other.lines.values.iter().cloned());
+        let name = |number: u32| names[number as usize];
+        let site = |it: &Site| Site {
+            service: name(it.service),
+            operation: operations[it.operation as usize],
+            name: name(it.name),
+            instance: name(it.instance),
+            version: name(it.version),
+            ..*it
+        };
+        let log_site = |it: &LogSite| LogSite {
+            service: name(it.service),
+            line: lines[it.line as usize],
+        };
+        [
+            all(&mut self.sites, other.sites.values.iter().map(site)),
+            all(
+                &mut self.log_sites,
+                other.log_sites.values.iter().map(log_site),
+            ),
+            all(&mut self.series, other.series.values.iter().cloned()),
+        ]
+    }
+
     /// The number of a name, and its one shared copy.
     pub(crate) fn name(&mut self, text: &str) -> (u32, Name) {
         let number = self.names.number(text.into());

@@ -9,7 +9,7 @@ const HOLE_PAUSES: f64 = 20.0;
 
 /// Consecutive time windows. Each holds about as many traces, so they widen on thin traffic and
 /// step over holes in a recording.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Windows {
     /// When each window starts. Earlier times count towards the first.
     pub starts: Vec<Nanos>,

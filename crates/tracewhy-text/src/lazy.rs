@@ -146,6 +146,7 @@ impl<M: Model<TEXTS>, const TEXTS: usize> Lazy<M, TEXTS> {
                     cache.put(Self::key(&found.identity, input, part), record);
                 }
             }
+            tracewhy_model::interrupt::checkpoint();
             bar.inc(batch.len() as u64);
             Ok(wanted)
         };

@@ -83,6 +83,7 @@ impl<L: Language> Gate<'_, L> {
     }
 
     fn align<'w>(&self, batch: &[[&'w Workflow; 2]]) -> Result<Vec<Pair<'w>>, L::Error> {
+        tracewhy_model::interrupt::checkpoint();
         let mut pairs: Vec<_> = batch.par_iter().copied().map(Pair::new).collect();
         let wanted = pairs.iter().flat_map(Pair::wanted);
         let vectors = self

@@ -13,13 +13,13 @@ use crate::inputs::Files;
 #[doc(hidden)]
 #[derive(Debug, Serialize)]
 #[serde(tag = "schema", rename = "tracewhy.compare/1")]
-pub struct Comparisons {
+pub(crate) struct Comparisons {
     pub comparisons: Vec<Named>,
     pub warnings: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Named {
+pub(crate) struct Named {
     pub name: String,
     #[serde(flatten)]
     pub comparison: Comparison,
@@ -27,7 +27,7 @@ pub struct Named {
 
 /// For the command's `--compare`. Without a graph file, `count` graphs are made from `seed` on.
 #[doc(hidden)]
-pub fn compare(
+pub(crate) fn compare(
     graph: Option<&Path>,
     seed: u64,
     count: u64,

@@ -24,10 +24,18 @@ pub struct RunOptions {
     pub system: Option<Function>,
     /// Takes the place of the scorer.
     pub scorer: Option<Function>,
+    /// Takes the place of the plan's file.
+    pub(crate) plan: Option<serde_json::Value>,
 }
 
 fn open(plan: &Path, options: &RunOptions) -> Result<Plan, Error> {
-    Plan::open(plan, options.system.clone(), options.scorer.clone()).map_err(Error::experimenting)
+    Plan::open(
+        plan,
+        options.plan.as_ref(),
+        options.system.clone(),
+        options.scorer.clone(),
+    )
+    .map_err(Error::experimenting)
 }
 
 /// Runs the trials of a plan that `folder` lacks, and reports. `progress` is told how many of how

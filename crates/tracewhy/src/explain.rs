@@ -23,8 +23,7 @@ pub fn explain(inputs: &[impl AsRef<Path>], options: &Options) -> Result<Explana
 }
 
 /// For the command's `--table`: an explanation of agent runs, and the runs as CSV.
-#[doc(hidden)]
-pub fn explain_with_table(
+pub(crate) fn explain_with_table(
     inputs: &[impl AsRef<Path>],
     options: &Options,
 ) -> Result<(Explanation, String), Error> {

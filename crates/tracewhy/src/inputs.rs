@@ -150,10 +150,7 @@ impl Files {
         skipped: &mut Skipped,
         new_sink: impl Fn() -> S + Sync,
     ) -> Result<Vec<S>, Error> {
-        let options = tracewhy_ingest::Options {
-            columns: options.columns.clone(),
-            duration_unit: options.duration_unit,
-        };
+        let options = options.for_ingest();
         let (sinks, report) =
             tracewhy_ingest::read(&self.sources, &options, new_sink).map_err(Error::reading)?;
         skipped.add(report);
@@ -161,6 +158,9 @@ impl Files {
     }
 
     pub(crate) fn collect(&self, options: &Options, skipped: &mut Skipped) -> Result<Store, Error> {
+        if let Some(workers) = &options.workers {
+            return crate::remote::collect(workers, self, options, skipped);
+        }
         let collector = Collector::new(options.memory);
         let sinks = self.read(options, skipped, || collector.sink())?;
         collector.finish(sinks).map_err(Error::spill)

@@ -30,9 +30,51 @@
 //! assert_eq!(result.rows[1]["side"], "candidate");
 //! # Ok::<(), tracewhy::Error>(())
 //! ```
+//!
+//! Each command is one function, whose result serialises to the command's JSON. [`blame()`] names
+//! the step that broke a run, and [`workflow::diff`] gates a regenerated runbook:
+//!
+//! ```
+//! use tracewhy::workflow::{DiffOptions, Models, Verdict, diff};
+//! use tracewhy::{BlameOptions, Options};
+//!
+//! let examples = std::path::Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples"));
+//! let mut asked = BlameOptions::default();
+//! asked.task = Some("exchange-003".into());
+//! let blame = tracewhy::blame(examples.join("agent/candidate"), &Options::default(), &asked)?;
+//! assert!(!blame.runs[0].candidates.is_empty());
+//!
+//! let mut options = DiffOptions::default();
+//! options.models = Models::none();
+//! let [golden, candidate] = ["golden.md", "candidate.md"].map(|it| examples.join("workflow").join(it));
+//! assert_eq!(diff(&golden, &candidate, &options)?.whole.verdict, Verdict::Changed);
+//! # Ok::<(), tracewhy::Error>(())
+//! ```
+//!
+//! [`rca`] builds root-cause benchmarks and grades agents on them. [`experiment`] varies a set-up,
+//! and here a closure is the system:
+//!
+//! ```
+//! use std::ops::ControlFlow;
+//!
+//! use tracewhy::experiment::{Function, RunOptions, run};
+//!
+//! let plan = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/experiment/plan.toml");
+//! let mut options = RunOptions::default();
+//! options.system = Some(Function::new("first version", |given| {
+//!     let is_json = given["settings"]["format"] == "json";
+//!     Ok(if is_json { given["task"]["expected"].clone() } else { "no idea".into() })
+//! }));
+//! let folder = tempfile::tempdir()?;
+//! let report = run(plan.as_ref(), folder.path(), &options, |_, _| ControlFlow::Continue(()))?;
+//! assert_eq!((&*report.effects[0].factor, report.effects[0].estimate), ("format", 1.0));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod blame;
 mod claim;
+#[doc(hidden)]
+pub mod cli;
 mod compare;
 mod error;
 pub mod experiment;
@@ -43,18 +85,15 @@ mod mcp;
 mod options;
 pub mod rca;
 mod record;
+mod remote;
 mod runs;
 mod sql;
 pub mod workflow;
 
 pub use blame::{BlameOptions, blame};
-#[doc(hidden)]
-pub use compare::compare;
 pub use error::Error;
-pub use explain::{explain, explain_with_table};
+pub use explain::explain;
 pub use llm::Llm;
-#[doc(hidden)]
-pub use mcp::mcp;
 pub use options::{Options, Subject};
 pub use record::record;
 pub use sql::{Database, Table, sql};

@@ -79,6 +79,7 @@ impl Asker {
         question: &Question,
         check: impl Fn(&Value) -> Result<T, String>,
     ) -> Result<(T, Tokens), String> {
+        tracewhy_model::interrupt::checkpoint();
         if let Some(outage) = &self.outage {
             return Err(outage.clone());
         }
@@ -112,6 +113,7 @@ impl Adviser for Asker {
         schema: Value,
         check: impl Fn(&Value) -> Result<T, String>,
     ) -> Result<Result<T, String>, Error> {
+        tracewhy_model::interrupt::checkpoint();
         let mut request = Request::new([
             Message::system(instructions),
             Message::user(input.to_string()),

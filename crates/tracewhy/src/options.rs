@@ -27,6 +27,8 @@ pub struct Options {
     pub by: Vec<String>,
     /// About how many bytes of records to hold. The rest goes to the temporary folder.
     pub memory: usize,
+    /// Who reads the telemetry of services, and works on cases, in the place of this process.
+    pub(crate) workers: Option<std::sync::Arc<dyn crate::remote::Workers>>,
 }
 
 impl Default for Options {
@@ -40,12 +42,20 @@ impl Default for Options {
             by: Vec::new(),
             columns: Vec::new(),
             duration_unit: None,
+            workers: None,
             memory: 512 << 20,
         }
     }
 }
 
 impl Options {
+    pub(crate) fn for_ingest(&self) -> tracewhy_ingest::Options {
+        tracewhy_ingest::Options {
+            columns: self.columns.clone(),
+            duration_unit: self.duration_unit,
+        }
+    }
+
     /// A flag that is set, and that means nothing for `subject`.
     pub(crate) fn foreign_flag(&self, subject: Subject) -> Option<&'static str> {
         let flags = [

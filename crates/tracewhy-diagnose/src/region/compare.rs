@@ -60,6 +60,7 @@ struct Trial {
 /// The `budget` binds WM-SAR, and through its size the baselines of equal size.
 pub fn compare_regions(graphs: &[(ErrorGraph, Option<usize>)], budget: Option<f64>) -> Comparison {
     let (trials, warnings): (Vec<_>, Vec<_>) = (graphs.par_iter())
+        .inspect(|_| tracewhy_model::interrupt::checkpoint())
         .map(|(graph, root)| try_all(graph, *root, budget))
         .unzip();
     let score = |(index, &(name, equal_size, _)): (usize, &Method)| {

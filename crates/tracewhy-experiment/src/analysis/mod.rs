@@ -228,7 +228,15 @@ fn add_arms(report: &mut Report, evidence: &Evidence<'_>, log: &Log) {
 fn cautions(report: &Report, layout: &Layout, unused_labels: usize) -> Vec<String> {
     let errors = counted(report.arms.iter().map(|it| it.errors as u64).sum(), "trial");
     let has_errors = report.arms.iter().any(|it| it.errors > 0);
+    let is_at = |end: f64| {
+        report
+            .arms
+            .iter()
+            .all(|it| it.score.is_some_and(|it| it.estimate == end))
+    };
     let cautions = [
+        (!has_errors && is_at(report.range[0]), "every trial got the lowest score; check a few answers in trials.jsonl against the scorer".to_owned()),
+        (is_at(report.range[1]), "every trial got the highest score, so these tasks are too easy to show an effect".to_owned()),
         (has_errors && layout.errors == Errors::Zero, format!("{errors} failed, and each counts as the lowest score; --retry-errors runs them again")),
         (has_errors && layout.errors == Errors::Drop, format!("{errors} failed and are left out, which favours an arm that fails on hard tasks")),
         (layout.counts_repeats(), format!("with only {}, each repeat counts as evidence, so the result holds for these tasks and no others", counted(layout.tasks.len() as u64, "task"))),

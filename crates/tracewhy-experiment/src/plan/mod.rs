@@ -48,13 +48,15 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Reads a plan. A function takes the place of its system's or its scorer's command.
+    /// Reads a plan, unless it is `given`. A function takes the place of its system's or its scorer's command.
     pub fn open(
         path: &Path,
+        given: Option<&Value>,
         system: Option<Function>,
         scorer: Option<Function>,
     ) -> Result<Self, Error> {
-        let (source, file) = Source::open(path)?;
+        let (source, file) =
+            given.map_or_else(|| Source::open(path), |it| Source::of_value(path, it))?;
         check_numbers(&source, &file)?;
         let tasks = tasks::read(&source, &file.tasks, file.seed)?;
         let lists = tasks::lists(&source, &file.lists)?;

@@ -35,6 +35,19 @@ impl Source {
         Ok((source, file))
     }
 
+    /// A plan with the same keys that is in memory, and so has no lines. `path` only names it.
+    pub(super) fn of_value(path: &Path, plan: &Value) -> Result<(Self, File), Error> {
+        let file = serde::Deserialize::deserialize(plan)
+            .map_err(|cause| Error::mistake(path.display(), cause.to_string(), GUIDE))?;
+        Ok((
+            Self {
+                path: path.to_owned(),
+                text: String::new(),
+            },
+            file,
+        ))
+    }
+
     /// Where commands run, and paths start.
     pub(crate) fn folder(&self) -> &Path {
         self.path

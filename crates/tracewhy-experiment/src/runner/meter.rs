@@ -131,6 +131,7 @@ impl Meter {
         std::thread::sleep(start.saturating_duration_since(Instant::now()));
         let mut state = lock(&self.state);
         loop {
+            tracewhy_model::interrupt::checkpoint();
             most.cost = most
                 .cost
                 .max(state.excess.filter(|_| is_command).unwrap_or(0.0));

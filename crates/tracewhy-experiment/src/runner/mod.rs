@@ -9,6 +9,8 @@ use std::path::Path;
 use std::sync::Mutex;
 use std::thread;
 
+use tracewhy_model::interrupt::{Interrupt, checkpoint};
+
 pub(crate) use self::meter::{Amount, Meter, Ticket, spent};
 use self::resume::{Resumed, resume};
 use crate::analysis::Monitor;
@@ -80,9 +82,14 @@ pub fn run(
         }),
         progress,
     };
+    let interrupt = Interrupt::current();
+    let work = || {
+        interrupt.watch();
+        runner.work();
+    };
     thread::scope(|scope| {
         for _ in 0..plan.limits.concurrency {
-            if let Err(cause) = thread::Builder::new().spawn_scoped(scope, || runner.work()) {
+            if let Err(cause) = thread::Builder::new().spawn_scoped(scope, work) {
                 runner.halt(Error::System("a thread".into(), cause).into());
             }
         }
@@ -123,6 +130,7 @@ impl Runner<'_> {
     }
 
     fn next(&self) -> Option<usize> {
+        checkpoint();
         let State {
             folder,
             schedule,

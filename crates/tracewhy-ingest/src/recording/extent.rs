@@ -11,7 +11,7 @@ use memchr::memmem;
 const MEMBER_START: &[u8] = b"\x1f\x8b\x08\0\0\0\0\0";
 
 /// The whole requests at the start of a file, and what follows them.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Extent {
     /// Where the last whole request ends.
     pub whole: u64,
@@ -20,7 +20,7 @@ pub struct Extent {
 }
 
 /// Bytes that are not a whole request.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Tail {
     /// The start of one request, which was thus never acknowledged.
     Unfinished,

@@ -55,7 +55,7 @@ pub fn is_recording(folder: &Path) -> Result<bool, Error> {
 }
 
 /// A data file of a recording.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Part {
     pub(crate) encoding: Encoding,
     /// Fixed when the file is found, so that every pass over a growing file reads the same.

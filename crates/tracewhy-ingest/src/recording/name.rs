@@ -28,7 +28,9 @@ impl Signal {
 }
 
 /// How an export request is written.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub enum Encoding {
     /// Stored after its length, as four big-endian bytes.
     Protobuf,

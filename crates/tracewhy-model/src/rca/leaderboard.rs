@@ -79,7 +79,7 @@ pub struct Contrast {
 }
 
 /// One method's score on one case.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, serde::Deserialize)]
 pub struct Outcome {
     /// The case.
     pub case: String,

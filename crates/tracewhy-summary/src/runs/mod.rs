@@ -111,6 +111,7 @@ impl Runs {
 
     /// The whole of one run.
     pub fn load(&self, index: usize) -> io::Result<Run> {
+        tracewhy_model::interrupt::checkpoint();
         let entry = &self.entries[index];
         let bytes = self.shelf.get(&entry.slot)?;
         let (setup, steps, expected) = postcard::from_bytes(&bytes).map_err(io::Error::other)?;

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::{Nanos, Options, Subject, Tolerances, Unit};
 use bytesize::ByteSize;
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use tracewhy::{Nanos, Options, Subject, Tolerances, Unit};
 
 /// Less than this would write to disk a few records at a time.
 const MIN_MEMORY: ByteSize = ByteSize::kb(100);
@@ -40,12 +40,12 @@ pub(crate) enum Command {
   tracewhy blame examples/agent/candidate --task exchange-003 --baseline examples/agent/baseline
   tracewhy blame run.json --repair --llm http://localhost:8080/v1 --model NAME
   tracewhy blame --compare")]
-    Blame(crate::blame::Blame),
+    Blame(crate::cli::blame::Blame),
     /// Put OpenTelemetry traces, metrics and logs on disk, for the other commands to read
-    Record(crate::record::Record),
+    Record(crate::cli::record::Record),
     /// Turn fault injections into verified paths, and those into a root-cause benchmark
     #[command(subcommand)]
-    Rca(crate::rca::Rca),
+    Rca(crate::cli::rca::Rca),
     /// Give explain, blame, sql and the edge check to your own agent, as an MCP server on stdio
     #[command(after_help = "Example, in the settings of an MCP client:
   {\"mcpServers\": {\"tracewhy\": {\"command\": \"tracewhy\", \"args\": [\"mcp\", \"traces/\"]}}}")]
@@ -75,10 +75,19 @@ pub(crate) enum Command {
     },
     /// Change a prompt or a set-up, run it again, and say which part earns its keep
     #[command(subcommand)]
-    Experiment(crate::experiment::Experiment),
+    Experiment(crate::cli::experiment::Experiment),
     /// Say whether a regenerated workflow or runbook is safe to ship
     #[command(subcommand)]
-    Workflow(crate::workflow::Workflow),
+    Workflow(crate::cli::workflow::Workflow),
+    /// Print the script that completes tracewhy's commands in a shell
+    #[command(after_help = "Examples:
+  tracewhy completions bash > ~/.local/share/bash-completion/completions/tracewhy
+  tracewhy completions fish > ~/.config/fish/completions/tracewhy.fish")]
+    Completions {
+        /// The shell
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Debug, Args)]

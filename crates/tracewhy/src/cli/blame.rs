@@ -1,14 +1,15 @@
 //! The `blame` command.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
+use crate::{BlameOptions, Method, Options};
 use clap::{Args, ValueEnum};
-use tracewhy::{BlameOptions, Method, Options};
 
-use crate::args::{parse_memory, parse_pair};
-use crate::llm::LlmFlags;
-use crate::output::{self, Failure, note};
+use crate::cli::Host;
+use crate::cli::answer::{Answer, Of};
+use crate::cli::args::{parse_memory, parse_pair};
+use crate::cli::llm::LlmFlags;
+use crate::cli::output::{self, Failure};
 
 #[derive(Debug, Args)]
 pub(crate) struct Blame {
@@ -84,79 +85,85 @@ enum Chooser {
 }
 
 impl Blame {
-    pub(crate) fn run(&self) -> Result<ExitCode, Failure> {
+    pub(crate) fn run(&self, host: &Host) -> Result<Answer, Failure> {
         match self.input.as_ref().filter(|_| !self.compare) {
-            Some(input) => self.blame(input),
+            Some(input) => self.blame(input, host),
             None => self.compare(),
         }
     }
 
-    fn compare(&self) -> Result<ExitCode, Failure> {
-        let all = tracewhy::compare(self.input.as_deref(), self.seed, self.graphs, self.budget)?;
-        if self.json {
-            output::print_json(&all)?;
-        } else {
-            let table = |it| tracewhy_report::comparison(it, output::text_width());
+    fn compare(&self) -> Result<Answer, Failure> {
+        let all =
+            crate::compare::compare(self.input.as_deref(), self.seed, self.graphs, self.budget)?;
+        let text = |all: &crate::compare::Comparisons, width| {
             let tables = all.comparisons.iter().map(|it| {
                 format!(
                     "{}\n{}",
                     tracewhy_report::plain(&it.name),
-                    table(&it.comparison)
+                    tracewhy_report::comparison(&it.comparison, width)
                 )
             });
-            output::print(&tables.collect::<Vec<_>>().join("\n"))?;
-        }
-        all.warnings
-            .iter()
-            .for_each(|warning| note("warning", warning));
-        Ok(ExitCode::SUCCESS)
+            tables.collect::<Vec<_>>().join("\n")
+        };
+        Ok(Of::new(all, self.json, text).warning(|it| &it.warnings))
     }
 
-    fn blame(&self, input: &PathBuf) -> Result<ExitCode, Failure> {
+    fn blame(&self, input: &PathBuf, host: &Host) -> Result<Answer, Failure> {
         let read = [input]
             .into_iter()
             .chain(&self.baseline)
             .chain(&self.side_table);
         let targets = Vec::from_iter(self.html.as_deref().map(|path| ("--html", path)));
         output::check_targets(&targets, &read.cloned().collect::<Vec<_>>())?;
-        let mut blame = tracewhy::blame(input, &self.reading(), &self.asked()?)?;
-        if let Some(path) = &self.html {
-            output::write_file(path, &tracewhy_report::blame_html(&blame)?)?;
-        }
+        let mut asked = self.asked()?;
+        asked.with_graph |= host.keeps_pages;
+        let mut blame = crate::blame(input, &self.reading(), &asked)?;
+        let drawn = asked.with_graph.then(|| blame.clone());
         if !self.graph {
             blame.runs.iter_mut().for_each(|run| run.graph = None);
         }
-        let text = || tracewhy_report::blame_text(&blame, output::text_width());
-        match (
-            self.json,
-            self.print_prompt && blame.runs.iter().any(|run| run.prompt.is_some()),
-        ) {
-            (true, _) => output::print_json(&blame)?,
-            (false, true) => {
-                output::print(&tracewhy_report::prompt_text(&blame))?;
-                for prompt in blame.runs.iter().flat_map(|run| &run.prompt) {
-                    let (sent, whole) = (prompt.tokens, prompt.whole_trace_tokens);
-                    note(
-                        "prompt",
-                        &format!("about {sent} tokens, against {whole} for the whole trace"),
-                    );
-                }
-            }
-            (false, false) => output::print(&text())?,
-        }
-        blame
-            .warnings
+        let prompts = blame
+            .runs
             .iter()
-            .for_each(|warning| note("warning", warning));
-        let errors: Vec<_> = blame.runs.iter().flat_map(|run| &run.llm_error).collect();
-        match errors[..] {
-            [] => Ok(ExitCode::SUCCESS),
-            [only] => Err(Failure::environment(only.clone())),
-            [first, ..] => Err(Failure::environment(format!(
+            .flat_map(|run| &run.prompt)
+            .filter(|_| self.print_prompt && !self.json);
+        let prompts: Vec<_> = prompts
+            .map(|it| {
+                (
+                    "prompt",
+                    format!(
+                        "about {} tokens, against {} for the whole trace",
+                        it.tokens, it.whole_trace_tokens
+                    ),
+                )
+            })
+            .collect();
+        let failure = match Vec::from_iter(blame.runs.iter().flat_map(|run| &run.llm_error))[..] {
+            [] => None,
+            [only] => Some(only.clone()),
+            ref all @ [first, ..] => Some(format!(
                 "the LLM failed on {} runs; on the first, {first}",
-                errors.len()
-            ))),
-        }
+                all.len()
+            )),
+        };
+        let is_prompt = !prompts.is_empty();
+        let text = move |it: &crate::Blame, width| match is_prompt {
+            true => tracewhy_report::prompt_text(it),
+            false => tracewhy_report::blame_text(it, width),
+        };
+        let page =
+            move |it: &crate::Blame| tracewhy_report::blame_html(drawn.as_ref().unwrap_or(it));
+        let mut answer = Of::new(blame, self.json, text)
+            .html(&self.html, page)
+            .warning(|it| &it.warnings);
+        answer.notes.splice(..0, prompts);
+        answer.status = if failure.is_some() {
+            Failure::ENVIRONMENT
+        } else {
+            0
+        };
+        answer.notes.extend(failure.map(|it| ("error", it)));
+        Ok(answer)
     }
 
     fn reading(&self) -> Options {

@@ -2,12 +2,13 @@
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
+use crate::experiment::{self, Report, RunOptions};
 use clap::{Args, Subcommand};
-use tracewhy::experiment::{self, Report, RunOptions};
 
-use crate::output::{self, Failure};
+use crate::cli::Host;
+use crate::cli::answer::{Answer, Of};
+use crate::cli::output::{self, Failure};
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Experiment {
@@ -68,24 +69,16 @@ impl Outputs {
         output::check_targets(&Vec::from_iter(targets), inputs)
     }
 
-    fn write(&self, report: &Report) -> Result<(), Failure> {
-        if let Some(path) = &self.html {
-            output::write_file(path, &tracewhy_report::experiment_html(report)?)?;
-        }
-        if let Some(path) = &self.markdown {
-            output::write_file(path, &tracewhy_report::experiment_markdown(report))?;
-        }
-        output::result(
-            report,
-            self.json,
-            |width| tracewhy_report::experiment_text(report, width),
-            &report.warnings,
-        )
+    fn answer(&self, report: Report) -> Answer {
+        Of::new(report, self.json, tracewhy_report::experiment_text)
+            .html(&self.html, tracewhy_report::experiment_html)
+            .markdown(&self.markdown, tracewhy_report::experiment_markdown)
+            .warning(|it| &it.warnings)
     }
 }
 
 impl Experiment {
-    pub(crate) fn run(&self) -> Result<ExitCode, Failure> {
+    pub(crate) fn run(&self, host: &Host) -> Result<Answer, Failure> {
         match self {
             Self::Run {
                 plan,
@@ -94,8 +87,12 @@ impl Experiment {
                 retry_errors,
                 outputs,
             } => {
-                let mut options = RunOptions::default();
-                options.retry_errors = *retry_errors;
+                let options = RunOptions {
+                    retry_errors: *retry_errors,
+                    system: host.system.clone(),
+                    scorer: host.scorer.clone(),
+                    plan: host.plan.clone(),
+                };
                 if let Some(folder) = output.as_ref().filter(|_| !dry_run) {
                     // A page may go into the folder that this run is about to make.
                     let is_inside = |path: &Option<PathBuf>| {
@@ -110,16 +107,13 @@ impl Experiment {
                         bar.show("ran", done, of);
                         ControlFlow::Continue(())
                     });
-                    drop(bar);
-                    outputs.write(&report?)?;
+                    Ok(outputs.answer(report?))
                 } else {
                     let forecast = experiment::forecast(plan, output.as_deref(), &options)?;
-                    output::result(
-                        &forecast,
-                        outputs.json,
-                        |width| tracewhy_report::forecast_text(&forecast, width),
-                        &forecast.warnings,
-                    )?;
+                    Ok(
+                        Of::new(forecast, outputs.json, tracewhy_report::forecast_text)
+                            .warning(|it| &it.warnings),
+                    )
                 }
             }
             Self::Report {
@@ -131,19 +125,11 @@ impl Experiment {
                 let rows = sample
                     .map(|count| experiment::sample(folder, count as usize))
                     .transpose()?;
-                outputs.write(&experiment::report(folder)?)?;
-                if let Some(rows) = rows {
-                    let path = folder.join("labels.csv");
-                    output::note(
-                        "next",
-                        &format!(
-                            "fill in `label` in the {rows} rows of {}, from the top, and report again",
-                            path.display()
-                        ),
-                    );
-                }
+                let mut answer = outputs.answer(experiment::report(folder)?);
+                let path = folder.join("labels.csv");
+                answer.notes.extend(rows.map(|rows| ("next", format!("fill in `label` in the {rows} rows of {}, from the top, and report again", path.display()))));
+                Ok(answer)
             }
         }
-        Ok(ExitCode::SUCCESS)
     }
 }

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::{Llm, Protocol};
 use clap::{Args, ValueEnum};
-use tracewhy::{Llm, Protocol};
 
-use crate::output::Failure;
+use crate::cli::output::Failure;
 
 const USUAL_KEY: &str = "TRACEWHY_LLM_KEY";
 

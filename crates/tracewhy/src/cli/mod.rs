@@ -1,114 +1,117 @@
-//! The `tracewhy` command.
+//! The commands, for the binary and for the Python module, which is why the two agree.
+//!
+//! It is not public API.
 
+mod answer;
 mod args;
 mod blame;
 mod experiment;
+mod explain;
 mod llm;
 mod output;
 mod rca;
 mod record;
 mod workflow;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
-use crate::args::{Cli, Command, Explain, Reading};
-use crate::output::{Failure, note};
+pub use self::answer::{Answer, Format};
+use self::args::{Cli, Command};
+pub use self::output::Failure;
+use crate::experiment::Function;
+pub use crate::remote::Workers;
+use crate::remote::{self, Task};
 
-const GATE_TRIPPED: u8 = 1;
+/// What a program that runs a command can give it beyond its arguments.
+#[derive(Debug, Default)]
+pub struct Host {
+    /// An experiment's plan, in the place of its file.
+    pub plan: Option<serde_json::Value>,
+    /// An experiment's system.
+    pub system: Option<Function>,
+    /// An experiment's scorer.
+    pub scorer: Option<Function>,
+    /// Who does the work that can be spread.
+    pub workers: Option<Arc<dyn Workers>>,
+    /// Whether the page may be asked for later, so that what only it shows must be kept.
+    pub keeps_pages: bool,
+}
 
-fn main() -> ExitCode {
-    let command = Cli::parse().command;
-    let run = || match command {
-        Command::Explain(arguments) => explain(&arguments),
-        Command::Blame(blame) => blame.run(),
-        Command::Workflow(workflow) => workflow.run(),
-        Command::Experiment(experiment) => experiment.run(),
-        Command::Record(record) => record.run(),
-        Command::Rca(rca) => rca.run(),
-        Command::Mcp { folders } => Ok(tracewhy::mcp(&folders).map(|()| ExitCode::SUCCESS)?),
-        Command::Sql {
-            reading,
-            query,
-            json,
-        } => sql(&reading, &query, json),
-    };
-    // A bug of ours has its own exit status too, so that a gate cannot misread it.
-    let result = std::panic::catch_unwind(run).unwrap_or_else(|_| {
+fn parse(arguments: Vec<OsString>) -> Result<Command, clap::Error> {
+    Cli::try_parse_from(["tracewhy".into()].into_iter().chain(arguments)).map(|it| it.command)
+}
+
+/// A bug of ours has its own exit status too, so that a gate cannot misread it.
+pub fn guarded<T>(work: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
         Err(Failure::environment(
             "tracewhy failed; this is a bug, and not a fault of the input".to_owned(),
         ))
-    });
-    result.unwrap_or_else(|failure| {
-        failure.report();
-        failure.status.into()
     })
 }
 
-fn explain(arguments: &Explain) -> Result<ExitCode, Failure> {
-    let (
-        Reading {
-            inputs, side_table, ..
-        },
-        options,
-    ) = (&arguments.reading, arguments.options());
-    output::check_targets(&arguments.targets(), &[&inputs[..], side_table].concat())?;
-    let explanation = match &arguments.table {
-        None => tracewhy::explain(inputs, &options)?,
-        Some(path) => {
-            let (explanation, table) = tracewhy::explain_with_table(inputs, &options)?;
-            output::write_file(path, &table)?;
-            explanation
+/// Runs the command line, and gives the exit status.
+pub fn main(arguments: Vec<OsString>) -> u8 {
+    let command = match parse(arguments) {
+        Ok(command) => command,
+        Err(usage) => {
+            usage.print().ok();
+            return usage.exit_code() as u8;
         }
     };
-    let checks = explanation.gate(&arguments.tolerances());
-    if let Some(path) = &arguments.html {
-        output::write_file(path, &tracewhy_report::html(&explanation)?)?;
-    }
-    if let Some(path) = &arguments.markdown {
-        let checks = if arguments.gate { &checks[..] } else { &[] };
-        output::write_file(path, &tracewhy_report::markdown(&explanation, checks))?;
-    }
-    if let Some(path) = &arguments.junit {
-        output::write_file(path, &tracewhy_report::junit(&explanation, &checks))?;
-    }
-    if arguments.json {
-        output::print_json(&explanation)?;
-    } else {
-        output::print(&tracewhy_report::terminal(
-            &explanation,
-            output::text_width(),
-        ))?;
-    }
-    for warning in &explanation.warnings {
-        note("warning", warning);
-    }
-    let mut status = ExitCode::SUCCESS;
-    for check in checks
-        .iter()
-        .filter(|check| arguments.gate && !check.passed)
-    {
-        note("gate tripped", &check.message);
-        status = GATE_TRIPPED.into();
-    }
-    Ok(status)
+    let status = guarded(|| match command {
+        Command::Record(record) => record.run(),
+        Command::Mcp { folders } => Ok(crate::mcp::mcp(&folders).map(|()| 0)?),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "tracewhy", &mut script);
+            output::print(&String::from_utf8_lossy(&script)).map(|()| 0)
+        }
+        command => command.answer(&Host::default())?.deliver(),
+    });
+    status.unwrap_or_else(|failure| {
+        failure.report();
+        failure.status
+    })
 }
 
-fn sql(reading: &Reading, query: &str, json: bool) -> Result<ExitCode, Failure> {
-    let table = tracewhy::sql(&reading.inputs, &reading.options())?.query(query)?;
-    if json {
-        output::print_json(&table)?;
-    } else {
-        output::print(&tracewhy_report::table(
-            &table.columns,
-            &table.rows,
-            output::terminal_width(),
-        ))?;
+/// Runs a command, and keeps what it would print.
+pub fn answer(arguments: Vec<OsString>, host: &Host) -> Result<Answer, Failure> {
+    parse(arguments)?.answer(host)
+}
+
+/// Does a task that the command with these arguments gave to its [`Workers`].
+pub fn work(arguments: Vec<OsString>, task: &[u8]) -> Result<Vec<Vec<u8>>, Failure> {
+    match (parse(arguments)?, remote::decoded(task)?) {
+        (Command::Explain(explain), Task::Read(sources, shards)) => {
+            Ok(remote::read(&sources, shards, &explain.options())?)
+        }
+        (Command::Rca(rca), task) => rca.work(task),
+        _ => unreachable!("no other command makes tasks"),
     }
-    table
-        .warnings
-        .iter()
-        .for_each(|warning| note("warning", warning));
-    Ok(ExitCode::SUCCESS)
+}
+
+impl Command {
+    fn answer(self, host: &Host) -> Result<Answer, Failure> {
+        match self {
+            Self::Explain(arguments) => explain::explain(&arguments, host),
+            Self::Sql {
+                reading,
+                query,
+                json,
+            } => explain::sql(&reading, &query, json),
+            Self::Blame(blame) => blame.run(host),
+            Self::Workflow(workflow) => workflow.run(),
+            Self::Experiment(experiment) => experiment.run(host),
+            Self::Rca(rca) => rca.run(host),
+            Self::Record(_) | Self::Mcp { .. } | Self::Completions { .. } => Err(Failure::usage(
+                "this command has no result to keep".into(),
+                "run it as a program",
+            )),
+        }
+    }
 }

@@ -12,9 +12,12 @@ const DEFAULT_WIDTH: usize = 100;
 
 /// An error, and the status to exit with.
 #[derive(Debug)]
-pub(crate) struct Failure {
-    message: String,
-    hint: Option<String>,
+pub struct Failure {
+    /// The file, the place and the cause.
+    pub message: String,
+    /// The next step.
+    pub hint: Option<String>,
+    /// The exit status.
     pub status: u8,
 }
 
@@ -22,7 +25,8 @@ impl Failure {
     pub(crate) const BAD_INPUT: u8 = 2;
     pub(crate) const ENVIRONMENT: u8 = 3;
 
-    pub(crate) fn environment(message: String) -> Self {
+    /// One that is not the input's fault.
+    pub fn environment(message: String) -> Self {
         Self {
             message,
             hint: None,
@@ -44,8 +48,8 @@ impl Failure {
     }
 }
 
-impl From<tracewhy::Error> for Failure {
-    fn from(error: tracewhy::Error) -> Self {
+impl From<crate::Error> for Failure {
+    fn from(error: crate::Error) -> Self {
         let status = if error.is_bad_input() {
             Self::BAD_INPUT
         } else {
@@ -55,6 +59,18 @@ impl From<tracewhy::Error> for Failure {
             message: error.to_string(),
             hint: error.hint().map(str::to_owned),
             status,
+        }
+    }
+}
+
+impl From<clap::Error> for Failure {
+    fn from(error: clap::Error) -> Self {
+        let text = error.to_string();
+        let cause = text.trim_start_matches("error: ").split("\n\n").next();
+        Self {
+            message: cause.unwrap_or_default().to_owned(),
+            hint: None,
+            status: Self::BAD_INPUT,
         }
     }
 }
@@ -183,21 +199,6 @@ fn folder_of(path: &Path) -> &Path {
         .parent()
         .filter(|parent| !parent.as_os_str().is_empty());
     parent.unwrap_or(Path::new("."))
-}
-
-/// Prints a result as JSON or as `text` of some width, and then its warnings.
-pub(crate) fn result(
-    result: &impl Serialize,
-    json: bool,
-    text: impl FnOnce(usize) -> String,
-    warnings: &[String],
-) -> Result<(), Failure> {
-    match json {
-        true => print_json(result)?,
-        false => print(&text(text_width()))?,
-    }
-    warnings.iter().for_each(|it| note("warning", it));
-    Ok(())
 }
 
 /// A bar on standard error, if that is a terminal. It goes when it is dropped.

@@ -3,15 +3,14 @@
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::process::ExitCode;
 use std::time::Duration;
 
+use crate::{Address, Notice, RecordOptions, Recorded};
 use bytesize::ByteSize;
 use clap::Args;
-use tracewhy::{Address, Notice, RecordOptions, Recorded};
 use tracewhy_report::plain;
 
-use crate::output::{self, Failure, note};
+use crate::cli::output::{self, Failure, note};
 
 /// A smaller size is a slip, such as a unit that was left out.
 const MIN_SIZE: ByteSize = ByteSize::kb(1);
@@ -52,28 +51,27 @@ pub(crate) struct Record {
 }
 
 impl Record {
-    pub(crate) fn run(&self) -> Result<ExitCode, Failure> {
+    pub(crate) fn run(&self) -> Result<u8, Failure> {
         let until = match self.command.is_empty() {
             true => "; Ctrl-C stops",
             false => "",
         };
-        let recorded =
-            tracewhy::record(&self.output, &self.options(), move |notice| match notice {
-                Notice::Listening(urls) => note(
-                    "listening",
-                    &format!("{} (OTLP over HTTP and gRPC){until}", urls.join(" and ")),
-                ),
-                Notice::Lingering => note("waiting", "for processes that the command started"),
-                Notice::Warning(warning) => note("warning", warning),
-                _ => {}
-            })?;
+        let recorded = crate::record(&self.output, &self.options(), move |notice| match notice {
+            Notice::Listening(urls) => note(
+                "listening",
+                &format!("{} (OTLP over HTTP and gRPC){until}", urls.join(" and ")),
+            ),
+            Notice::Lingering => note("waiting", "for processes that the command started"),
+            Notice::Warning(warning) => note("warning", warning),
+            _ => {}
+        })?;
         match (self.json, recorded.command_status) {
             (true, _) => output::print_json(&recorded)?,
             (false, None) => output::print(&summary(&recorded))?,
             // Standard output is the command's.
             (false, Some(_)) => _ = writeln!(io::stderr(), "{}", summary(&recorded)),
         }
-        Ok(recorded.command_status.unwrap_or_default().into())
+        Ok(recorded.command_status.unwrap_or_default())
     }
 
     fn options(&self) -> RecordOptions {

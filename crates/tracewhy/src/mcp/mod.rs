@@ -28,7 +28,7 @@ const MOST_BLAMED: usize = 25;
 /// For the command: serves on standard input and output until the client leaves. No tool reads
 /// outside `folders`.
 #[doc(hidden)]
-pub fn mcp(folders: &[PathBuf]) -> Result<(), Error> {
+pub(crate) fn mcp(folders: &[PathBuf]) -> Result<(), Error> {
     let server = Server {
         roots: Roots::new(folders)?,
         database: Last::default(),

@@ -34,6 +34,8 @@ pub fn grade(runs: &Path, truth: Option<&Path>, options: &GradeOptions) -> Resul
         false => attempts::files(runs)?,
     };
     let pool = rayon::ThreadPoolBuilder::new().stack_size(tracewhy_grade::STACK_BYTES);
+    let interrupt = tracewhy_model::interrupt::Interrupt::current();
+    let pool = pool.start_handler(move |_| interrupt.watch());
     let pool = pool.build().map_err(Error::threads)?;
     let each = || attempts::each((runs, &files), &truths, |it| one(it, &truths, options));
     let (mut grades, skipped) = pool.install(each)?;

@@ -15,9 +15,9 @@
 //! ```
 
 mod attempts;
-mod bench;
+pub(crate) mod bench;
 mod case;
-mod curate;
+pub(crate) mod curate;
 mod cut;
 mod experiment;
 pub(crate) mod files;

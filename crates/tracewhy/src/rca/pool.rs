@@ -15,7 +15,7 @@ const SIDES: [&str; 2] = ["normal_", "abnormal_"];
 const MOST_DEPTH: usize = 8;
 
 /// One folder of a pool.
-#[derive(Debug)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub(super) struct Source {
     pub folder: PathBuf,
     /// Its path within the pool.

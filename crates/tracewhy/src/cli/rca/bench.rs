@@ -4,13 +4,15 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::rca::BenchOptions;
 use clap::Args;
-use tracewhy::rca::BenchOptions;
 
 use super::flags::{ReadingFlags, parse_duration};
 use super::investigate::AgentFlags;
-use crate::llm::LlmFlags;
-use crate::output::{Failure, Progress};
+use crate::cli::Host;
+use crate::cli::answer::{Answer, Of};
+use crate::cli::llm::LlmFlags;
+use crate::cli::output::{Failure, Progress};
 
 #[derive(Debug, Args)]
 pub(crate) struct Bench {
@@ -53,7 +55,7 @@ pub(crate) struct Bench {
 }
 
 impl Bench {
-    pub(super) fn run(&self) -> Result<(), Failure> {
+    pub(super) fn asked(&self) -> Result<BenchOptions, Failure> {
         let mut asked = BenchOptions::default();
         asked.methods.clone_from(&self.method);
         asked.command.clone_from(&self.command);
@@ -65,11 +67,16 @@ impl Bench {
         asked.agent = self.agent.options();
         asked.scoring = self.scoring.options(&self.reading);
         asked.jobs = self.jobs;
+        Ok(asked)
+    }
+
+    pub(super) fn run(&self, host: &Host) -> Result<Answer, Failure> {
+        let mut asked = self.asked()?;
+        asked.scoring.reading.workers.clone_from(&host.workers);
         let bar = Progress::new();
-        let board = tracewhy::rca::bench(&self.benchmark, &asked, move |done, of| {
+        let board = crate::rca::bench(&self.benchmark, &asked, move |done, of| {
             bar.show("ran", done, of)
         })?;
-        let text = |width| tracewhy_report::leaderboard_text(&board, width);
-        super::print(&board, self.json, text, &board.warnings)
+        Ok(Of::new(board, self.json, tracewhy_report::leaderboard_text).warning(|it| &it.warnings))
     }
 }

@@ -3,11 +3,13 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use crate::rca::{Criteria, CurateOptions};
 use clap::Args;
-use tracewhy::rca::{Criteria, CurateOptions};
 
 use super::flags::{ReadingFlags, RulesFlag};
-use crate::output::{Failure, Progress};
+use crate::cli::Host;
+use crate::cli::answer::{Answer, Of};
+use crate::cli::output::{Failure, Progress};
 
 const SELECTION: &str = "Selection";
 
@@ -53,17 +55,25 @@ pub(crate) struct Curate {
 }
 
 impl Curate {
-    pub(super) fn run(&self) -> Result<(), Failure> {
+    pub(super) fn run(&self, host: &Host) -> Result<Answer, Failure> {
+        let mut asked = self.asked()?;
+        asked.reading.workers.clone_from(&host.workers);
         let bar = Progress::new();
-        let curation = tracewhy::rca::curate(
-            &self.pool,
+        let curation =
+            crate::rca::curate(&self.pool, &self.output, &asked, move |doing, done, of| {
+                bar.show(doing, done, of)
+            })?;
+        let folder = self.output.display().to_string();
+        let text = move |it: &_, width| tracewhy_report::curation_text(it, &folder, width);
+        Ok(Of::new(curation, self.json, text).warning(|it| &it.warnings))
+    }
+
+    pub(super) fn work(&self, task: crate::remote::Task) -> Result<Vec<Vec<u8>>, Failure> {
+        Ok(crate::rca::curate::work(
             &self.output,
             &self.asked()?,
-            move |doing, done, of| bar.show(doing, done, of),
-        )?;
-        let folder = self.output.display().to_string();
-        let text = |width| tracewhy_report::curation_text(&curation, &folder, width);
-        super::print(&curation, self.json, text, &curation.warnings)
+            task,
+        )?)
     }
 
     fn asked(&self) -> Result<CurateOptions, Failure> {

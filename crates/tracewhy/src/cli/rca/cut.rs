@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::flags::{InjectionFlags, ReadingFlags};
-use crate::output::Failure;
+use crate::cli::answer::{Answer, Of};
+use crate::cli::output::Failure;
 
 #[derive(Debug, Args)]
 pub(crate) struct Cut {
@@ -28,14 +29,14 @@ pub(crate) struct Cut {
 }
 
 impl Cut {
-    pub(super) fn run(&self) -> Result<(), Failure> {
+    pub(super) fn run(&self) -> Result<Answer, Failure> {
         let (experiment, options) = (self.injection.experiment(), self.reading.options());
         let system = self.system.as_deref();
-        let cut = tracewhy::rca::cut(&self.input, &experiment, system, &self.output, &options)?;
+        let cut = crate::rca::cut(&self.input, &experiment, system, &self.output, &options)?;
         let case = self.output.display().to_string();
-        let text = |width| {
-            tracewhy_report::cut_text(&case, &cut.faults, [&cut.baseline, &cut.candidate], width)
+        let text = move |it: &crate::rca::Cut, width| {
+            tracewhy_report::cut_text(&case, &it.faults, [&it.baseline, &it.candidate], width)
         };
-        super::print(&cut, self.json, text, &cut.warnings)
+        Ok(Of::new(cut, self.json, text).warning(|it| &it.warnings))
     }
 }

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::rca::{self, Experiment, Rule};
+use crate::{Nanos, Options, Unit};
 use clap::Args;
-use tracewhy::rca::{self, Experiment, Rule};
-use tracewhy::{Nanos, Options, Unit};
 use tracewhy_ingest::parse_time;
 
-use crate::args::{parse_memory, parse_pair};
+use crate::cli::args::{parse_memory, parse_pair};
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Injection")]
@@ -59,7 +59,7 @@ pub(crate) struct RulesFlag {
 }
 
 impl RulesFlag {
-    pub(super) fn rules(&self) -> Result<Vec<Rule>, tracewhy::Error> {
+    pub(super) fn rules(&self) -> Result<Vec<Rule>, crate::Error> {
         rca::rules(self.file.as_deref())
     }
 }

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
+use crate::rca::{GradeOptions, Graded};
 use clap::Args;
-use tracewhy::rca::{GradeOptions, Graded};
 
-use crate::output::{self, Failure};
+use crate::cli::answer::{Answer, Of};
+use crate::cli::output::{self, Failure};
 
 #[derive(Debug, Args)]
 pub(crate) struct Grade {
@@ -26,26 +27,28 @@ pub(crate) struct Grade {
 }
 
 impl Grade {
-    pub(super) fn run(&self) -> Result<(), Failure> {
+    pub(super) fn run(&self) -> Result<Answer, Failure> {
         let targets = Vec::from_iter(self.html.as_deref().map(|path| ("--html", path)));
         let inputs: Vec<_> = self.truth.iter().chain([&self.run]).cloned().collect();
         output::check_targets(&targets, &inputs)?;
         let mut options = GradeOptions::default();
         options.faithful = self.faithful;
-        let graded = tracewhy::rca::grade(&self.run, self.truth.as_deref(), &options)?;
-        let (runs, warnings) = match &graded {
-            Graded::One(grade) => (std::slice::from_ref(&**grade), &grade.warnings),
-            Graded::Many(grades) => (&grades.runs[..], &grades.warnings),
+        let graded = crate::rca::grade(&self.run, self.truth.as_deref(), &options)?;
+        let runs = match &graded {
+            Graded::One(grade) => std::slice::from_ref(&**grade),
+            Graded::Many(grades) => &grades.runs[..],
         };
-        if let Some(path) = &self.html {
-            // An index names further inputs.
-            output::check_targets(
-                &targets,
-                &Vec::from_iter(runs.iter().map(|it| it.run.clone().into())),
-            )?;
-            output::write_file(path, &tracewhy_report::grade_html(&graded)?)?;
-        }
-        let text = |width| tracewhy_report::grade_text(&graded, width);
-        super::print(&graded, self.json, text, warnings)
+        // An index names further inputs.
+        output::check_targets(
+            &targets,
+            &Vec::from_iter(runs.iter().map(|it| it.run.clone().into())),
+        )?;
+        let answer = Of::new(graded, self.json, tracewhy_report::grade_text);
+        Ok(answer
+            .html(&self.html, tracewhy_report::grade_html)
+            .warning(|it| match it {
+                Graded::One(grade) => &grade.warnings,
+                Graded::Many(grades) => &grades.warnings,
+            }))
     }
 }

@@ -4,13 +4,14 @@ use std::cell::Cell;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
+use crate::Nanos;
+use crate::rca::{InvestigateOptions, Mode};
 use clap::{Args, ValueEnum};
-use tracewhy::Nanos;
-use tracewhy::rca::{InvestigateOptions, Mode};
 
 use super::flags::ReadingFlags;
-use crate::llm::LlmFlags;
-use crate::output::{self, Failure};
+use crate::cli::answer::{Answer, Of};
+use crate::cli::llm::LlmFlags;
+use crate::cli::output::{self, Failure};
 
 #[derive(Debug, Args)]
 pub(crate) struct Investigate {
@@ -75,7 +76,7 @@ fn parse_temperature(text: &str) -> Result<f64, &'static str> {
 }
 
 impl Investigate {
-    pub(super) fn run(&self) -> Result<(), Failure> {
+    pub(super) fn run(&self) -> Result<Answer, Failure> {
         let targets = Vec::from_iter(self.output.as_deref().map(|path| ("-o", path)));
         output::check_targets(&targets, std::slice::from_ref(&self.case))?;
         let (mut asked, mut options) = (self.agent.options(), self.reading.options());
@@ -93,12 +94,13 @@ impl Investigate {
             }
         };
         let run =
-            tracewhy::rca::investigate(&self.case, &self.llm.llm()?, &asked, &options, progress)?;
+            crate::rca::investigate(&self.case, &self.llm.llm()?, &asked, &options, progress)?;
         if let Some(path) = &self.output {
             output::write_file(path, &output::json(&run)?)?;
         }
         let answer = tracewhy_ingest::rca::parse_answer(&run.answer.to_string()).ok();
-        let text = |width| tracewhy_report::investigation_text(&run, answer.as_ref(), width);
-        super::print(&run, self.json, text, &run.warnings)
+        let text =
+            move |it: &_, width| tracewhy_report::investigation_text(it, answer.as_ref(), width);
+        Ok(Of::new(run, self.json, text).warning(|it| &it.warnings))
     }
 }

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::flags::{InjectionFlags, ReadingFlags, RulesFlag};
-use crate::output::{self, Failure};
+use crate::cli::answer::{Answer, Of};
+use crate::cli::output::{self, Failure};
 
 /// The one file of a case that labelling may write anew, since no command reads it as telemetry.
 const GRAPH: &str = "causal_graph.json";
@@ -33,21 +34,17 @@ pub(crate) struct Label {
 }
 
 impl Label {
-    pub(super) fn run(&self) -> Result<(), Failure> {
+    pub(super) fn run(&self) -> Result<Answer, Failure> {
         self.check_targets()?;
         let (experiment, options) = (self.injection.experiment(), self.reading.options());
-        let label = tracewhy::rca::label(&self.input, &experiment, &self.rules.rules()?, &options)?;
-        let failed = |error: &dyn std::error::Error| Failure::environment(error.to_string());
+        let label = crate::rca::label(&self.input, &experiment, &self.rules.rules()?, &options)?;
         if let Some(path) = &self.output {
-            let graph = serde_json::to_string_pretty(&label.causal_graph());
-            output::write_file(path, &(graph.map_err(|it| failed(&it))? + "\n"))?;
+            output::write_file(path, &output::json(&label.causal_graph())?)?;
         }
-        if let Some(path) = &self.html {
-            let page = tracewhy_report::label_html(&label);
-            output::write_file(path, &page.map_err(|it| failed(&it))?)?;
-        }
-        let text = |width| tracewhy_report::label_text(&label, width);
-        super::print(&label, self.json, text, &label.warnings)
+        let answer = Of::new(label, self.json, tracewhy_report::label_text);
+        Ok(answer
+            .html(&self.html, tracewhy_report::label_html)
+            .warning(|it| &it.warnings))
     }
 
     fn check_targets(&self) -> Result<(), Failure> {

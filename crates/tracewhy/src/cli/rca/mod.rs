@@ -9,12 +9,13 @@ mod investigate;
 mod label;
 mod score;
 
-use std::process::ExitCode;
-
 use clap::Subcommand;
 
 use self::flags::RulesFlag;
-use crate::output::{self, Failure, result as print};
+use crate::cli::Host;
+use crate::cli::answer::{Answer, Of};
+use crate::cli::output::Failure;
+use crate::remote::Task;
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Rca {
@@ -68,23 +69,31 @@ pub(crate) enum Rca {
 }
 
 impl Rca {
-    pub(crate) fn run(&self) -> Result<ExitCode, Failure> {
+    pub(crate) fn run(&self, host: &Host) -> Result<Answer, Failure> {
         match self {
             Self::Label(label) => label.run(),
             Self::Cut(cut) => cut.run(),
-            Self::Curate(curate) => curate.run(),
+            Self::Curate(curate) => curate.run(host),
             Self::Score(score) => score.run(),
             Self::Investigate(investigate) => investigate.run(),
-            Self::Bench(bench) => bench.run(),
+            Self::Bench(bench) => bench.run(host),
             Self::Grade(grade) => grade.run(),
-            Self::Rules { rules, json: true } => {
-                output::print_json(&tracewhy_ingest::rca::rules_json(&rules.rules()?))
+            Self::Rules { rules, json } => {
+                let rules = rules.rules()?;
+                let document = tracewhy_ingest::rca::rules_json(&rules);
+                Ok(Of::new(document, *json, move |_, width| {
+                    tracewhy_report::rules_text(&rules, width)
+                })
+                .answer)
             }
-            Self::Rules { rules, json: false } => output::print(&tracewhy_report::rules_text(
-                &rules.rules()?,
-                output::text_width(),
-            )),
-        }?;
-        Ok(ExitCode::SUCCESS)
+        }
+    }
+
+    pub(super) fn work(&self, task: Task) -> Result<Vec<Vec<u8>>, Failure> {
+        match self {
+            Self::Curate(curate) => curate.work(task),
+            Self::Bench(bench) => Ok(crate::rca::bench::work(&bench.asked()?, task)?),
+            _ => unreachable!("no other command makes tasks"),
+        }
     }
 }

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
+use crate::rca::{ScoreOptions, Scored};
 use clap::Args;
-use tracewhy::rca::{ScoreOptions, Scored};
 
 use super::flags::ReadingFlags;
-use crate::output::Failure;
+use crate::cli::answer::{Answer, Of};
+use crate::cli::output::Failure;
 
 #[derive(Debug, Args)]
 pub(crate) struct Score {
@@ -43,14 +44,14 @@ impl ScoringFlags {
 }
 
 impl Score {
-    pub(super) fn run(&self) -> Result<(), Failure> {
+    pub(super) fn run(&self) -> Result<Answer, Failure> {
         let options = self.scoring.options(&self.reading);
-        let scored = tracewhy::rca::score(&self.answer, &self.case, &options)?;
-        let warnings = match &scored {
-            Scored::One(score) => &score.warnings,
-            Scored::Many(scores) => &scores.warnings,
-        };
-        let text = |width| tracewhy_report::score_text(&scored, width);
-        super::print(&scored, self.json, text, warnings)
+        let scored = crate::rca::score(&self.answer, &self.case, &options)?;
+        Ok(
+            Of::new(scored, self.json, tracewhy_report::score_text).warning(|it| match it {
+                Scored::One(score) => &score.warnings,
+                Scored::Many(scores) => &scores.warnings,
+            }),
+        )
     }
 }

@@ -1,14 +1,14 @@
 //! `workflow calibrate`.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
+use crate::workflow::{self, CalibrateOptions};
 use clap::Args;
-use tracewhy::workflow::{self, CalibrateOptions};
 
 use super::{ModelFlags, VariantFlags, parse_share};
-use crate::llm::LlmFlags;
-use crate::output::{self, Failure, note};
+use crate::cli::answer::{Answer, Of};
+use crate::cli::llm::LlmFlags;
+use crate::cli::output::{self, Failure};
 
 #[derive(Debug, Args)]
 pub(crate) struct Calibrate {
@@ -41,7 +41,7 @@ pub(crate) struct Calibrate {
 }
 
 impl Calibrate {
-    pub(super) fn run(&self) -> Result<ExitCode, Failure> {
+    pub(super) fn run(&self) -> Result<Answer, Failure> {
         let targets = [
             ("--output", &self.output),
             ("--html", &self.html),
@@ -63,23 +63,11 @@ impl Calibrate {
         if let Some(path) = &self.output {
             output::write_file(path, &output::json(&calibration)?)?;
         }
-        if let Some(path) = &self.html {
-            output::write_file(path, &tracewhy_report::calibration_html(&calibration)?)?;
-        }
-        if let Some(path) = &self.markdown {
-            output::write_file(path, &tracewhy_report::calibration_markdown(&calibration))?;
-        }
-        match self.json {
-            true => output::print_json(&calibration)?,
-            false => output::print(&tracewhy_report::calibration_text(
-                &calibration,
-                output::text_width(),
-            ))?,
-        }
-        calibration
-            .warnings
-            .iter()
-            .for_each(|warning| note("warning", warning));
-        Ok(ExitCode::SUCCESS)
+        Ok(
+            Of::new(calibration, self.json, tracewhy_report::calibration_text)
+                .html(&self.html, tracewhy_report::calibration_html)
+                .markdown(&self.markdown, tracewhy_report::calibration_markdown)
+                .warning(|it| &it.warnings),
+        )
     }
 }

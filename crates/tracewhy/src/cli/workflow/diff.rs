@@ -1,15 +1,14 @@
 //! `workflow diff`.
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
+use crate::workflow::{self, DiffOptions, Verdict};
 use clap::Args;
-use tracewhy::workflow::{self, DiffOptions, Verdict};
 
 use super::ModelFlags;
-use crate::GATE_TRIPPED;
-use crate::llm::LlmFlags;
-use crate::output::{self, Failure, note};
+use crate::cli::answer::{Answer, GATE_TRIPPED, Of};
+use crate::cli::llm::LlmFlags;
+use crate::cli::output::{self, Failure, note};
 
 /// How many unreadable workflows of a set are named on standard error.
 const MOST_ERRORS: usize = 10;
@@ -56,7 +55,7 @@ pub(crate) struct Diff {
 }
 
 impl Diff {
-    pub(super) fn run(&self) -> Result<ExitCode, Failure> {
+    pub(super) fn run(&self) -> Result<Answer, Failure> {
         self.check_targets()?;
         let mut options = DiffOptions::default();
         options.models = self.models.models();
@@ -77,45 +76,30 @@ impl Diff {
         }
         options.judge = judge;
         let diff = workflow::diff(&self.golden, &self.candidate, &options)?;
-        if let Some(path) = &self.html {
-            output::write_file(path, &tracewhy_report::diff_html(&diff)?)?;
-        }
-        if let Some(path) = &self.markdown {
-            output::write_file(path, &tracewhy_report::diff_markdown(&diff))?;
-        }
-        if let Some(path) = &self.junit {
-            output::write_file(path, &tracewhy_report::diff_junit(&diff))?;
-        }
-        match self.json {
-            true => output::print_json(&diff)?,
-            false => output::print(&tracewhy_report::diff_text(&diff, output::text_width()))?,
-        }
-        diff.warnings
-            .iter()
-            .for_each(|warning| note("warning", warning));
-        let errors: Vec<_> = diff
+        let mut errors: Vec<_> = diff
             .workflows
             .iter()
-            .filter_map(|it| it.error.as_deref())
+            .filter_map(|it| it.error.clone())
             .collect();
-        errors
-            .iter()
-            .take(MOST_ERRORS)
-            .for_each(|error| note("error", error));
+        let status = match diff.whole.verdict {
+            _ if !errors.is_empty() => Failure::BAD_INPUT,
+            Verdict::Same => 0,
+            Verdict::Review | Verdict::Changed => GATE_TRIPPED,
+        };
         if errors.len() > MOST_ERRORS {
-            note(
-                "error",
-                &format!(
-                    "and {} more, which --json lists",
-                    errors.len() - MOST_ERRORS
-                ),
-            );
+            let more = errors.drain(MOST_ERRORS..).count();
+            errors.push(format!("and {more} more, which --json lists"));
         }
-        Ok(match diff.whole.verdict {
-            _ if !errors.is_empty() => Failure::BAD_INPUT.into(),
-            Verdict::Same => ExitCode::SUCCESS,
-            Verdict::Review | Verdict::Changed => GATE_TRIPPED.into(),
-        })
+        let mut answer = Of::new(diff, self.json, tracewhy_report::diff_text)
+            .html(&self.html, tracewhy_report::diff_html)
+            .markdown(&self.markdown, tracewhy_report::diff_markdown)
+            .junit(&self.junit, tracewhy_report::diff_junit)
+            .warning(|it| &it.warnings);
+        answer
+            .notes
+            .extend(errors.into_iter().map(|it| ("error", it)));
+        answer.status = status;
+        Ok(answer)
     }
 
     fn check_targets(&self) -> Result<(), Failure> {

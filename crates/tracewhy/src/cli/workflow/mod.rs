@@ -5,13 +5,13 @@ mod diff;
 mod perturb;
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
+use crate::workflow::{Models, PerturbOptions, Perturbation};
 use clap::{Args, Subcommand, ValueEnum};
-use tracewhy::workflow::{Models, PerturbOptions, Perturbation};
 
-use crate::llm::LlmFlags;
-use crate::output::Failure;
+use crate::cli::answer::Answer;
+use crate::cli::llm::LlmFlags;
+use crate::cli::output::Failure;
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Workflow {
@@ -38,7 +38,7 @@ Examples:
 }
 
 impl Workflow {
-    pub(crate) fn run(&self) -> Result<ExitCode, Failure> {
+    pub(crate) fn run(&self) -> Result<Answer, Failure> {
         match self {
             Self::Diff(diff) => diff.run(),
             Self::Perturb(perturb) => perturb.run(),

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
+use crate::workflow::{self, Perturbed, Variant};
 use clap::Args;
-use tracewhy::workflow::{self, Perturbed, Variant};
 use tracewhy_model::counted;
 
 use super::VariantFlags;
-use crate::llm::LlmFlags;
-use crate::output::{self, Failure, note};
+use crate::cli::answer::{Answer, Of};
+use crate::cli::llm::LlmFlags;
+use crate::cli::output::{self, Failure};
 
 #[derive(Debug, Args)]
 pub(crate) struct Perturb {
@@ -30,7 +30,7 @@ pub(crate) struct Perturb {
 }
 
 impl Perturb {
-    pub(super) fn run(&self) -> Result<ExitCode, Failure> {
+    pub(super) fn run(&self) -> Result<Answer, Failure> {
         let inputs = std::slice::from_ref(&self.input);
         output::check_outside(
             &Vec::from_iter(self.output.as_deref().map(|it| ("--output", it))),
@@ -51,21 +51,18 @@ impl Perturb {
         files
             .iter()
             .try_for_each(|(path, text)| output::write_file(path, text))?;
-        match (&self.output, self.json) {
-            (_, true) => output::print_json(&made)?,
-            (None, false) => output::print(&lines(&Vec::from_iter(&made.variants)))?,
-            (Some(path), false) => {
-                let path = tracewhy_report::plain(&path.to_string_lossy()).into_owned();
-                output::print(&format!(
-                    "Wrote {} to {path}.",
-                    counted(made.variants.len() as u64, "variant")
-                ))?;
-            }
-        }
-        made.warnings
-            .iter()
-            .for_each(|warning| note("warning", warning));
-        Ok(ExitCode::SUCCESS)
+        let written = self
+            .output
+            .as_ref()
+            .map(|it| tracewhy_report::plain(&it.to_string_lossy()).into_owned());
+        let text = move |made: &Perturbed, _| match &written {
+            None => lines(&Vec::from_iter(&made.variants)),
+            Some(path) => format!(
+                "Wrote {} to {path}.",
+                counted(made.variants.len() as u64, "variant")
+            ),
+        };
+        Ok(Of::new(made, self.json, text).warning(|it| &it.warnings))
     }
 }
 

@@ -17,12 +17,20 @@ const SCHEMA: &str = "tracewhy.investigation/1";
 
 #[derive(Default)]
 pub(super) struct Logs {
-    folder: Option<(PathBuf, File)>,
+    folder: Option<(PathBuf, Option<File>)>,
     /// The methods that have runs here, and are not asked for now.
     pub earlier: Vec<String>,
 }
 
 impl Logs {
+    /// For a worker, whose client holds the lock.
+    pub(super) fn shared(folder: Option<&Path>, earlier: Vec<String>) -> Self {
+        Self {
+            folder: folder.map(|it| (it.to_owned(), None)),
+            earlier,
+        }
+    }
+
     pub(super) fn open(
         folder: Option<&Path>,
         benchmark: &Path,
@@ -78,7 +86,7 @@ impl Logs {
         let mut earlier: Vec<_> = held.map(|it| file_name(&it)).collect();
         earlier.retain(|name| !name.starts_with('.') && methods.iter().all(|it| it.name != *name));
         Ok(Self {
-            folder: Some((folder.to_owned(), lock)),
+            folder: Some((folder.to_owned(), Some(lock))),
             earlier,
         })
     }

@@ -17,6 +17,7 @@ use self::method::Method;
 use self::trial::Trials;
 use super::pool::{self, Source, file_name};
 use super::{InvestigateOptions, ScoreOptions, workers};
+use crate::remote::{self, Task};
 use crate::{Error, Llm, Options};
 
 /// Which methods are run, and how they are scored.
@@ -86,7 +87,10 @@ pub fn bench(
         logs: &logs,
         reading,
     };
-    let results = workers::each(&cases, jobs, &progress, |case| trials.of(case))?;
+    let items = Vec::from_iter(cases.iter().map(|case| (case, &logs.earlier)));
+    let results = workers::anywhere(&items, (reading, Task::Try), jobs, &progress, |it| {
+        trials.of(it.0)
+    })?;
     let (mut outcomes, mut warnings) = (Vec::new(), Vec::new());
     for (case, result) in cases.iter().zip(results) {
         match result {
@@ -109,6 +113,23 @@ pub fn bench(
         .map_err(|cause| Error::bad_input(cause, "choose another metric for --rank-by"))?;
     board.warnings = warnings;
     Ok(board)
+}
+
+/// A worker's side of [`bench`].
+pub(crate) fn work(asked: &BenchOptions, task: Task) -> Result<Vec<Vec<u8>>, Error> {
+    let Task::Try(item) = task else {
+        unreachable!("a benchmark makes no other task");
+    };
+    remote::one(&item, |(case, earlier): &(Source, Vec<String>)| {
+        let logs = &Logs::shared(asked.output.as_deref(), earlier.clone());
+        Trials {
+            asked,
+            methods: &Method::all(asked)?,
+            logs,
+            reading: &asked.scoring.reading,
+        }
+        .of(case)
+    })
 }
 
 fn check_metric(name: &str) -> Result<(), Error> {

@@ -35,10 +35,18 @@ const PARQUET_MAGIC: &[u8; 4] = b"PAR1";
 /// A benchmark's folder, which no other run can write to while this is held.
 pub(super) struct Folder {
     pub path: PathBuf,
-    _lock: File,
+    _lock: Option<File>,
 }
 
 impl Folder {
+    /// For a worker, whose client holds the lock.
+    pub(super) fn shared(path: &Path) -> Self {
+        Self {
+            path: path.to_owned(),
+            _lock: None,
+        }
+    }
+
     pub(super) fn open(path: &Path, pool: &Path) -> Result<Self, Error> {
         let lock = claim(path, WORK, "a benchmark", Some(("pool", pool)))?;
         for inner in [CASES, AUDIT] {
@@ -46,7 +54,7 @@ impl Folder {
         }
         let folder = Self {
             path: path.to_owned(),
-            _lock: lock,
+            _lock: Some(lock),
         };
         for inner in ["", WORK, CASES, AUDIT] {
             folder.remove(inner, |name| name.starts_with(UNFINISHED))?;

@@ -21,7 +21,7 @@ use crate::{Error, Options};
 const FORMAT: &str = "tracewhy.labelled/1";
 
 /// All that a benchmark needs of a case, but for its telemetry.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Labelled {
     /// The digest of its telemetry.
     pub telemetry: u128,

@@ -12,6 +12,7 @@ use tracewhy_model::rca::{ChaosFamily, Curation, FaultType, Rule};
 use self::folder::{AUDIT, Folder, MANIFEST, SUMMARY, WORK};
 use self::labelled::Labeller;
 use super::{files, pool, workers};
+use crate::remote::{self, Task};
 use crate::{Error, Options};
 
 /// How a pool is labelled, and which of its cases are kept.
@@ -70,9 +71,13 @@ pub fn curate(
     let progress = &progress;
     let told = |doing: &'static str| move |done, of| progress(doing, done, of);
 
-    let labels = workers::each(&sources, jobs, &told("labelled"), |it| {
-        labeller.labelled(it)
-    })?;
+    let labels = workers::anywhere(
+        &sources,
+        (options, Task::Label),
+        jobs,
+        &told("labelled"),
+        |it| labeller.labelled(it),
+    )?;
     let names: Vec<_> = sources.iter().map(|source| &*source.name).collect();
     let profiles = labels.iter().map(|labelled| match labelled {
         Ok(it) => Ok((case_name(it.telemetry, criteria.seed), &it.profile)),
@@ -96,23 +101,18 @@ pub fn curate(
     // The pool's order follows the original names, and so would tell of the answers.
     kept.sort_by_key(|(entry, ..)| &entry.name);
     folder.reopen(&kept.iter().map(|(entry, ..)| &*entry.name).collect())?;
-    workers::each(
-        &kept,
+    let cases = kept.iter().map(|&(entry, source, labelled)| Kept {
+        name: entry.name.clone(),
+        source: source.clone(),
+        labelled: labelled.clone(),
+        is_audited: curation.audit.contains(&entry.name),
+    });
+    workers::anywhere(
+        &Vec::from_iter(cases),
+        (options, Task::Write),
         jobs,
         &told("written"),
-        |(entry, source, labelled)| {
-            folder.write_case(&entry.name, source, labelled, options)?;
-            if curation.audit.contains(&entry.name) {
-                let label = labeller.read(&source.folder, false)?.label(&asked.rules)?;
-                let path = folder.path.join(AUDIT).join(format!("{}.html", entry.name));
-                let page = tracewhy_report::label_html(&label);
-                files::write(
-                    &path,
-                    &page.map_err(|error| Error::writing(&path, std::io::Error::other(error)))?,
-                )?;
-            }
-            Ok(())
-        },
+        |it| write(it, &folder, &labeller),
     )?;
     files::write(&folder.path.join(SUMMARY), &files::pretty(&curation))?;
     let lines = kept
@@ -120,6 +120,51 @@ pub fn curate(
         .map(|(entry, ..)| format!("{}\n", serde_json::json!(entry)));
     files::write(&folder.path.join(MANIFEST), &lines.collect::<String>())?;
     Ok(curation)
+}
+
+/// A case that goes into the benchmark.
+#[derive(serde::Serialize, serde::Deserialize)]
+struct Kept {
+    name: String,
+    source: pool::Source,
+    labelled: labelled::Labelled,
+    is_audited: bool,
+}
+
+fn write(case: &Kept, folder: &Folder, labeller: &Labeller<'_>) -> Result<(), Error> {
+    folder.write_case(&case.name, &case.source, &case.labelled, labeller.options)?;
+    if !case.is_audited {
+        return Ok(());
+    }
+    let label = labeller
+        .read(&case.source.folder, false)?
+        .label(labeller.rules)?;
+    let path = folder.path.join(AUDIT).join(format!("{}.html", case.name));
+    let page = tracewhy_report::label_html(&label);
+    files::write(
+        &path,
+        &page.map_err(|error| Error::writing(&path, std::io::Error::other(error)))?,
+    )
+}
+
+/// A worker's side of [`curate`].
+pub(crate) fn work(
+    benchmark: &Path,
+    asked: &CurateOptions,
+    task: Task,
+) -> Result<Vec<Vec<u8>>, Error> {
+    let labeller = Labeller {
+        rules: &asked.rules,
+        options: &asked.reading,
+        kept_in: &benchmark.join(WORK),
+    };
+    match task {
+        Task::Label(source) => remote::one(&source, |it| labeller.labelled(it)),
+        Task::Write(case) => {
+            remote::one(&case, |it| write(it, &Folder::shared(benchmark), &labeller))
+        }
+        _ => unreachable!("curation makes no other task"),
+    }
 }
 
 /// A family or a type of fault, as the manifest spells it.
