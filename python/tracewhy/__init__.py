@@ -1,0 +1,34 @@
+"""Finds where a failure started, and the verified path by which it spread.
+
+Each function is a command, and each keyword one of its flags.
+
+    >>> import tracewhy
+    >>> result = tracewhy.explain("examples/agent/baseline", "examples/agent/candidate")
+    >>> result.verdict, result.root_causes[0]["component"]
+    ('worse', 'get_stock')
+"""
+
+from tracewhy import causal, experiment, rca, workflow
+from tracewhy._call import Llm
+from tracewhy._errors import Error, InputError, RunError
+from tracewhy._explain import Explanation, assert_no_regression, blame, explain, sql
+from tracewhy._native import VERSION
+from tracewhy._result import Result
+
+__version__ = VERSION
+__all__ = [
+    "Error",
+    "Explanation",
+    "InputError",
+    "Llm",
+    "Result",
+    "RunError",
+    "assert_no_regression",
+    "blame",
+    "causal",
+    "experiment",
+    "explain",
+    "rca",
+    "sql",
+    "workflow",
+]

@@ -1,0 +1,3 @@
+"""What a setting really caused."""
+
+__all__: list[str] = []

@@ -1,0 +1,72 @@
+"""Runs and tables that are in memory."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import tracewhy
+
+TABLES = {
+    "list": list,
+    "pandas": pd.DataFrame,
+    "polars": pl.DataFrame,
+    "arrow": pa.Table.from_pylist,
+}
+
+
+def runs(failing):
+    def messages(task):
+        answer = "I cannot." if task < failing else "Done."
+        return [
+            {"role": "user", "content": f"Task {task}"},
+            {"role": "assistant", "content": answer},
+        ]
+
+    return [
+        {"task_id": it, "score": float(it >= failing), "messages": messages(it)} for it in range(30)
+    ]
+
+
+def spans(side):
+    def span(trace, service, parent):
+        delay = 50 * side
+        return {
+            "trace_id": f"{1000 * side + trace + 1:032x}",
+            "span_id": f"{parent + 1:016x}",
+            "parent_span_id": f"{parent:016x}" if parent else "",
+            "service_name": service,
+            "span_name": "GET /",
+            "start_time_unix_nano": (1_700_000_000 + 100 * side + trace) * 10**9 + parent * 10**6,
+            "duration_ms": 20 - 5 * parent + delay + trace % 3,
+        }
+
+    return [span(trace, *it) for trace in range(100) for it in [("web", 0), ("store", 1)]]
+
+
+@pytest.mark.parametrize("kind", TABLES)
+def test_runs_in_memory_give_what_their_files_give(kind, printed):
+    sides = {"baseline": runs(0), "candidate": runs(12)}
+    for name, records in sides.items():
+        Path(f"{name}.jsonl").write_text("\n".join(map(json.dumps, records)))
+    result = tracewhy.explain(*map(TABLES[kind], sides.values()))
+    assert result.verdict == "worse"
+    assert result.to_dict() == printed("explain baseline.jsonl candidate.jsonl")
+
+
+@pytest.mark.parametrize("kind", ["pandas", "polars", "arrow"])
+def test_so_do_spans(kind, printed):
+    for side in range(2):
+        pd.DataFrame(spans(side)).to_csv(f"{side}.csv", index=False)
+    result = tracewhy.explain(*(TABLES[kind](spans(side)) for side in range(2)))
+    assert result.root_causes[0]["component"] == "store"
+    assert result.to_dict() == printed("explain 0.csv 1.csv")
+
+
+def test_an_index_is_a_column_and_a_missing_score_stays_missing():
+    frame = pd.DataFrame(runs(3)).set_index("task_id").astype({"score": "Float64"})
+    frame.loc[5, "score"] = pd.NA
+    query = "SELECT count(DISTINCT task) AS tasks, count(score) AS scored FROM runs"
+    assert tracewhy.sql(frame, query=query).rows == [{"tasks": 30, "scored": 29}]

@@ -1,0 +1,94 @@
+"""Python functions in an experiment, and Ctrl-C."""
+
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from tracewhy import experiment
+
+PLAN = {"tasks": [{"id": it, "expected": "yes"} for it in range(20)], "factors": {"a": [0, 1]}}
+EXACT = PLAN | {"scorer": {"kind": "exact"}}
+
+
+def test_functions_are_the_system_and_the_scorer(printed):
+    async def system(task, settings):
+        if task["id"] == 0:
+            raise KeyError("lost")
+        return {"answer": "yes" * settings["a"], "cost": 0.5}
+
+    plan = PLAN | {"tasks": pd.DataFrame(PLAN["tasks"])}
+    result = experiment.run(
+        plan, "out", system=system, scorer=lambda task, answer: answer == task["expected"]
+    )
+    assert (result.effects[0]["estimate"], result.effects[0]["established"]) == (0.95, True)
+    assert (result.arms[0]["first_error"], result.spent["cost"]) == ("KeyError: 'lost'", 19)
+    assert (
+        result.to_dict() == experiment.report("out").to_dict() == printed("experiment report out")
+    )
+
+
+def test_trials_are_kept_until_the_function_or_its_text_changes():
+    calls = []
+
+    def answering(word):
+        def system(task, settings):
+            calls.append(task)
+            return word
+
+        return system
+
+    def scores(system):
+        return experiment.run(EXACT, "out", system=system).arms[0]["score"]["estimate"], len(calls)
+
+    assert [scores(answering(it)) for it in ("yes", "yes", "no")] == [(1, 40), (1, 40), (0, 80)]
+    assert [scores(it)[0] for it in (lambda *_: "yes", lambda *_: "yes!")] == [1, 0]
+
+
+def test_other_threads_run_meanwhile():
+    plan = EXACT | {
+        "system": {"command": ["sh", "-c", "touch began; until [ -f go ]; do sleep 0.01; done"]}
+    }
+
+    def release():
+        while not Path("began").exists():
+            time.sleep(0.01)
+        Path("go").touch()
+
+    threading.Thread(target=release, daemon=True).start()
+    assert experiment.run(plan, "out").arms[0]["errors"] == 0
+
+
+@pytest.mark.parametrize("work", ["experiment", "query"])
+def test_ctrl_c_stops_the_work_and_its_children_and_the_interpreter_goes_on(work):
+    Path("slow").write_text("#!/bin/sh\necho $$ >> children\nexec sleep 600\n")
+    Path("slow").chmod(0o755)
+    plan = EXACT | {"system": {"command": ["./slow"]}}
+    call = {
+        "experiment": f"tracewhy.experiment.run({plan}, 'out')",
+        "query": "tracewhy.sql('incident', query='SELECT 1')",
+    }[work]
+    script = f"""
+import os, signal, tracewhy
+os.environ['TRACEWHY_DUCKDB'] = './slow'
+signal.signal(signal.SIGINT, signal.default_int_handler)
+try:
+    {call}
+except KeyboardInterrupt:
+    print(tracewhy.experiment.run({EXACT}, 'out', system=lambda *_: 'yes').status, flush=True)
+    input()
+"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as process:
+        while not Path("children").exists():
+            assert process.poll() is None
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+        assert process.stdout.readline() == "finished\n"
+        states = [Path(f"/proc/{it}/stat") for it in Path("children").read_text().split()]
+        assert all(not it.exists() or ") Z" in it.read_text() for it in states)
+        process.communicate("\n")
