@@ -1,6 +1,7 @@
 //! The `rca` commands on simulated services, through files as users have them.
 #![allow(clippy::unwrap_used)]
 
+mod answers;
 mod bench;
 mod check;
 mod command;

@@ -5,10 +5,10 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::{PATH, asked, each, graded, look, messages, right, rows, thorough, with_fault};
+use crate::answers::{answer, put, put_truth};
 use crate::check::{json, refused, run, with_case};
 use crate::investigate::{blaming, call, scripted};
 use crate::process::{command, finish};
-use crate::score::{answer, put, put_truth};
 use crate::sim::Fault;
 
 #[test]

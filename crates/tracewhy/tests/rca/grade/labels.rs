@@ -4,7 +4,7 @@ use rand::prelude::*;
 use serde_json::{Value, json};
 
 use super::{asked, each, graded, look, messages, right, rows, thorough, with_fault};
-use crate::score::put_truth;
+use crate::answers::put_truth;
 
 #[test]
 fn every_move_and_every_use_of_evidence_has_its_label() {
@@ -200,7 +200,7 @@ fn any_run_has_consistent_labels() {
     let answers = [
         right(),
         json!("Hm."),
-        crate::score::answer("web:cpu_stress é:unknown", "web>pay é>"),
+        crate::answers::answer("web:cpu_stress é:unknown", "web>pay é>"),
     ];
     for case in 0..200 {
         let mut queries: Vec<_> = (0..random.random_range(1..12))
@@ -213,7 +213,7 @@ fn any_run_has_consistent_labels() {
                 _ => {}
             }
         }
-        crate::score::put(
+        crate::answers::put(
             &folder,
             &format!("runs/{case}.json"),
             messages(&queries, answers.choose(&mut random).unwrap()),

@@ -7,8 +7,8 @@ mod labels;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::answers::{answer, put, put_truth};
 use crate::check::json;
-use crate::score::{answer, put, put_truth};
 
 const PATH: &str = "pay>orders orders>web";
 
