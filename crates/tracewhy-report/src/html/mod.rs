@@ -14,7 +14,7 @@ pub(crate) mod grade;
 mod graph;
 mod label;
 mod layout;
-mod plot;
+pub(crate) mod plot;
 mod propagation;
 mod shell;
 

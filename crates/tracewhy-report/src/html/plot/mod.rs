@@ -4,8 +4,6 @@
 //! in a page's fields, and draw it with `{% import "chart.html" as charts %}` and
 //! `{{ charts.chart(it) }}`.
 
-#![allow(dead_code, unused_imports)]
-
 mod panels;
 mod plane;
 mod rows;
