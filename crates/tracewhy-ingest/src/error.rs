@@ -80,6 +80,8 @@ pub(crate) enum Cause {
     #[error(transparent)]
     Runs(#[from] Problem),
     #[error(transparent)]
+    Table(crate::table::whole::Flaw),
+    #[error(transparent)]
     Graph(crate::graph::Flaw),
     #[error(transparent)]
     Experiment(crate::rca::Flaw),
@@ -155,6 +157,7 @@ impl Error {
             Cause::Read(_) => return None,
             Cause::Runs(problem) => problem.hint(),
             Cause::Experiment(flaw) => flaw.hint(),
+            Cause::Table(flaw) => flaw.hint().into(),
             Cause::Graph(flaw) => flaw.hint().into(),
             Cause::Workflow(flaw) => flaw.hint().into(),
             Cause::Open(_) => "check the path and its permissions".into(),

@@ -36,6 +36,11 @@ pub(crate) const ARCHIVE: &str = "a zip archive or a workbook; unpack it, or sav
 /// Formats that people try, by the offset and bytes of their signature.
 const UNSUPPORTED: &[(usize, &[u8], &str)] = &[
     (0, ZIP, ARCHIVE),
+    (
+        0,
+        b"\xd0\xcf\x11\xe0",
+        "an old or encrypted Office file; save it as CSV",
+    ),
     (257, b"ustar", "a tar archive; unpack it"),
     (0, b"\xfd7zXZ", "xz data; decompress it"),
     (0, b"BZh", "bzip2 data; decompress it"),
@@ -62,6 +67,10 @@ impl Stream {
             head,
             rest: Box::new(reader),
         })
+    }
+
+    pub(crate) fn of(bytes: Vec<u8>) -> Result<Self, Fault> {
+        Self::new(Cursor::new(bytes))
     }
 
     /// Whether `head` is all there is.

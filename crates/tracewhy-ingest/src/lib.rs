@@ -7,7 +7,7 @@
 //! Where [`holds_runs`] finds an agent's runs, [`read_runs`] reads them in the same way, and joins
 //! them with what [`SideTables`] say.
 //!
-//! [`read_workflows`] reads workflows and runbooks, one or a set.
+//! [`read_workflows`] reads workflows and runbooks, one or a set, and [`read_table`] any table.
 
 mod cell;
 mod error;
@@ -38,5 +38,6 @@ pub use read::{Partial, Report, join_parts, read, read_part};
 pub use records::read_records;
 pub use runs::{RunOptions, SideTables, holds_runs, parse_score, read_runs};
 pub use source::{Input, Source, open};
+pub use table::whole::{ReadTable, TableOptions, parse_table, read_table};
 pub use time::{TimeError, parse_time};
 pub use workflow::{parse_workflow, read_workflows, workflow_json};

@@ -9,6 +9,7 @@ use super::field::Name;
 use super::header::{Column, known_fields};
 use super::number::{self, Decimal};
 use super::plan::Plan;
+use super::whole::Builder;
 use super::{EachRecord, bag, row};
 use crate::cell::{Cell, Pair, Scalar, excerpt};
 use crate::error::{Cause, Fault, Place};
@@ -211,6 +212,51 @@ pub(crate) fn records(
             };
             if each(Place::Line(line), row.map(record)).is_break() {
                 return Ok(());
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Hands every cell under a name to `table`. `is_expected` helps to find the header.
+pub(super) fn cells(
+    text: Stream,
+    is_expected: &dyn Fn(&str) -> bool,
+    table: &mut Builder,
+) -> Result<(), Fault> {
+    // A header is told from a row of data by the names in it, or else by having no number.
+    let known = |columns: &[Column]| {
+        let names = || columns.iter().map(|c| c.name.text.as_str());
+        let has_number = names().any(|name| name.replace(',', ".").parse::<f64>().is_ok());
+        2 * names().filter(|name| is_expected(name)).count() + usize::from(!has_number)
+    };
+    let dialect = Dialect::sniff(&text.head, known).ok_or_else(|| why_unknown(&text.head))?;
+    let mut named = Vec::new();
+    for (place, column) in dialect
+        .columns
+        .iter()
+        .enumerate()
+        .filter(|(_, c)| !c.name.text.is_empty())
+    {
+        if table.column(&column.name.text) < named.len() {
+            return Err(Cause::RepeatedColumn(column.name.text.clone()).into());
+        }
+        named.push(place);
+    }
+    table.delimiter = Some(dialect.delimiter);
+    let mut rows = Rows::new(text, &dialect, &named)?;
+    rows.defers_cut = true;
+    while let Some(block) = rows.next_block()? {
+        for (line, row) in block.rows {
+            match row {
+                Ok(first) => {
+                    for column in 0..named.len() {
+                        let field = block.fields.get(first + column).unwrap_or_default();
+                        table.cell(column, Cell::Text(unquoted(field)));
+                    }
+                    table.end_row()?;
+                }
+                Err(why) => table.damage(Place::Line(line), &why),
             }
         }
     }

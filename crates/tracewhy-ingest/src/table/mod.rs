@@ -1,4 +1,5 @@
 //! Tables of spans, logs and metrics. A [`plan`] says what the columns mean, whatever holds them.
+//! [`whole`] reads any other table through the same readers.
 
 mod arrow;
 mod bag;
@@ -10,6 +11,7 @@ pub(crate) mod parquet;
 mod plan;
 pub(crate) mod records;
 mod row;
+pub(crate) mod whole;
 
 pub(crate) use field::{check_mappings, field_names};
 

@@ -20,6 +20,8 @@ use super::arrow::{self, Batch};
 use super::field::Name;
 use super::header::Column;
 use super::plan::Plan;
+use super::row::Row;
+use super::whole::Builder;
 use crate::error::{Cause, Fault, Place};
 use crate::tally::{Out, Tally};
 use crate::work::Context;
@@ -51,15 +53,7 @@ pub(crate) fn read(path: &Path, file_name: &str, context: &Context<'_>) -> Resul
         context.options,
         context.wants_attributes,
     )?;
-    let fields: Vec<_> = stored
-        .schema()
-        .fields()
-        .iter()
-        .map(|field| as_decoded(field))
-        .collect();
-    let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields)));
-    let metadata =
-        guarded(|| ArrowReaderMetadata::try_new(Arc::clone(stored.metadata()), options))?;
+    let metadata = decoded(&stored)?;
 
     let mut rows_before = 0_u64;
     let mut groups = metadata
@@ -81,6 +75,44 @@ pub(crate) fn read(path: &Path, file_name: &str, context: &Context<'_>) -> Resul
         |group, out| group.read(path, &metadata, &plan, out),
     )?;
     Ok(plan.complete(tally))
+}
+
+/// Hands every cell to `table`.
+pub(super) fn cells(path: &Path, table: &mut Builder) -> Result<(), Fault> {
+    let file = open(path)?;
+    let stored = guarded(|| ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()))?;
+    check_codecs(stored.metadata())?;
+    let fields = stored.schema().fields();
+    for (place, field) in fields.iter().enumerate() {
+        if table.column(field.name()) < place {
+            return Err(Cause::RepeatedColumn(field.name().clone()).into());
+        } else if matches!(field.data_type(), DataType::Dictionary(..)) {
+            table.keep_as_labels(place);
+        }
+    }
+    let all: Vec<_> = (0..fields.len()).collect();
+    let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file, decoded(&stored)?);
+    let mut batches = guarded(|| reader.with_batch_size(BATCH_ROWS).build())?;
+    while let Some(arrays) = guarded(|| batches.next().transpose())? {
+        let batch = Batch::new(&arrays, &all, all.len());
+        for row in (0..arrays.num_rows()).map(|index| batch.row(index)) {
+            all.iter()
+                .for_each(|&it| table.scalar(it, &row.attribute(it)));
+            table.end_row()?;
+        }
+    }
+    Ok(())
+}
+
+fn decoded(stored: &ArrowReaderMetadata) -> Result<ArrowReaderMetadata, Cause> {
+    let fields: Vec<_> = stored
+        .schema()
+        .fields()
+        .iter()
+        .map(|field| as_decoded(field))
+        .collect();
+    let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields)));
+    guarded(|| ArrowReaderMetadata::try_new(Arc::clone(stored.metadata()), options))
 }
 
 fn has_footer(file: &mut File) -> Result<bool, Fault> {
