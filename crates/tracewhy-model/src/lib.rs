@@ -2,6 +2,7 @@
 
 mod agents;
 pub mod blame;
+pub mod causal;
 mod divergence;
 mod evidence;
 pub mod experiment;

@@ -1,0 +1,43 @@
+//! The columns that a method works on when none are named.
+
+use super::{Lookup, Variable};
+use crate::notes::{Result, listed, refuse};
+
+impl Lookup<'_> {
+    /// The `named` columns or else all but the `taken`, the constant and those that hold ids or text.
+    pub(crate) fn features(&mut self, named: &[String], taken: &[&str]) -> Result<Vec<Variable>> {
+        if !named.is_empty() {
+            return self.variables(named);
+        }
+        let (table, mut names, mut ids) = (self.table, Vec::new(), Vec::new());
+        for column in table
+            .columns
+            .iter()
+            .filter(|it| !taken.contains(&&*it.name))
+        {
+            let variable = self.any(column);
+            let is_named_id = column
+                .name
+                .rsplit(['_', '.', ' '])
+                .next()
+                .is_some_and(|it| it.eq_ignore_ascii_case("id"));
+            match () {
+                () if variable.has_at_most(1) => {}
+                () if is_named_id || variable.levels.len() > (table.rows() / 4).clamp(10, 250) => {
+                    ids.push(&column.name)
+                }
+                () => names.push(column.name.clone()),
+            }
+        }
+        if !ids.is_empty() {
+            self.notes.warn(format!(
+                "columns of ids or text are left out: {}",
+                listed(ids)
+            ));
+        }
+        if names.is_empty() {
+            return refuse("no other column varies", "name the columns to use");
+        }
+        self.variables(&names)
+    }
+}

@@ -1,0 +1,142 @@
+//! One column as numbers, or as the codes of its levels.
+
+use std::sync::Arc;
+
+use super::{pick, sorted};
+use crate::notes::figure;
+
+/// A column of numbers with no more values than this may be codes, so it is compared by level.
+pub(crate) const FEW_VALUES: usize = 8;
+
+/// Shared, since a refit changes few of its columns.
+pub(crate) type Numbers = Arc<[f64]>;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Variable {
+    pub name: String,
+    /// NaN where one is missing.
+    pub values: Numbers,
+    /// For a category, what its codes stand for.
+    pub levels: Arc<[String]>,
+}
+
+impl Variable {
+    pub(crate) fn numeric(name: impl Into<String>, values: impl Into<Numbers>) -> Self {
+        Self {
+            name: name.into(),
+            values: values.into(),
+            levels: Arc::default(),
+        }
+    }
+
+    pub(crate) fn is_category(&self) -> bool {
+        !self.levels.is_empty()
+    }
+
+    pub(crate) fn with(&self, values: impl Into<Numbers>) -> Self {
+        Self {
+            name: self.name.clone(),
+            values: values.into(),
+            levels: self.levels.clone(),
+        }
+    }
+
+    pub(crate) fn take(&self, rows: &[usize]) -> Self {
+        self.with(pick::<_, Numbers>(&self.values, rows))
+    }
+
+    pub(crate) fn distinct(&self) -> Vec<f64> {
+        let mut values = sorted(&self.values);
+        values.dedup();
+        values
+    }
+
+    /// Whether it has no more than `most` values. It stops at the first one past that.
+    pub(crate) fn has_at_most(&self, most: usize) -> bool {
+        let mut seen = Vec::new();
+        self.values.iter().filter(|it| !it.is_nan()).all(|it| {
+            if !seen.contains(it) {
+                seen.push(*it);
+            }
+            seen.len() <= most
+        })
+    }
+
+    pub(crate) fn is_discrete(&self) -> bool {
+        self.is_category() || self.has_at_most(FEW_VALUES)
+    }
+
+    pub(crate) fn label(&self, value: f64) -> String {
+        self.levels
+            .get(value as usize)
+            .cloned()
+            .unwrap_or_else(|| value.to_string())
+    }
+
+    /// A category of the values that occur, in their order.
+    pub(crate) fn as_category(&self) -> Self {
+        let distinct = self.distinct();
+        let code = |value: &f64| {
+            if value.is_nan() {
+                f64::NAN
+            } else {
+                distinct.partition_point(|it| it < value) as f64
+            }
+        };
+        Self {
+            name: self.name.clone(),
+            values: self.values.iter().map(code).collect(),
+            levels: distinct.iter().map(|&it| self.label(it)).collect(),
+        }
+    }
+
+    /// A category of its own values if they are few, and else of its quartiles.
+    pub(crate) fn grouped(&self) -> Self {
+        if self.is_discrete() {
+            return self.as_category();
+        }
+        let sorted = sorted(&self.values);
+        let mut tops: Vec<f64> = (1..=4)
+            .map(|it| sorted[(sorted.len() * it).div_ceil(4) - 1])
+            .collect();
+        tops.dedup();
+        let range = |(nth, &top): (usize, &f64)| {
+            let first = if nth == 0 {
+                0
+            } else {
+                sorted.partition_point(|&it| it <= tops[nth - 1])
+            };
+            let [low, high] = tracewhy_model::Notation::Plain.pair([sorted[first], top]);
+            if low == high {
+                figure(top)
+            } else {
+                format!("{low} to {high}")
+            }
+        };
+        let code = |value: &f64| {
+            if value.is_nan() {
+                f64::NAN
+            } else {
+                tops.partition_point(|it| it < value) as f64
+            }
+        };
+        Self {
+            name: self.name.clone(),
+            values: self.values.iter().map(code).collect(),
+            levels: tops.iter().enumerate().map(range).collect(),
+        }
+    }
+
+    /// The codes of a category with no value missing.
+    pub(crate) fn codes(&self) -> Vec<u32> {
+        self.values.iter().map(|&it| it as u32).collect()
+    }
+
+    /// 1 where it has this value, and else 0.
+    pub(crate) fn indicator(&self, value: f64) -> Numbers {
+        self.values
+            .iter()
+            .map(|&it| f64::from(it == value))
+            .collect()
+    }
+}

@@ -1,0 +1,310 @@
+//! Which method to use, and whether the options go together.
+
+use tracewhy_model::causal::{ErrorKind, Learner, Method, Target};
+
+use super::EffectOptions;
+use super::regress::MANY_LEVELS;
+use super::roles::Roles;
+use super::stratify::{by_arm, cells};
+use super::study::{Plan, Study};
+use crate::data::{Encoding, Variable};
+use crate::notes::{Result, refuse};
+
+const FOLDS: usize = 5;
+const MOST_FOLDS: usize = 50;
+/// From this many rows on, and a tenth as many in each arm, trees find curves that lines miss.
+const ROWS_FOR_TREES: usize = 2000;
+/// An arm needs this many rows for each parameter to carry a regression of its own.
+const ROWS_A_PARAMETER: usize = 20;
+
+/// The method that the roles leave no choice about.
+fn by_design(options: &EffectOptions, roles: &Roles) -> Result<Option<(Method, &'static str)>> {
+    let designs = [
+        (
+            options.unit.is_some() || options.time.is_some(),
+            Method::Did,
+            "--unit and --time",
+            "units are followed over time",
+        ),
+        (
+            !roles.instruments.is_empty(),
+            Method::Iv,
+            "--instrument",
+            "there is an instrument",
+        ),
+        (
+            !roles.mediators.is_empty(),
+            Method::Frontdoor,
+            "--mediator",
+            "there is a mediator",
+        ),
+    ];
+    let asked = options
+        .method
+        .map(|it| if it == Method::Twfe { Method::Did } else { it });
+    let chosen = designs.iter().find(|it| it.0).map(|it| (it.1, it.3));
+    for (is_given, method, flags, _) in designs {
+        match asked.or(chosen.map(|it| it.0)) {
+            Some(used)
+                if used == method
+                    && (!is_given || options.unit.is_some() != options.time.is_some()) =>
+            {
+                return refuse(
+                    format!("{} needs {flags}", method.phrase()),
+                    format!("add {flags}"),
+                );
+            }
+            Some(used) if used != method && is_given => {
+                return refuse(
+                    format!("{} makes no use of {flags}", used.phrase()),
+                    "leave one of them out",
+                );
+            }
+            _ => {}
+        }
+    }
+    Ok(chosen)
+}
+
+/// Refuses options that cannot go together, whatever the data.
+pub(super) fn check(options: &EffectOptions, roles: &Roles) -> Result<()> {
+    let design = by_design(options, roles)?;
+    let is_joint = options.treatments.len() > 1;
+    if design.is_some() && (is_joint || options.cost.is_some())
+        || is_joint && !matches!(options.method, None | Some(Method::Ols | Method::Dml))
+    {
+        refuse(
+            "several treatments, or a cost, are estimated by regression or double machine learning",
+            "use --method ols or dml, or one treatment at a time",
+        )
+    } else if is_joint
+        && (options.treated.is_some()
+            || options.continuous
+            || options.propensity.is_some()
+            || options.target == Some(Target::Att))
+    {
+        refuse(
+            "--treated, --continuous, --propensity and --target att are for one treatment",
+            "leave them out, or name one treatment",
+        )
+    } else if options.clip.is_some_and(|it| !(0.0..0.5).contains(&it)) {
+        refuse("--clip must be from 0 to under 0.5", "try --clip 0.01")
+    } else if options
+        .draws
+        .is_some_and(|it| !(40..=100_000).contains(&it))
+    {
+        refuse(
+            "--draws must be from 40, with which a refuter can first fail, to 100000",
+            "try --draws 100",
+        )
+    } else if options
+        .folds
+        .as_ref()
+        .and_then(|it| it.parse::<usize>().ok())
+        .is_some_and(|it| !(2..=MOST_FOLDS).contains(&it))
+    {
+        refuse(
+            format!("--folds must be from 2 to {MOST_FOLDS}, or a column"),
+            "try --folds 5",
+        )
+    } else if !options.refute && (options.draws.is_some() || options.benchmark.is_some()) {
+        refuse("--draws and --benchmark are for --refute", "add --refute")
+    } else {
+        Ok(())
+    }
+}
+
+fn by_data(
+    study: &Study,
+    options: &EffectOptions,
+    is_separated: bool,
+) -> (Method, Option<Learner>, &'static str) {
+    let smaller_arm = study
+        .arms()
+        .iter()
+        .map(Vec::len)
+        .min()
+        .filter(|_| study.is_binary)
+        .unwrap_or(study.rows());
+    let is_large = study.rows() >= ROWS_FOR_TREES
+        && smaller_arm >= ROWS_FOR_TREES / 10
+        && !study.x.iter().all(Variable::is_discrete);
+    let has_full_strata = || {
+        by_arm(study, &cells(&study.x, study.rows()), |_| 1.0)
+            .iter()
+            .all(|it| it[0].min(it[1]) > 0.0)
+    };
+    let flexible = if study.is_binary && options.treatments.len() == 1 {
+        Method::Aipw
+    } else {
+        Method::Dml
+    };
+    match () {
+        () if options.learner.is_some() || options.folds.is_some() => {
+            (Method::Dml, None, "a learner or folds were named")
+        }
+        () if options.treatments.len() > 1 => (Method::Ols, None, "there are several treatments"),
+        () if study.known.is_some() && study.x.is_empty() => {
+            (Method::Ipw, None, "the chances of treatment are known")
+        }
+        () if study.known.is_some() => (
+            Method::Aipw,
+            None,
+            "the chances of treatment are known, and covariates make the interval shorter",
+        ),
+        () if options.clip.is_some() || options.errors == Some(ErrorKind::KnownWeights) => {
+            (Method::Ipw, None, "weights were asked for")
+        }
+        () if study.x.is_empty() => (
+            if study.is_binary {
+                Method::Difference
+            } else {
+                Method::Ols
+            },
+            None,
+            "there is nothing to adjust for",
+        ),
+        () if options.errors.is_some() => {
+            (Method::Ols, None, "a regression's errors were asked for")
+        }
+        () if study.is_binary && study.x.iter().all(Variable::is_discrete) && has_full_strata() => {
+            (
+                Method::Stratify,
+                None,
+                "every combination of the covariates occurs in both arms, so no model is needed",
+            )
+        }
+        () if study.x.iter().any(|it| it.levels.len() > MANY_LEVELS) => {
+            (Method::Ols, None, "a covariate has many levels")
+        }
+        () if is_separated => (
+            Method::Ols,
+            None,
+            "some kinds of rows occur in one arm only, and cannot be weighted",
+        ),
+        () if is_large => (
+            flexible,
+            Some(Learner::Boosted),
+            "there are rows enough to learn how the covariates act",
+        ),
+        () if !study.is_binary => (
+            Method::Ols,
+            None,
+            "the treatment is a quantity, and a flexible learner needs more rows",
+        ),
+        () if smaller_arm < ROWS_A_PARAMETER * (Encoding::of(&study.x).columns.len() + 1) => (
+            Method::Ols,
+            None,
+            "an arm has too few rows for a model of its own",
+        ),
+        () => (
+            Method::Aipw,
+            None,
+            "it holds if the model of either the treatment or the outcome does",
+        ),
+    }
+}
+
+/// The plan and, unless the method was asked for, why it was chosen.
+pub(super) fn plan(
+    study: &Study,
+    options: &EffectOptions,
+    roles: &Roles,
+    is_separated: bool,
+) -> Result<(Plan, Option<String>)> {
+    let (method, learner, why) = match (options.method, by_design(options, roles)?) {
+        (Some(method), _) => (method, None, None),
+        (_, Some((Method::Did, why))) if !study.is_binary => (Method::Twfe, None, Some(why)),
+        (_, Some((method, why))) => (method, None, Some(why).filter(|_| roles.reason.is_none())),
+        _ => {
+            let (method, learner, why) = by_data(study, options, is_separated);
+            (method, learner, Some(why))
+        }
+    };
+    use Method::{Aipw, Did, Difference, Dml, Ipw, Iv, Ols, Psm, Stratify, Twfe};
+    let learner = options
+        .learner
+        .or(learner)
+        .or((method == Dml).then_some(Learner::Boosted));
+    let target = options.target.unwrap_or(if matches!(method, Did | Twfe) {
+        Target::Att
+    } else {
+        Target::Ate
+    });
+    let suits = |kind| match kind {
+        ErrorKind::KnownWeights => method == Ipw,
+        ErrorKind::CountEffects => study.clusters.is_some() && matches!(method, Ols | Did | Twfe),
+        _ => {
+            study.clusters.is_none()
+                && target == Target::Ate
+                && matches!(method, Difference | Ols | Iv)
+        }
+    };
+    let unused = [
+        ("--adjust", method == Difference && !study.x.is_empty()),
+        (
+            "--learner",
+            learner.is_some() && !matches!(method, Aipw | Dml),
+        ),
+        ("--folds", options.folds.is_some() && learner.is_none()),
+        (
+            "--propensity",
+            study.known.is_some()
+                && !(study.is_binary && matches!(method, Stratify | Psm | Ipw | Aipw | Dml)),
+        ),
+        (
+            "--clip",
+            options.clip.is_some()
+                && !(matches!(method, Ipw | Aipw) || method == Dml && target == Target::Att),
+        ),
+        ("that kind of --errors", !options.errors.is_none_or(suits)),
+        (
+            "--target att",
+            target == Target::Att && method != Twfe && (method == Iv || !study.is_binary),
+        ),
+        (
+            "--target ate",
+            target == Target::Ate && matches!(method, Did | Twfe),
+        ),
+    ];
+    if let Some((flag, _)) = unused.iter().find(|it| it.1) {
+        return refuse(
+            format!("{} cannot use {flag} here", method.phrase()),
+            "leave it out, or name another --method",
+        );
+    } else if !study.is_binary && matches!(method, Difference | Stratify | Psm | Ipw | Aipw) {
+        return refuse(
+            format!(
+                "`{}` is a quantity, and {} compares two arms",
+                study.t.name,
+                method.phrase()
+            ),
+            "use --method ols or dml, or name two values with --control and --treated",
+        );
+    } else if study
+        .fold
+        .as_ref()
+        .is_some_and(|it| !it.has_at_most(MOST_FOLDS))
+    {
+        return refuse(
+            format!("the column of folds has more than {MOST_FOLDS} values"),
+            "name one with fewer",
+        );
+    }
+    let folds = options
+        .folds
+        .as_ref()
+        .and_then(|it| it.parse().ok())
+        .unwrap_or(FOLDS);
+    let reasons = Vec::from_iter(roles.reason.as_deref().into_iter().chain(why));
+    let plan = Plan {
+        method,
+        target,
+        learner,
+        errors: options.errors,
+        clip: options.clip,
+        folds,
+        seed: options.seed,
+    };
+    Ok((plan, (!reasons.is_empty()).then(|| reasons.join("; "))))
+}

@@ -1,0 +1,176 @@
+//! Difference in differences.
+
+mod cohorts;
+mod layout;
+
+use tracewhy_model::Notation;
+use tracewhy_model::causal::{Method, Panel};
+use tracewhy_stats::{Errors, Estimate, dot, group_sums, least_squares};
+
+use self::layout::Layout;
+pub(super) use self::layout::{from_start_column, periods, reassigned};
+use super::study::{Fit, Plan, Study};
+use crate::data::{Encoding, MOST_COLUMNS, Variable, sorted};
+use crate::notes::{ALPHA, Result, error, refuse, shown};
+
+pub(super) fn fit(study: &Study, plan: &Plan) -> Result<Fit> {
+    let [unit, time] = study.panel.as_ref().ok_or_else(|| {
+        error(
+            "a difference in differences needs units and periods",
+            "add --unit and --time",
+        )
+    })?;
+    let (unit, time) = (unit.as_category(), time.as_category());
+    if time.levels.len() > MOST_COLUMNS / 2 {
+        return refuse(
+            format!(
+                "`{}` has {} periods, past the limit of {}",
+                time.name,
+                time.levels.len(),
+                MOST_COLUMNS / 2
+            ),
+            "round the times to days or weeks",
+        );
+    }
+    let (twfe, pull) = two_way(study, plan, &unit, &time)?;
+    let mut fit = Fit::of(twfe);
+    let mut panel = Panel {
+        units: unit.levels.len(),
+        periods: time.levels.len(),
+        twfe: Some(shown(twfe)),
+        ..Panel::default()
+    };
+    panel.treated_units = group_sums(study.t.values.iter().map(|it| it.abs()), &unit.codes())
+        .iter()
+        .filter(|&&it| it > 0.0)
+        .count();
+    match Layout::of(study, &unit, &time) {
+        Err(refusal) if plan.method == Method::Did => return Err(refusal),
+        Err(_) => {}
+        Ok(layout) => {
+            panel.staggered = layout.cohorts().len() > 1;
+            // With one start and nothing to adjust for, fixed effects are the plain double difference.
+            let is_plain =
+                !panel.staggered && study.x.is_empty() && !layout.starts.contains(&Some(0));
+            if plan.method == Method::Did {
+                let overall = cohorts::estimate(study, &layout, &mut panel, &mut fit.notes);
+                fit.estimate = if is_plain { twfe } else { overall? };
+            } else if panel.staggered {
+                fit.notes.caution("units start at different times, and fixed effects then compare late starters with rows that are already treated; --method did does not");
+            }
+        }
+    }
+    judge_clusters(study, &time, &pull, &mut fit, &mut panel);
+    Ok(Fit {
+        panel: Some(panel),
+        ..fit
+    })
+}
+
+/// With each row's pull on it.
+fn two_way(
+    study: &Study,
+    plan: &Plan,
+    unit: &Variable,
+    time: &Variable,
+) -> Result<(Estimate, Vec<f64>)> {
+    let variables = [&study.x[..], &[time.clone(), study.t.clone()]].concat();
+    Encoding::check(&variables)?;
+    let (columns, units) = (Encoding::encode(&variables), unit.codes());
+    let regression = least_squares(
+        &columns,
+        &study.y.values,
+        Some(&units),
+        study.errors(plan.errors, Errors::Hc1),
+    )
+    .ok_or_else(|| study.too_few())?;
+    let last = columns.len() - 1;
+    if regression.aliased().contains(&last) {
+        return refuse(
+            format!(
+                "the effect is not identified: `{}` never changes within a unit, or changes in all units at once",
+                study.t.name
+            ),
+            "the treatment must be 1 only once a unit is treated, and some units must start later or never; for a group and a period column, write --treatment 'group*post'",
+        );
+    }
+    Ok((
+        regression.coefficient(last),
+        regression.pull(&regression.only(last)),
+    ))
+}
+
+/// With one treated cluster, a clustered error leaves out that cluster's own noise. Each untreated
+/// cluster is then given the treatment in turn (Conley and Taber, 2011).
+fn judge_clusters(study: &Study, time: &Variable, pull: &[f64], fit: &mut Fit, panel: &mut Panel) {
+    /// With fewer treated clusters than this, the interval is too short.
+    const FEW_TREATED: usize = 6;
+    let Some(clusters) = study.clusters.as_deref() else {
+        return;
+    };
+    let doses = group_sums(study.t.values.iter().map(|it| it.abs()), clusters);
+    let treated = doses.iter().filter(|&&it| it > 0.0).count();
+    if treated > 1 {
+        if treated < FEW_TREATED {
+            fit.notes.caution(format!(
+                "only {treated} clusters are treated, so the interval may be too short"
+            ));
+        }
+        return;
+    }
+    // The treated cluster's weight for each period, applied to every cluster's own means.
+    let (periods, is_treated) = (time.codes(), |row: usize| {
+        doses[clusters[row] as usize] > 0.0
+    });
+    let weights = group_sums(
+        (0..pull.len()).map(|row| f64::from(is_treated(row)) * pull[row]),
+        &periods,
+    );
+    let mut cells = vec![vec![[0.0; 2]; weights.len()]; doses.len()];
+    for row in (0..pull.len()).filter(|&row| !is_treated(row)) {
+        let cell = &mut cells[clusters[row] as usize][periods[row] as usize];
+        *cell = [cell[0] + study.y.values[row], cell[1] + 1.0];
+    }
+    let change = |cells: &Vec<[f64; 2]>| {
+        cells
+            .iter()
+            .zip(&weights)
+            .filter(|it| *it.1 != 0.0)
+            .map(|(cell, weight)| weight * cell[0] / cell[1])
+            .sum::<f64>()
+    };
+    let changes: Vec<f64> = cells
+        .iter()
+        .map(change)
+        .filter(|it| it.is_finite())
+        .collect();
+    let (value, count) = (fit.estimate.value, changes.len() as f64);
+    if count < 2.0 {
+        return fit.notes.doubt("only one cluster is treated, and too few others cover its periods to say what chance can do");
+    }
+    let centred = Vec::from_iter(changes.iter().map(|it| it - tracewhy_stats::mean(&changes)));
+    // Against all others, the treated one among them.
+    let placebos = sorted(&Vec::from_iter(
+        centred.iter().map(|it| (it - (value - it) / count).abs()),
+    ));
+    let p_value =
+        (1.0 + placebos.iter().filter(|&&it| it >= value.abs()).count() as f64) / (1.0 + count);
+    let spread = (dot(&centred, &centred) / (count - 1.0) * (1.0 + 1.0 / count)).sqrt();
+    let mut half = Estimate {
+        value,
+        se: spread,
+        freedom: count - 1.0,
+    }
+    .reach()
+        * spread;
+    if p_value > ALPHA {
+        // The interval holds 0 if the test cannot refuse it.
+        half = half.max(value.abs());
+    }
+    (fit.exact, panel.placebo_p_value) =
+        (Some(([value - half, value + half], p_value)), Some(p_value));
+    fit.notes.doubt(format!(
+        "only one cluster is treated, so the clustered standard error is too small; the interval and the p-value ({}) come from {count} untreated clusters as placebos",
+        Notation::p_value(p_value)
+    ));
+}

@@ -1,0 +1,47 @@
+//! The partially linear model, with cross-fitting (Chernozhukov and others, 2018).
+
+use tracewhy_model::causal::Learner;
+use tracewhy_stats::dot;
+
+use super::study::{Fit, Plan, Study};
+use crate::data::{Encoding, by_row};
+use crate::learn::{CrossFit, Goal};
+use crate::notes::Result;
+
+pub(super) fn fit(study: &Study, plan: &Plan) -> Result<Fit> {
+    let (rows, folds, learner) = (
+        study.rows(),
+        study.folds(plan)?,
+        plan.learner.unwrap_or(Learner::Boosted),
+    );
+    Encoding::check(&study.x)?;
+    let cross = CrossFit {
+        learner,
+        x: &study.x,
+        folds: &folds,
+        seed: plan.seed,
+    };
+    let is_chance = study.is_binary && learner != Learner::Linear;
+    let expected = match &study.known {
+        Some(known) => known.values.to_vec(),
+        None => cross.predict(
+            &study.t.values,
+            if is_chance { Goal::Chance } else { Goal::Mean },
+            |_| true,
+        ),
+    };
+    let (t, y) = (
+        by_row(rows, |row| study.t.values[row] - expected[row]),
+        cross.residuals(&study.y.values, Goal::Mean),
+    );
+    let squares = dot(&t, &t);
+    let value = dot(&t, &y) / squares;
+    let rest = by_row(rows, |row| y[row] - value * t[row]);
+    let mut fit =
+        Fit::of(study.estimate(value, &by_row(rows, |row| t[row] * rest[row] / squares), &t));
+    fit.bias_scale = Some((dot(&rest, &rest) / squares).sqrt());
+    if is_chance {
+        (fit.weights, fit.chances) = (Some(t.iter().map(|it| it.abs()).collect()), Some(expected));
+    }
+    Ok(fit)
+}

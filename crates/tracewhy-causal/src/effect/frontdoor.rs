@@ -1,0 +1,74 @@
+//! The front-door formula (Pearl, 1995), as two regressions.
+//!
+//! The outcome's has the products of the mediators and the treatment, so with one categorical
+//! mediator and no covariates it is the formula itself.
+
+use tracewhy_model::causal::Target;
+use tracewhy_stats::{Errors, add_scaled, dot, least_squares, mean};
+
+use super::regress::{Design, determined};
+use super::study::{Fit, Plan, Study};
+use crate::data::{Encoding, by_row};
+use crate::notes::{Result, listed, refuse};
+
+pub(super) fn fit(study: &Study, plan: &Plan) -> Result<Fit> {
+    let (t, rows, design) = (&study.t.values, study.rows(), Design::of(&study.x)?);
+    Encoding::check(&study.via)?;
+    let (mediators, last) = (Encoding::encode(&study.via), design.columns.len());
+    let centre = if plan.target == Target::Att {
+        1.0
+    } else {
+        mean(t)
+    };
+    let products = mediators
+        .iter()
+        .map(|it| by_row(rows, |row| it[row] * (t[row] - centre)).into());
+    let narrow = design.and([t.clone()]);
+    let wide = design.and(
+        [t.clone()]
+            .into_iter()
+            .chain(mediators.iter().cloned())
+            .chain(products),
+    );
+    let regress = |columns, values: &[f64]| {
+        least_squares(columns, values, design.groups(), Errors::Hc1).ok_or_else(|| study.too_few())
+    };
+    let second = regress(&wide, &study.y.values)?;
+    if second.aliased().contains(&last) {
+        return determined(study);
+    } else if mediators.is_empty() || second.aliased().iter().any(|&it| it > last) {
+        return refuse(
+            format!(
+                "the effect is not identified: not every value of {} occurs in each arm",
+                listed(study.via.iter().map(|it| &it.name))
+            ),
+            "a front door needs a mediator that varies when the treatment is held fixed",
+        );
+    }
+    let (mut contrast, mut influence, mut pull, mut by_centre) =
+        (vec![0.0; wide.len()], vec![0.0; rows], Vec::new(), 0.0);
+    for (at, mediator) in (last + 1..).zip(&mediators) {
+        let first = regress(&narrow, mediator)?;
+        contrast[at] = first.fit.slopes[last];
+        add_scaled(
+            &mut influence,
+            second.fit.slopes[at],
+            &first.influence(&first.only(last)),
+        );
+        by_centre += contrast[at] * second.fit.slopes[at + mediators.len()];
+        pull = first.pull(&first.only(last));
+    }
+    add_scaled(&mut influence, 1.0, &second.influence(&contrast));
+    if plan.target == Target::Ate {
+        add_scaled(
+            &mut influence,
+            by_centre / rows as f64,
+            &by_row(rows, |row| t[row] - centre),
+        );
+    }
+    Ok(Fit::of(study.estimate(
+        dot(&contrast, &second.fit.slopes),
+        &influence,
+        &pull,
+    )))
+}

@@ -1,0 +1,274 @@
+//! Several settings in one model, with the interactions of each pair.
+
+mod terms;
+
+use std::collections::BTreeMap;
+
+use tracewhy_model::causal::{Estimate, Interaction, Joint, LevelEffect, Returns, Setup};
+use tracewhy_stats::{Errors, Regression, dot, holm, least_squares, mean, pareto_front};
+
+use self::terms::Terms;
+use super::regress::Design;
+use super::study::{Plan, Study};
+use crate::data::{Numbers, Variable, pick, rows_where, variance};
+use crate::learn::{CrossFit, Goal};
+use crate::notes::{ALPHA, Notes, Result, correct, refuse, shown};
+
+/// Besides those on the front.
+const MOST_SETUPS: usize = 100;
+/// Leverages cost rows times columns squared, and matter only when rows are few.
+const FEW_ROWS: usize = 20_000;
+
+/// A regression whose last columns are the terms.
+struct Model<'a> {
+    regression: Regression<'a>,
+    first: usize,
+}
+
+impl Model<'_> {
+    fn contrast(&self, weights: &[f64]) -> tracewhy_stats::Estimate {
+        self.regression
+            .contrast(&[&vec![0.0; self.first], weights].concat())
+    }
+
+    fn value(&self, weights: &[f64]) -> f64 {
+        dot(weights, &self.regression.fit.slopes[self.first..])
+    }
+}
+
+/// `study` has the covariates alone. Each setting is given as a category, and as it was.
+pub(super) fn joint(
+    study: &Study,
+    settings: &[[Variable; 2]],
+    plan: &Plan,
+    lower_is_better: bool,
+    notes: &mut Notes,
+) -> Result<Joint> {
+    let factors = Vec::from_iter(settings.iter().map(|it| &it[0]));
+    let terms = Terms::of(&factors, notes)?;
+    let folds = plan.learner.map(|_| study.folds(plan)).transpose()?;
+    let cross = plan
+        .learner
+        .zip(folds.as_deref())
+        .map(|(learner, folds)| CrossFit {
+            learner,
+            x: &study.x,
+            folds,
+            seed: plan.seed,
+        });
+    // A learner takes the covariates off every column first, which leaves none for the regression.
+    let rest = |values: &Numbers| {
+        cross.as_ref().map_or_else(
+            || values.clone(),
+            |it| it.residuals(values, Goal::Mean).into(),
+        )
+    };
+    let design = Design::of(if cross.is_some() { &[] } else { &study.x })?;
+    let (columns, first) = (
+        design.and(terms.columns.iter().map(rest)),
+        design.columns.len(),
+    );
+    let errors = study.errors(
+        plan.errors,
+        if study.rows() < FEW_ROWS {
+            Errors::Hc2
+        } else {
+            Errors::Hc1
+        },
+    );
+    let fit = |outcome: &Variable| {
+        let regression = least_squares(&columns, &rest(&outcome.values), design.groups(), errors);
+        regression
+            .map(|regression| Model { regression, first })
+            .ok_or_else(|| study.too_few())
+    };
+    let model = fit(&study.y)?;
+    if let Some(column) = model
+        .regression
+        .aliased()
+        .into_iter()
+        .find(|&it| it >= first)
+    {
+        return refuse(
+            format!(
+                "{} is collinear with the other settings and the covariates, so their effects cannot be told apart",
+                terms.name(column - first)
+            ),
+            "leave out a setting, or add runs in which they vary apart",
+        );
+    }
+
+    let level = |setting: usize, level: usize, against: usize| LevelEffect {
+        treatment: factors[setting].name.clone(),
+        level: factors[setting].levels[level].clone(),
+        against: factors[setting].levels[against].clone(),
+        effect: shown(model.contrast(&terms.step(setting, level, against))),
+    };
+    let levels = factors
+        .iter()
+        .enumerate()
+        .flat_map(|(setting, it)| (1..it.levels.len()).map(move |it| (setting, it)));
+    let mut effects = Vec::from_iter(levels.map(|(setting, at)| level(setting, at, 0)));
+    correct(effects.iter_mut().map(|it| &mut it.effect));
+
+    let sign = if lower_is_better { -1.0 } else { 1.0 };
+    let ordered = settings
+        .iter()
+        .enumerate()
+        .filter(|(_, [factor, given])| !given.is_category() && factor.levels.len() > 2);
+    let mut returns = Vec::new();
+    for (setting, [factor, given]) in ordered {
+        let amount = |code: usize| {
+            mean(&pick::<_, Vec<_>>(
+                &given.values,
+                &rows_where(study.rows(), |row| factor.values[row] == code as f64),
+            ))
+        };
+        let mut order = Vec::from_iter((0..factor.levels.len()).map(|it| (amount(it), it)));
+        order.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let slope = |at: usize| {
+            terms
+                .step(setting, order[at + 1].1, order[at].1)
+                .into_iter()
+                .map({
+                    let width = order[at + 1].0 - order[at].0;
+                    move |it| it / width
+                })
+        };
+        let slowing = model.contrast(&Vec::from_iter(
+            slope(0).zip(slope(order.len() - 2)).map(|(a, b)| a - b),
+        ));
+        let steps = Vec::from_iter(order.windows(2).map(|it| level(setting, it[1].1, it[0].1)));
+        let diminishing = sign * steps[0].effect.estimate > 0.0
+            && steps[0].effect.p_value < ALPHA
+            && sign * slowing.value > 0.0;
+        returns.push(Returns {
+            treatment: factor.name.clone(),
+            steps,
+            diminishing,
+            p_value: slowing.p_value(),
+        });
+    }
+    let corrected = holm(&Vec::from_iter(returns.iter().map(|it| it.p_value)));
+    for (returns, p_value) in returns.iter_mut().zip(corrected) {
+        (returns.p_value, returns.diminishing) = (p_value, returns.diminishing && p_value < ALPHA);
+    }
+
+    let cost = study
+        .cost
+        .as_ref()
+        .map(|it| Ok((fit(it)?, mean(&it.values))))
+        .transpose()?;
+    Ok(Joint {
+        effects,
+        interactions: interactions(&terms, &model),
+        returns,
+        cost: study.cost.as_ref().map(|it| it.name.clone()),
+        setups: setups(study, &terms, &model, cost.as_ref(), sign),
+    })
+}
+
+fn interactions(terms: &Terms, model: &Model) -> Vec<Interaction> {
+    let interaction = |(pair, columns): ([usize; 2], Vec<usize>)| {
+        let each = columns
+            .iter()
+            .map(|&it| (it, shown(model.regression.coefficient(model.first + it))));
+        let (clearest, effect) = each.min_by(|a, b| a.1.p_value.total_cmp(&b.1.p_value))?;
+        let p_value = model
+            .regression
+            .wald(&Vec::from_iter(columns.iter().map(|it| model.first + it)))
+            .1;
+        let treatments = pair.map(|it| terms.factors[it].name.clone());
+        Some(Interaction {
+            treatments,
+            levels: terms.levels(clearest).try_into().ok()?,
+            effect: Estimate { p_value, ..effect },
+        })
+    };
+    let mut all = Vec::from_iter(terms.pairs().into_iter().filter_map(interaction));
+    all.sort_by(|a, b| a.effect.p_value.total_cmp(&b.effect.p_value));
+    correct(all.iter_mut().map(|it| &mut it.effect));
+    all
+}
+
+fn setups(
+    study: &Study,
+    terms: &Terms,
+    model: &Model,
+    cost: Option<&(Model, f64)>,
+    sign: f64,
+) -> Vec<Setup> {
+    let mut seen = BTreeMap::<Vec<usize>, (usize, usize)>::new();
+    for row in 0..study.rows() {
+        seen.entry(
+            terms
+                .factors
+                .iter()
+                .map(|it| it.values[row] as usize)
+                .collect(),
+        )
+        .or_insert((row, 0))
+        .1 += 1;
+    }
+    let (seen, means) = (
+        Vec::from_iter(seen),
+        Vec::from_iter(terms.columns.iter().map(|it| mean(it))),
+    );
+    let shift = |row: usize| {
+        Vec::from_iter(
+            terms
+                .columns
+                .iter()
+                .zip(&means)
+                .map(|(it, mean)| it[row] - mean),
+        )
+    };
+    let point = |row: usize| {
+        (
+            sign * model.value(&shift(row)),
+            cost.map_or(0.0, |(model, mean)| mean + model.value(&shift(row))),
+        )
+    };
+    let points = Vec::from_iter(seen.iter().map(|it| point(it.1.0)));
+    let front = if cost.is_some() {
+        pareto_front(&points)
+    } else {
+        Vec::new()
+    };
+    let mut order = Vec::from_iter(0..seen.len());
+    order.sort_by(|&a, &b| points[b].0.total_cmp(&points[a].0));
+    let (level, level_error) = (
+        mean(&study.y.values),
+        (variance(&study.y.values) / study.rows() as f64).sqrt(),
+    );
+    let setup = |at: usize| {
+        let (codes, (row, n)) = &seen[at];
+        let change = model.contrast(&shift(*row));
+        let quality = tracewhy_stats::Estimate {
+            value: level + change.value,
+            se: change.se.hypot(level_error),
+            ..change
+        };
+        Setup {
+            levels: terms
+                .factors
+                .iter()
+                .zip(codes)
+                .map(|(it, &code)| format!("{}={}", it.name, it.levels[code]))
+                .collect(),
+            n: *n,
+            quality: quality.value,
+            interval: quality.interval(),
+            cost: cost.map(|_| points[at].1),
+            on_front: front.contains(&at),
+        }
+    };
+    // The best half of those kept, and an even spread of the rest.
+    let stride = seen.len().div_ceil(MOST_SETUPS / 2);
+    order
+        .into_iter()
+        .enumerate()
+        .filter(|(rank, at)| *rank < MOST_SETUPS / 2 || rank % stride == 0 || front.contains(at))
+        .map(|it| setup(it.1))
+        .collect()
+}

@@ -1,0 +1,252 @@
+//! The complete rows of the columns that a question names.
+
+use tracewhy_model::causal::Arm;
+
+use super::roles::Roles;
+use super::study::Study;
+use super::{EffectOptions, did};
+use crate::data::{Arms, Lookup, Variable, complete_rows};
+use crate::notes::{Result, listed, refuse, rows};
+
+pub(crate) struct Loaded {
+    /// The treatment still has its own values. The settings after the first are the last covariates.
+    pub study: Study,
+    /// Unless the treatment is a quantity.
+    pub arms: Option<Arms>,
+    pub counts: Vec<Arm>,
+    pub missing: usize,
+    /// Each setting as a category, and as it was given.
+    pub settings: Vec<[Variable; 2]>,
+}
+
+/// The known chance of treatment, from a number or a column.
+pub(crate) fn known_chances(lookup: &mut Lookup, given: &str) -> Result<Variable> {
+    let known = match given.parse::<f64>() {
+        Ok(chance) => Variable::numeric(
+            given,
+            vec![if chance.is_nan() { 0.0 } else { chance }; lookup.table.rows()],
+        ),
+        Err(_) => lookup.number(given)?,
+    };
+    match known.values.iter().find(|&&it| it <= 0.0 || it >= 1.0) {
+        Some(chance) => refuse(
+            format!("a chance of treatment must lie between 0 and 1, but `{given}` gives {chance}"),
+            "leave out the rows that could get one arm only",
+        ),
+        None => Ok(known),
+    }
+}
+
+/// Refuses a column that plays two parts.
+pub(crate) fn check_apart<'a>(variables: impl IntoIterator<Item = &'a Variable>) -> Result<()> {
+    let mut seen = std::collections::HashSet::new();
+    match variables.into_iter().find(|it| !seen.insert(&it.name)) {
+        Some(twice) => refuse(
+            format!("`{}` is named for two parts", twice.name),
+            "a column is only one of treatment, outcome, covariate, instrument and mediator",
+        ),
+        None => Ok(()),
+    }
+}
+
+pub(crate) fn check_varies(outcome: &Variable) -> Result<()> {
+    match outcome.values.first() {
+        Some(value) if outcome.has_at_most(1) => refuse(
+            format!(
+                "`{}` is {value} in every complete row, so there is nothing to explain",
+                outcome.name
+            ),
+            "name an outcome that varies",
+        ),
+        _ => Ok(()),
+    }
+}
+
+/// The complete rows, of which there must be some.
+pub(crate) fn usable_rows(variables: &[&Variable]) -> Result<Vec<usize>> {
+    let complete = complete_rows(variables);
+    if complete.len() < 4 {
+        let gapped = Vec::from_iter(
+            variables
+                .iter()
+                .filter(|it| it.values.iter().any(|it| it.is_nan()))
+                .map(|it| &it.name),
+        );
+        let hint = if gapped.is_empty() {
+            "add rows".to_owned()
+        } else {
+            format!("values are missing in {}", listed(gapped))
+        };
+        return refuse(
+            format!(
+                "the table has {} with every value, which is too few",
+                rows(complete.len())
+            ),
+            hint,
+        );
+    }
+    Ok(complete)
+}
+
+pub(super) fn load(lookup: &mut Lookup, options: &EffectOptions, roles: &Roles) -> Result<Loaded> {
+    let mut given = options
+        .treatments
+        .iter()
+        .map(|it| lookup.variable(it))
+        .collect::<Result<Vec<_>>>()?;
+    let mut study = Study::new(lookup.number(&options.outcome)?, given[0].clone());
+    study.x = lookup.variables(&roles.adjust)?;
+    study.via = lookup.variables(&[&roles.instruments[..], &roles.mediators].concat())?;
+    check_apart(
+        given
+            .iter()
+            .chain([&study.y])
+            .chain(&study.x)
+            .chain(&study.via),
+    )?;
+    let mut optional = |name: Option<&String>| name.map(|it| lookup.variable(it)).transpose();
+    let cluster =
+        optional(options.cluster.as_ref().or(options.unit.as_ref()))?.map(|it| it.as_category());
+    study.by = optional(options.by.as_ref())?;
+    study.fold = optional(
+        options
+            .folds
+            .as_ref()
+            .filter(|it| it.parse::<usize>().is_err()),
+    )?;
+    if let (Some(unit), Some(time)) = (
+        optional(options.unit.as_ref())?,
+        optional(options.time.as_ref())?,
+    ) {
+        let panel = [unit, did::periods(time, &mut lookup.notes)];
+        study.t = did::from_start_column(&study.t, &panel, &mut lookup.notes).unwrap_or(study.t);
+        study.panel = Some(panel);
+    }
+    study.known = options
+        .propensity
+        .as_ref()
+        .map(|it| known_chances(lookup, it))
+        .transpose()?;
+    study.cost = options
+        .cost
+        .as_ref()
+        .map(|it| lookup.number(it))
+        .transpose()?;
+    check_apart([&study.y, &study.t].into_iter().chain(&study.by))?;
+
+    let is_joint = given.len() > 1;
+    let is_named = options.control.is_some() || options.treated.is_some();
+    // Picking rows by a treatment that is confounded would undo an instrument or a front door.
+    let is_quantity = options.continuous
+        || !is_named && (!study.t.is_discrete() || !study.via.is_empty() || study.panel.is_some());
+    let is_quantity = is_quantity && !is_joint && !study.t.is_category() && !study.t.has_at_most(2);
+    if options.continuous && study.t.is_category() {
+        return refuse(
+            format!("`{}` is a category, so it has no slope", study.t.name),
+            "leave out --continuous",
+        );
+    } else if is_joint {
+        study.t = study.t.grouped();
+    }
+    let arms = (!is_quantity)
+        .then(|| {
+            Arms::of(
+                &study.t,
+                options.control.as_deref(),
+                options.treated.as_deref(),
+            )
+        })
+        .transpose()?;
+    let unassigned = study.t.values.iter().filter(|it| it.is_nan()).count();
+    let mut chosen = study.t.clone();
+    if let Some(Arms(arms)) = &arms {
+        chosen = chosen.with(Vec::from_iter(
+            chosen
+                .values
+                .iter()
+                .map(|it| if arms.contains(it) { *it } else { f64::NAN }),
+        ));
+        if arms.len() > 2 && (study.known.is_some() || study.panel.is_some())
+            || !study.via.is_empty() && !study.t.has_at_most(2)
+        {
+            return refuse(
+                format!(
+                    "`{}` has more than two arms, and this method takes two",
+                    study.t.name
+                ),
+                "name them with --control and --treated, or for an instrument or a front door make it yes and no",
+            );
+        }
+    }
+
+    let others = [&cluster, &study.by, &study.fold, &study.known, &study.cost]
+        .into_iter()
+        .flatten()
+        .chain(study.panel.iter().flatten());
+    let used = Vec::from_iter(
+        [&study.y, &chosen]
+            .into_iter()
+            .chain(&given[1..])
+            .chain(&study.x)
+            .chain(&study.via)
+            .chain(others),
+    );
+    let complete = usable_rows(&used)?;
+    let counts = arms
+        .as_ref()
+        .map(|it| it.count(&study.t, &study.y, &complete, &mut lookup.notes))
+        .transpose()?
+        .unwrap_or_default();
+    let missing =
+        chosen.values.iter().filter(|it| !it.is_nan()).count() + unassigned - complete.len();
+    if arms.is_none() && missing > 0 {
+        lookup.notes.warn(format!(
+            "rows with a missing value are left out: {missing} of {}",
+            study.rows()
+        ));
+    } else if unassigned > 0 {
+        lookup.notes.warn(format!(
+            "rows with no `{}` are left out: {unassigned}",
+            study.t.name
+        ));
+    }
+    study = study.take(&complete);
+    study.clusters = cluster.map(|it| it.take(&complete).as_category().codes());
+    check_varies(&study.y)?;
+
+    given.iter_mut().for_each(|it| *it = it.take(&complete));
+    let mut settings = Vec::new();
+    for (nth, given) in given
+        .into_iter()
+        .enumerate()
+        .filter(|_| is_joint || study.cost.is_some())
+    {
+        let grouped = if nth == 0 && arms.is_some() {
+            study.t.clone()
+        } else {
+            given.grouped()
+        };
+        let Arms(order) = arms
+            .clone()
+            .filter(|_| nth == 0)
+            .map_or_else(|| Arms::of(&grouped, None, None), Ok)?;
+        let codes = grouped
+            .values
+            .iter()
+            .map(|value| order.iter().position(|it| it == value).unwrap_or_default() as f64);
+        let setting = Variable {
+            name: given.name.clone(),
+            values: codes.collect(),
+            levels: order.iter().map(|&it| grouped.label(it)).collect(),
+        };
+        study.x.extend((nth > 0).then(|| setting.clone()));
+        settings.push([setting, given]);
+    }
+    Ok(Loaded {
+        study,
+        arms,
+        counts,
+        missing,
+        settings,
+    })
+}

@@ -1,0 +1,277 @@
+//! The effect of a treatment on an outcome.
+
+mod by;
+mod choose;
+mod did;
+mod dml;
+mod frontdoor;
+mod iv;
+mod joint;
+pub(crate) mod load;
+mod matching;
+mod options;
+pub(crate) mod overlap;
+pub(crate) mod propensity;
+mod refute;
+mod regress;
+mod roles;
+pub(crate) mod screen;
+mod sensitivity;
+mod stratify;
+pub(crate) mod study;
+mod weighting;
+pub(crate) mod wording;
+
+use tracewhy_model::causal::{Balance, Contrast, Effect, Method, Overlap, Target};
+use tracewhy_model::table::Table;
+
+use self::load::Loaded;
+pub use self::options::EffectOptions;
+use self::roles::Roles;
+use self::study::{Fit, Plan, Study};
+use crate::data::{Arms, Lookup, variance};
+use crate::notes::{Error, Notes, Result, correct, refuse};
+
+/// One arm against the control, or the slope of a quantity.
+struct Comparison {
+    name: String,
+    study: Study,
+    /// Chances of treatment, for a method that adjusts, and whether some are certain.
+    chances: Option<(Vec<f64>, bool)>,
+}
+
+impl Comparison {
+    fn all(loaded: &Loaded, options: &EffectOptions, notes: &mut Notes) -> Result<Vec<Self>> {
+        let whole = &loaded.study;
+        let pairs = match &loaded.arms {
+            None => vec![("one unit more".to_owned(), whole.clone())],
+            Some(Arms(arms)) => arms[1..]
+                .iter()
+                .map(|&it| {
+                    (
+                        format!("{} against {}", whole.t.label(it), whole.t.label(arms[0])),
+                        whole.between(arms[0], it),
+                    )
+                })
+                .collect(),
+        };
+        let screen = |(name, mut study): (String, Study)| {
+            screen::collinearity(&mut study, notes)?;
+            let adjusts = study.is_binary
+                && study.via.is_empty()
+                && study.panel.is_none()
+                && (!study.x.is_empty() || study.known.is_some());
+            let chances = adjusts
+                .then(|| screen::chances(&study, options.target.unwrap_or(Target::Ate)))
+                .transpose()?;
+            Ok(Self {
+                name,
+                study,
+                chances,
+            })
+        };
+        pairs.into_iter().map(screen).collect()
+    }
+
+    fn fit(&self, plan: &Plan) -> Result<(Fit, Option<Overlap>, Vec<Balance>)> {
+        let (study, mut fit) = (&self.study, self.study.fit(plan)?);
+        let (mut overlap, mut balance) = (None, Vec::new());
+        if let Some((screened, is_separated)) = &self.chances {
+            let chances = fit.chances.as_ref().unwrap_or(screened);
+            let implied = overlap::implied_weights(study, chances, plan.target);
+            let weights = fit.weights.as_ref().unwrap_or(&implied);
+            overlap = Some(Overlap {
+                clipped: fit.clipped,
+                ..overlap::overlap(study, chances, weights, plan.target, &mut fit.notes)
+            });
+            balance = overlap::balance(
+                study,
+                weights,
+                fit.weights.is_some().then_some(&mut fit.notes),
+            );
+            if *is_separated && plan.method != Method::Stratify {
+                fit.notes.caution("some kinds of rows occur in one arm only (separation), and for those the estimate rests on the model alone");
+            }
+        }
+        screen::thin_evidence(study, fit.exact.is_some(), &mut fit.notes)?;
+        if fit.estimate.se <= 1e-9 * variance(&study.y.values).sqrt() {
+            fit.notes.doubt(format!("`{}` is fitted exactly, so there is no error to measure; check that no column is made from it", study.y.name));
+        }
+        Ok((fit, overlap, balance))
+    }
+}
+
+/// Estimates an effect. `dag` holds the causes and effects of the options' DAG.
+pub fn effect(
+    table: &Table,
+    options: &EffectOptions,
+    dag: Option<&[[String; 2]]>,
+) -> std::result::Result<Effect, Error> {
+    if options.treatments.is_empty() {
+        return refuse("no treatment is named", "add --treatment");
+    }
+    let mut lookup = Lookup::new(table, &options.categorical)?;
+    for name in options
+        .treatments
+        .iter()
+        .chain([&options.outcome])
+        .filter(|_| dag.is_some())
+    {
+        lookup.variable(name)?;
+    }
+    let roles = roles::assign(&mut lookup, options, dag)?;
+    choose::check(options, &roles)?;
+    let loaded = load::load(&mut lookup, options, &roles)?;
+    let benchmark = options
+        .benchmark
+        .as_ref()
+        .map(|it| lookup.variable(it))
+        .transpose()?
+        .map(|it| it.name);
+    analyse(&loaded, options, roles, benchmark.as_deref(), lookup.notes)
+}
+
+fn analyse(
+    loaded: &Loaded,
+    options: &EffectOptions,
+    roles: Roles,
+    benchmark: Option<&str>,
+    mut notes: Notes,
+) -> Result<Effect> {
+    let comparisons = Comparison::all(loaded, options, &mut notes)?;
+    let (study, is_several) = (&comparisons[0].study, options.treatments.len() > 1);
+    // One method must serve every arm, so the most awkward one chooses it.
+    let is_separated = comparisons
+        .iter()
+        .any(|it| it.chances.as_ref().is_some_and(|it| it.1));
+    let smallest = comparisons
+        .iter()
+        .map(|it| &it.study)
+        .min_by_key(|it| it.rows())
+        .unwrap_or(study);
+    let (plan, reason) = choose::plan(smallest, options, &roles, is_separated)?;
+    let fits = comparisons
+        .iter()
+        .map(|it| it.fit(&plan))
+        .collect::<Result<Vec<_>>>()?;
+    let mut contrasts = Vec::new();
+    for (comparison, (fit, ..)) in comparisons.iter().zip(&fits) {
+        let prefix = if fits.len() > 1 {
+            format!("for {}, ", comparison.name)
+        } else {
+            String::new()
+        };
+        notes.extend(fit.notes.clone(), &prefix);
+        contrasts.push(Contrast {
+            name: comparison.name.clone(),
+            n: comparison.study.rows(),
+            effect: fit.shown(),
+        });
+    }
+    correct(contrasts.iter_mut().map(|it| &mut it.effect));
+    let (fit, overlap, balance) = fits[0].clone();
+
+    let names = |study: &Study| Vec::from_iter(study.x.iter().map(|it| it.name.clone()));
+    let is_setting = |name: &String| loaded.settings.iter().any(|it| it[0].name == *name);
+    let mut whole = loaded.study.clone();
+    whole.x.retain(|it| !is_setting(&it.name));
+    let joint = (!loaded.settings.is_empty())
+        .then(|| {
+            joint::joint(
+                &whole,
+                &loaded.settings,
+                &plan,
+                options.lower_is_better,
+                &mut notes,
+            )
+        })
+        .transpose()?;
+    if is_several && (options.refute || options.by.is_some()) {
+        notes.warn(format!(
+            "--by and --refute are for `{}` alone, with the other settings as covariates",
+            study.t.name
+        ));
+    }
+    let by = study
+        .by
+        .as_ref()
+        .map(|by| by::breakdown(study, by, &plan, &mut notes))
+        .transpose()?;
+    let sensitivity = if options.refute {
+        sensitivity::sensitivity(study, &fit, benchmark)?
+    } else {
+        None
+    };
+    let refutations = if options.refute {
+        refute::refute(study, &plan, &fit, options.draws, &mut notes)
+    } else {
+        Vec::new()
+    };
+    let bare = Study {
+        x: Vec::new(),
+        ..study.clone()
+    };
+    let raw = regress::fit(
+        &bare,
+        &Plan {
+            errors: None,
+            ..plan
+        },
+    )?
+    .shown();
+
+    let mut effect = Effect {
+        schema: "tracewhy.effect/1",
+        summary: String::new(),
+        treatment: study.t.name.clone(),
+        outcome: study.y.name.clone(),
+        comparison: contrasts[0].name.clone(),
+        method: plan.method,
+        learner: plan.learner,
+        target: plan.target,
+        reason,
+        assumption: wording::assumption(study, &plan),
+        effect: joint
+            .as_ref()
+            .filter(|_| is_several)
+            .map_or(contrasts[0].effect, |it| it.effects[0].effect),
+        n: loaded.study.rows(),
+        missing: loaded.missing,
+        clusters: loaded
+            .study
+            .clusters
+            .as_deref()
+            .map(tracewhy_stats::group_count),
+        reliable: notes.doubts.is_empty(),
+        raw,
+        adjusted_for: names(study)
+            .into_iter()
+            .filter(|it| !is_setting(it))
+            .collect(),
+        arms: loaded.counts.clone(),
+        contrasts: if contrasts.len() > 1 && !is_several {
+            contrasts
+        } else {
+            Vec::new()
+        },
+        balance,
+        overlap,
+        identification: roles.identification,
+        strata: fit.strata,
+        first_stage: fit.first_stage,
+        panel: fit.panel,
+        joint,
+        by,
+        refutations,
+        sensitivity,
+        warnings: Vec::new(),
+    };
+    let is_designed = !effect.adjusted_for.is_empty()
+        || effect.identification.is_some()
+        || study.known.is_some()
+        || !study.via.is_empty()
+        || study.panel.is_some();
+    effect.summary = notes.qualify(&wording::answer(&effect, is_designed));
+    effect.warnings = notes.finish();
+    Ok(effect)
+}

@@ -1,0 +1,158 @@
+//! Refits on data that is changed so that the right answer is known.
+
+use rand::RngExt;
+use rand::rngs::StdRng;
+use rayon::prelude::*;
+use tracewhy_model::causal::{Learner, Method, Refutation, Refuter};
+use tracewhy_stats::{group_sums, mean};
+
+use super::did;
+use super::study::{Fit, Plan, Study};
+use crate::data::{Numbers, Variable, random, rows_where, shuffled, sorted};
+use crate::notes::{ALPHA, Notes, figure};
+
+const SUBSET: f64 = 0.8;
+/// Draws that centre within this many standard errors pass, however tightly they lie.
+const NEGLIGIBLE: f64 = 0.25;
+
+pub(super) fn refute(
+    study: &Study,
+    plan: &Plan,
+    fit: &Fit,
+    draws: Option<usize>,
+    notes: &mut Notes,
+) -> Vec<Refutation> {
+    let draws = draws.unwrap_or(if plan.learner.is_some_and(|it| it != Learner::Linear) {
+        40
+    } else {
+        100
+    });
+    let refuters = Refuter::ALL
+        .iter()
+        .enumerate()
+        .filter_map(|(nth, &refuter)| {
+            let draw = |draw: usize| {
+                let mut random = random(plan.seed, 1 + nth + draw * Refuter::ALL.len());
+                let changed = match refuter {
+                    Refuter::Placebo => placebo(study, plan, &mut random),
+                    Refuter::RandomCause => random_cause(study, plan, &mut random),
+                    Refuter::Subset => subset(study, &mut random),
+                };
+                changed.point(&Plan {
+                    seed: random.random(),
+                    ..*plan
+                })
+            };
+            let estimates = sorted(
+                &(0..draws)
+                    .into_par_iter()
+                    .filter_map(draw)
+                    .collect::<Vec<_>>(),
+            );
+            if estimates.len() < draws {
+                notes.warn(format!(
+                    "{}: {} of {draws} refits gave no estimate",
+                    refuter.phrase().to_lowercase(),
+                    draws - estimates.len()
+                ));
+            }
+            let (count, expected) = (
+                estimates.len(),
+                if refuter == Refuter::Placebo {
+                    0.0
+                } else {
+                    fit.estimate.value
+                },
+            );
+            let last = count.checked_sub(1)?;
+            let tail = estimates
+                .partition_point(|&it| it <= expected)
+                .min(count - estimates.partition_point(|&it| it < expected));
+            let (mean, p_value) = (
+                mean(&estimates),
+                (2.0 * (1 + tail) as f64 / (1 + count) as f64).min(1.0),
+            );
+            let passed = p_value >= ALPHA
+                || (mean - expected).abs() <= NEGLIGIBLE * fit.estimate.se + 1e-9 * expected.abs();
+            if !passed {
+                notes.doubt(format!(
+                    "the {} refuter fails: its refits centre on {}, and not on {}",
+                    refuter.phrase().to_lowercase(),
+                    figure(mean),
+                    figure(expected)
+                ));
+            }
+            Some(Refutation {
+                refuter,
+                draws: count,
+                expected,
+                mean,
+                range: [estimates[last / 40], estimates[last - last / 40]],
+                p_value,
+                passed,
+            })
+        });
+    refuters.collect()
+}
+
+/// The treatment, dealt out anew in the units in which it was given.
+fn placebo(study: &Study, plan: &Plan, random: &mut StdRng) -> Study {
+    let mut changed = study.clone();
+    if let Some(panel) = &study.panel {
+        changed.t = study
+            .t
+            .with(did::reassigned(&study.t.values, panel, random));
+        return changed;
+    }
+    let mut donors = shuffled(study.rows(), random);
+    if let Some(clusters) = &study.clusters {
+        let mut firsts = vec![None; group_sums([], clusters).len()];
+        let is_whole = (0..study.rows()).all(|row| {
+            study.t.values[*firsts[clusters[row] as usize].get_or_insert(row)]
+                == study.t.values[row]
+        });
+        if is_whole {
+            let firsts_of = Vec::from_iter(firsts.iter().flatten().copied());
+            let mut dealt = shuffled(firsts_of.len(), random)
+                .into_iter()
+                .map(|it| firsts_of[it]);
+            let dealt = Vec::from_iter(
+                firsts
+                    .iter()
+                    .map(|it| it.and_then(|_| dealt.next()).unwrap_or_default()),
+            );
+            donors = clusters.iter().map(|&it| dealt[it as usize]).collect();
+        }
+    }
+    changed.t = study.t.take(&donors);
+    changed.known = study.known.as_ref().map(|it| it.take(&donors));
+    if plan.method == Method::Iv {
+        changed.via = crate::data::take_all(&study.via, &donors);
+    }
+    changed
+}
+
+fn random_cause(study: &Study, plan: &Plan, random: &mut StdRng) -> Study {
+    // Strata stay exact under a cause with two values.
+    let is_coin = plan.method == Method::Stratify;
+    let noise = (0..study.rows())
+        .map(|_| f64::from(random.random::<f32>()))
+        .map(|it| if is_coin { it.round() } else { it });
+    let mut changed = study.clone();
+    changed.x.push(Variable::numeric(
+        "the random cause",
+        noise.collect::<Numbers>(),
+    ));
+    changed
+}
+
+fn subset(study: &Study, random: &mut StdRng) -> Study {
+    let units = study
+        .clusters
+        .as_ref()
+        .map_or(study.rows(), |it| group_sums([], it).len());
+    let kept = Vec::from_iter((0..units).map(|_| random.random_bool(SUBSET)));
+    study.take(&rows_where(study.rows(), |row| {
+        kept[study.clusters.as_ref().map_or(row, |it| it[row] as usize)]
+    }))
+}

@@ -1,0 +1,194 @@
+//! The difference in means, and regression.
+
+use tracewhy_model::causal::Target;
+use tracewhy_stats::{Errors, Estimate, LinearFit, Logit, dot, least_squares, mean, within};
+
+use super::study::{Fit, Plan, Study};
+use crate::data::{Encoding, Numbers, Variable, by_row};
+use crate::notes::{Result, listed, refuse, shown};
+
+/// A category with more levels than this gets an intercept for each, in the place of columns.
+pub(super) const MANY_LEVELS: usize = 30;
+/// With fewer yeses or noes than this in an arm, the usual interval is too short.
+pub(super) const FEW_EVENTS: f64 = 10.0;
+
+/// Covariates as columns, but for the largest category.
+pub(super) struct Design {
+    pub columns: Vec<Numbers>,
+    /// Each column's place among the covariates.
+    pub owners: Vec<usize>,
+    /// The category that has no columns, and its codes.
+    pub absorbed: Option<(usize, Vec<u32>)>,
+}
+
+impl Design {
+    pub(super) fn of(x: &[Variable]) -> Result<Self> {
+        let largest = (0..x.len())
+            .max_by_key(|&it| x[it].levels.len())
+            .filter(|&it| x[it].levels.len() > MANY_LEVELS);
+        let places = Vec::from_iter((0..x.len()).filter(|&it| Some(it) != largest));
+        let rest = Vec::from_iter(places.iter().map(|&it| x[it].clone()));
+        Encoding::check(&rest)?;
+        let encoding = Encoding::of(&rest);
+        Ok(Self {
+            columns: encoding.apply(&rest),
+            owners: encoding.columns.iter().map(|it| places[it.0]).collect(),
+            absorbed: largest.map(|it| (it, x[it].codes())),
+        })
+    }
+
+    pub(super) fn groups(&self) -> Option<&[u32]> {
+        self.absorbed.as_ref().map(|it| &it.1[..])
+    }
+
+    /// The columns, and then `more`.
+    pub(super) fn and(&self, more: impl IntoIterator<Item = Numbers>) -> Vec<Numbers> {
+        self.columns.iter().cloned().chain(more).collect()
+    }
+
+    /// What the covariates leave of `values`.
+    pub(super) fn residuals(&self, values: &[f64]) -> Vec<f64> {
+        let columns = Vec::from_iter(self.columns.iter().map(|it| within(it, self.groups())));
+        let values = within(values, self.groups());
+        LinearFit::new(&columns, &values, None).residuals(&columns, &values)
+    }
+}
+
+pub(super) fn determined<T>(study: &Study) -> Result<T> {
+    refuse(
+        format!(
+            "`{}` is collinear with {}, so their effects cannot be told apart",
+            study.t.name,
+            listed(study.x.iter().map(|it| &it.name))
+        ),
+        "the data needs rows that are alike in those and differ in the treatment",
+    )
+}
+
+pub(super) fn slope(study: &Study) -> Option<f64> {
+    let design = Design::of(&study.x).ok()?;
+    let columns = design.and([study.t.values.clone()]);
+    let columns = Vec::from_iter(columns.iter().map(|it| within(it, design.groups())));
+    let fit = LinearFit::new(&columns, &within(&study.y.values, design.groups()), None);
+    let last = design.columns.len();
+    (!fit.factor.aliased().contains(&last)).then(|| fit.slopes[last])
+}
+
+pub(super) fn fit(study: &Study, plan: &Plan) -> Result<Fit> {
+    if plan.target == Target::Att && !study.x.is_empty() {
+        Encoding::check(&study.x)?;
+        let (value, influence, pull) = on_treated(
+            &Encoding::encode(&study.x),
+            &study.y.values,
+            &study.t.values,
+            None,
+        );
+        let mut fit = Fit::of(study.estimate(value, &influence, &pull));
+        fit.bias_scale = Some(super::weighting::bias_scale(study, &pull)?);
+        return Ok(fit);
+    }
+    let design = Design::of(&study.x)?;
+    let (columns, last) = (design.and([study.t.values.clone()]), design.columns.len());
+    // Without covariates, HC2 is Welch's error.
+    let errors = study.errors(
+        plan.errors,
+        if study.x.is_empty() {
+            Errors::Hc2
+        } else {
+            Errors::Hc1
+        },
+    );
+    let regression = least_squares(&columns, &study.y.values, design.groups(), errors)
+        .ok_or_else(|| study.too_few())?;
+    if regression.aliased().contains(&last) {
+        return determined(study);
+    }
+    let mut fit = Fit::of(regression.coefficient(last));
+    fit.bias_scale = Some(
+        dot(&regression.residuals, &regression.residuals).sqrt()
+            / regression.fit.factor.cell(last, last),
+    );
+    if study.is_binary
+        && study.x.is_empty()
+        && study.clusters.is_none()
+        && study.has_yes_no_outcome()
+    {
+        mend_for_few_events(study, &mut fit);
+    }
+    Ok(fit)
+}
+
+/// Adds a yes and a no to each arm (Agresti and Caffo, 2000).
+fn mend_for_few_events(study: &Study, fit: &mut Fit) {
+    let counts = study.arms().map(|rows| {
+        (
+            rows.iter().map(|&it| study.y.values[it]).sum::<f64>(),
+            rows.len() as f64,
+        )
+    });
+    if counts
+        .iter()
+        .any(|&(yes, all)| yes.min(all - yes) < FEW_EVENTS)
+    {
+        let [control, treated] = counts.map(|(yes, all)| ((yes + 1.0) / (all + 2.0), all + 2.0));
+        let se = [control, treated]
+            .iter()
+            .map(|(share, all)| share * (1.0 - share) / all)
+            .sum::<f64>()
+            .sqrt();
+        let mended = shown(Estimate {
+            value: treated.0 - control.0,
+            se,
+            freedom: study.rows() as f64 - 2.0,
+        });
+        let [low, high] = mended.interval;
+        fit.exact = Some((
+            [
+                low.clamp(-1.0, fit.estimate.value.max(-1.0)),
+                high.clamp(fit.estimate.value.min(1.0), 1.0),
+            ],
+            mended.p_value,
+        ));
+        fit.estimate.se = se;
+    }
+}
+
+/// The treated rows' mean of what a regression on the control rows leaves, with each row's influence
+/// and weight. With `odds`, the controls' weighted mean is taken off, which makes it doubly robust
+/// (Sant'Anna and Zhao, 2020).
+pub(super) fn on_treated(
+    columns: &[Numbers],
+    y: &[f64],
+    t: &[f64],
+    odds: Option<&Logit>,
+) -> (f64, Vec<f64>, Vec<f64>) {
+    let (rows, treated) = (y.len(), t.iter().sum::<f64>());
+    let control = by_row(rows, |row| 1.0 - t[row]);
+    let line = LinearFit::new(columns, y, Some(&control));
+    let rest = line.residuals(columns, y);
+    let weights = by_row(rows, |row| {
+        control[row] * odds.map_or(1.0, |it| it.chances[row] / (1.0 - it.chances[row]))
+    });
+    let total = mean(&weights) * rows as f64;
+    let means = [dot(&weights, &rest) / total, dot(t, &rest) / treated];
+    let signed = by_row(rows, |row| t[row] / treated - weights[row] / total);
+    let own = by_row(rows, |row| {
+        signed[row] * (rest[row] - means[t[row] as usize])
+    });
+    let through_line = line.pull(
+        columns,
+        &Vec::from_iter(columns.iter().map(|it| dot(it, &signed))),
+        rows,
+    );
+    let through_odds =
+        odds.map(|it| it.influence(columns, t, &by_row(rows, |row| own[row] * control[row])));
+    let influence = by_row(rows, |row| {
+        own[row] - through_line[row] * control[row] * rest[row]
+            + through_odds.as_ref().map_or(0.0, |it| it[row])
+    });
+    (
+        means[1] - means[0],
+        influence,
+        by_row(rows, |row| signed[row] - through_line[row] * control[row]),
+    )
+}

@@ -1,0 +1,168 @@
+//! Looks for what would make any estimate meaningless, before one is made.
+
+use tracewhy_model::causal::Target;
+use tracewhy_stats::{LinearFit, Logit, dot, group_count, group_sums, within};
+
+use super::propensity::{certain_rows, separation};
+use super::regress::{Design, FEW_EVENTS};
+use super::study::Study;
+use crate::data::{Variable, by_row, variance};
+use crate::notes::{Notes, Result, listed, percent, refuse};
+
+/// With fewer clusters than the first, intervals are a little short, and with fewer than the second they are guesses.
+const FEW_CLUSTERS: [usize; 2] = [30, 6];
+
+/// Drops constant covariates, and refuses one that the others determine, or a treatment that they do.
+pub(crate) fn collinearity(study: &mut Study, notes: &mut Notes) -> Result<()> {
+    for constant in study.x.extract_if(.., |it| it.has_at_most(1)) {
+        notes.warn(format!(
+            "`{}` has one value only, so it is left out",
+            constant.name
+        ));
+    }
+    let design = Design::of(&study.x)?;
+    let columns = design.and([study.t.values.clone()]);
+    let columns = Vec::from_iter(columns.iter().map(|it| within(it, design.groups())));
+    let aliased = LinearFit::new(&columns, &study.y.values, None)
+        .factor
+        .aliased();
+    if design
+        .groups()
+        .is_some_and(|it| group_count(it) == study.rows())
+        || columns.len() + 1 >= study.rows()
+    {
+        return Err(study.too_few());
+    }
+    let owner = |column: usize| design.owners.get(column).copied();
+    let is_whole = |&&column: &&usize| {
+        (0..columns.len()).all(|it| owner(it) != owner(column) || aliased.contains(&it))
+    };
+    let Some(&column) = aliased.iter().rfind(is_whole) else {
+        return Ok(());
+    };
+    let slopes = LinearFit::new(&columns[..column], &columns[column], None).slopes;
+    let matters = |&it: &usize| {
+        slopes[it].powi(2) * variance(&columns[it]) > 1e-12 * variance(&columns[column])
+    };
+    let mut partners = Vec::from_iter((0..column).filter(matters).map(|it| design.owners[it]));
+    partners.extend(
+        design
+            .absorbed
+            .as_ref()
+            .map(|it| it.0)
+            .filter(|_| slopes.iter().all(|&it| it == 0.0)),
+    );
+    partners.dedup();
+    let partners = listed(partners.into_iter().map(|it| &study.x[it].name));
+    match owner(column) {
+        Some(at) => refuse(
+            format!(
+                "`{}` is collinear with {partners}: it can be worked out from that exactly",
+                study.x[at].name
+            ),
+            "leave one of them out",
+        ),
+        None => refuse(
+            format!(
+                "`{}` is collinear with {partners}{}, so their effects cannot be told apart",
+                study.t.name,
+                if study.is_binary {
+                    " (perfect separation)"
+                } else {
+                    ""
+                }
+            ),
+            "the data needs rows that are alike in those and differ in the treatment",
+        ),
+    }
+}
+
+/// Chances of treatment for judging overlap, and whether some rows' arm is certain. Refuses if all rows' is.
+pub(crate) fn chances(study: &Study, target: Target) -> Result<(Vec<f64>, bool)> {
+    if let Some(known) = &study.known {
+        return Ok((known.values.to_vec(), false));
+    }
+    let (design, t) = (Design::of(&study.x)?, &study.t.values);
+    if design.absorbed.is_some() {
+        let rest = design.residuals(t);
+        return Ok((
+            by_row(t.len(), |row| (t[row] - rest[row]).clamp(0.0, 1.0)),
+            false,
+        ));
+    }
+    let logit = Logit::new(&design.columns, t, 0.0);
+    let certain = certain_rows(&logit);
+    if logit.is_separated
+        && logit
+            .chances
+            .iter()
+            .zip(&**t)
+            .all(|(chance, arm)| (chance - arm).abs() < 0.01)
+    {
+        return Err(separation(study, t.len()));
+    }
+    Ok((
+        logit.chances,
+        certain
+            .iter()
+            .any(|&row| target == Target::Ate || t[row] == 1.0),
+    ))
+}
+
+/// Says what else makes the interval less than it seems.
+pub(super) fn thin_evidence(study: &Study, is_mended: bool, notes: &mut Notes) -> Result<()> {
+    if let Some(clusters) = &study.clusters {
+        let count = group_count(clusters);
+        let in_arm = |arm| {
+            group_sums(study.t.indicator(arm).iter().copied(), clusters)
+                .iter()
+                .filter(|&&it| it > 0.0)
+                .count()
+        };
+        let fewest = if study.is_binary && study.panel.is_none() {
+            in_arm(0.0).min(in_arm(1.0))
+        } else {
+            count
+        };
+        if fewest < FEW_CLUSTERS[1] {
+            notes.doubt(format!("there are too few clusters for a clustered error: {count}, of which {fewest} in the smaller arm"));
+        } else if count < FEW_CLUSTERS[0] {
+            notes.caution(format!(
+                "there are few clusters ({count}), so the interval may be too short"
+            ));
+        }
+    }
+    if study.is_binary && study.has_yes_no_outcome() && !is_mended {
+        let fewest = |rows: &Vec<usize>| {
+            let yes: f64 = rows.iter().map(|&it| study.y.values[it]).sum();
+            yes.min(rows.len() as f64 - yes)
+        };
+        if study.arms().iter().any(|it| fewest(it) < FEW_EVENTS / 2.0) {
+            notes.caution(format!(
+                "an arm has fewer than {} successes or failures, so the interval is rough",
+                FEW_EVENTS / 2.0
+            ));
+        }
+    }
+    if !study.is_binary && !study.x.is_empty() {
+        let rest = Design::of(&study.x)?.residuals(&study.t.values);
+        let free = dot(&rest, &rest) / rest.len() as f64 / variance(&study.t.values);
+        if free < 0.02 {
+            notes.caution(format!(
+                "the covariates explain {} of `{}`, which leaves little to learn from",
+                percent(1.0 - free),
+                study.t.name
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// The variables without the one of this name.
+pub(super) fn without(variables: &[Variable], name: &str) -> Vec<Variable> {
+    variables
+        .iter()
+        .filter(|it| it.name != name)
+        .cloned()
+        .collect()
+}

@@ -1,0 +1,106 @@
+//! Inverse propensity weighting, alone and with a model of the outcome.
+
+use tracewhy_model::causal::{ErrorKind, Target};
+use tracewhy_stats::{LinearFit, dot, mean};
+
+use super::propensity::Propensity;
+use super::regress::Design;
+use super::study::{Fit, Plan, Study};
+use crate::data::{Encoding, by_row};
+use crate::learn::{CrossFit, Goal};
+use crate::notes::Result;
+
+/// Weights that add up to 1 in the treated arm, and to -1 in the control arm.
+pub(super) fn signed(study: &Study, weights: &[f64]) -> Vec<f64> {
+    let treated = dot(weights, &study.t.values);
+    let totals = [treated - weights.iter().sum::<f64>(), treated];
+    by_row(study.rows(), |row| {
+        weights[row] / totals[study.t.values[row] as usize]
+    })
+}
+
+/// The spread of the outcome's residuals times that of the weights (Chernozhukov and others, 2022).
+pub(super) fn bias_scale(study: &Study, pull: &[f64]) -> Result<f64> {
+    let mut design = Design::of(&study.x)?;
+    design.columns.push(study.t.values.clone());
+    let rest = design.residuals(&study.y.values);
+    Ok((dot(&rest, &rest) * dot(pull, pull)).sqrt())
+}
+
+/// Weights are normalised in each arm (Hájek, 1971).
+pub(super) fn ipw(study: &Study, plan: &Plan) -> Result<Fit> {
+    let (y, t, rows) = (&study.y.values, &study.t.values, study.rows());
+    let propensity = Propensity::of(study, plan, None)?;
+    let weights = propensity.weights(t, plan.target);
+    let pull = signed(study, &weights);
+    let means = study
+        .arms()
+        .map(|arm| arm.iter().map(|&row| pull[row].abs() * y[row]).sum::<f64>());
+    let terms = by_row(rows, |row| pull[row] * (y[row] - means[t[row] as usize]));
+    let mut influence = terms.clone();
+    if plan.errors != Some(ErrorKind::KnownWeights) {
+        propensity.allow_for_fitting(study, plan.target, &terms, &mut influence);
+        // A heavy row pulls its arm's mean towards itself, which hides some of its error.
+        influence
+            .iter_mut()
+            .zip(&pull)
+            .for_each(|(it, weight)| *it /= (1.0 - weight.abs()).max(0.1));
+    }
+    let mut fit = Fit::of(study.estimate(means[1] - means[0], &influence, &pull));
+    fit.bias_scale = Some(bias_scale(study, &pull)?);
+    Ok(propensity.describe(fit, weights))
+}
+
+/// Robins, Rotnitzky and Zhao (1994). With a learner, every model is cross-fitted.
+pub(super) fn aipw(study: &Study, plan: &Plan) -> Result<Fit> {
+    let (y, t, rows) = (&study.y.values, &study.t.values, study.rows());
+    Encoding::check(&study.x)?;
+    let folds = plan.learner.map(|_| study.folds(plan)).transpose()?;
+    let cross = plan
+        .learner
+        .zip(folds.as_deref())
+        .map(|(learner, folds)| CrossFit {
+            learner,
+            x: &study.x,
+            folds,
+            seed: plan.seed,
+        });
+    let propensity = Propensity::of(study, plan, cross.as_ref())?;
+    let predicted = [0.0, 1.0].map(|arm| match &cross {
+        Some(cross) => cross.predict(y, Goal::Mean, |row| t[row] == arm),
+        None => {
+            let columns = Encoding::encode(&study.x);
+            LinearFit::new(&columns, y, Some(&study.t.indicator(arm))).predict(&columns, rows)
+        }
+    });
+    let weights = propensity.weights(t, plan.target);
+    let counts = by_row(rows, |row| {
+        if plan.target == Target::Ate {
+            1.0
+        } else {
+            t[row]
+        }
+    });
+    let total = mean(&counts) * rows as f64;
+    let pull = by_row(rows, |row| (2.0 * t[row] - 1.0) * weights[row] / total);
+    let rest = by_row(rows, |row| y[row] - predicted[t[row] as usize][row]);
+    let scores = by_row(rows, |row| {
+        counts[row] * (predicted[1][row] - predicted[0][row]) / total + pull[row] * rest[row]
+    });
+    let value = scores.iter().sum::<f64>();
+    let influence = by_row(rows, |row| scores[row] - value * counts[row] / total);
+    let mut fit = Fit::of(study.estimate(value, &influence, &pull));
+    fit.bias_scale = Some((dot(&rest, &rest) * dot(&pull, &pull)).sqrt());
+    let fitted = Encoding::of(&study.x).columns.len() + 1;
+    if cross.is_none()
+        && study
+            .arms()
+            .iter()
+            .any(|it| it.len() < ROWS_A_PARAMETER * fitted)
+    {
+        fit.notes.doubt("an arm has too few rows for a regression of its own, so the interval is too short; --method ols needs fewer");
+    }
+    Ok(propensity.describe(fit, weights))
+}
+
+const ROWS_A_PARAMETER: usize = 5;

@@ -1,0 +1,155 @@
+//! An effect in a sentence, and what it rests on.
+
+use tracewhy_model::Notation::Plain;
+use tracewhy_model::causal::{Effect, Estimate, Joint, Method, Target};
+
+use super::study::{Plan, Study};
+use crate::notes::{ALPHA, figure, listed};
+
+pub(crate) fn no_confounding(study: &Study) -> String {
+    let (t, y) = (&study.t.name, &study.y.name);
+    match &study.x[..] {
+        _ if study.known.is_some() => {
+            format!("`{t}` was assigned at random, with the chances given")
+        }
+        [] => format!(
+            "`{t}` was assigned at random, or as good as; if not, this is an association and no more"
+        ),
+        x => format!(
+            "nothing but {} affects both `{t}` and `{y}`, and `{t}` affects none of those",
+            listed(x.iter().map(|it| &it.name))
+        ),
+    }
+}
+
+pub(super) fn assumption(study: &Study, plan: &Plan) -> String {
+    let (t, y, via) = (
+        &study.t.name,
+        &study.y.name,
+        listed(study.via.iter().map(|it| &it.name)),
+    );
+    let model = match plan.method {
+        Method::Iv => {
+            return format!(
+                "{via} is as good as random, and reaches `{y}` only through `{t}`; the effect is that on the rows whose `{t}` it moves"
+            );
+        }
+        Method::Frontdoor => {
+            return format!(
+                "all of the effect passes through {via}, and what confounds `{t}` and `{y}` does not act on that"
+            );
+        }
+        Method::Did => {
+            return format!(
+                "without the treatment, `{y}` would have moved alike in treated and untreated units, and no unit reacts before its start"
+            );
+        }
+        Method::Twfe => {
+            return format!(
+                "without the treatment, `{y}` would have moved alike in all units, and the effect is the same in all units and periods"
+            );
+        }
+        _ if study.x.is_empty() || study.known.is_some() => "",
+        Method::Ols => "; the covariates act in straight lines",
+        Method::Psm | Method::Ipw => "; the chance of treatment follows a logit",
+        Method::Dml if plan.target == Target::Ate => {
+            "; rows whose treatment is hard to predict weigh more"
+        }
+        Method::Aipw if plan.learner.is_none() => {
+            "; the logit of the treatment or the regression of the outcome is right"
+        }
+        _ => "",
+    };
+    no_confounding(study) + model
+}
+
+fn finding(subject: &str, outcome: &str, effect: &Estimate, is_adjusted: bool) -> String {
+    let [low, high] = effect.interval.map(|it| Plain.signed(it));
+    let (size, is_up) = (figure(effect.estimate.abs()), effect.estimate > 0.0);
+    match (effect.p_value < ALPHA, is_adjusted) {
+        (false, _) => format!(
+            "The data cannot tell whether {subject} changes `{outcome}`: {} (95% interval {low} to {high}).",
+            Plain.signed(effect.estimate)
+        ),
+        (true, true) => format!(
+            "{subject} {} `{outcome}` by {size} (95% interval {low} to {high}).",
+            if is_up { "raises" } else { "lowers" }
+        ),
+        (true, false) => format!(
+            "{subject} goes with {size} {} `{outcome}` (95% interval {low} to {high}), which is its effect if it was assigned at random.",
+            if is_up { "more" } else { "less" }
+        ),
+    }
+}
+
+/// `is_designed` says that something other than chance alone is relied on to identify the effect.
+pub(super) fn answer(effect: &Effect, is_designed: bool) -> String {
+    let subject = |comparison: &str| format!("`{}` ({comparison})", effect.treatment);
+    let joint = effect
+        .joint
+        .as_ref()
+        .filter(|it| it.effects.iter().any(|it| it.treatment != effect.treatment));
+    let mut sentences = match joint {
+        Some(joint) => several(joint, &effect.outcome, is_designed),
+        None => vec![finding(
+            &subject(&effect.comparison),
+            &effect.outcome,
+            &effect.effect,
+            is_designed,
+        )],
+    };
+    if let (None, [_, others @ ..]) = (joint, &effect.contrasts[..]) {
+        let clear = Vec::from_iter(
+            others
+                .iter()
+                .filter(|it| it.effect.p_value < ALPHA)
+                .map(|it| format!("{} {}", it.name, Plain.signed(it.effect.estimate))),
+        );
+        sentences.push(if clear.is_empty() {
+            "No other arm differs clearly from the control.".to_owned()
+        } else {
+            format!("Also clear: {}.", listed(clear))
+        });
+    }
+    sentences.extend(effect.by.as_ref().map(|it| it.summary.clone()));
+    sentences.join(" ")
+}
+
+fn several(joint: &Joint, outcome: &str, is_designed: bool) -> Vec<String> {
+    let mut clear = Vec::from_iter(joint.effects.iter().filter(|it| it.effect.p_value < ALPHA));
+    clear.sort_by(|a, b| b.effect.estimate.abs().total_cmp(&a.effect.estimate.abs()));
+    let mut seen = std::collections::HashSet::new();
+    clear.retain(|it| seen.insert(&it.treatment));
+    let sizes = Vec::from_iter(clear.iter().take(4).map(|it| {
+        format!(
+            "{}={} ({})",
+            it.treatment,
+            it.level,
+            Plain.signed(it.effect.estimate)
+        )
+    }));
+    let mut sentences = vec![match (&sizes[..], is_designed) {
+        ([], _) => format!("The data shows no clear effect of any setting on `{outcome}`."),
+        (_, true) => format!("`{outcome}` moves most with {}.", sizes.join(", ")),
+        (_, false) => format!(
+            "If the settings were assigned at random, `{outcome}` moves most with {}.",
+            sizes.join(", ")
+        ),
+    }];
+    let interacting = joint
+        .interactions
+        .first()
+        .filter(|it| it.effect.p_value < ALPHA);
+    sentences.extend(interacting.map(|it| format!("{} interact.", listed(&it.treatments))));
+    let slowing = Vec::from_iter(
+        joint
+            .returns
+            .iter()
+            .filter(|it| it.diminishing)
+            .map(|it| &it.treatment),
+    );
+    sentences.extend(
+        (!slowing.is_empty()).then(|| format!("Returns diminish for {}.", listed(slowing))),
+    );
+    sentences
+}

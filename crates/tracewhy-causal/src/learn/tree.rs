@@ -1,0 +1,98 @@
+//! Regression trees.
+
+use crate::data::Variable;
+
+/// What sends a row to the left. A missing value goes to the right.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Test {
+    AtMost(f64),
+    Is(f64),
+}
+
+impl Test {
+    #[inline]
+    pub(crate) fn passes(self, value: f64) -> bool {
+        match self {
+            Self::AtMost(most) => value <= most,
+            Self::Is(level) => value == level,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Node {
+    /// The variable, its test, and the left and the right child. A leaf has none.
+    pub split: Option<(usize, Test, [usize; 2])>,
+    pub value: f64,
+    /// How many rows reached it in training.
+    pub cover: f64,
+}
+
+impl Node {
+    pub(crate) fn leaf(value: f64, cover: usize) -> Self {
+        Self {
+            split: None,
+            value,
+            cover: cover as f64,
+        }
+    }
+}
+
+/// The root is first.
+#[derive(Debug, Clone)]
+pub(crate) struct Tree(pub Vec<Node>);
+
+/// The tests on the way to a node: each one's variable, whether it is passed, and the share of rows that go that way.
+pub(crate) type Route = Vec<(usize, Test, bool, f64)>;
+
+impl Tree {
+    #[inline]
+    pub(crate) fn leaf_of(&self, x: &[Variable], row: usize) -> usize {
+        let mut at = 0;
+        while let Some((variable, test, children)) = self.0[at].split {
+            at = children[usize::from(!test.passes(x[variable].values[row]))];
+        }
+        at
+    }
+
+    /// Each leaf, from the left, with the way to it.
+    pub(crate) fn routes(&self) -> Vec<(usize, Route)> {
+        let (mut leaves, mut open) = (Vec::new(), vec![(0, Route::new())]);
+        while let Some((at, route)) = open.pop() {
+            let Some((variable, test, children)) = self.0[at].split else {
+                leaves.push((at, route));
+                continue;
+            };
+            for side in [1, 0] {
+                let share = self.0[children[side]].cover / self.0[at].cover;
+                open.push((
+                    children[side],
+                    [&route[..], &[(variable, test, side == 0, share)]].concat(),
+                ));
+            }
+        }
+        leaves
+    }
+}
+
+/// A sum of trees.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Ensemble {
+    pub base: f64,
+    pub trees: Vec<Tree>,
+}
+
+impl Ensemble {
+    pub(crate) fn add_to(&self, x: &[Variable], sums: &mut [f64]) {
+        /// Rows that stay in cache while every tree sees them.
+        const BLOCK: usize = 512;
+        for (block, sums) in sums.chunks_mut(BLOCK).enumerate() {
+            sums.iter_mut().for_each(|it| *it += self.base);
+            for tree in &self.trees {
+                for (row, sum) in (block * BLOCK..).zip(&mut *sums) {
+                    *sum += tree.0[tree.leaf_of(x, row)].value;
+                }
+            }
+        }
+    }
+}

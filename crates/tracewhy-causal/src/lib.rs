@@ -1,0 +1,22 @@
+//! Causal graphs, estimators, refuters, uplift, Shapley values, path credit and discovery.
+//!
+//! Each command is a function from a [`Table`](tracewhy_model::table::Table) to a result. Rows are
+//! first put in an order that depends on their content alone, so the order of a file cannot matter.
+
+mod dag;
+mod data;
+mod discover;
+mod effect;
+mod learn;
+mod notes;
+mod paths;
+mod shap;
+mod uplift;
+
+pub use data::{columns_of, nearest};
+pub use discover::{DiscoverOptions, discover};
+pub use effect::{EffectOptions, effect};
+pub use notes::Error;
+pub use paths::{PathsOptions, paths};
+pub use shap::{ShapOptions, shap};
+pub use uplift::{UpliftOptions, uplift};
