@@ -6,6 +6,7 @@
 
 mod agents;
 mod blame;
+mod causal;
 mod comparison;
 mod experiment;
 mod grade;
@@ -20,6 +21,10 @@ mod text;
 mod words;
 mod workflow;
 
+pub use causal::{
+    Sheet, discovery_sheet, effect_sheet, paths_sheet, shap_csv, shap_sheet, uplift_csv,
+    uplift_sheet,
+};
 pub use comparison::comparison;
 pub use html::experiment::experiment_html;
 pub use html::grade::grade_html;

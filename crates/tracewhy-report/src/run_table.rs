@@ -124,7 +124,7 @@ fn known(value: Option<impl ToString>) -> String {
     value.map_or(String::new(), |value| value.to_string())
 }
 
-fn text(text: &str) -> String {
+pub(crate) fn text(text: &str) -> String {
     let text = plain(text);
     let is_number = text.parse().is_ok_and(f64::is_finite);
     match text.trim_start().starts_with(FORMULA_STARTS) && !is_number {

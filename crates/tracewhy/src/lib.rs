@@ -72,6 +72,7 @@
 //! ```
 
 mod blame;
+pub mod causal;
 mod claim;
 #[doc(hidden)]
 pub mod cli;

@@ -22,29 +22,29 @@ const WIDEST: f64 = 1300.0;
 const SMALLEST_SCALE: f64 = 0.65;
 
 #[derive(Clone, Serialize)]
-pub(super) struct Node {
-    pub(super) name: String,
+pub(crate) struct Node {
+    pub(crate) name: String,
     /// Lines under the name.
-    pub(super) notes: Vec<String>,
+    pub(crate) notes: Vec<String>,
     /// Its class in the style sheet.
-    pub(super) class: &'static str,
+    pub(crate) class: &'static str,
     /// The id of the part of the page that it links to.
-    pub(super) anchor: Option<String>,
+    pub(crate) anchor: Option<String>,
 }
 
 #[derive(Clone, Serialize)]
-pub(super) struct Edge {
+pub(crate) struct Edge {
     /// Positions in the list of nodes.
-    pub(super) ends: (usize, usize),
+    pub(crate) ends: (usize, usize),
     /// The id of the part of the page that it links to.
-    pub(super) anchor: String,
+    pub(crate) anchor: String,
     /// Its class in the style sheet.
-    pub(super) class: &'static str,
+    pub(crate) class: &'static str,
 }
 
 /// One graph, drawn for both shapes of screen.
 #[derive(Serialize)]
-pub(super) struct Graph {
+pub(crate) struct Graph {
     /// For wide screens, if it fits them.
     across: Option<Drawing>,
     down: Drawing,
@@ -80,7 +80,7 @@ struct EdgeShape {
 
 impl Graph {
     /// Gives `None` if there is nothing to draw or it cannot be laid out.
-    pub(super) fn draw(nodes: &[Node], edges: &[Edge]) -> Option<Self> {
+    pub(crate) fn draw(nodes: &[Node], edges: &[Edge]) -> Option<Self> {
         let Self { down, .. } = Self::draw_down(nodes, edges)?;
         let across = draw(nodes, edges, Direction::Across)
             .filter(|across| across.width <= WIDEST.max(down.width));
@@ -88,7 +88,7 @@ impl Graph {
     }
 
     /// The same from top to bottom only, for graphs that stand side by side.
-    pub(super) fn draw_down(nodes: &[Node], edges: &[Edge]) -> Option<Self> {
+    pub(crate) fn draw_down(nodes: &[Node], edges: &[Edge]) -> Option<Self> {
         if nodes.is_empty() {
             return None;
         }

@@ -11,11 +11,12 @@ mod diff;
 pub(crate) mod experiment;
 mod explain;
 pub(crate) mod grade;
-mod graph;
+pub(crate) mod graph;
 mod label;
 mod layout;
 pub(crate) mod plot;
 mod propagation;
+mod sheet;
 mod shell;
 
 pub use blame::blame_html;

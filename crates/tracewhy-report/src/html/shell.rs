@@ -11,6 +11,7 @@ use crate::plain;
 const TEMPLATES: &[(&str, &str)] = &[
     ("chart.html", include_str!("../../templates/chart.html")),
     ("chart.css", include_str!("../../templates/chart.css")),
+    ("sheet.html", include_str!("../../templates/sheet.html")),
     ("parts.html", include_str!("../../templates/parts.html")),
     (
         "experiment.html",

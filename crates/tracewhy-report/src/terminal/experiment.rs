@@ -27,7 +27,7 @@ pub fn experiment_text(report: &Report, width: usize) -> String {
     {
         let more = grid.cut(rows);
         screen.gap();
-        screen.whole_grid(&grid);
+        screen.wide_grid(&grid, SUMMARY_COLUMNS);
         more.iter().for_each(|it| screen.line(it));
     }
     screen.gap();

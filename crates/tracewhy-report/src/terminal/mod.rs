@@ -8,6 +8,7 @@ pub(crate) mod grade;
 pub(crate) mod rca;
 pub(crate) mod score;
 mod screen;
+mod sheet;
 mod workflow;
 
 use tracewhy_model::{Explanation, Hop, RootCause};

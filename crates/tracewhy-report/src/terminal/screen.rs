@@ -77,17 +77,13 @@ impl Screen {
 
     /// A table or, where that does not fit, a paragraph for each row.
     pub(super) fn grid(&mut self, grid: &Grid) {
-        self.table(grid, CELL_COLUMNS);
+        self.wide_grid(grid, CELL_COLUMNS);
     }
 
-    /// The same, where the names of rows may differ only at their ends.
-    pub(super) fn whole_grid(&mut self, grid: &Grid) {
-        self.table(grid, self.longest);
-    }
-
-    fn table(&mut self, grid: &Grid, widest: usize) {
+    /// The same with cells of up to `columns`.
+    pub(super) fn wide_grid(&mut self, grid: &Grid, columns: usize) {
         let header = grid.header.iter().map(|&name| name.to_owned()).collect();
-        let cells = |cells: &[String]| cells.iter().map(|it| shorten(it, widest)).collect();
+        let cells = |cells: &[String]| cells.iter().map(|it| shorten(it, columns)).collect();
         let rows = grid.rows.iter().map(|row| cells(&row.cells));
         let rows: Vec<Vec<String>> = [header].into_iter().chain(rows).collect();
         let mut widths = vec![0; grid.header.len()];

@@ -41,6 +41,9 @@ pub(crate) enum Command {
   tracewhy blame run.json --repair --llm http://localhost:8080/v1 --model NAME
   tracewhy blame --compare")]
     Blame(crate::cli::blame::Blame),
+    /// Estimate what a setting really caused, from a table or from agent runs
+    #[command(subcommand)]
+    Causal(Box<crate::cli::causal::Causal>),
     /// Put OpenTelemetry traces, metrics and logs on disk, for the other commands to read
     Record(crate::cli::record::Record),
     /// Turn fault injections into verified paths, and those into a root-cause benchmark

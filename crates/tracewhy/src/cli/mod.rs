@@ -5,6 +5,7 @@
 mod answer;
 mod args;
 mod blame;
+mod causal;
 mod experiment;
 mod explain;
 mod llm;
@@ -106,6 +107,7 @@ impl Command {
             } => explain::sql(&reading, &query, json),
             Self::Blame(blame) => blame.run(host),
             Self::Workflow(workflow) => workflow.run(),
+            Self::Causal(causal) => causal.run(),
             Self::Experiment(experiment) => experiment.run(host),
             Self::Rca(rca) => rca.run(host),
             Self::Record(_) | Self::Mcp { .. } | Self::Completions { .. } => Err(Failure::usage(

@@ -1,0 +1,166 @@
+//! The arrows of a DAG, from a line of text, DOT, Mermaid or a table of causes and effects.
+
+use std::path::Path;
+
+use tracewhy_model::table::{Table, Values};
+use tracewhy_model::workflow::{Node, Step, Workflow};
+
+use crate::Error;
+
+type Edges = Vec<[String; 2]>;
+
+const HINT: &str = "write arrows as 'a -> b; b -> c', with 'a <-> b' for a hidden common cause, or name a DOT or Mermaid file";
+const HEADERS: [&str; 4] = ["digraph", "strict digraph", "graph", "flowchart"];
+
+fn flawed(what: String) -> Error {
+    Error::bad_input(format!("--dag: {what}"), HINT)
+}
+
+/// `given` is the DAG itself if it has an arrow, and else the path of a file.
+pub(super) fn read(given: &str, table: &Table) -> Result<Edges, Error> {
+    let has_arrow = |text: &str| {
+        ["->", "<-", "→", "←", "==>"]
+            .iter()
+            .any(|it| text.contains(it))
+    };
+    let text = if has_arrow(given) || given.contains(' ') && !Path::new(given).exists() {
+        given.to_owned()
+    } else {
+        super::read_text(Path::new(given))?
+    };
+    let is_header = |line: &str| {
+        let rests = HEADERS
+            .iter()
+            .filter_map(|it| line.trim_start().strip_prefix(it));
+        line.starts_with("```")
+            || rests.into_iter().any(|rest| {
+                !rest.starts_with(|it: char| it.is_alphanumeric() || it == '_')
+                    && !rest.trim_start().starts_with(['-', '<'])
+            })
+    };
+    let edges = match () {
+        () if text.lines().any(is_header) => {
+            let drawn = tracewhy_ingest::parse_workflow(&text)
+                .map_err(|it| flawed(it.to_string().replacen("the workflow", "the graph", 1)));
+            of_drawing(&drawn?, table)?
+        }
+        () if has_arrow(&text) || text == given => inline(&text)?,
+        () => of_table(text)?,
+    };
+    if edges.is_empty() {
+        Err(flawed("it has no arrows".to_owned()))
+    } else {
+        Ok(edges)
+    }
+}
+
+fn confounded(a: &str, b: &str) -> [[String; 2]; 2] {
+    let cause = format!("({} ↔ {})", a.min(b), a.max(b));
+    [a, b].map(|it| [cause.clone(), it.to_owned()])
+}
+
+/// Chains of `->`, `<-` and `<->`, parted by semicolons, commas or lines.
+fn inline(text: &str) -> Result<Edges, Error> {
+    let spellings = [
+        ("<-->", "↔"),
+        ("<->", "↔"),
+        ("-->", "→"),
+        ("->", "→"),
+        ("<--", "←"),
+        ("<-", "←"),
+    ];
+    let text = spellings
+        .iter()
+        .fold(text.to_owned(), |text, (written, arrow)| {
+            text.replace(written, arrow)
+        });
+    let (is_arrow, mut edges) = (|it: char| "→←↔".contains(it), Edges::new());
+    for chain in text
+        .lines()
+        .filter(|it| !it.trim_start().starts_with('#'))
+        .flat_map(|it| it.split([';', ',']))
+        .map(str::trim)
+        .filter(|it| !it.is_empty())
+    {
+        let names = Vec::from_iter(
+            chain
+                .split(is_arrow)
+                .map(|it| it.trim().trim_matches(['"', '`', '\''])),
+        );
+        if names.len() < 2 || names.iter().any(|it| it.is_empty() || it.contains("--")) {
+            return Err(flawed(format!(
+                "`{chain}` is not an arrow between two names"
+            )));
+        }
+        for (arrow, pair) in chain.matches(is_arrow).zip(names.windows(2)) {
+            match arrow {
+                "→" => edges.push([pair[0], pair[1]].map(str::to_owned)),
+                "←" => edges.push([pair[1], pair[0]].map(str::to_owned)),
+                _ => edges.extend(confounded(pair[0], pair[1])),
+            }
+        }
+    }
+    Ok(edges)
+}
+
+/// A node goes by its label, unless only its id is a column.
+fn of_drawing(graph: &Workflow, table: &Table) -> Result<Edges, Error> {
+    let name = |node| match node {
+        Node::Step(at) => {
+            let Step { text, key, .. } = &graph.steps[at];
+            if table.column(text).is_none() && table.column(key).is_some() {
+                key
+            } else {
+                &**text
+            }
+        }
+        Node::Start => "start",
+        Node::End => "end",
+    };
+    let mut edges = Edges::new();
+    for edge in &graph.edges {
+        let (from, to, marks) = (
+            name(edge.from),
+            name(edge.to),
+            edge.label.as_deref().unwrap_or_default(),
+        );
+        let has = |any: &[&str]| any.iter().any(|it| marks.contains(it));
+        match () {
+            () if has(&["dir=both"]) => edges.extend(confounded(from, to)),
+            () if has(&["(no arrow)", "dir=none"]) => {
+                return Err(flawed(format!(
+                    "the line between `{from}` and `{to}` has no direction"
+                )));
+            }
+            () if has(&["dir=back"]) => edges.push([to, from].map(str::to_owned)),
+            () => edges.push([from, to].map(str::to_owned)),
+        }
+    }
+    Ok(edges)
+}
+
+/// A header, and then a cause and its effect in each row.
+fn of_table(text: String) -> Result<Edges, Error> {
+    let not_one = || {
+        flawed(
+            "the file has no arrows, and is no table with the columns `cause` and `effect`"
+                .to_owned(),
+        )
+    };
+    let table = tracewhy_ingest::parse_table(text).map_err(|_| not_one())?;
+    let names = |choices: [&str; 3]| match choices
+        .iter()
+        .find_map(|it| table.column(it))
+        .map(|it| &it.values)
+    {
+        Some(Values::Labels { levels, codes }) => codes
+            .iter()
+            .map(|&it| Some(levels[it? as usize].clone()))
+            .collect::<Option<Vec<_>>>(),
+        _ => None,
+    };
+    let (causes, effects) = names(["cause", "from", "source"])
+        .zip(names(["effect", "to", "target"]))
+        .ok_or_else(not_one)?;
+    Ok(causes.into_iter().zip(effects).map(Into::into).collect())
+}

@@ -1,0 +1,155 @@
+//! What a setting really caused, from a table or from agent runs.
+//!
+//! ```
+//! use tracewhy::causal::{self, Data, EffectOptions};
+//!
+//! let data = Data::new([concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/causal/temperature.csv")]);
+//! let mut options = EffectOptions::new("temperature", "consistency");
+//! options.adjust = vec!["query_type".to_owned()];
+//! let effect = causal::effect(&data, &options)?;
+//! // Most of the raw difference comes from the kinds of query that each arm got.
+//! assert!(effect.effect.estimate.abs() < effect.raw.estimate.abs() / 2.0);
+//! # Ok::<(), tracewhy::Error>(())
+//! ```
+
+mod dag;
+mod data;
+mod runs;
+
+use std::path::Path;
+
+pub use data::Data;
+pub use tracewhy_causal::{
+    DiscoverOptions, EffectOptions, PathsOptions, ShapOptions, UpliftOptions,
+};
+pub use tracewhy_model::causal::*;
+
+use self::data::Loaded;
+use crate::Error;
+
+/// The largest DAG or model that is read.
+const MOST_BYTES: u64 = 256 << 20;
+
+/// Estimates the effect of one or more treatments on an outcome.
+pub fn effect(data: &Data, options: &EffectOptions) -> Result<Effect, Error> {
+    let lists = [
+        &options.treatments,
+        &options.adjust,
+        &options.instruments,
+        &options.mediators,
+    ];
+    let single = [
+        &options.cluster,
+        &options.by,
+        &options.cost,
+        &options.unit,
+        &options.time,
+    ];
+    let mut loaded = Loaded::read(
+        data,
+        lists
+            .into_iter()
+            .flatten()
+            .chain([&options.outcome])
+            .chain(single.into_iter().flatten()),
+    )?;
+    let mut options = options.clone();
+    if options.cluster.is_none()
+        && options.unit.is_none()
+        && options
+            .errors
+            .is_none_or(|it| it == ErrorKind::KnownWeights)
+    {
+        options.cluster = loaded.repeated_task();
+    }
+    let dag = options
+        .dag
+        .as_deref()
+        .map(|it| dag::read(it, &loaded.table))
+        .transpose()?;
+    tracewhy_causal::effect(&loaded.table, &options, dag.as_deref()).map_err(|it| data.refusal(it))
+}
+
+/// Finds who gains from a treatment and who is harmed, and a rule for whom to treat.
+pub fn uplift(data: &Data, options: &UpliftOptions) -> Result<Uplift, Error> {
+    let mut loaded = Loaded::read(
+        data,
+        [&options.treatment, &options.outcome]
+            .into_iter()
+            .chain(&options.features)
+            .chain(&options.score),
+    )?;
+    let mut options = options.clone();
+    options.cluster = options.cluster.or_else(|| loaded.repeated_task());
+    tracewhy_causal::uplift(&loaded.table, &options).map_err(|it| data.refusal(it))
+}
+
+/// Fits a predictor of a column, and shares out its predictions among the features.
+pub fn shap(data: &Data, options: &ShapOptions) -> Result<Shap, Error> {
+    let parse = |path: &Path| {
+        let flawed = |cause| {
+            Error::bad_input(
+                format!("{}: not a file of trees: {cause}", path.display()),
+                "docs/causal.md gives the format",
+            )
+        };
+        serde_json::from_str::<Trees>(&read_text(path)?).map_err(flawed)
+    };
+    let stored = options.model.as_deref().map(parse).transpose()?;
+    let mut loaded = Loaded::read(data, options.outcome.iter().chain(&options.features))?;
+    let mut options = options.clone();
+    if stored.is_none() && options.outcome.is_none() {
+        options.outcome = loaded.table.column(runs::SCORE).map(|it| it.name.clone());
+    }
+    if stored.is_none() && options.features.is_empty() {
+        options.features = runs::features(&mut loaded.table, options.outcome.as_deref());
+    }
+    tracewhy_causal::shap(&loaded.table, &options, stored.as_ref()).map_err(|it| data.refusal(it))
+}
+
+/// Shares out successes among the steps of paths, or among the tools that runs called.
+pub fn paths(data: &Data, options: &PathsOptions) -> Result<Paths, Error> {
+    let path = options
+        .path
+        .clone()
+        .unwrap_or_else(|| runs::TOOLS.to_owned());
+    let loaded = Loaded::read(data, options.outcome.iter().chain([&path]))?;
+    tracewhy_causal::paths(&loaded.table, options).map_err(|it| data.refusal(it))
+}
+
+/// Searches for a causal graph that could have made the data.
+pub fn discover(data: &Data, options: &DiscoverOptions) -> Result<Discovery, Error> {
+    let mut loaded = Loaded::read(data, &options.columns)?;
+    if options.columns.is_empty() {
+        runs::drop_numbering(&mut loaded.table);
+    }
+    tracewhy_causal::discover(&loaded.table, options).map_err(|it| data.refusal(it))
+}
+
+fn read_text(path: &Path) -> Result<String, Error> {
+    use std::io::Read;
+
+    let mut text = String::new();
+    let read = std::fs::File::open(path).and_then(|file| {
+        encoding_rs_io::DecodeReaderBytesBuilder::new()
+            .strip_bom(true)
+            .build(file)
+            .take(MOST_BYTES + 1)
+            .read_to_string(&mut text)
+    });
+    match read {
+        Ok(size) if size as u64 <= MOST_BYTES => Ok(text),
+        Ok(_) => Err(Error::bad_input(
+            format!(
+                "{}: it is past the limit of {} MiB",
+                path.display(),
+                MOST_BYTES >> 20
+            ),
+            "check the path",
+        )),
+        Err(cause) => Err(Error::bad_input(
+            format!("{}: cannot read it: {cause}", path.display()),
+            "check the path and its permissions",
+        )),
+    }
+}
