@@ -55,7 +55,11 @@ def settings(draw: random.Random) -> Row:
 
 
 def main() -> None:
-    tables: list[tuple[Callable[[random.Random], Row], int]] = [(prompts, 1600), (temperature, 600), (settings, 1000)]
+    tables: list[tuple[Callable[[random.Random], Row], int]] = [
+        (prompts, 1600),
+        (temperature, 600),
+        (settings, 1000),
+    ]
     for table, count in tables:
         draw = random.Random(1)
         rows = [table(draw) for _ in range(count)]

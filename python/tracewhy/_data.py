@@ -46,6 +46,18 @@ def _columns(name: str, table: Any) -> list[str]:
     return [str(it) for it in columns]
 
 
+def holds_runs(table: object) -> bool:
+    return _library(table) is not None and "messages" in _columns("table", table)
+
+
+def categories(table: Any) -> list[str]:
+    """The columns that pandas knows to be categories, and that a file would show as numbers."""
+    kinds = table.dtypes.items() if _library(table) == "pandas" else []
+    return [
+        str(name) for name, it in kinds if it == "category" and it.categories.dtype.kind in "iuf"
+    ]
+
+
 def plain(value: Any) -> Any:
     """As JSON has it: NumPy's values as Python's, dates as text, and what is missing as None."""
     if isinstance(value, Mapping):

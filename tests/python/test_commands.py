@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pytest
 import tracewhy
-from tracewhy import experiment, rca, workflow
+from tracewhy import causal, experiment, rca, workflow
 
 AGENT = ("agent/baseline", "agent/candidate")
 DELAY = {"target": "payment", "fault": "NetworkDelay"}
+PROMPT = {"treatment": "prompt", "outcome": "score"}
 COUNT = "SELECT service_name, count(*) AS n FROM normal_traces GROUP BY 1 ORDER BY 1"
 PAIRS = {
     "explain agent/baseline agent/candidate": lambda: tracewhy.explain(*map(Path, AGENT)),
@@ -31,6 +32,17 @@ PAIRS = {
         "investigation/run.json", "investigation"
     ),
     "rca rules": rca.rules,
+    "causal effect causal/prompts.csv --treatment=prompt --outcome=score --by complexity": lambda: (
+        causal.effect("causal/prompts.csv", **PROMPT, by="complexity")
+    ),
+    "causal uplift causal/prompts.csv --treatment=prompt --outcome=score": lambda: (
+        causal.uplift("causal/prompts.csv", **PROMPT)
+    ),
+    "causal shap agent/baseline agent/candidate": lambda: causal.shap(*AGENT),
+    "causal paths agent/candidate": lambda: causal.paths(AGENT[1]),
+    "causal discover causal/settings.csv --bootstrap 5": lambda: causal.discover(
+        "causal/settings.csv", bootstrap=5
+    ),
     "workflow diff workflow/golden.md workflow/candidate.md --no-model": lambda: workflow.diff(
         "workflow/golden.md", "workflow/candidate.md", no_model=True
     ),
@@ -69,7 +81,7 @@ def test_so_is_that_of_commands_that_query_or_write(printed, pool):
         "sql",
         *(
             f"{it.__name__.split('.')[1]} {name}"
-            for it in (rca, workflow, experiment, tracewhy.causal)
+            for it in (rca, workflow, experiment, causal)
             for name in it.__all__
         ),
     ],
@@ -138,6 +150,11 @@ def test_the_assertion_fails_with_the_explanation():
             "'lots' for '--memory",
         ),
         (lambda: tracewhy.explain("incident", client="here"), TypeError, "`client` must be"),
+        (
+            lambda: causal.effect("causal/prompts.csv", treatment="promt", outcome="score"),
+            tracewhy.InputError,
+            "(?s)promt.*prompt",
+        ),
         (lambda: rca.investigate("incident", "a URL"), TypeError, "`llm` must be"),
         (
             lambda: experiment.run({"tasks": [{"id": 1}], "desing": 1}, "out"),

@@ -70,3 +70,21 @@ def test_an_index_is_a_column_and_a_missing_score_stays_missing():
     frame.loc[5, "score"] = pd.NA
     query = "SELECT count(DISTINCT task) AS tasks, count(score) AS scored FROM runs"
     assert tracewhy.sql(frame, query=query).rows == [{"tasks": 30, "scored": 29}]
+
+
+@pytest.mark.parametrize("kind", TABLES)
+def test_so_does_a_table_for_an_effect(kind, printed):
+    rows = pl.read_csv("causal/prompts.csv").to_dicts()
+    result = tracewhy.causal.effect(
+        TABLES[kind](rows), treatment="prompt", outcome="score", adjust="length"
+    )
+    line = "causal effect causal/prompts.csv --treatment prompt --outcome score --adjust length"
+    assert result.to_dict() == printed(line)
+
+
+def test_numbered_categories_stay_categories():
+    frame = pd.read_csv("causal/prompts.csv").assign(code=lambda it: it["length"] % 7)
+    asked = {"treatment": "prompt", "outcome": "score", "adjust": "code", "method": "ols"}
+    named = tracewhy.causal.effect(frame, **asked, categorical="code").estimate
+    assert tracewhy.causal.effect(frame.astype({"code": "category"}), **asked).estimate == named
+    assert tracewhy.causal.effect(frame, **asked).estimate != named

@@ -163,6 +163,12 @@ fn the_order_of_the_log_changes_nothing_and_other_commands_read_it() {
         explained["verdict"] == "no_baseline" && explained["warnings"] == json!([]),
         "{explained}"
     );
+    let effect =
+        bench.json("causal effect out/trials.jsonl --treatment a --outcome score --cluster task");
+    assert!(
+        (effect["estimate"].as_f64().unwrap() - 0.4).abs() < 1e-9,
+        "{effect}"
+    );
     let rows = bench.json("sql out -c FROM/**/runs")["rows"].clone();
     assert!(
         rows.as_array().unwrap().len() == 96
