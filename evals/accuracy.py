@@ -9,6 +9,7 @@ from evals import lab, nezha
 from evals.agents import formats, known, planted
 from evals.agents import lab as lab_agent
 from evals.blame import accuracy as blame
+from evals.causal import reference, traps
 from evals.figure import Figure
 from evals.rca import bench, grade, guard, score
 from evals.rca import lab as rca_lab
@@ -30,6 +31,7 @@ SETS: dict[str, tuple[str, list[Callable[[Path], Iterator[Figure]]]]] = {
     ),
     "lab-agent": ("where the lab agent's recordings are kept", [lab_agent.measure]),
     "investigations": ("the real root-cause investigations", [grade.measure]),
+    "tables": ("the classic causal tables", [reference.measure, traps.measure]),
     "workflows": ("the real workflows", [workflow.measure]),
 }
 
