@@ -300,14 +300,14 @@ pub fn discover(table: &Table, options: &DiscoverOptions) -> std::result::Result
     let noise = if method == Search::Lingam {
         "the noise is not Gaussian"
     } else {
-        "the noise is about Gaussian, and no effects cancel"
+        "the noise is about Gaussian"
     };
     Ok(Discovery {
         schema: "tracewhy.discover/1",
         summary: notes.qualify(&answer),
         method,
         assumption: format!(
-            "every common cause is a column, there is no feedback, effects are linear, and {noise}"
+            "every common cause is a column, there is no feedback, effects are linear and do not cancel, and {noise}"
         ),
         n,
         causal_order: order.map(|it| it.into_iter().map(|it| names[it].clone()).collect()),

@@ -230,7 +230,11 @@ fn analyse(
         learner: plan.learner,
         target: plan.target,
         reason,
-        assumption: wording::assumption(study, &plan),
+        assumption: if is_several {
+            wording::joint_assumption(&whole)
+        } else {
+            wording::assumption(study, &plan)
+        },
         effect: joint
             .as_ref()
             .filter(|_| is_several)

@@ -1,7 +1,7 @@
 //! An effect in a sentence, and what it rests on.
 
 use tracewhy_model::Notation::Plain;
-use tracewhy_model::causal::{Effect, Estimate, Joint, Method, Target};
+use tracewhy_model::causal::{Effect, Joint, Method, Target};
 
 use super::study::{Plan, Study};
 use crate::notes::{ALPHA, figure, listed};
@@ -63,10 +63,15 @@ pub(super) fn assumption(study: &Study, plan: &Plan) -> String {
     no_confounding(study) + model
 }
 
-fn finding(subject: &str, outcome: &str, effect: &Estimate, is_adjusted: bool) -> String {
+fn finding(subject: &str, whole: &Effect, is_adjusted: bool) -> String {
+    let (outcome, effect) = (&whole.outcome, &whole.effect);
     let [low, high] = effect.interval.map(|it| Plain.signed(it));
     let (size, is_up) = (figure(effect.estimate.abs()), effect.estimate > 0.0);
     match (effect.p_value < ALPHA, is_adjusted) {
+        _ if !whole.reliable => format!(
+            "The figure for {subject} on `{outcome}` is {}.",
+            effect.text()
+        ),
         (false, _) => format!(
             "The data cannot tell whether {subject} changes `{outcome}`: {} (95% interval {low} to {high}).",
             Plain.signed(effect.estimate)
@@ -91,12 +96,7 @@ pub(super) fn answer(effect: &Effect, is_designed: bool) -> String {
         .filter(|it| it.effects.iter().any(|it| it.treatment != effect.treatment));
     let mut sentences = match joint {
         Some(joint) => several(joint, &effect.outcome, is_designed),
-        None => vec![finding(
-            &subject(&effect.comparison),
-            &effect.outcome,
-            &effect.effect,
-            is_designed,
-        )],
+        None => vec![finding(&subject(&effect.comparison), effect, is_designed)],
     };
     if let (None, [_, others @ ..]) = (joint, &effect.contrasts[..]) {
         let clear = Vec::from_iter(
@@ -152,4 +152,17 @@ fn several(joint: &Joint, outcome: &str, is_designed: bool) -> Vec<String> {
         (!slowing.is_empty()).then(|| format!("Returns diminish for {}.", listed(slowing))),
     );
     sentences
+}
+
+/// For several settings, with `study` holding the covariates alone.
+pub(super) fn joint_assumption(study: &Study) -> String {
+    let cause = match &study.x[..] {
+        [] => "the settings were assigned at random, or as good as".to_owned(),
+        x => format!(
+            "nothing but {} affects both a setting and `{}`",
+            listed(x.iter().map(|it| &it.name)),
+            study.y.name
+        ),
+    };
+    format!("{cause}; no setting affects another, and no three interact")
 }
