@@ -12,7 +12,7 @@ use crate::{Error, Options};
 
 pub(super) const SCORE: &str = "score";
 pub(super) const TOOLS: &str = "tools";
-/// What the names of an experiment's factors begin with.
+/// What the names of a run's parameters begin with.
 const SETTINGS: &str = "settings.";
 
 fn setup(run: Run) -> BTreeMap<String, String> {
@@ -40,6 +40,7 @@ fn setup(run: Run) -> BTreeMap<String, String> {
     run.setup
         .parameters
         .into_iter()
+        .map(|(name, value)| (format!("{SETTINGS}{name}"), value))
         .chain(named.map(|(name, value)| (name.to_owned(), value)))
         .collect()
 }
