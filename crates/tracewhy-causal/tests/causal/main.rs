@@ -1,0 +1,12 @@
+//! The estimators on simulated tables, whose true effects are known.
+
+#![allow(clippy::unwrap_used)]
+
+mod answers;
+mod coverage;
+mod credit;
+mod graphs;
+mod refusals;
+mod sim;
+mod traps;
+mod uplift;
