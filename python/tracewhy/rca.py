@@ -124,6 +124,7 @@ def investigate(
     mode: Literal["plain", "guarded", "assisted"] | None = None,
     output: Place | None = None,
     max_calls: int | None = None,
+    max_tokens: int | None = None,
     temperature: float | None = None,
     seed: int | None = None,
     at: Time | None = None,
@@ -138,6 +139,7 @@ def investigate(
             mode=mode, output=output, max_calls=max_calls, temperature=temperature, seed=seed
         )
         call.flags(at=at, column=column, duration_unit=duration_unit, memory=memory)
+        call.flags(max_tokens=max_tokens)
         call.llm(llm)
         return call.run(Result)
 
@@ -153,6 +155,7 @@ def bench(
     rank_by: str | None = None,
     llm: Llm | None = None,
     max_calls: int | None = None,
+    max_tokens: int | None = None,
     temperature: float | None = None,
     seed: int | None = None,
     faithful: bool = False,
@@ -173,6 +176,7 @@ def bench(
         call.flags(max_calls=max_calls, temperature=temperature, seed=seed)
         call.flags(column=column, duration_unit=duration_unit, memory=memory)
         call.switches(faithful=faithful, no_sql=no_sql)
+        call.flags(max_tokens=max_tokens)
         call.llm(llm)
         call.add("--", *map(str, command))
         return call.run(Result)

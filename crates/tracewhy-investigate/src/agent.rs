@@ -18,6 +18,8 @@ pub struct Settings {
     pub mode: Mode,
     /// The most tool calls. It is advised to use half as many.
     pub max_calls: u32,
+    /// The longest reply.
+    pub max_tokens: u32,
     /// The model's temperature.
     pub temperature: f64,
     /// Sent to servers that take a seed. It also tells repeats apart in the cache.
@@ -30,6 +32,7 @@ impl Default for Settings {
         Self {
             mode: Mode::default(),
             max_calls: 100,
+            max_tokens: 4096,
             temperature: 0.7,
             seed: None,
         }
@@ -65,6 +68,7 @@ pub fn investigate(
     let mut request = Request::new([Message::system(instructions), Message::user(task)]);
     request.tools = tools::offered(settings.mode);
     (request.temperature, request.seed) = (Some(settings.temperature), settings.seed);
+    request.max_tokens = settings.max_tokens;
     request.sample = settings.seed.unwrap_or_default();
     let mut agent = Agent {
         case,

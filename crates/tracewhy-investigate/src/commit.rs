@@ -26,7 +26,7 @@ pub(crate) fn commit(
         let mut request = Request::new([Message::system(prompt::closing()), Message::user(record)]);
         request.schema = Some(prompt::answer_schema());
         (request.temperature, request.seed) = (conversation.temperature, conversation.seed);
-        request.sample = conversation.sample;
+        (request.sample, request.max_tokens) = (conversation.sample, conversation.max_tokens);
         match client.ask_checked(&request, TRIES, read) {
             Ok(answer) => return Ok(Ok(answer)),
             Err(error @ Error::BadReply { .. }) => return Ok(Err(error.to_string())),

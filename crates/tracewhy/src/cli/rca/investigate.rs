@@ -53,6 +53,9 @@ pub(super) struct AgentFlags {
     /// The most tool calls for one case
     #[arg(long, value_name = "N", default_value_t = InvestigateOptions::default().max_calls, value_parser = clap::value_parser!(u32).range(1..=10_000))]
     max_calls: u32,
+    /// The most tokens of one reply
+    #[arg(long, value_name = "N", default_value_t = InvestigateOptions::default().max_tokens, value_parser = clap::value_parser!(u32).range(1..))]
+    max_tokens: u32,
     /// The model's temperature
     #[arg(long, value_name = "T", default_value_t = InvestigateOptions::default().temperature, value_parser = parse_temperature)]
     temperature: f64,
@@ -66,6 +69,7 @@ impl AgentFlags {
         let mut asked = InvestigateOptions::default();
         (asked.max_calls, asked.temperature, asked.seed) =
             (self.max_calls, self.temperature, self.seed);
+        asked.max_tokens = self.max_tokens;
         asked
     }
 }

@@ -159,6 +159,7 @@ fn settings(kind: Kind<'_>, asked: &BenchOptions) -> String {
             mode.name(),
             llm.model(),
             agent.max_calls,
+            agent.max_tokens,
             agent.temperature,
             agent.seed
         ])
