@@ -257,6 +257,7 @@ pub fn discover(table: &Table, options: &DiscoverOptions) -> std::result::Result
         &graph,
         &(0..bootstrap)
             .into_par_iter()
+            .inspect(|_| tracewhy_model::interrupt::checkpoint())
             .map(resample)
             .collect::<Vec<_>>(),
         &names,

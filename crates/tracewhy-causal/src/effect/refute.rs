@@ -46,6 +46,7 @@ pub(super) fn refute(
             let estimates = sorted(
                 &(0..draws)
                     .into_par_iter()
+                    .inspect(|_| tracewhy_model::interrupt::checkpoint())
                     .filter_map(draw)
                     .collect::<Vec<_>>(),
             );

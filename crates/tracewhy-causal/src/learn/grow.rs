@@ -70,6 +70,7 @@ impl<'a> Grower<'a> {
         rows: &[usize],
         gradients: &[Sums],
     ) -> (Tree, Vec<(usize, Range<usize>)>) {
+        tracewhy_model::interrupt::checkpoint();
         self.rows.clear();
         self.rows.extend(rows.iter().map(|&it| it as u32));
         let sums = rows.iter().map(|&it| gradients[it]).fold([0.0; 2], plus);

@@ -149,6 +149,7 @@ pub(super) fn train(
         let (mut best, mut idle, mut gradients) =
             ((loss(&network), network.clone()), 0, blank.weights.clone());
         for _ in 0..MOST_ROUNDS {
+            tracewhy_model::interrupt::checkpoint();
             for batch in learns.partial_shuffle(&mut random, ROUND).0.chunks(BATCH) {
                 for &row in batch {
                     let (hidden, output) = network.forward(input(row));

@@ -42,7 +42,11 @@ pub(super) fn exact(predictor: &Predictor, x: &[Variable], background: &[Variabl
     };
     Values {
         base: mean(&predictor.predict(background)),
-        by_row: (0..x[0].values.len()).into_par_iter().map(of_row).collect(),
+        by_row: (0..x[0].values.len())
+            .into_par_iter()
+            .inspect(|_| tracewhy_model::interrupt::checkpoint())
+            .map(of_row)
+            .collect(),
         sampling_error: None,
     }
 }
@@ -94,8 +98,11 @@ pub(super) fn sampled(
             })),
         )
     };
-    let (by_row, errors): (Vec<_>, Vec<_>) =
-        (0..x[0].values.len()).into_par_iter().map(of_row).unzip();
+    let (by_row, errors): (Vec<_>, Vec<_>) = (0..x[0].values.len())
+        .into_par_iter()
+        .inspect(|_| tracewhy_model::interrupt::checkpoint())
+        .map(of_row)
+        .unzip();
     Values {
         base: mean(&predictor.predict(background)),
         by_row,
