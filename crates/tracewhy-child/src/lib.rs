@@ -3,16 +3,19 @@
 //! Whatever it starts is ended with it: when it exits, when it passes a limit, and when this
 //! process dies, however that happens.
 
+#[cfg_attr(windows, path = "job.rs")]
+mod group;
+
 use std::io::{self, Read, Write};
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process_group};
 use xxhash_rust::xxh3::xxh3_128;
+
+use self::group::Group;
 
 /// How many bytes of standard error are kept.
 const MOST_MESSAGE: u64 = 64 << 10;
@@ -83,30 +86,6 @@ pub enum Error {
     System(#[from] io::Error),
 }
 
-/// A process group. Its leader waits on a pipe from this process, and kills the group when that closes.
-struct Group(Child);
-
-impl Group {
-    fn new() -> io::Result<Self> {
-        let mut leader = Command::new("/bin/sh");
-        leader.args(["-c", "read _; kill -KILL 0"]).process_group(0);
-        leader.stdin(Stdio::piped()).stdout(Stdio::null());
-        leader.stderr(Stdio::null()).spawn().map(Self)
-    }
-
-    /// The leader is not reaped before the group is dropped, so its id is still the group's.
-    fn kill(&self) {
-        kill_process_group(Pid::from_child(&self.0), Signal::KILL).ok();
-    }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        self.kill();
-        self.0.wait().ok();
-    }
-}
-
 enum Event {
     Exited(ExitStatus),
     Printed(Vec<u8>),
@@ -115,10 +94,9 @@ enum Event {
 
 /// Feeds `input` to `command`, and waits for its end.
 pub fn run(command: &mut Command, input: Vec<u8>, limits: Limits) -> Result<Finished, Error> {
-    let (group, started) = (Group::new()?, Instant::now());
-    command.process_group(Pid::from_child(&group.0).as_raw_nonzero().get());
+    let (mut group, started) = (Group::new()?, Instant::now());
     command.stdin(Stdio::piped()).stdout(Stdio::piped());
-    let child = command.stderr(Stdio::piped()).spawn();
+    let child = group.spawn(command.stderr(Stdio::piped()));
     let (sender, events) = mpsc::channel();
     attend(child.map_err(Error::Start)?, input, limits.output, sender)?;
     let (mut status, mut output, mut message) = (None, Vec::new(), Vec::new());

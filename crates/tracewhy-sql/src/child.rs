@@ -84,11 +84,16 @@ impl Shell {
     }
 
     fn command(&self, first: &str) -> Command {
-        let mut command = Command::new("/bin/sh");
-        command
-            .arg("-c")
-            .arg(format!("{{ {first}; }} 2>/dev/null; exec \"$0\" \"$@\""));
-        command.arg(&self.0).args(["-no-init", "-batch", "-bail"]);
+        let mut command = Command::new(&self.0);
+        // Windows has no `ulimit`, so there DuckDB's own limit on memory is the only one.
+        if cfg!(unix) {
+            command = Command::new("/bin/sh");
+            command
+                .arg("-c")
+                .arg(format!("{{ {first}; }} 2>/dev/null; exec \"$0\" \"$@\""))
+                .arg(&self.0);
+        }
+        command.args(["-no-init", "-batch", "-bail"]);
         command.env("DUCKDB_AGENT_MODE", "0").env("TZ", "UTC");
         command
     }
@@ -102,6 +107,9 @@ impl Shell {
                 Err(Error::Missing(self.0.to_string_lossy().into()))
             }
             Ok(finished) => Ok(finished),
+            Err(tracewhy_child::Error::Start(_)) if cfg!(windows) => {
+                Err(Error::Missing(self.0.to_string_lossy().into()))
+            }
             Err(tracewhy_child::Error::TimedOut(time)) => Err(Error::TimedOut(time)),
             Err(tracewhy_child::Error::Flooded(bytes)) => Err(Error::TooLarge(bytes)),
             Err(error) => Err(Error::Engine(error.to_string())),

@@ -100,6 +100,7 @@ impl Error {
         }
     }
 
+    #[cfg(unix)]
     pub(crate) fn recording(error: tracewhy_record::Error) -> Self {
         Self {
             message: error.to_string(),

@@ -85,6 +85,7 @@ mod llm;
 mod mcp;
 mod options;
 pub mod rca;
+#[cfg(unix)]
 mod record;
 mod remote;
 mod runs;
@@ -96,6 +97,7 @@ pub use error::Error;
 pub use explain::explain;
 pub use llm::Llm;
 pub use options::{Options, Subject};
+#[cfg(unix)]
 pub use record::record;
 pub use sql::{Database, Table, sql};
 pub use tracewhy_diagnose::Method;
@@ -107,4 +109,5 @@ pub use tracewhy_model::{
     Hop, Impact, Nanos, Onset, Period, RootCause, SetupChange, Suspect, Tolerances, Traffic,
     Verdict,
 };
+#[cfg(unix)]
 pub use tracewhy_record::{Address, AddressError, Notice, RecordOptions, Recorded};

@@ -1,8 +1,7 @@
 //! A file of JSON lines that only grows, and that a kill can leave with half a line at its end.
 
 use std::fs::{File, OpenOptions};
-use std::io::{self, BufRead, BufReader, Write};
-use std::os::unix::fs::FileExt;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -73,7 +72,8 @@ impl Lines {
             let file = OpenOptions::new()
                 .create(true)
                 .read(true)
-                .append(true)
+                .write(true)
+                .truncate(false)
                 .open(path)?;
             file.set_len(flaws.end).map(|()| file)
         };
@@ -88,6 +88,12 @@ impl Lines {
         ))
     }
 
+    fn at(&self, offset: u64) -> io::Result<&File> {
+        (&self.file)
+            .seek(SeekFrom::Start(offset))
+            .map(|_| &self.file)
+    }
+
     fn failed(&self, cause: impl Into<io::Error>) -> Error {
         Error::System(self.path.clone(), cause.into())
     }
@@ -95,7 +101,7 @@ impl Lines {
     pub(crate) fn append(&mut self, value: &impl Serialize) -> Result<Extent, Error> {
         let mut line = serde_json::to_vec(value).map_err(|it| self.failed(it))?;
         line.push(b'\n');
-        if let Err(cause) = self.file.write_all(&line) {
+        if let Err(cause) = self.at(self.length).and_then(|mut it| it.write_all(&line)) {
             // Another line must not be joined to part of this one.
             self.file.set_len(self.length).ok();
             return Err(self.failed(cause));
@@ -110,8 +116,8 @@ impl Lines {
 
     pub(crate) fn read<T: DeserializeOwned>(&self, extent: Extent) -> Result<T, Error> {
         let mut line = vec![0; extent.length];
-        self.file
-            .read_exact_at(&mut line, extent.start)
+        self.at(extent.start)
+            .and_then(|mut it| it.read_exact(&mut line))
             .map_err(|it| self.failed(it))?;
         serde_json::from_slice(&line).map_err(|it| self.failed(it))
     }

@@ -170,10 +170,14 @@ impl Program {
 fn missing<'a>(words: &'a [String], folder: &Path) -> Option<&'a String> {
     const SCRIPTS: [&str; 6] = ["py", "js", "mjs", "ts", "sh", "rb"];
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let is_there = match words[0].contains('/') {
-        true => folder.join(&words[0]).is_file(),
-        false => std::env::split_paths(&path).any(|it| folder.join(it).join(&words[0]).is_file()),
-    };
+    // Windows adds endings of its own to a name.
+    let is_there = cfg!(windows)
+        || match words[0].contains('/') {
+            true => folder.join(&words[0]).is_file(),
+            false => {
+                std::env::split_paths(&path).any(|it| folder.join(it).join(&words[0]).is_file())
+            }
+        };
     let is_script = |it: &&String| {
         Path::new(it)
             .extension()

@@ -2,10 +2,9 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io;
-use std::os::unix::fs::FileExt;
-use std::sync::OnceLock;
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// Where one byte string is.
 #[derive(Debug)]
@@ -19,7 +18,7 @@ pub(super) struct Shelf {
     memory: u64,
     offered: AtomicU64,
     spilled: AtomicU64,
-    file: OnceLock<io::Result<File>>,
+    file: OnceLock<io::Result<Mutex<File>>>,
 }
 
 impl Shelf {
@@ -39,7 +38,7 @@ impl Shelf {
             return Ok(Slot::Held(bytes.into()));
         }
         let offset = self.spilled.fetch_add(size, Ordering::Relaxed);
-        self.file()?.write_all_at(&bytes, offset)?;
+        self.file_at(offset)?.write_all(&bytes)?;
         Ok(Slot::Spilled { offset, length })
     }
 
@@ -48,14 +47,19 @@ impl Shelf {
             Slot::Held(ref bytes) => Ok(Cow::Borrowed(bytes)),
             Slot::Spilled { offset, length } => {
                 let mut bytes = vec![0; length];
-                self.file()?.read_exact_at(&mut bytes, offset)?;
+                self.file_at(offset)?.read_exact(&mut bytes)?;
                 Ok(Cow::Owned(bytes))
             }
         }
     }
 
-    fn file(&self) -> io::Result<&File> {
-        let file = self.file.get_or_init(tempfile::tempfile).as_ref();
-        file.map_err(|error| io::Error::new(error.kind(), error.to_string()))
+    fn file_at(&self, offset: u64) -> io::Result<MutexGuard<'_, File>> {
+        let file = self
+            .file
+            .get_or_init(|| tempfile::tempfile().map(Mutex::new))
+            .as_ref();
+        let file = file.map_err(|error| io::Error::new(error.kind(), error.to_string()))?;
+        let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
+        file.seek(SeekFrom::Start(offset)).map(|_| file)
     }
 }

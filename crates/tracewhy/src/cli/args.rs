@@ -45,6 +45,7 @@ pub(crate) enum Command {
     #[command(subcommand)]
     Causal(Box<crate::cli::causal::Causal>),
     /// Put OpenTelemetry traces, metrics and logs on disk, for the other commands to read
+    #[cfg(unix)]
     Record(crate::cli::record::Record),
     /// Turn fault injections into verified paths, and those into a root-cause benchmark
     #[command(subcommand)]

@@ -11,6 +11,7 @@ mod explain;
 mod llm;
 mod output;
 mod rca;
+#[cfg(unix)]
 mod record;
 mod workflow;
 
@@ -65,6 +66,7 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
         }
     };
     let status = guarded(|| match command {
+        #[cfg(unix)]
         Command::Record(record) => record.run(),
         Command::Mcp { folders } => Ok(crate::mcp::mcp(&folders).map(|()| 0)?),
         Command::Completions { shell } => {
@@ -110,7 +112,7 @@ impl Command {
             Self::Causal(causal) => causal.run(),
             Self::Experiment(experiment) => experiment.run(host),
             Self::Rca(rca) => rca.run(host),
-            Self::Record(_) | Self::Mcp { .. } | Self::Completions { .. } => Err(Failure::usage(
+            _ => Err(Failure::usage(
                 "this command has no result to keep".into(),
                 "run it as a program",
             )),
