@@ -35,8 +35,8 @@ PAIRS = {
     "causal effect causal/prompts.csv --treatment=prompt --outcome=score --by complexity": lambda: (
         causal.effect("causal/prompts.csv", **PROMPT, by="complexity")
     ),
-    "causal uplift causal/prompts.csv --treatment=prompt --outcome=score": lambda: (
-        causal.uplift("causal/prompts.csv", **PROMPT)
+    "causal uplift causal/prompts.csv --treatment=prompt --outcome=score --adjust=length": lambda: (
+        causal.uplift("causal/prompts.csv", **PROMPT, features=["length"])
     ),
     "causal shap agent/baseline agent/candidate": lambda: causal.shap(*AGENT),
     "causal paths agent/candidate": lambda: causal.paths(AGENT[1]),
