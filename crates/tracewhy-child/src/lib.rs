@@ -58,14 +58,19 @@ impl Finished {
 /// The words of a command, and a digest of each file in `folder` that one of them names, so that a
 /// changed script is not taken for the old one.
 pub fn identity(words: &[String], folder: &Path) -> Vec<String> {
-    let digest = |word: &String| {
+    let digest = |word: &str| {
         let path = folder.join(word);
         path.metadata()
             .ok()
             .filter(|it| it.is_file() && it.len() <= MOST_SCRIPT_BYTES)?;
         Some(format!("{:032x}", xxh3_128(&std::fs::read(path).ok()?)))
     };
-    let digests = words.iter().filter_map(digest);
+    // A word may be a shell's whole line.
+    let inner = words
+        .iter()
+        .filter(|it| it.contains(' '))
+        .flat_map(|it| it.split([' ', ';', '"', '\'']));
+    let digests = words.iter().map(|it| &**it).chain(inner).filter_map(digest);
     words.iter().cloned().chain(digests).collect()
 }
 

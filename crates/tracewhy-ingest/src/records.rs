@@ -13,12 +13,14 @@ use crate::runs::{Problem, is_json, json_records};
 use crate::table;
 use crate::tally::Damage;
 
+type Records = Vec<(Place, Value)>;
+
 /// Each record with its place, and whether they were JSON. A damaged one is an error.
 pub(crate) fn all(
     path: &Path,
     is_known: &dyn Fn(&str) -> bool,
     damaged: fn(Damage) -> Problem,
-) -> Result<Result<(Vec<(Place, Value)>, bool), Fault>, Error> {
+) -> Result<Result<(Records, bool), Fault>, Error> {
     let source = match crate::open(path)? {
         Input::Recording(mut sources) if !path.is_dir() => sources.pop(),
         _ => None,

@@ -77,6 +77,9 @@ pub struct Report {
     pub planned: usize,
     /// Those in the log.
     pub trials: usize,
+    /// Those that the run which made this report did not call the system for. It is not in the JSON.
+    #[serde(skip)]
+    pub reused: usize,
     /// The tasks of the plan.
     pub tasks: usize,
     /// The units of evidence behind the figures: tasks that every arm has run or, with few, their repeats.
@@ -350,8 +353,9 @@ impl Report {
                     it.name().replace(" × ", " and ")
                 ),
                 false => format!(
-                    " {} interact, or a pair that this design cannot tell from them.",
-                    it.name().replace(" × ", " and ")
+                    " There is an interaction in {} or {}, which this design cannot tell apart.",
+                    it.name(),
+                    it.aliases.join(" or ")
                 ),
             }
         });
@@ -366,6 +370,14 @@ impl Report {
                 );
             }
             Some(it) => {
+                let name = match &it.aliases[..] {
+                    [] => it.name(),
+                    aliases => format!(
+                        "{} (or {}, which this design cannot tell from it)",
+                        it.name(),
+                        aliases.join(" or ")
+                    ),
+                };
                 let way = if it.estimate > 0.0 {
                     "raises"
                 } else {
@@ -380,7 +392,7 @@ impl Report {
                 });
                 format!(
                     "{} {way} the score by {} ({low} to {high}){}.",
-                    it.name(),
+                    name,
                     notation.size(it.estimate),
                     others.unwrap_or_default()
                 )

@@ -9,7 +9,7 @@ use pyo3::pybacked::PyBackedBytes;
 use tracewhy::cli::Workers;
 use tracewhy::experiment::Function;
 
-/// From an identity, and a function from JSON to whether it succeeded and what it printed.
+/// From an identity, and a function from JSON to whether it succeeded and its JSON or its error.
 pub(crate) fn function((identity, function): (String, Py<PyAny>)) -> Function {
     Function::new(identity, move |input| {
         let called = Python::attach(|py| {
@@ -18,7 +18,7 @@ pub(crate) fn function((identity, function): (String, Py<PyAny>)) -> Function {
                 .extract::<(bool, String)>(py)
         });
         match called.map_err(|it| it.to_string())? {
-            (true, printed) => Ok(printed.into()),
+            (true, returned) => serde_json::from_str(&returned).map_err(|it| it.to_string()),
             (false, cause) => Err(cause),
         }
     })

@@ -242,5 +242,6 @@ pub(crate) fn facts(report: &Report) -> Vec<(&'static str, String)> {
             counted(report.tasks as u64, "task")
         ),
     ));
+    facts.extend((report.reused > 0).then(|| ("Reused", format!("{} from earlier runs. If the system has changed in a way that the plan does not show, use a new folder.", counted(report.reused as u64, "trial")))));
     facts
 }

@@ -48,9 +48,11 @@ pub fn run(
 ) -> Result<Report, Error> {
     let plan = open(plan, options)?;
     let _lock = claim(folder, STATE, "an experiment", None)?;
-    let warnings = tracewhy_experiment::run(&plan, folder, options.retry_errors, &progress)
-        .map_err(Error::experimenting)?;
+    let (reused, warnings) =
+        tracewhy_experiment::run(&plan, folder, options.retry_errors, &progress)
+            .map_err(Error::experimenting)?;
     let mut report = report(folder)?;
+    report.reused = reused;
     report.warnings.splice(..0, warnings);
     Ok(report)
 }

@@ -75,6 +75,21 @@ impl Evidence<'_> {
         )
     }
 
+    /// The share of units in which a difference across the whole range would cancel an established
+    /// one, if there are too few to rule that out.
+    pub(super) fn cancelled_by(&self, weights: &Weights, reach: f64, alpha: f64) -> Option<f64> {
+        let (values, reach) = (self.values(weights), reach * self.width());
+        let wary = self.figure(
+            &values,
+            weights,
+            [-reach, reach],
+            [-reach, reach],
+            alpha,
+            self.is_finished,
+        )?;
+        (!wary.is_established()).then(|| wary.estimate.abs() / (wary.estimate.abs() + reach))
+    }
+
     /// The mean score at a position. Only one that `is_tested` needs to hold whenever it is looked at.
     pub(super) fn level(&self, position: usize, alpha: f64, is_tested: bool) -> Option<Figure> {
         let weights = Weights::Fixed(vec![(position, 1.0)]);

@@ -159,7 +159,12 @@ pub fn sample(folder: &Path, count: usize) -> Result<Vec<Unlabelled>, Error> {
                 run_id: format!("{PREFIX}{}", trial.run_id),
                 label,
                 task: asked.unwrap_or_else(|| trial.task_id.clone()),
-                answer: trial.experiment.output.clone().unwrap_or_default(),
+                answer: trial
+                    .experiment
+                    .output
+                    .as_ref()
+                    .map(text_of)
+                    .unwrap_or_default(),
                 expected: expected.unwrap_or_default(),
             };
             rows.insert(place(&trial), row);

@@ -12,8 +12,8 @@ mod stopping;
 
 use std::path::Path;
 
-use tracewhy_model::counted;
 use tracewhy_model::experiment::{Arm, Cost, Effect, Estimate, Interaction, Report, Status};
+use tracewhy_model::{Notation, counted};
 use tracewhy_stats::{detectable_mean, pareto_front};
 
 use self::contrast::{Contrast, contrasts, mean};
@@ -101,6 +101,7 @@ fn add_contrasts<'a>(
     all: &'a [Contrast],
 ) -> Vec<&'a Contrast> {
     let (layout, mut estimated, mut lacking) = (evidence.layout, Vec::new(), Vec::new());
+    let mut fragile = Vec::new();
     let named = |changes: &[contrast::Change]| {
         Vec::from_iter(changes.iter().map(|it| layout.change(it.0, it.1))).join(" × ")
     };
@@ -113,11 +114,39 @@ fn add_contrasts<'a>(
             );
             continue;
         };
-        let aliases = contrast.aliases.iter().map(|it| named(it)).collect();
-        let factors = contrast.changes.iter().map(|it| &layout.factors[it.0]);
+        let mut group: Vec<&[contrast::Change]> = vec![&contrast.changes];
+        group.extend(contrast.aliases.iter().map(|it| &it[..]));
+        if !contrast.is_effect() {
+            // Factors that matter by themselves are the likeliest to interact.
+            let size = |it: &contrast::Change| {
+                report
+                    .effects
+                    .iter()
+                    .find(|own| own.factor == layout.factors[it.0].name)
+                    .map_or(0.0, |own| own.estimate.abs())
+            };
+            group.sort_by(|a, b| {
+                b.iter()
+                    .map(size)
+                    .sum::<f64>()
+                    .total_cmp(&a.iter().map(size).sum())
+            });
+        }
+        let (changes, aliases) = (group[0], group[1..].iter().map(|it| named(it)).collect());
+        let rare = figure
+            .is_established()
+            .then(|| evidence.cancelled_by(&contrast.weights, contrast.reach(), alpha));
+        if let Some(share) = rare.flatten().filter(|_| contrast.is_effect()) {
+            fragile.push(format!(
+                "{} in {}",
+                named(changes),
+                Notation::Percent.value(share)
+            ));
+        }
+        let factors = changes.iter().map(|it| &layout.factors[it.0]);
         let levels = factors
             .clone()
-            .zip(&contrast.changes)
+            .zip(changes)
             .map(|(factor, it)| factor.levels[usize::from(it.1)].clone());
         let (mut factors, mut levels): (Vec<_>, Vec<_>) = (
             factors.map(|it| it.name.clone()).collect(),
@@ -165,6 +194,9 @@ fn add_contrasts<'a>(
             aliases,
         });
         estimated.push(contrast);
+    }
+    if !fragile.is_empty() {
+        report.warnings.push(format!("an effect that shows on the tasks seen could be cancelled by rare, extreme scores, which so few cannot rule out: {} of tasks", fragile.join("; ")));
     }
     if !lacking.is_empty() {
         report.warnings.push(format!(

@@ -1,8 +1,8 @@
 //! One pass over the log, which keeps a score for each slot and sums for each arm.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use tracewhy_model::counted;
+use tracewhy_model::{counted, stable_hash};
 
 use super::Scores;
 use crate::Error;
@@ -50,7 +50,8 @@ pub(super) fn read(
         labels: BTreeMap::new(),
         warnings: Vec::new(),
     };
-    let (mut batches, mut unscored) = (BTreeMap::<String, u64>::new(), None::<(usize, String)>);
+    let (mut batches, mut mixed) = (vec![None; layout.slots() / layout.width()], BTreeSet::new());
+    let (mut unscored, mut cut) = (None::<(usize, String)>, BTreeMap::<usize, u64>::new());
     let earliest = |kept: &mut Option<(usize, String)>, slot, text: &Option<String>| {
         if let Some(text) = text
             .as_ref()
@@ -93,7 +94,16 @@ pub(super) fn read(
                 .filter(|_| trial.score.is_some())
                 .map(|&it| (slot, it)),
         );
-        *batches.entry(trial.experiment.batch).or_default() += 1;
+        let (block, batch) = (
+            slot / layout.width(),
+            stable_hash(trial.experiment.batch.as_bytes()),
+        );
+        if *batches[block].get_or_insert(batch) != batch {
+            mixed.insert(layout.task_of(block).0);
+        }
+        if usage.is_cut {
+            *cut.entry(slot % layout.width()).or_default() += 1;
+        }
         Ok(true)
     })?;
     if let Some(first) = flaws.damaged.first() {
@@ -104,8 +114,18 @@ pub(super) fn read(
         let trials = counted(log.arms.iter().map(|it| it.unscored as u64).sum(), "trial");
         log.warnings.push(format!("the scorer gave no score to {trials}, left out until the plan is run again; in one, {cause}"));
     }
-    if batches.len() > 1 {
-        log.warnings.push("some trials were run under an earlier plan with other arms, so a drift of the system since then would pass for an effect".into());
+    if !mixed.is_empty() {
+        log.warnings.push(format!("in {}, some arms are reused from an earlier plan and others are new, so a drift of the system between the two would pass for an effect; a new folder runs them side by side", counted(mixed.len() as u64, "task")));
+    }
+    if !cut.is_empty() {
+        let arms = Vec::from_iter(
+            cut.iter()
+                .map(|(&position, count)| format!("{count} in {}", layout.name(position))),
+        );
+        log.warnings.push(format!(
+            "replies were cut off at `max_tokens`, and scored as they were: {}",
+            arms.join("; ")
+        ));
     }
     Ok(log)
 }

@@ -54,6 +54,9 @@ pub(crate) struct System {
     pub temperature: Option<f64>,
     pub max_tokens: Option<NonZeroU32>,
     pub price: Option<Price>,
+    /// By model, where that is a factor.
+    #[serde(default)]
+    pub prices: std::collections::BTreeMap<String, Price>,
     pub prompt: Option<String>,
     pub prompt_file: Option<PathBuf>,
     pub input: Option<String>,

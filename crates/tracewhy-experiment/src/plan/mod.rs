@@ -60,7 +60,13 @@ impl Plan {
         check_numbers(&source, &file)?;
         let tasks = tasks::read(&source, &file.tasks, file.seed)?;
         let lists = tasks::lists(&source, &file.lists)?;
-        let system = System::new(&source, &file.system, system, &file.limits)?;
+        let system = System::new(
+            &source,
+            &file.system,
+            system,
+            &file.limits,
+            tasks.iter().any(|it| it.fields.contains_key("input")),
+        )?;
         let scorer = Scorer::new(&source, &file, scorer, &tasks)?;
         let own = tasks
             .iter()
@@ -124,6 +130,7 @@ impl Plan {
             .map(key)
             .collect::<Result<_, Error>>()?;
         plan.check_levels()?;
+        plan.check_requests()?;
         Ok(plan)
     }
 
@@ -230,6 +237,33 @@ impl Plan {
             }
         }
         Ok(())
+    }
+
+    /// Tasks that all get one request have been left out of it. A model needs its own price.
+    fn check_requests(&self) -> Result<(), Error> {
+        let Some(chat) = self.system.chat() else {
+            return Ok(());
+        };
+        let per_task = self.layout.repeats * self.layout.width();
+        let requests =
+            (0..self.tasks.len()).map(|task| self.input(task * per_task).map(|it| digest(&it)));
+        if self.tasks.len() > 1 && requests.collect::<Result<BTreeSet<_>, _>>()?.len() == 1 {
+            return Err(self.source.mistake(&["system"], "every task would get the same request", "give each task an `input`, or use its fields in the prompt, as in {{ task.question }}"));
+        }
+        let models = self
+            .factors
+            .iter()
+            .find(|it| it.levels.name == "model")
+            .map(|it| &it.levels.levels);
+        let is_known = models.is_none_or(|all| {
+            all.iter()
+                .all(|it| it.as_str().is_some_and(|it| chat.has_own_price(it)))
+        });
+        self.source.demand(
+            is_known || !chat.is_priced(),
+            &["system", "prices"],
+            "given for each level of `model`, as in prices.NAME = { input = 3, output = 15 }",
+        )
     }
 
     /// A limit can be hard only if the most that a call can use is known before it is made.

@@ -47,7 +47,7 @@ impl Sub for Entry {
     type Output = Self;
 
     fn sub(self, other: Self) -> Self {
-        self + Self(other.0.map(|it| -it))
+        Self(std::array::from_fn(|at| self.0[at] - other.0[at]))
     }
 }
 

@@ -15,7 +15,7 @@ pub(crate) use self::meter::{Amount, Meter, Ticket, spent};
 use self::resume::{Resumed, resume};
 use crate::analysis::Monitor;
 use crate::store::{Folder, Format, Own, Trial, hex};
-use crate::{Error, Plan, digest, lock};
+use crate::{Error, Plan, lock};
 
 /// So many scores in a row that fail, with none before them, mean that the scorer is broken.
 const BROKEN_SCORER: usize = 5;
@@ -49,20 +49,23 @@ struct State<'a> {
     schedule: Box<dyn Iterator<Item = usize> + Send + 'a>,
     monitor: Monitor<'a>,
     halt: Option<Halt>,
+    /// The answers that were only scored anew.
+    recalled: usize,
     /// None once a score has been given.
     unscored: Option<usize>,
 }
 
-/// Runs what `folder` lacks of a plan, and returns warnings. The caller has made and locked the
+/// Runs what `folder` lacks of a plan, and returns how many trials it had, and warnings. The caller has made and locked the
 /// folder's [`STATE`](crate::STATE). `progress` is told how many of how many trials are done.
 pub fn run(
     plan: &Plan,
     folder: &Path,
     retry_errors: bool,
     progress: &(dyn Fn(usize, usize) -> ControlFlow<()> + Sync),
-) -> Result<Vec<String>, Error> {
+) -> Result<(usize, Vec<String>), Error> {
     let folder = Folder(folder);
     let resumed = resume(plan, folder, retry_errors)?;
+    let reused = resumed.scores.done();
     let mut monitor = Monitor::new(&plan.layout);
     let is_over =
         monitor.look(&resumed.scores).is_some() || resumed.scores.done() == plan.layout.slots();
@@ -72,12 +75,17 @@ pub fn run(
     let runner = Runner {
         plan,
         meter: Meter::open(&folder.ledger(), plan.budget, plan.limits.per_minute)?,
-        batch: hex(digest(&(&plan.layout.factors, &plan.layout.arms)))[..8].to_owned(),
+        batch: hex(plan
+            .keys
+            .iter()
+            .fold(0, |sum: u128, key| sum.wrapping_add(*key)))[..8]
+            .to_owned(),
         state: Mutex::new(State {
             folder: resumed,
             schedule: Box::new(plan.layout.schedule()),
             monitor,
             halt: is_over.then_some(Halt::Enough),
+            recalled: 0,
             unscored: Some(0),
         }),
         progress,
@@ -110,7 +118,7 @@ pub fn run(
         Some(Halt::Budget(limit)) => warnings.push(format!("the next call might pass `budget.{limit}`, so the run stopped; raise it and run again to go on")),
         Some(Halt::Enough) | None => {}
     }
-    Ok(warnings)
+    Ok((reused + state.recalled, warnings))
 }
 
 impl Runner<'_> {
@@ -189,8 +197,11 @@ impl Runner<'_> {
 
     /// An earlier plan's answer to the same input, which needs only a new score.
     fn recall(&self, slot: usize) -> Result<Option<Trial>, Error> {
-        let folder = &mut lock(&self.state).folder;
+        let State {
+            folder, recalled, ..
+        } = &mut *lock(&self.state);
         let entry = folder.retired.take(self.plan.keys[slot], |it| !it.is_error);
+        *recalled += usize::from(entry.is_some());
         entry.map(|it| folder.archive.read(it.extent)).transpose()
     }
 

@@ -30,14 +30,20 @@ impl Judge {
             own.protocol.clone().or(shared(&system.protocol)),
             own.key_env.clone().or(shared(&system.key_env)),
         );
-        let price = own.price.or(system
-            .price
-            .filter(|_| own.url.is_none() && own.model.is_none()));
+        let listed = own
+            .model
+            .as_ref()
+            .or(system.model.as_ref())
+            .and_then(|it| system.prices.get(it).copied());
+        let price = own.price.or(listed
+            .or(system.price.filter(|_| own.model.is_none()))
+            .filter(|_| own.url.is_none()));
         let named = Named {
             url: own.url.as_deref().or(system.url.as_deref()),
             protocol: protocol.as_deref(),
             key_env: key_env.as_deref(),
             price,
+            prices: Default::default(),
         };
         let model = own.model.clone().or(shared(&system.model));
         source.demand(

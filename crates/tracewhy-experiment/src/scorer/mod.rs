@@ -82,6 +82,11 @@ impl Scorer {
         };
         let is_open = matches!(kind, Kind::Value | Kind::Command);
         let range = given.range.or((!is_open).then_some([0.0, 1.0]));
+        source.demand(
+            range.is_some() || (given.field.is_none() && given.extract.is_none()),
+            &["scorer", "range"],
+            "given, as in [0, 10], so that an answer without that part can get the lowest score",
+        )?;
         let mut identity = json!([given]);
         let method = match kind {
             Kind::Exact => Method::Exact,
@@ -214,13 +219,18 @@ impl Scorer {
     pub(crate) fn score(
         &self,
         task: &Task,
-        answer: &str,
+        whole: &Value,
         meter: &Meter,
     ) -> Result<Result<f64, String>, Halt> {
-        let Some(answer) = self.part(answer) else {
+        let Some(answer) = self.part(&text_of(whole)) else {
             return Ok(Ok(self.range.map_or(0.0, |it| it[0])));
         };
         let expected = task.fields.get("expected").unwrap_or(&Value::Null);
+        let is_whole = self.field.is_none() && self.extract.is_none();
+        let answer = match self.method {
+            Method::Schema(_) | Method::Program(_) | Method::Pattern(_) => answer,
+            _ => rules::unwrapped(&answer, expected).unwrap_or(answer),
+        };
         let passes = |it: bool| Ok(f64::from(u8::from(it)));
         let score = match &self.method {
             Method::Exact => passes(rules::is_exact(&answer, expected, self.ignore_case)),
@@ -257,12 +267,12 @@ impl Scorer {
             }
             Method::Program(program) => program
                 .call(
-                    &json!({"task": task.fields, "answer": answer}),
+                    &json!({"task": task.fields, "answer": if is_whole { whole.clone() } else { answer.into() }}),
                     None,
                     |it, _| it,
                 )?
                 .0
-                .and_then(|it| as_score(&it)),
+                .and_then(|it| as_score(&text_of(&it))),
             Method::Judge(judge) => judge.score(task, &answer, meter)?,
         };
         Ok(score.and_then(|score| match self.range {

@@ -43,6 +43,17 @@ fn is_same(a: &Value, b: &Value) -> bool {
     }
 }
 
+/// What is in `{"answer": …}`, unless an object is expected.
+pub(super) fn unwrapped(answer: &str, expected: &Value) -> Option<String> {
+    let object: serde_json::Map<_, _> = serde_json::from_str(answer).ok()?;
+    object
+        .get("answer")
+        .filter(|_| {
+            object.len() == 1 && !expected.is_object() && !text_of(expected).starts_with('{')
+        })
+        .map(text_of)
+}
+
 /// Of a list, every item.
 pub(super) fn contains(answer: &str, expected: &Value, ignore_case: bool) -> bool {
     let (answer, wanted) = (

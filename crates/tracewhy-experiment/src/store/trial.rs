@@ -33,9 +33,9 @@ pub(crate) struct Own {
     pub key: String,
     /// Stands for the scorer and the task or, after an error, for the limits.
     pub terms: String,
-    /// Stands for the arms among which it was run.
+    /// Stands for the trials among which it was run.
     pub batch: String,
-    pub output: Option<String>,
+    pub output: Option<Value>,
     pub wanted: Value,
     /// Why the scorer gave no score.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -54,6 +54,9 @@ pub(crate) struct Usage {
     /// Of the last attempt.
     pub seconds: f64,
     pub attempts: u32,
+    /// The reply reached its limit on tokens.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_cut: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub input_tokens: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -1,7 +1,7 @@
 //! A chat endpoint, as the system or as its judge.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -29,6 +29,7 @@ pub(crate) struct Named<'a> {
     pub protocol: Option<&'a str>,
     pub key_env: Option<&'a str>,
     pub price: Option<Price>,
+    pub prices: BTreeMap<String, Price>,
 }
 
 /// One request.
@@ -49,6 +50,7 @@ pub(crate) struct Chat {
     options: Options,
     address: String,
     price: Option<Price>,
+    prices: BTreeMap<String, Price>,
     /// One for each model, since that may be a factor.
     clients: Mutex<HashMap<String, Arc<Client>>>,
 }
@@ -112,7 +114,12 @@ impl Chat {
                 .all(|it| *it >= 0.0 && it.is_finite())
         };
         source.demand(
-            named.price.is_none_or(is_fair),
+            named
+                .prices
+                .values()
+                .copied()
+                .chain(named.price)
+                .all(is_fair),
             &[table, "price"],
             "0 or more, for a million tokens",
         )?;
@@ -131,6 +138,7 @@ impl Chat {
             options,
             address,
             price: named.price,
+            prices: named.prices.clone(),
             clients: Mutex::default(),
         })
     }
@@ -140,12 +148,19 @@ impl Chat {
     }
 
     pub(crate) fn is_priced(&self) -> bool {
-        self.price.is_some()
+        self.price.is_some() || !self.prices.is_empty()
     }
 
-    fn amount(&self, input: u64, output: u64) -> Amount {
+    pub(crate) fn has_own_price(&self, model: &str) -> bool {
+        self.prices.contains_key(model)
+    }
+
+    fn amount(&self, prompt: &Prompt, input: u64, output: u64) -> Amount {
         let cost = self
-            .price
+            .prices
+            .get(&prompt.model)
+            .copied()
+            .or(self.price)
             .map(|it| (it.input * input as f64 + it.output * output as f64) / 1e6);
         Amount {
             calls: 1,
@@ -157,12 +172,12 @@ impl Chat {
     /// The most that one attempt can use.
     pub(crate) fn most(&self, prompt: &Prompt) -> Amount {
         let frame = FRAME_TOKENS[usize::from(!prompt.tools.is_empty() || prompt.schema.is_some())];
-        self.amount(prompt.bytes() + frame, prompt.max_tokens.into())
+        self.amount(prompt, prompt.bytes() + frame, prompt.max_tokens.into())
     }
 
     /// What the prompt alone is likely to use.
     pub(crate) fn likely(&self, prompt: &Prompt) -> Amount {
-        self.amount(prompt.bytes().div_ceil(BYTES_A_TOKEN), 0)
+        self.amount(prompt, prompt.bytes().div_ceil(BYTES_A_TOKEN), 0)
     }
 
     fn client(&self, model: &str) -> Result<Arc<Client>, Error> {
@@ -232,8 +247,11 @@ impl Chat {
         };
         match reply {
             Ok(reply) => {
-                let used = reply.tokens.map(|it| self.amount(it.input, it.output));
+                let used = reply
+                    .tokens
+                    .map(|it| self.amount(prompt, it.input, it.output));
                 settle(used.unwrap_or(most))?;
+                usage.is_cut = reply.stop == tracewhy_llm::Stop::Length;
                 (usage.input_tokens, usage.output_tokens) = (
                     reply.tokens.map(|it| it.input),
                     reply.tokens.map(|it| it.output),

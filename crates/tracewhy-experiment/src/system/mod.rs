@@ -57,7 +57,7 @@ pub(crate) enum Input {
 #[derive(Debug)]
 pub(crate) struct Answered {
     /// The answer, or why there is none.
-    pub answer: Result<String, String>,
+    pub answer: Result<Value, String>,
     pub messages: Vec<Value>,
     pub usage: Usage,
 }
@@ -77,6 +77,7 @@ impl System {
         given: &file::System,
         function: Option<Function>,
         limits: &file::Limits,
+        has_input: bool,
     ) -> Result<Self, Error> {
         source.forbid(
             "system",
@@ -103,6 +104,7 @@ impl System {
                 ("temperature", given.temperature.is_some()),
                 ("max_tokens", given.max_tokens.is_some()),
                 ("price", given.price.is_some()),
+                ("prices", !given.prices.is_empty()),
                 ("input", given.input.is_some()),
             ];
             source.forbid(
@@ -137,11 +139,20 @@ impl System {
                 url: given.url.as_deref(),
                 protocol: given.protocol.as_deref(),
                 key_env: given.key_env.as_deref(),
-                price: given.price,
+                price: given.price.or(given
+                    .model
+                    .as_ref()
+                    .and_then(|it| given.prices.get(it).copied())),
+                prices: given.prices.clone(),
             };
+            source.demand(
+                given.prices.is_empty() || given.model.is_none() || named.price.is_some(),
+                &["system", "prices"],
+                "given for `model` too",
+            )?;
             let chat = Chat::new(source, "system", &named, limits)?;
             let max_tokens = given.max_tokens.map_or(USUAL_MAX_TOKENS, u32::from);
-            if !asks_itself(&prompt) {
+            if has_input && !asks_itself(&prompt) {
                 question.get_or_insert(USUAL_INPUT.to_owned());
             }
             let identity = json!(chat.address());
@@ -296,9 +307,9 @@ impl System {
                     }
                     messages.push(said);
                     if reply.calls.is_empty() {
-                        reply.text
+                        reply.text.into()
                     } else {
-                        Value::from_iter(calls()).to_string()
+                        Value::from_iter(calls())
                     }
                 });
                 Ok(Answered {
@@ -310,7 +321,7 @@ impl System {
             (Target::Program(program), Input::Json(given)) => {
                 let mut messages = None;
                 let (answer, usage) = program.call(given, Some(meter), |printed, usage| {
-                    let Some(mut whole) = envelope(&printed) else {
+                    let Some(mut whole) = envelope(&text_of(&printed)) else {
                         return printed;
                     };
                     let count =
@@ -325,13 +336,13 @@ impl System {
                         .get_mut("messages")
                         .and_then(Value::as_array_mut)
                         .map(std::mem::take);
-                    text_of(&whole["answer"])
+                    whole["answer"].take()
                 })?;
                 let messages = messages.unwrap_or_else(|| {
                     let asked = turn("user", &question_of(&given["task"]));
                     [asked]
                         .into_iter()
-                        .chain(answer.iter().map(|it| turn("assistant", it)))
+                        .chain(answer.iter().map(|it| turn("assistant", &text_of(it))))
                         .collect()
                 });
                 Ok(Answered {
@@ -352,12 +363,15 @@ pub(crate) fn question_of(task: &Value) -> String {
     text_of(&shown)
 }
 
-/// Whether a prompt has more of the task than a loop over its lists, and so is the user's message.
+/// Whether a prompt has the task's input, and so is the user's message.
 fn asks_itself(prompt: &str) -> bool {
-    prompt
-        .split("{{")
-        .skip(1)
-        .any(|it| it.trim_start_matches(['-', ' ']).starts_with("task"))
+    let templates = Environment::new();
+    let used = templates
+        .template_from_str(prompt)
+        .map(|it| it.undeclared_variables(true));
+    used.unwrap_or_default()
+        .iter()
+        .any(|it| it == "task" || it == "task.input" || it.starts_with("task.input."))
 }
 
 fn envelope(printed: &str) -> Option<Value> {

@@ -10,7 +10,7 @@ use tracewhy_child::Limits;
 use crate::plan::{Source, file};
 use crate::runner::{Amount, Halt, Meter};
 use crate::store::Usage;
-use crate::{Error, Function, text_of};
+use crate::{Error, Function};
 
 /// The wait before the first retry. It doubles, up to a minute.
 const FIRST_WAIT: Duration = Duration::from_millis(100);
@@ -86,8 +86,8 @@ impl Program {
         &self,
         input: &Value,
         meter: Option<&Meter>,
-        mut read: impl FnMut(String, &mut Usage) -> String,
-    ) -> Result<(Result<String, String>, Usage), Halt> {
+        mut read: impl FnMut(Value, &mut Usage) -> Value,
+    ) -> Result<(Result<Value, String>, Usage), Halt> {
         let mut earlier = 0.0;
         for attempt in 0.. {
             let most = Amount {
@@ -128,9 +128,9 @@ impl Program {
         unreachable!("the retries are limited")
     }
 
-    fn once(&self, input: &Value) -> Result<Result<String, String>, Error> {
+    fn once(&self, input: &Value) -> Result<Result<Value, String>, Error> {
         let (words, folder, place) = match &self.body {
-            Body::Function(function) => return Ok((function.call)(input).map(|it| text_of(&it))),
+            Body::Function(function) => return Ok((function.call)(input)),
             Body::Command {
                 words,
                 folder,
@@ -145,9 +145,7 @@ impl Program {
         command.args(&words[1..]).current_dir(folder);
         match tracewhy_child::run(&mut command, format!("{input}\n").into(), self.limits) {
             Ok(finished) if finished.status.success() => {
-                Ok(Ok(String::from_utf8_lossy(&finished.output)
-                    .trim()
-                    .to_owned()))
+                Ok(Ok(String::from_utf8_lossy(&finished.output).trim().into()))
             }
             Ok(finished) => Ok(Err(finished.failure())),
             Err(tracewhy_child::Error::Start(cause)) => Err(Error::mistake(

@@ -155,3 +155,18 @@ fn labels_correct_a_judge_that_passes_everything() {
             .contains("labels.csv, line 2: the label")
     );
 }
+
+#[test]
+fn the_task_follows_a_prompt_that_has_only_its_examples_and_each_model_has_its_price() {
+    let (named, requests) = endpoint(vec![json!("yes"); 2]);
+    let prices = "prices = { m = { input = 1000, output = 0 }, n = { input = 3000, output = 0 } }";
+    let plan = format!(
+        "{ALONE}lists.shots = ['one']\nfactors.model = ['m', 'n']\n[system]\n{named}prompt = '{{{{ task.shots | join }}}}'\n{prices}"
+    );
+    let report = Bench::new(1, &plan).json(RUN);
+    assert!(requests.try_iter().all(|it| it.contains("question 0")));
+    assert_eq!(
+        [&report["arms"][0]["cost"], &report["arms"][1]["cost"]],
+        [0.1, 0.3]
+    );
+}

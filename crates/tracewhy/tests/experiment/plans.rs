@@ -11,6 +11,33 @@ fn a_mistake_is_reported_with_its_line_before_any_call() {
     let chat = "system.url = 'http://127.0.0.1:1/v1'\nsystem.model = 'm'\n";
     let table = [
         (
+            [
+                SYSTEM,
+                FACTOR,
+                "scorer.kind = 'value'\n",
+                "scorer.field = 'reward'",
+            ],
+            "`scorer.range` must be given",
+        ),
+        (
+            [
+                SCORER,
+                chat,
+                "factors.model = ['a', 'b']\n",
+                "system.price = { input = 1, output = 1 }",
+            ],
+            "given for each level of `model`",
+        ),
+        (
+            [
+                SCORER,
+                FACTOR,
+                chat,
+                "system.input = 'Be {{ settings.a }}.'",
+            ],
+            "every task would get the same request",
+        ),
+        (
             [SYSTEM, SCORER, FACTOR, "desing = 'factorial'"],
             "line 5: unknown field `desing`",
         ),

@@ -211,3 +211,48 @@ fn text_from_a_plan_or_a_trial_stays_text() {
         );
     }
 }
+
+#[test]
+fn an_effect_that_rare_harm_could_cancel_says_so() {
+    let steady = |it: &Value| {
+        Ok(json!(
+            0.85 + 0.03 * it["settings"]["a"].as_f64().unwrap() + 0.01 * draw(it)
+        ))
+    };
+    let [few, many] = [30, 300].map(|tasks| {
+        Bench::new(tasks, "scorer.kind = 'value'\nfactors.a = [0, 1]")
+            .run(steady)
+            .0
+    });
+    assert!(
+        few.warnings[0].contains("cannot rule out: a=1 in "),
+        "{:?}",
+        few.warnings
+    );
+    assert!(many.effects[0].established && many.warnings.is_empty());
+}
+
+#[test]
+fn a_fraction_names_the_likeliest_pair_first_and_hides_no_alias() {
+    let both = |it: &Value| Ok(json!(it["settings"]["a"] == 1 && it["settings"]["b"] == 1));
+    let report = |rest| {
+        Bench::new(
+            20,
+            &format!("scorer.kind = 'value'\ndesign = 'fractional'\n{rest}"),
+        )
+        .run(both)
+        .0
+    };
+    let four = report("factors = { c = [0, 1], d = [0, 1], a = [0, 1], b = [0, 1] }");
+    assert!(
+        four.summary.contains("in a=1 × b=1 or c=1 × d=1"),
+        "{}",
+        four.summary
+    );
+    let three = report("resolution = 3\nfactors = { a = [0, 1], b = [0, 1], c = [0, 1] }");
+    assert!(
+        three.summary.starts_with("c=1 (or a=1 × b=1, which"),
+        "{}",
+        three.summary
+    );
+}

@@ -280,7 +280,22 @@ fn a_run_that_stopped_early_stays_stopped_and_can_be_continued() {
         "{}",
         given.len()
     );
-    assert_eq!(bench.run(system), (report, Vec::new()));
+    let (again, calls) = bench.run(system);
+    assert_eq!(
+        (again.effects, again.reused, calls.len()),
+        (report.effects, given.len(), 0)
+    );
     bench.plan(PLAN);
     assert_eq!(bench.run(system).1.len() + given.len(), 400);
+}
+
+#[test]
+fn old_and_new_trials_of_one_task_get_a_warning() {
+    let bench = Bench::new(12, "");
+    let warnings = |levels| {
+        bench.plan(&format!("scorer.kind = 'exact'\nsystem.prompt = 'Be kind.'\nfactors.a = {{ section = 'Be kind', levels = ['drop', {{ replace = '{levels}' }}] }}"));
+        bench.run(|it| passing(0.5, it)).0.warnings.join("")
+    };
+    assert_eq!(warnings("Be brief."), "");
+    assert!(warnings("Be curt.").starts_with("in 12 tasks, some arms are reused"));
 }

@@ -27,6 +27,11 @@ fn each_scorer_passes_the_first_answer_and_fails_the_rest() {
     let table = [
         (
             "kind = 'exact'",
+            json!("yes"),
+            &[r#"{"answer": "yes"}"#, r#"{"other": "yes"}"#][..],
+        ),
+        (
+            "kind = 'exact'",
             json!("Paris"),
             &[" Paris\n", "paris", "Paris."][..],
         ),
