@@ -153,6 +153,7 @@ def bench(
     name: str | None = None,
     time_limit: Duration | None = None,
     rank_by: str | None = None,
+    retry_errors: bool = False,
     llm: Llm | None = None,
     max_calls: int | None = None,
     max_tokens: int | None = None,
@@ -175,7 +176,7 @@ def bench(
         call.flags(time_limit=time_limit, rank_by=rank_by)
         call.flags(max_calls=max_calls, temperature=temperature, seed=seed)
         call.flags(column=column, duration_unit=duration_unit, memory=memory)
-        call.switches(faithful=faithful, no_sql=no_sql)
+        call.switches(faithful=faithful, no_sql=no_sql, retry_errors=retry_errors)
         call.flags(max_tokens=max_tokens)
         call.llm(llm)
         call.add("--", *map(str, command))

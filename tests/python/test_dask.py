@@ -69,6 +69,18 @@ def test_cases_are_spread(client, pool):
     assert len(list(Path("runs/explain").iterdir())) == 1
 
 
+def test_a_command_runs_in_the_clients_folder_and_can_be_tried_again(client, pool):
+    Path("agent.sh").write_text("cat answer.json")
+    asked = {"command": ["sh", "agent.sh"], "no_sql": True}
+
+    def unanswered(**more):
+        return rca.bench(pool, "runs", **asked, **more).overall["entrants"][0]["unanswered"]
+
+    assert unanswered(client=client) == 2
+    Path("answer.json").write_text('{"root_causes": ["payment"]}')
+    assert (unanswered(), unanswered(client=client, retry_errors=True)) == (2, 0)
+
+
 def test_a_workers_error_keeps_its_type(client):
     Path("incident/normal_traces.jsonl.gz").write_bytes(b"")
     with pytest.raises(tracewhy.InputError, match=r"normal_traces\.jsonl\.gz"):

@@ -32,6 +32,16 @@ pub(crate) fn means(scores: &[&Score]) -> (Metrics, BTreeMap<&'static str, [f64;
                 .filter(|_| is_path);
             Some((&*it.case, it.metrics.get(key).or(unreached.map(|_| 0.0))?))
         }));
+        // A case counts once, however many answers it has.
+        let mut by_case = BTreeMap::<usize, Vec<f64>>::new();
+        values
+            .iter()
+            .for_each(|it| by_case.entry(it.cluster).or_default().push(it.value));
+        let mean = |(cluster, own): (usize, Vec<f64>)| Observation {
+            value: own.iter().sum::<f64>() / own.len() as f64,
+            cluster,
+        };
+        let values: Vec<_> = by_case.into_iter().map(mean).collect();
         let (mean, interval) = (!values.is_empty()).then(|| bounded_mean(&values, [0.0, 1.0]))?;
         intervals.insert(key, interval);
         Some(mean)
@@ -104,7 +114,11 @@ fn sentence(setup: &SetupScores) -> String {
     let parts: Vec<_> = parts.into_iter().filter_map(part).collect();
     format!(
         "Of {}, {}.",
-        counted(setup.cases.len() as u64, "case"),
+        counted(
+            std::collections::BTreeSet::from_iter(setup.cases.iter().map(|it| &it.case)).len()
+                as u64,
+            "case"
+        ),
         parts.join(", ")
     )
 }

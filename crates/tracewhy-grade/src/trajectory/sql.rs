@@ -106,7 +106,7 @@ pub(super) struct Sql {
 pub(super) fn is_time(column: &str) -> bool {
     matches!(
         column,
-        "time" | "timestamp" | "ts" | "start_time" | "end_time"
+        "time" | "timestamp" | "ts" | "start_time" | "end_time" | "start_ns" | "end_ns"
     )
 }
 

@@ -2,6 +2,9 @@
 //!
 //! It is not public API.
 
+// Options are set as a caller outside this crate must set them.
+#![allow(clippy::field_reassign_with_default)]
+
 mod answer;
 mod args;
 mod blame;

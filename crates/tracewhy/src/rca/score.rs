@@ -46,12 +46,32 @@ pub(super) fn reading(faithful: bool) -> Reading {
 pub fn score(answers: &Path, case: &Path, options: &ScoreOptions) -> Result<Scored, Error> {
     let truths = Truths::read(case)?;
     let files = attempts::files(answers)?;
-    let (mut paired, skipped) = attempts::each((answers, &files), &truths, |it| {
+    let (paired, mut skipped) = attempts::each((answers, &files), &truths, |it| {
         let known = &truths.cases[it.case];
         let mut it = it.with_prediction(known);
+        let is_stray =
+            it.attempt.answer.is_none() && it.attempt.steps.is_empty() && it.attempt.case.is_none();
         it.attempt.steps = Vec::new();
-        Ok(it)
+        Ok((it, is_stray))
     })?;
+    // Notes may lie beside an answer, and are no failed attempt.
+    let answered = BTreeSet::from_iter(
+        paired
+            .iter()
+            .filter(|it| !it.1)
+            .map(|(it, _)| (it.setup.clone(), it.case)),
+    );
+    let (strays, paired): (Vec<_>, Vec<_>) = paired.into_iter().partition(|(it, is_stray)| {
+        *is_stray && it.file != answers && answered.contains(&(it.setup.clone(), it.case))
+    });
+    let mut paired: Vec<_> = paired.into_iter().map(|it| it.0).collect();
+    skipped.extend(strays.first().map(|(first, _)| {
+        format!(
+            "skipped {} with no answer beside one that has it, such as {}",
+            tracewhy_model::counted(strays.len() as u64, "file"),
+            first.file.display()
+        )
+    }));
     if let ([one], false, true) = (&paired[..], answers.is_dir(), skipped.is_empty()) {
         let known = &truths.cases[one.case];
         let mut score = Scorer::new(known, options).score(one.attempt.scored())?;

@@ -35,6 +35,9 @@ pub(crate) struct Bench {
     /// Stop the command after this long on one case [default: 30m]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     time_limit: Option<Duration>,
+    /// Run again the cases on which a method gave no answer
+    #[arg(long)]
+    retry_errors: bool,
     /// The metric that ranks the methods
     #[arg(long, value_name = "METRIC", default_value_t = BenchOptions::default().rank_by)]
     rank_by: String,
@@ -66,6 +69,7 @@ impl Bench {
         asked.llm = self.llm.named()?;
         asked.agent = self.agent.options();
         asked.scoring = self.scoring.options(&self.reading);
+        asked.retry_errors = self.retry_errors;
         asked.jobs = self.jobs;
         Ok(asked)
     }

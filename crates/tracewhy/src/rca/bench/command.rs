@@ -35,6 +35,7 @@ pub(super) fn run(
             .iter()
             .map(|it| it.replace(PLACEHOLDER, &folder)),
     );
+    command.current_dir(&asked.folder);
     let input = json!({
         "case": folder,
         "task": tracewhy_investigate::task(sides),

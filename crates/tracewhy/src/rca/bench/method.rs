@@ -164,8 +164,6 @@ fn settings(kind: Kind<'_>, asked: &BenchOptions) -> String {
             agent.seed
         ])
         .to_string(),
-        Kind::Command => {
-            json!(tracewhy_child::identity(&asked.command, Path::new("."))).to_string()
-        }
+        Kind::Command => json!(tracewhy_child::identity(&asked.command, &asked.folder)).to_string(),
     }
 }

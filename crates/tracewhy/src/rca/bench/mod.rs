@@ -40,6 +40,10 @@ pub struct BenchOptions {
     /// Where each run is kept. The same call then resumes, and methods of earlier calls join the
     /// leaderboard. The agent and a command need it.
     pub output: Option<PathBuf>,
+    /// Whether kept runs that gave no answer are made again.
+    pub retry_errors: bool,
+    /// Where the command runs.
+    pub(crate) folder: PathBuf,
     /// The metric that ranks the methods.
     pub rank_by: String,
     /// How telemetry is read and answers are scored. The cases that are worked on share the memory.
@@ -58,6 +62,8 @@ impl Default for BenchOptions {
             llm: None,
             agent: InvestigateOptions::default(),
             output: None,
+            retry_errors: false,
+            folder: ".".into(),
             rank_by: "f1".to_owned(),
             scoring: ScoreOptions::default(),
             jobs: None,
@@ -87,7 +93,8 @@ pub fn bench(
         logs: &logs,
         reading,
     };
-    let items = Vec::from_iter(cases.iter().map(|case| (case, &logs.earlier)));
+    let here = std::env::current_dir().unwrap_or_default();
+    let items = Vec::from_iter(cases.iter().map(|case| (case, &logs.earlier, &here)));
     let results = workers::anywhere(&items, (reading, Task::Try), jobs, &progress, |it| {
         trials.of(it.0)
     })?;
@@ -120,16 +127,23 @@ pub(crate) fn work(asked: &BenchOptions, task: Task) -> Result<Vec<Vec<u8>>, Err
     let Task::Try(item) = task else {
         unreachable!("a benchmark makes no other task");
     };
-    remote::one(&item, |(case, earlier): &(Source, Vec<String>)| {
-        let logs = &Logs::shared(asked.output.as_deref(), earlier.clone());
-        Trials {
-            asked,
-            methods: &Method::all(asked)?,
-            logs,
-            reading: &asked.scoring.reading,
-        }
-        .of(case)
-    })
+    remote::one(
+        &item,
+        |(case, earlier, folder): &(Source, Vec<String>, PathBuf)| {
+            let asked = &BenchOptions {
+                folder: folder.clone(),
+                ..asked.clone()
+            };
+            let logs = &Logs::shared(asked.output.as_deref(), earlier.clone());
+            Trials {
+                asked,
+                methods: &Method::all(asked)?,
+                logs,
+                reading: &asked.scoring.reading,
+            }
+            .of(case)
+        },
+    )
 }
 
 fn check_metric(name: &str) -> Result<(), Error> {

@@ -47,7 +47,8 @@ impl Trials<'_> {
         };
         let mut runs = Vec::new();
         for method in self.methods {
-            let run = match kept(&method.name, Some(&method.digest)) {
+            let stands = |run: &Investigation| run.problem.is_none() || !self.asked.retry_errors;
+            let run = match kept(&method.name, Some(&method.digest)).filter(stands) {
                 Some(run) => run,
                 None => {
                     let mut run = match method.run(&case.folder, self.reading)? {
