@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from tracewhy._errors import InputError
+from tracewhy._result import Result
 
 Place = str | os.PathLike[str]
 
@@ -18,7 +19,7 @@ class Table(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
-Data = Place | Table | Mapping[str, Any] | Sequence[Mapping[str, Any]]
+Data = Place | Table | Result | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 
 # How tables of spans spell the id of one, without case or punctuation.
 SPAN_COLUMNS = {"spanid", "contextspanid", "parentspanid"}
@@ -70,7 +71,9 @@ def plain(value: Any) -> Any:
         return value
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
-    for method in ("isoformat", "tolist", "model_dump", "__fspath__", "__float__"):
+    if type(value).__name__ == "UUID":
+        return str(value)
+    for method in ("total_seconds", "isoformat", "tolist", "model_dump", "__fspath__", "__float__"):
         if hasattr(value, method):
             return plain(getattr(value, method)())
     raise TypeError(f"a {type(value).__name__} cannot be written as JSON")
@@ -88,14 +91,31 @@ def _write_lines(name: str, records: Iterable[Any], path: Path) -> None:
                 raise TypeError(f"`{name}[{index}]`: {error}") from None
 
 
+def _are_spans(columns: Iterable[object]) -> bool:
+    squeezed = {"".join(filter(str.isalnum, str(it))).lower() for it in columns}
+    return bool(squeezed & SPAN_COLUMNS) and "messages" not in squeezed
+
+
+def _write_rows(rows: Sequence[Mapping[str, Any]], path: Path) -> Path:
+    import csv
+
+    def cell(value: Any) -> Any:
+        return json.dumps(value) if isinstance(value, dict | list) else value
+
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(dict.fromkeys(str(key) for it in rows for key in it)))
+        writer.writeheader()
+        writer.writerows({key: cell(it) for key, it in plain(row).items()} for row in rows)
+    return path
+
+
 def _write_table(name: str, table: Any, stem: Path, *, as_records: bool) -> Path:
     library = _library(table)
     if library == "polars":
         table = table.lazy().collect()
     elif library == "pandas" and any(getattr(table.index, "names", [])):
         table = table.reset_index()
-    squeezed = {"".join(filter(str.isalnum, it)).lower() for it in _columns(name, table)}
-    if as_records and not squeezed & SPAN_COLUMNS:
+    if as_records and not _are_spans(_columns(name, table)):
         path = stem.with_suffix(".jsonl")
         if library == "pandas":
             _write_lines(name, table.to_dict("records"), path)
@@ -116,6 +136,8 @@ def _write_table(name: str, table: Any, stem: Path, *, as_records: bool) -> Path
 def write(name: str, value: object, folder: Path, *, as_records: bool) -> Path:
     """With `as_records`, a table's rows may hold lists, such as a run's messages."""
     stem = folder / name
+    if isinstance(value, Result):
+        value = value.to_dict()
     if _library(value):
         return _write_table(name, value, stem, as_records=as_records)
     if isinstance(value, bytes) or not isinstance(value, Mapping | Sequence):
@@ -123,6 +145,12 @@ def write(name: str, value: object, folder: Path, *, as_records: bool) -> Path:
         raise TypeError(f"`{name}` must be {kinds}, and is {type(value).__name__}")
     if not value:
         raise InputError(f"`{name}` is empty")
+    if (
+        isinstance(value, Sequence)
+        and all(isinstance(it, Mapping) for it in value)
+        and _are_spans(value[0])
+    ):
+        return _write_rows(value, stem.with_suffix(".csv"))
     path = stem.with_suffix(".jsonl")
     _write_lines(name, [value] if isinstance(value, Mapping) else value, path)
     return path

@@ -1,12 +1,22 @@
 """A Python function in the place of a command."""
 
 import json
+import threading
 from collections.abc import Callable, Coroutine, Iterator
 from functools import partial
 from types import CodeType, FunctionType
 from typing import Any
 
 from tracewhy._data import plain
+
+_LOCK = threading.Lock()
+_LOOP: list[Any] = []
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for it in code.co_consts:
+        yield from _names(it) if isinstance(it, CodeType) else ()
 
 
 def _parts(value: Any, home: str, seen: set[int]) -> Iterator[str]:
@@ -29,6 +39,12 @@ def _parts(value: Any, home: str, seen: set[int]) -> Iterator[str]:
                 else ""
             )
         inner = [it for it in value.co_consts if isinstance(it, CodeType)]
+    elif isinstance(value, dict | tuple):
+        inner = list(value.values() if isinstance(value, dict) else value)
+    elif isinstance(value, type) and value.__module__ == home:
+        inner = [it for name, it in vars(value).items() if callable(it) or "__" not in name]
+    elif type(value).__module__ == home:
+        inner = [type(value), *getattr(value, "__dict__", {}).values()]
     elif isinstance(value, partial):
         given = [*value.args, *value.keywords.values()]
         yield repr([it for it in given if isinstance(it, int | float)])
@@ -39,7 +55,7 @@ def _parts(value: Any, home: str, seen: set[int]) -> Iterator[str]:
         defaults = [*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()]
         yield repr([it for it in defaults if isinstance(it, int | float)])
         cells = [it.cell_contents for it in value.__closure__ or ()]
-        named = [value.__globals__.get(it) for it in value.__code__.co_names]
+        named = [value.__globals__.get(it) for it in _names(value.__code__)]
         inner = [value.__code__, *defaults, *cells, *named]
     for it in inner:
         yield from _parts(it, home, seen)
@@ -52,13 +68,24 @@ def _identity(function: Callable[..., Any]) -> str:
     is_plain = isinstance(inner, FunctionType)
     owner = None if is_plain else getattr(inner, "__self__", inner)
     code = inner if is_plain else getattr(inner, "__func__", type(inner).__call__)
-    held = [function, code, *getattr(owner, "__dict__", {}).values()]
+    held = [function, code, owner]
     home, seen = getattr(code, "__module__", ""), set[int]()
     parts = [
         getattr(code, "__qualname__", ""),
         *(part for it in held for part in _parts(it, home, seen)),
     ]
     return sha256(json.dumps(parts).encode()).hexdigest()
+
+
+def _awaited(work: Coroutine[Any, Any, Any]) -> Any:
+    """All run on one loop, since clients and semaphores belong to the first that uses them."""
+    import asyncio
+
+    with _LOCK:
+        if not _LOOP:
+            _LOOP.append(asyncio.new_event_loop())
+            threading.Thread(target=_LOOP[0].run_forever, daemon=True).start()
+    return asyncio.run_coroutine_threadsafe(work, _LOOP[0]).result()
 
 
 def wrapped(
@@ -82,10 +109,8 @@ def wrapped(
         try:
             result = function(given.pop("task"), given.pop(second), **given)
             if isinstance(result, Coroutine):
-                import asyncio
-
-                result = asyncio.run(result)
-            return True, result if isinstance(result, str) else json.dumps(plain(result))
+                result = _awaited(result)
+            return True, json.dumps(plain(result))
         except Exception as error:
             return False, f"{type(error).__name__}: {error}"
 

@@ -27,6 +27,8 @@ def run(
     `system(task, settings)` and `scorer(task, answer)` take the places of its commands. They are
     called from several threads. A system also gets `prompt` and `tools`, if the plan has them.
     """
+    if output is None and not dry_run:
+        raise TypeError("`output`, the folder that keeps the trials, is needed unless `dry_run`")
     with Call("experiment run") as call:
         text = None
         if isinstance(plan, Mapping):

@@ -67,6 +67,7 @@ def test_so_is_that_of_commands_that_query_or_write(printed, pool):
     assert tracewhy.sql("incident", query=COUNT).to_dict() == printed("sql incident -c", COUNT)
     assert rca.curate(pool, "one").to_dict() == printed("rca curate pool -o two")
     assert rca.bench("one", no_sql=True).to_dict() == printed("rca bench two --no-sql")
+    assert rca.score(tracewhy.explain("incident"), "incident", no_sql=True).any_service
     start = json.loads(Path("incident/env.json").read_text())["ABNORMAL_START"]
     cut = rca.cut("incident", "cut", **DELAY, start=start, baseline=timedelta(seconds=5))
     flags = f"--target payment --fault NetworkDelay --start {start} --baseline 5s"

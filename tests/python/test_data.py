@@ -56,7 +56,7 @@ def test_runs_in_memory_give_what_their_files_give(kind, printed):
     assert result.to_dict() == printed("explain baseline.jsonl candidate.jsonl")
 
 
-@pytest.mark.parametrize("kind", ["pandas", "polars", "arrow"])
+@pytest.mark.parametrize("kind", TABLES)
 def test_so_do_spans(kind, printed):
     for side in range(2):
         pd.DataFrame(spans(side)).to_csv(f"{side}.csv", index=False)

@@ -1,5 +1,6 @@
 """Python functions in an experiment, and Ctrl-C."""
 
+import asyncio
 import signal
 import subprocess
 import sys
@@ -92,3 +93,30 @@ except KeyboardInterrupt:
         states = [Path(f"/proc/{it}/stat") for it in Path("children").read_text().split()]
         assert all(not it.exists() or ") Z" in it.read_text() for it in states)
         process.communicate("\n")
+
+
+def test_nested_code_methods_and_tables_of_text_are_watched():
+    source = """
+WORDS = {{"kind": "{}"}}
+def helper(): return "{}"
+class Agent:
+    def __call__(self, task, settings): return self.say()
+    def say(self): return "".join(WORDS[it] + helper() for it in ["kind"]) + "{}"
+"""
+    for parts in [("y", "e", "s"), ("n", "e", "s"), ("y", "o", "s"), ("y", "e", "p")]:
+        module = {"__name__": "mine"}
+        exec(source.format(*parts), module)
+        score = experiment.run(EXACT, "out", system=module["Agent"]()).arms[0]["score"]
+        assert score["estimate"] == ("".join(parts) == "yes")
+
+
+def test_coroutines_share_a_loop_and_a_scorer_gets_what_was_returned():
+    gate = asyncio.Semaphore(2)
+
+    async def system(task, settings):
+        async with gate:
+            await asyncio.sleep(0.001)
+        return {"sum": 4}
+
+    result = experiment.run(PLAN, "out", system=system, scorer=lambda _, it: it["sum"] == 4)
+    assert [it["score"]["estimate"] for it in result.arms] == [1, 1]
