@@ -180,14 +180,17 @@ impl<'a> Lookup<'a> {
                 };
             }
         };
-        let lower: Vec<String> = levels.iter().map(|it| it.to_lowercase()).collect();
+        let lower: Vec<String> = levels
+            .iter()
+            .map(|it| tidied(it).trim_end_matches('.').to_lowercase())
+            .collect();
         let is_flag = lower
             .iter()
             .all(|it| NO.contains(&&**it) || YES.contains(&&**it));
         let key = |at: usize| match () {
             () if is_flag => u8::from(YES.contains(&&*lower[at])).to_string(),
             () if levels.len() <= MOST_FOLDED => natural(&lower[at]),
-            () => natural(&levels[at]),
+            () => natural(&tidied(&levels[at])),
         };
         let mut groups = BTreeMap::<String, Vec<usize>>::new();
         (0..levels.len()).for_each(|at| groups.entry(key(at)).or_default().push(at));
@@ -221,6 +224,19 @@ impl<'a> Lookup<'a> {
             levels: names.into(),
         }
     }
+}
+
+/// A label with plain spaces, and plain letters for full-width ones.
+fn tidied(label: &str) -> String {
+    let narrow = |it: char| match it {
+        '！'..='～' => char::from((u32::from(it) - 0xfee0) as u8),
+        _ => it,
+    };
+    Vec::from_iter(label.split_whitespace())
+        .join(" ")
+        .chars()
+        .map(narrow)
+        .collect()
 }
 
 /// A key under which `v2` comes before `v10`.

@@ -118,7 +118,7 @@ pub(super) fn load(lookup: &mut Lookup, options: &EffectOptions, roles: &Roles) 
         optional(options.unit.as_ref())?,
         optional(options.time.as_ref())?,
     ) {
-        let panel = [unit, did::periods(time, &mut lookup.notes)];
+        let panel = [unit, did::periods(time, &mut lookup.notes)?];
         study.t = did::from_start_column(&study.t, &panel, &mut lookup.notes).unwrap_or(study.t);
         study.panel = Some(panel);
     }

@@ -144,3 +144,26 @@ fn tiny_and_odd_tables_give_a_finite_answer_or_a_refusal() {
     }
     assert!(answered > 1000, "{answered}");
 }
+
+#[test]
+fn a_label_typed_another_way_is_one_level_and_a_doubtful_date_is_refused() {
+    let mut table = Draw::new(2).table("unit y", 80, |draw, row| [(row / 4) as f64, draw.normal()]);
+    let cycled = |name: &str, cells: [&'static str; 4]| {
+        Column::labels(name, cells.into_iter().cycle().take(80).map(Some))
+    };
+    table
+        .columns
+        .push(cycled("t", ["old one", "Old\u{a0}one", "ｎｅｗ", "new."]));
+    table.columns.push(cycled(
+        "time",
+        ["01/02/2030", "01/03/2030", "02/01/2031", "02/02/2031"],
+    ));
+    let effect = ask_with(&table, "", "").unwrap();
+    assert!(effect.arms.len() == 2 && effect.warnings[0].contains("are read as one level"));
+    assert!(
+        ask_with(&table, "panel", "")
+            .unwrap_err()
+            .message
+            .contains("day and month")
+    );
+}

@@ -88,20 +88,30 @@ impl<'a> Layout<'a> {
 }
 
 /// The periods, in the order of time.
-pub(crate) fn periods(time: Variable, notes: &mut Notes) -> Variable {
+pub(crate) fn periods(time: Variable, notes: &mut Notes) -> Result<Variable> {
     if matches!(&*time.levels, [_, last] if EARLIER.contains(&&*last.to_lowercase())) {
         let values = time.values.iter().map(|it| 1.0 - it).collect();
-        return Variable {
+        return Ok(Variable {
             values,
             levels: time.levels.iter().rev().cloned().collect(),
             ..time
-        };
+        });
+    }
+    let ends_in_year = |it: &&String| matches!(Vec::from_iter(it.split(['/', '.', '-']))[..], [day, _, year] if day.len() < 3 && year.starts_with(char::is_numeric));
+    if let Some(date) = time.levels.iter().find(ends_in_year) {
+        return refuse(
+            format!(
+                "`{}` holds dates such as `{date}`, whose day and month cannot be told apart",
+                time.name
+            ),
+            "write them as 2030-01-31",
+        );
     }
     let is_date = |it: &String| it.get(..4).is_some_and(|year| year.parse::<u16>().is_ok());
     if !time.levels.iter().all(is_date) {
         notes.warn(format!("the periods of `{}` are taken in the order {}; write them as numbers or dates if that is wrong", time.name, listed(&*time.levels)));
     }
-    time
+    Ok(time)
 }
 
 /// Whether each row is treated, if the treatment column holds the period in which each unit starts.
