@@ -156,7 +156,9 @@ pub(super) fn values(
             base += leaf.value * reach;
             let depth = leaf.features.len();
             leaf.patterns(x, &mut patterns);
-            (table.clear(), tabled.clear(), hashed.clear());
+            table.clear();
+            tabled.clear();
+            hashed.clear();
             tabled.resize(1 << depth.min(TABLED), usize::MAX);
             for (sums, &pattern) in sums.chunks_mut(x.len()).zip(&patterns) {
                 let start = if depth <= TABLED {

@@ -15,10 +15,9 @@ pub fn uplift_sheet(uplift: &Uplift) -> Sheet {
     };
     if let Some(rule) = &uplift.rule {
         sheet.fact("Rule", rule.text.clone());
-        let against = |arm: usize, it: tracewhy_model::causal::Estimate| {
-            (it.se > 0.0)
-                .then(|| format!("; {} against always {}", it.text(), uplift.arms[arm].level))
-                .unwrap_or_default()
+        let against = |arm: usize, it: tracewhy_model::causal::Estimate| match it.se > 0.0 {
+            true => format!("; {} against always {}", it.text(), uplift.arms[arm].level),
+            false => String::new(),
         };
         sheet.fact(
             "Its value",
