@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use tracewhy_model::table::{Column, Table, Values, loose};
+use unicode_normalization::UnicodeNormalization;
 
 use super::{FEW_VALUES, Variable};
 use crate::notes::{Error, Notes, Result, error, listed, refuse};
@@ -226,17 +227,10 @@ impl<'a> Lookup<'a> {
     }
 }
 
-/// A label with plain spaces, and plain letters for full-width ones.
+/// A label with single spaces, in Unicode's compatibility form.
 fn tidied(label: &str) -> String {
-    let narrow = |it: char| match it {
-        '！'..='～' => char::from((u32::from(it) - 0xfee0) as u8),
-        _ => it,
-    };
-    Vec::from_iter(label.split_whitespace())
-        .join(" ")
-        .chars()
-        .map(narrow)
-        .collect()
+    let words = Vec::from_iter(label.split_whitespace());
+    words.join(" ").nfkc().collect()
 }
 
 /// A key under which `v2` comes before `v10`.
