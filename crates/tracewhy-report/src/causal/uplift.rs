@@ -15,9 +15,12 @@ pub fn uplift_sheet(uplift: &Uplift) -> Sheet {
     };
     if let Some(rule) = &uplift.rule {
         sheet.fact("Rule", rule.text.clone());
-        let against = |arm: usize, it: tracewhy_model::causal::Estimate| match it.se > 0.0 {
-            true => format!("; {} against always {}", it.text(), uplift.arms[arm].level),
-            false => String::new(),
+        let against = |arm: usize, it: tracewhy_model::causal::Estimate| {
+            if it.se > 0.0 {
+                format!("; {} against always {}", it.text(), uplift.arms[arm].level)
+            } else {
+                String::new()
+            }
         };
         sheet.fact(
             "Its value",

@@ -7,6 +7,8 @@ use crate::words::number;
 
 /// With more points than this, dots would hide a line.
 const MOST_DOTS: usize = 30;
+/// A spot nearer than this to the last numbered one, in percent, is named only on pointing at it.
+const LABEL_ROOM: f64 = 4.0;
 
 /// One series.
 pub(crate) struct Line {
@@ -161,10 +163,15 @@ impl Chart {
         for spot in spots.iter().filter(|it| !it.on_front) {
             plane.dot([spot.x, spot.y], None, &spot.label, Tone::Muted);
         }
-        let mut names = Vec::new();
-        for (nth, spot) in (1..).zip(front) {
+        let (mut names, mut last) = (Vec::new(), None::<(f64, f64)>);
+        for spot in front {
             plane.dot([spot.x, spot.y], spot.interval, &spot.label, Tone::Main);
             let (x, y) = plane.at([spot.x, spot.y]);
+            if last.is_some_and(|it| (x - it.0).abs().max((y - it.1).abs()) < LABEL_ROOM) {
+                continue;
+            }
+            let nth = names.len() + 1;
+            last = Some((x, y));
             plane.shapes.push(Shape::Label {
                 x,
                 y,
