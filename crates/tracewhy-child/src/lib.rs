@@ -22,6 +22,10 @@ const MOST_MESSAGE: u64 = 64 << 10;
 /// How much of the end of that says why a program failed.
 const CAUSE_BYTES: usize = 500;
 const BETWEEN_CHECKPOINTS: Duration = Duration::from_millis(100);
+/// The endings of scripts, prompts and settings.
+const SOURCES: [&str; 13] = [
+    "py", "js", "mjs", "ts", "sh", "rb", "jar", "md", "j2", "jinja", "toml", "yaml", "yml",
+];
 /// A larger file is no script, and is slow to read.
 const MOST_SCRIPT_BYTES: u64 = 64 << 20;
 
@@ -55,8 +59,8 @@ impl Finished {
     }
 }
 
-/// The words of a command, and a digest of each file in `folder` that one of them names, so that a
-/// changed script is not taken for the old one.
+/// The words of a command, and a digest of its program and of each source file in `folder` that it
+/// names, so that a changed script is not taken for the old one. Other files may be its outputs.
 pub fn identity(words: &[String], folder: &Path) -> Vec<String> {
     let digest = |word: &str| {
         let path = folder.join(word);
@@ -65,12 +69,21 @@ pub fn identity(words: &[String], folder: &Path) -> Vec<String> {
             .filter(|it| it.is_file() && it.len() <= MOST_SCRIPT_BYTES)?;
         Some(format!("{:032x}", xxh3_128(&std::fs::read(path).ok()?)))
     };
+    let is_source = |word: &&str| {
+        word.rsplit_once('.')
+            .is_some_and(|it| SOURCES.contains(&it.1))
+    };
     // A word may be a shell's whole line.
     let inner = words
         .iter()
-        .filter(|it| it.contains(' '))
-        .flat_map(|it| it.split([' ', ';', '"', '\'']));
-    let digests = words.iter().map(|it| &**it).chain(inner).filter_map(digest);
+        .flat_map(|it| it.split([' ', ';', '=', '"', '\'']));
+    let sources = words.iter().map(|it| &**it).chain(inner).filter(is_source);
+    let digests = words
+        .first()
+        .map(|it| &**it)
+        .into_iter()
+        .chain(sources)
+        .filter_map(digest);
     words.iter().cloned().chain(digests).collect()
 }
 

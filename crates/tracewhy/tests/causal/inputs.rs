@@ -129,14 +129,14 @@ fn an_experiments_trials_are_a_table_with_dotted_names() {
             "parse"
         );
     }
-    assert!(
-        run(
+    near(
+        &json(
             &folder,
             "effect out/trials.jsonl --treatment format --outcome score",
-            &[]
-        )
-        .err
-        .contains("`settings.format`?")
+            &[],
+        )["estimate"],
+        0.25,
+        1e-12,
     );
 }
 

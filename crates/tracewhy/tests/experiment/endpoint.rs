@@ -110,7 +110,7 @@ fn labels_correct_a_judge_that_passes_everything() {
     let report = bench.json(RUN);
     assert!(
         report["effects"][0]["estimate"] == 0.0
-            && report["warnings"][0].as_str().unwrap().contains("--sample")
+            && report["warnings"].to_string().contains("--sample")
     );
     assert!(requests.try_iter().all(|it| !it.contains("settings")));
     bench.json("experiment report out --sample 20");

@@ -228,9 +228,12 @@ fn a_changed_plan_reuses_only_the_trials_that_still_apply() {
 
 #[test]
 fn a_changed_script_is_another_system_and_a_damaged_line_runs_again() {
-    let bench = Bench::new(2, &format!("system.command = ['sh', 'agent.sh']\n{PLAN}"));
+    let bench = Bench::new(
+        2,
+        &format!("system.command = ['sh', 'agent.sh', 'calls.log']\n{PLAN}"),
+    );
     for (answer, score) in [("no", 0.0), ("yes", 1.0)] {
-        bench.write("agent.sh", &format!("echo {answer}"));
+        bench.write("agent.sh", &format!("echo {answer} | tee -a $1"));
         assert_eq!(bench.json(RUN)["arms"][0]["score"]["estimate"], score);
     }
     bench.write(
