@@ -5,6 +5,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 if ! cat requirements.txt lab/requirements.txt | cmp -s - .venv/installed; then
   python3 -m venv .venv
   .venv/bin/pip install --quiet --requirement requirements.txt
+  # DuckDB's own binary starts much sooner than the script that pip wraps it in.
+  ln -sf "$PWD"/.venv/lib/python*/site-packages/duckdb_cli/duckdb .venv/bin/duckdb
   cat requirements.txt lab/requirements.txt > .venv/installed
 fi
 export PATH="$PWD/.venv/bin:$PATH"
