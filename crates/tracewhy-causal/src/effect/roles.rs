@@ -1,6 +1,7 @@
 //! Which column plays which part: what was asked for, checked against the DAG or taken from it.
 
 use tracewhy_model::causal::{Identification, Method};
+use tracewhy_model::table::loose;
 
 use super::EffectOptions;
 use crate::dag::{Dag, Question};
@@ -18,6 +19,12 @@ pub(super) struct Roles {
     pub identification: Option<Identification>,
     /// What the DAG decided.
     pub reason: Option<String>,
+}
+
+/// Whether two names are one keystroke apart, or two if they are long.
+fn is_slip(name: &str, column: &str) -> bool {
+    let (name, column) = (loose(name), loose(column));
+    strsim::damerau_levenshtein(&name, &column) <= 1 + usize::from(column.len() >= 8)
 }
 
 pub(super) fn assign(
@@ -53,13 +60,17 @@ pub(super) fn assign(
     let (question, notes) = (ask(&treatments[0])?, &mut lookup.notes);
     let found = question.identify();
     for name in found.unobserved.iter().filter(|it| !it.starts_with(HIDDEN)) {
-        let near = nearest(name, table)
-            .filter(|it| dag.node(it).is_none())
-            .map(|it| format!("; did you mean `{it}`?"));
-        notes.warn(format!(
-            "`{name}` of the DAG is no column, so it is taken as unmeasured{}",
-            near.unwrap_or_default()
-        ));
+        let text = format!("`{name}` of the DAG is no column, so it is taken as unmeasured");
+        match nearest(name, table) {
+            Some(near) if is_slip(name, near) => notes.doubt(format!(
+                "{text}, but it is nearly `{near}`; correct it, or give it a name unlike any column's"
+            )),
+            _ if found.edges.iter().all(|it| it[0] != *name) => notes.doubt(format!(
+                "{text}, but it affects nothing, so an arrow may be mistyped; correct it or remove it"
+            )),
+            Some(near) if dag.node(near).is_none() => notes.warn(format!("{text}; did you mean `{near}`?")),
+            _ => notes.warn(text),
+        }
     }
     if !question.has_path() {
         notes.caution(format!(

@@ -10,6 +10,7 @@ use crate::Error;
 type Edges = Vec<[String; 2]>;
 
 const HINT: &str = "write arrows as 'a -> b; b -> c', with 'a <-> b' for a hidden common cause, or name a DOT or Mermaid file";
+const QUOTES: [char; 3] = ['"', '`', '\''];
 const HEADERS: [&str; 4] = ["digraph", "strict digraph", "graph", "flowchart"];
 
 fn flawed(what: String) -> Error {
@@ -44,7 +45,7 @@ pub(super) fn read(given: &str, table: &Table) -> Result<Edges, Error> {
                 .map_err(|it| flawed(it.to_string().replacen("the workflow", "the graph", 1)));
             of_drawing(&drawn?, table)?
         }
-        () if has_arrow(&text) || text == given => inline(&text)?,
+        () if has_arrow(&text) || text == given => inline(&text, table)?,
         () => of_table(text)?,
     };
     if edges.is_empty() {
@@ -60,7 +61,7 @@ fn confounded(a: &str, b: &str) -> [[String; 2]; 2] {
 }
 
 /// Chains of `->`, `<-` and `<->`, parted by semicolons, commas or lines.
-fn inline(text: &str) -> Result<Edges, Error> {
+fn inline(text: &str, table: &Table) -> Result<Edges, Error> {
     let spellings = [
         ("<-->", "↔"),
         ("<->", "↔"),
@@ -75,6 +76,7 @@ fn inline(text: &str) -> Result<Edges, Error> {
             text.replace(written, arrow)
         });
     let (is_arrow, mut edges) = (|it: char| "→←↔".contains(it), Edges::new());
+    let mut unquoted = Vec::new();
     for chain in text
         .lines()
         .filter(|it| !it.trim_start().starts_with('#'))
@@ -85,12 +87,19 @@ fn inline(text: &str) -> Result<Edges, Error> {
         let names = Vec::from_iter(
             chain
                 .split(is_arrow)
-                .map(|it| it.trim().trim_matches(['"', '`', '\''])),
+                .map(|it| it.trim().trim_matches(QUOTES)),
         );
         if names.len() < 2 || names.iter().any(|it| it.is_empty() || it.contains("--")) {
             return Err(flawed(format!(
                 "`{chain}` is not an arrow between two names"
             )));
+        }
+        for (nth, written) in chain.split(is_arrow).map(str::trim).enumerate() {
+            if !(written.starts_with(QUOTES) && written.ends_with(QUOTES))
+                || names[nth].contains(['"', '`'])
+            {
+                unquoted.push((names[nth], nth > 0 && nth + 1 < names.len()));
+            }
         }
         for (arrow, pair) in chain.matches(is_arrow).zip(names.windows(2)) {
             match arrow {
@@ -100,7 +109,39 @@ fn inline(text: &str) -> Result<Edges, Error> {
             }
         }
     }
+    for (name, is_inner) in unquoted {
+        check_name(name, is_inner, &edges, table)?;
+    }
     Ok(edges)
+}
+
+/// Refuses a name that is really several, or a part of another notation. `is_inner` says that it has
+/// an arrow on each side, as where a semicolon is missing.
+fn check_name(name: &str, is_inner: bool, edges: &Edges, table: &Table) -> Result<(), Error> {
+    let (column, hint) = (
+        table.column(name),
+        "write each arrow out, as 'a -> b; a -> c', and put a name that really is so in double quotes",
+    );
+    let is_foreign =
+        |mark: &char| "{}[]&".contains(*mark) && column.is_none_or(|it| !it.name.contains(*mark));
+    if let Some(mark) = name.chars().find(is_foreign) {
+        let what = format!("--dag: `{name}` is not one name, since it holds `{mark}`");
+        return Err(Error::bad_input(what, hint));
+    }
+    let is_known = |part: &str| {
+        let part = part.trim().trim_matches(QUOTES);
+        table.column(part).is_some() || edges.iter().flatten().any(|it| it == part)
+    };
+    let is_two = |(at, _): (usize, &str)| {
+        let known = [&name[..at], &name[at..]].map(is_known);
+        known == [true; 2] || is_inner && known.contains(&true)
+    };
+    if column.is_none() && name.match_indices(char::is_whitespace).any(is_two) {
+        let what =
+            format!("--dag: `{name}` looks like two names, with a semicolon or an arrow missing");
+        return Err(Error::bad_input(what, hint));
+    }
+    Ok(())
 }
 
 /// A node goes by its label, unless only its id is a column.
