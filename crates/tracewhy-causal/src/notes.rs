@@ -5,6 +5,8 @@ use tracewhy_model::causal::Estimate;
 
 /// The level of every test.
 pub(crate) const ALPHA: f64 = 0.05;
+/// The level of a test that marks an answer as not to be relied on.
+pub(crate) const DOUBT_LEVEL: f64 = 0.005;
 /// The most names in one sentence.
 const NAMES: usize = 8;
 const NAME_CHARACTERS: usize = 60;

@@ -6,7 +6,7 @@ use tracewhy_stats::{Errors, Estimate, f_p, least_squares};
 use super::screen::without;
 use super::study::{Fit, Plan, Study};
 use crate::data::{Encoding, Variable, rows_where};
-use crate::notes::{ALPHA, Notes, Result, figure, listed, refuse, shown};
+use crate::notes::{ALPHA, DOUBT_LEVEL, Notes, Result, figure, listed, refuse, shown};
 
 const MOST_GROUPS: usize = 100;
 
@@ -117,7 +117,17 @@ pub(super) fn breakdown(
         it.map(|it| format!("{} in `{}`", figure(it.effect.estimate), it.name))
             .unwrap_or_default()
     });
+    let is_unclear = adjusted.p_value >= ALPHA;
     let summary = match pattern {
+        Pattern::SimpsonReversal | Pattern::SignFlip if is_unclear => format!(
+            "The data shows only that the arms' different mixes of `{name}` can explain the pooled difference of {whole}. Within its groups the difference is {}, an interval that holds 0, so {} may be chance.",
+            adjusted.text(),
+            if pattern == Pattern::SignFlip {
+                "the flip of its sign"
+            } else {
+                "this Simpson's reversal"
+            }
+        ),
         Pattern::SimpsonReversal => format!(
             "Simpson's reversal: pooled, the difference is {whole}, but it has the other sign in every group of `{name}` ({within} on average), because the arms hold different mixes."
         ),
@@ -132,8 +142,15 @@ pub(super) fn breakdown(
         Pattern::Even => format!("The data shows no difference between the groups of `{name}`."),
     };
     let is_adjusted = study.x.len() > ignoring.x.len();
-    if !is_adjusted && matches!(pattern, Pattern::SimpsonReversal | Pattern::SignFlip) {
-        notes.doubt(format!("the estimate changes sign within `{name}`; if that is fixed before the treatment, adjust for it"));
+    let is_explained = is_unclear && pooled.p_value < ALPHA && mix_p_value < DOUBT_LEVEL;
+    let is_turned = matches!(pattern, Pattern::SimpsonReversal | Pattern::SignFlip);
+    if !is_adjusted && (is_turned || is_explained) {
+        let change = if is_unclear {
+            "does not hold"
+        } else {
+            "changes sign"
+        };
+        notes.doubt(format!("the estimate {change} within `{name}`; if that is fixed before the treatment, adjust for it"));
     } else if !is_adjusted && mix_p_value < ALPHA {
         notes.warn(format!("the arms hold different mixes of `{name}`; if that is fixed before the treatment, adjust for it"));
     }

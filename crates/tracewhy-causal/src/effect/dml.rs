@@ -3,6 +3,8 @@
 use tracewhy_model::causal::Learner;
 use tracewhy_stats::dot;
 
+use super::averaging::judge_weights;
+use super::regress::Design;
 use super::study::{Fit, Plan, Study};
 use crate::data::{Encoding, by_row};
 use crate::learn::{CrossFit, Goal};
@@ -40,6 +42,9 @@ pub(super) fn fit(study: &Study, plan: &Plan) -> Result<Fit> {
     let mut fit =
         Fit::of(study.estimate(value, &by_row(rows, |row| t[row] * rest[row] / squares), &t));
     fit.bias_scale = Some((dot(&rest, &rest) / squares).sqrt());
+    if study.is_binary {
+        judge_weights(study, &Design::of(&[])?, [&t, &t, &y], &expected, &mut fit);
+    }
     if is_chance {
         (fit.weights, fit.chances) = (Some(t.iter().map(|it| it.abs()).collect()), Some(expected));
     }

@@ -1,20 +1,47 @@
 //! The front-door formula (Pearl, 1995), as two regressions.
 //!
 //! The outcome's has the products of the mediators and the treatment, so with one categorical
-//! mediator and no covariates it is the formula itself.
+//! mediator and no covariates it is the formula itself. A mediator that is a number also has its square.
 
 use tracewhy_model::causal::Target;
-use tracewhy_stats::{Errors, add_scaled, dot, least_squares, mean};
+use tracewhy_stats::{Errors, LinearFit, add_scaled, dot, least_squares, mean};
 
 use super::regress::{Design, determined};
 use super::study::{Fit, Plan, Study};
-use crate::data::{Encoding, by_row};
+use crate::data::{Encoding, Numbers, by_row};
 use crate::notes::{Result, listed, refuse};
+
+/// The mediators' columns, and those of their squares that add something.
+fn with_squares(study: &Study) -> Vec<Numbers> {
+    let mut columns = Encoding::encode(&study.via);
+    let given = columns.len();
+    for mediator in study
+        .via
+        .iter()
+        .filter(|it| !it.is_category() && !it.has_at_most(2))
+    {
+        let centre = mean(&mediator.values);
+        columns.push(
+            mediator
+                .values
+                .iter()
+                .map(|it| (it - centre).powi(2))
+                .collect(),
+        );
+    }
+    let aliased = LinearFit::new(&columns, &study.y.values, None)
+        .factor
+        .aliased();
+    for &column in aliased.iter().rev().filter(|&&it| it >= given) {
+        columns.remove(column);
+    }
+    columns
+}
 
 pub(super) fn fit(study: &Study, plan: &Plan) -> Result<Fit> {
     let (t, rows, design) = (&study.t.values, study.rows(), Design::of(&study.x)?);
     Encoding::check(&study.via)?;
-    let (mediators, last) = (Encoding::encode(&study.via), design.columns.len());
+    let (mediators, last) = (with_squares(study), design.columns.len());
     let centre = if plan.target == Target::Att {
         1.0
     } else {

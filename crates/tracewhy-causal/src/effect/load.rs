@@ -1,7 +1,8 @@
 //! The complete rows of the columns that a question names.
 
-use tracewhy_model::causal::Arm;
+use tracewhy_model::causal::{Arm, Target};
 
+use super::averaging::judge_pair;
 use super::roles::Roles;
 use super::study::Study;
 use super::{EffectOptions, did};
@@ -210,6 +211,26 @@ pub(super) fn load(lookup: &mut Lookup, options: &EffectOptions, roles: &Roles) 
             study.t.name
         ));
     }
+    let others = chosen.values.iter().filter(|it| it.is_nan()).count() - unassigned;
+    if others > 0 && !study.x.is_empty() {
+        lookup.notes.warn(format!(
+            "the effect is over the rows of the two named arms, and leaves out {} of other arms",
+            rows(others)
+        ));
+        let is_adjusting = study.via.is_empty() && study.panel.is_none();
+        if let (Some(Arms(arms)), true) =
+            (&arms, is_adjusting && options.target != Some(Target::Att))
+        {
+            let known = complete_rows(&Vec::from_iter(
+                study.x.iter().chain([&study.t]).chain(&cluster),
+            ));
+            let mut whole = study.take(&known);
+            whole.clusters = cluster
+                .as_ref()
+                .map(|it| it.take(&known).as_category().codes());
+            judge_pair(&whole, [arms[0], arms[1]], 1, &mut lookup.notes);
+        }
+    }
     study = study.take(&complete);
     study.clusters = cluster.map(|it| it.take(&complete).as_category().codes());
     check_varies(&study.y)?;
@@ -240,6 +261,13 @@ pub(super) fn load(lookup: &mut Lookup, options: &EffectOptions, roles: &Roles) 
             levels: order.iter().map(|&it| grouped.label(it)).collect(),
         };
         study.x.extend((nth > 0).then(|| setting.clone()));
+        if nth > 0 && !given.is_discrete() {
+            // A number still varies within its quartile, and that can confound the first setting.
+            let codes = setting.codes();
+            study
+                .x
+                .push(given.with(&*tracewhy_stats::within(&given.values, Some(&codes))));
+        }
         settings.push([setting, given]);
     }
     Ok(Loaded {

@@ -1,7 +1,9 @@
 //! The effect of a treatment on an outcome.
 
+mod averaging;
 mod by;
 mod choose;
+mod curves;
 mod did;
 mod dml;
 mod frontdoor;
@@ -38,24 +40,34 @@ struct Comparison {
     study: Study,
     /// Chances of treatment, for a method that adjusts, and whether some are certain.
     chances: Option<(Vec<f64>, bool)>,
+    /// What is wrong with taking these rows for the whole table.
+    notes: Notes,
 }
+
+type Fitted = (Fit, Option<Overlap>, Vec<Balance>);
 
 impl Comparison {
     fn all(loaded: &Loaded, options: &EffectOptions, notes: &mut Notes) -> Result<Vec<Self>> {
         let whole = &loaded.study;
+        let is_over_all = options.treatments.len() == 1 && options.target != Some(Target::Att);
         let pairs = match &loaded.arms {
-            None => vec![("one unit more".to_owned(), whole.clone())],
+            None => vec![("one unit more".to_owned(), whole.clone(), Notes::default())],
             Some(Arms(arms)) => arms[1..]
                 .iter()
                 .map(|&it| {
+                    let mut notes = Notes::default();
+                    if is_over_all && arms.len() > 2 {
+                        averaging::judge_pair(whole, [arms[0], it], arms.len() - 1, &mut notes);
+                    }
                     (
                         format!("{} against {}", whole.t.label(it), whole.t.label(arms[0])),
                         whole.between(arms[0], it),
+                        notes,
                     )
                 })
                 .collect(),
         };
-        let screen = |(name, mut study): (String, Study)| {
+        let screen = |(name, mut study, own): (String, Study, Notes)| {
             screen::collinearity(&mut study, notes)?;
             let adjusts = study.is_binary
                 && study.via.is_empty()
@@ -68,13 +80,18 @@ impl Comparison {
                 name,
                 study,
                 chances,
+                notes: own,
             })
         };
         pairs.into_iter().map(screen).collect()
     }
 
-    fn fit(&self, plan: &Plan) -> Result<(Fit, Option<Overlap>, Vec<Balance>)> {
+    fn fit(&self, plan: &Plan, is_several: bool) -> Result<Fitted> {
         let (study, mut fit) = (&self.study, self.study.fit(plan)?);
+        if is_several && fit.is_lopsided {
+            // The joint model gives the figures, and it has the settings' interactions.
+            (fit.is_lopsided, fit.notes) = (false, Notes::default());
+        }
         let (mut overlap, mut balance) = (None, Vec::new());
         if let Some((screened, is_separated)) = &self.chances {
             let chances = fit.chances.as_ref().unwrap_or(screened);
@@ -92,7 +109,16 @@ impl Comparison {
             if *is_separated && plan.method != Method::Stratify {
                 fit.notes.caution("some kinds of rows occur in one arm only (separation), and for those the estimate rests on the model alone");
             }
+            if plan.method == Method::Ols && plan.target == Target::Ate && !is_several {
+                let (design, t) = (regress::Design::of(&study.x)?, &*study.t.values);
+                let columns = [t, &design.residuals(t), &study.y.values];
+                averaging::judge_weights(study, &design, columns, screened, &mut fit);
+            }
         }
+        if let Some(curve) = curves::judge(study, plan, &mut fit) {
+            balance.insert(0, curve);
+        }
+        fit.notes.extend(self.notes.clone(), "");
         screen::thin_evidence(study, fit.exact.is_some(), &mut fit.notes)?;
         if fit.estimate.se <= 1e-9 * variance(&study.y.values).sqrt() {
             fit.notes.doubt(format!("`{}` is fitted exactly, so there is no error to measure; check that no column is made from it", study.y.name));
@@ -149,11 +175,29 @@ fn analyse(
         .map(|it| &it.study)
         .min_by_key(|it| it.rows())
         .unwrap_or(study);
-    let (plan, reason) = choose::plan(smallest, options, &roles, is_separated)?;
-    let fits = comparisons
-        .iter()
-        .map(|it| it.fit(&plan))
-        .collect::<Result<Vec<_>>>()?;
+    let (mut plan, mut reason) = choose::plan(smallest, options, &roles, is_separated)?;
+    if plan.method == Method::Did {
+        did::check_covariates(study)?;
+    }
+    let fit_all = |plan: &Plan| {
+        let fits = comparisons.iter().map(|it| it.fit(plan, is_several));
+        fits.collect::<Result<Vec<_>>>()
+    };
+    let mut fits = fit_all(&plan)?;
+    let is_free = options.method.is_none() && options.errors.is_none();
+    if is_free && fits.iter().any(|it| it.0.is_lopsided) {
+        let even = Plan {
+            method: Method::Aipw,
+            ..plan
+        };
+        let doubts = |fits: &[Fitted]| fits.iter().map(|it| it.0.notes.doubts.len()).sum::<usize>();
+        if let Some(better) = fit_all(&even).ok().filter(|it| doubts(it) < doubts(&fits)) {
+            let why =
+                "the effect differs between kinds of rows, which one slope would weigh unevenly";
+            let reasons = Vec::from_iter(roles.reason.as_deref().into_iter().chain([why]));
+            (plan, fits, reason) = (even, better, Some(reasons.join("; ")));
+        }
+    }
     let mut contrasts = Vec::new();
     for (comparison, (fit, ..)) in comparisons.iter().zip(&fits) {
         let prefix = if fits.len() > 1 {

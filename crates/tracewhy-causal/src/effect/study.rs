@@ -51,6 +51,8 @@ pub(crate) struct Fit {
     pub clipped: usize,
     /// The bias from a confounder is this times a function of its strength alone.
     pub bias_scale: Option<f64>,
+    /// Whether one slope's uneven weights make it clearly another than the mean effect.
+    pub is_lopsided: bool,
     pub strata: Option<Strata>,
     pub first_stage: Option<FirstStage>,
     pub panel: Option<Panel>,
@@ -66,6 +68,7 @@ impl Fit {
             chances: None,
             clipped: 0,
             bias_scale: None,
+            is_lopsided: false,
             strata: None,
             first_stage: None,
             panel: None,
@@ -159,6 +162,14 @@ impl Study {
             (_, Some(ErrorKind::Hc3)) => Errors::Hc3,
             _ => usual,
         }
+    }
+
+    /// Errors for a check that must seldom raise a false alarm.
+    pub(crate) fn wary_errors(&self) -> Errors<'_> {
+        /// Leverages are costly, and matter only with fewer rows than this.
+        const FEW_ROWS: usize = 5000;
+        let is_small = self.rows() < FEW_ROWS;
+        self.errors(None, if is_small { Errors::Hc3 } else { Errors::Hc1 })
     }
 
     /// An estimate from each row's influence. The degrees of freedom are those of the rows or

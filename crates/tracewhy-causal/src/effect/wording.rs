@@ -35,8 +35,17 @@ pub(super) fn assumption(study: &Study, plan: &Plan) -> String {
             );
         }
         Method::Frontdoor => {
+            let is_number = study
+                .via
+                .iter()
+                .any(|it| !it.is_category() && !it.has_at_most(2));
+            let shape = if is_number {
+                "; a mediator that is a number acts in a line or a parabola"
+            } else {
+                ""
+            };
             return format!(
-                "all of the effect passes through {via}, and what confounds `{t}` and `{y}` does not act on that"
+                "all of the effect passes through {via}, and what confounds `{t}` and `{y}` does not act on that{shape}"
             );
         }
         Method::Did => {

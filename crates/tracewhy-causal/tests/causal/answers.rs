@@ -191,3 +191,28 @@ fn several_settings_give_interactions_returns_and_a_front() {
         near(joint.setups[0].quality, 2.9, 0.15);
     }
 }
+
+#[test]
+fn well_behaved_tables_are_seldom_doubted() {
+    let linear: fn(&mut Draw) -> Table = |draw| confounded(draw, 400);
+    // Three arms at random, and an outcome that follows a curve.
+    let random: fn(&mut Draw) -> Table = |draw| {
+        draw.table("a b t y", 300, |draw, _| {
+            let (a, t) = (draw.normal(), draw.below(3));
+            [a, draw.below(5), t, t + a * a + draw.normal()]
+        })
+    };
+    for (nth, world) in [linear, random].into_iter().enumerate() {
+        for settings in ["", "method=ols", "method=dml learner=linear"] {
+            let is_doubted = |&seed: &u64| {
+                !ask(
+                    &world(&mut Draw::new(seed)),
+                    &format!("adjust=a,b {settings}"),
+                )
+                .reliable
+            };
+            let alarms = (0..300).filter(is_doubted).count();
+            assert!(alarms <= 3, "world {nth}, {settings}: {alarms}");
+        }
+    }
+}

@@ -134,7 +134,13 @@ fn facts(effect: &Effect, is_single: bool, sheet: &mut Sheet) {
                 "{}, {}, over {}",
                 effect.effect.text(),
                 Notation::p_value(effect.effect.p_value),
-                effect.target.phrase()
+                if effect.contrasts.len() > 1
+                    && effect.target == tracewhy_model::causal::Target::Ate
+                {
+                    "the rows of these two arms"
+                } else {
+                    effect.target.phrase()
+                }
             )
         }),
     );

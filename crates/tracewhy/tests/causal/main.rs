@@ -4,6 +4,7 @@
 
 mod guide;
 mod inputs;
+mod misled;
 #[path = "../common/process.rs"]
 mod process;
 

@@ -2,16 +2,45 @@
 
 mod cohorts;
 mod layout;
+mod starts;
 
 use tracewhy_model::Notation;
 use tracewhy_model::causal::{Method, Panel};
-use tracewhy_stats::{Errors, Estimate, dot, group_sums, least_squares};
+use tracewhy_stats::{Errors, Estimate, dot, group_count, group_sums, least_squares};
 
 use self::layout::Layout;
 pub(super) use self::layout::{from_start_column, periods, reassigned};
+use self::starts::Starts;
 use super::study::{Fit, Plan, Study};
 use crate::data::{Encoding, MOST_COLUMNS, Variable, sorted};
-use crate::notes::{ALPHA, Result, error, refuse, shown};
+use crate::notes::{ALPHA, Result, error, listed, refuse, shown};
+
+const STAGGERED: &str = "units start at different times, and fixed effects then compare late starters with rows that are already treated, which can even turn the sign";
+
+/// Refuses covariates that vary within a unit, since cohorts are compared on one value for each.
+pub(super) fn check_covariates(study: &Study) -> Result<()> {
+    let Some([unit, _]) = &study.panel else {
+        return Ok(());
+    };
+    let unit = unit.as_category();
+    let varies = |covariate: &&Variable| {
+        let mut firsts = vec![None; unit.levels.len()];
+        let mut rows = unit.values.iter().zip(&*covariate.values);
+        rows.any(|(&at, value)| *firsts[at as usize].get_or_insert(value) != value)
+    };
+    let varying = Vec::from_iter(study.x.iter().filter(varies).map(|it| &it.name));
+    if varying.is_empty() {
+        return Ok(());
+    }
+    refuse(
+        format!(
+            "--method did adjusts only for what is fixed in each unit, and {} can differ within one `{}`",
+            listed(varying),
+            unit.name
+        ),
+        "use --method twfe, which adjusts row by row, or give each unit's value from before the treatment",
+    )
+}
 
 pub(super) fn fit(study: &Study, plan: &Plan) -> Result<Fit> {
     let [unit, time] = study.panel.as_ref().ok_or_else(|| {
@@ -46,7 +75,17 @@ pub(super) fn fit(study: &Study, plan: &Plan) -> Result<Fit> {
         .count();
     match Layout::of(study, &unit, &time) {
         Err(refusal) if plan.method == Method::Did => return Err(refusal),
-        Err(_) => {}
+        Err(_) => {
+            let starts = Starts::of(&study.t.values, &unit, &time);
+            panel.staggered = starts.is_staggered;
+            if starts.is_staggered && starts.is_roll_out {
+                fit.notes.doubt(format!(
+                    "{STAGGERED}; make the treatment on or off, and use --method did"
+                ));
+            } else if starts.is_staggered {
+                fit.notes.caution("units switch at different times, so the estimate holds only if the effect neither grows nor lingers");
+            }
+        }
         Ok(layout) => {
             panel.staggered = layout.cohorts().len() > 1;
             // With one start and nothing to adjust for, fixed effects are the plain double difference.
@@ -56,11 +95,23 @@ pub(super) fn fit(study: &Study, plan: &Plan) -> Result<Fit> {
                 let overall = cohorts::estimate(study, &layout, &mut panel, &mut fit.notes);
                 fit.estimate = if is_plain { twfe } else { overall? };
             } else if panel.staggered {
-                fit.notes.caution("units start at different times, and fixed effects then compare late starters with rows that are already treated; --method did does not");
+                fit.notes.doubt(format!("{STAGGERED}; use --method did"));
             }
         }
     }
-    judge_clusters(study, &time, &pull, &mut fit, &mut panel);
+    if !judge_clusters(study, &time, &pull, &mut fit, &mut panel) {
+        let unclustered = Study {
+            clusters: None,
+            ..study.clone()
+        };
+        let by_rows = two_way(&unclustered, plan, &unit, &time)?.0;
+        fit.estimate = Estimate {
+            value: fit.estimate.value,
+            ..by_rows
+        };
+        panel.twfe = Some(shown(by_rows));
+        fit.notes.doubt("too few groups can be compared to say what chance does to a whole group, so the interval takes rows as independent; it assumes that nothing else hit one group in one period");
+    }
     Ok(Fit {
         panel: Some(panel),
         ..fit
@@ -101,13 +152,23 @@ fn two_way(
 }
 
 /// With one treated cluster, a clustered error leaves out that cluster's own noise. Each untreated
-/// cluster is then given the treatment in turn (Conley and Taber, 2011).
-fn judge_clusters(study: &Study, time: &Variable, pull: &[f64], fit: &mut Fit, panel: &mut Panel) {
+/// cluster is then given the treatment in turn (Conley and Taber, 2011). False if there are too few
+/// clusters for either.
+fn judge_clusters(
+    study: &Study,
+    time: &Variable,
+    pull: &[f64],
+    fit: &mut Fit,
+    panel: &mut Panel,
+) -> bool {
     /// With fewer treated clusters than this, the interval is too short.
     const FEW_TREATED: usize = 6;
     let Some(clusters) = study.clusters.as_deref() else {
-        return;
+        return true;
     };
+    if group_count(clusters) < 3 {
+        return false;
+    }
     let doses = group_sums(study.t.values.iter().map(|it| it.abs()), clusters);
     let treated = doses.iter().filter(|&&it| it > 0.0).count();
     if treated > 1 {
@@ -116,7 +177,7 @@ fn judge_clusters(study: &Study, time: &Variable, pull: &[f64], fit: &mut Fit, p
                 "only {treated} clusters are treated, so the interval may be too short"
             ));
         }
-        return;
+        return true;
     }
     // The treated cluster's weight for each period, applied to every cluster's own means.
     let (periods, is_treated) = (time.codes(), |row: usize| {
@@ -146,7 +207,7 @@ fn judge_clusters(study: &Study, time: &Variable, pull: &[f64], fit: &mut Fit, p
         .collect();
     let (value, count) = (fit.estimate.value, changes.len() as f64);
     if count < 2.0 {
-        return fit.notes.doubt("only one cluster is treated, and too few others cover its periods to say what chance can do");
+        return false;
     }
     let centred = Vec::from_iter(changes.iter().map(|it| it - tracewhy_stats::mean(&changes)));
     // Against all others, the treated one among them.
@@ -173,4 +234,5 @@ fn judge_clusters(study: &Study, time: &Variable, pull: &[f64], fit: &mut Fit, p
         "only one cluster is treated, so the clustered standard error is too small; the interval and the p-value ({}) come from {count} untreated clusters as placebos",
         Notation::p_value(p_value)
     ));
+    true
 }

@@ -5,12 +5,12 @@ mod terms;
 use std::collections::BTreeMap;
 
 use tracewhy_model::causal::{Estimate, Interaction, Joint, LevelEffect, Returns, Setup};
-use tracewhy_stats::{Errors, Regression, dot, holm, least_squares, mean, pareto_front};
+use tracewhy_stats::{Errors, Regression, dot, holm, least_squares, mean, pareto_front, within};
 
 use self::terms::Terms;
 use super::regress::Design;
 use super::study::{Plan, Study};
-use crate::data::{Numbers, Variable, pick, rows_where, variance};
+use crate::data::{Numbers, Variable, by_row, pick, rows_where, variance};
 use crate::learn::{CrossFit, Goal};
 use crate::notes::{ALPHA, Notes, Result, correct, refuse, shown};
 
@@ -34,6 +34,22 @@ impl Model<'_> {
     fn value(&self, weights: &[f64]) -> f64 {
         dot(weights, &self.regression.fit.slopes[self.first..])
     }
+}
+
+/// For each quartile of a quantity, how far its rows lie from its mean. Left out, that would confound
+/// the other settings.
+fn deviations([factor, given]: &[Variable; 2]) -> Vec<Numbers> {
+    if given.is_discrete() {
+        return Vec::new();
+    }
+    let codes = factor.codes();
+    let deviation = |level: u32| {
+        let own = by_row(codes.len(), |row| {
+            f64::from(codes[row] == level) * given.values[row]
+        });
+        Numbers::from(&*within(&own, Some(&codes)))
+    };
+    (0..factor.levels.len() as u32).map(deviation).collect()
 }
 
 /// `study` has the covariates alone. Each setting is given as a category, and as it was.
@@ -64,9 +80,10 @@ pub(super) fn joint(
         )
     };
     let design = Design::of(if cross.is_some() { &[] } else { &study.x })?;
+    let deviations = Vec::from_iter(settings.iter().flat_map(deviations));
     let (columns, first) = (
-        design.and(terms.columns.iter().map(rest)),
-        design.columns.len(),
+        design.and(deviations.iter().chain(&terms.columns).map(rest)),
+        design.columns.len() + deviations.len(),
     );
     let errors = study.errors(
         plan.errors,

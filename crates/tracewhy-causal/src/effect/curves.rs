@@ -1,0 +1,101 @@
+//! Confounding that a model of straight lines leaves in.
+
+use tracewhy_model::causal::{Balance, Learner, Method};
+use tracewhy_stats::{Estimate, add_scaled, dot, least_squares, mean};
+
+use super::regress::{Design, MANY_LEVELS};
+use super::study::{Fit, Plan, Study};
+use super::weighting::signed;
+use crate::data::{Encoding, Numbers, Variable, by_row, pick, ranks, variance};
+use crate::notes::{DOUBT_LEVEL, figure};
+
+/// Of more rows, an even sample is looked at.
+const MOST_ROWS: usize = 20_000;
+const ROWS_A_BIN: usize = 20;
+const MOST_BINS: usize = 10;
+/// A square goes level beyond this many standard deviations, so that no outlier carries it.
+const REACH: f64 = 2.5;
+
+/// The line, and then a column for each value if there are few, or else the square and quantile bins.
+fn terms(variable: &Variable) -> Vec<Numbers> {
+    let (values, mut columns) = (&variable.values, vec![variable.values.clone()]);
+    let room = values.len() / ROWS_A_BIN;
+    let bins = if variable.has_at_most(room.min(4 * MANY_LEVELS)) {
+        variable.clone()
+    } else {
+        let (centre, spread) = (mean(values), variance(values).sqrt());
+        let square = |it: &f64| ((it - centre) / spread).clamp(-REACH, REACH).powi(2);
+        columns.push(values.iter().map(square).collect());
+        let count = (room / 3).clamp(1, MOST_BINS) as f64;
+        variable.with(Vec::from_iter(
+            ranks(values).iter().map(|it| (it * count).floor()),
+        ))
+    };
+    columns.extend(Encoding::encode(&[bins.as_category()]));
+    columns
+}
+
+/// Doubts the estimate if the outcome follows a covariate in a curve, and the method's weights leave
+/// the arms apart in that curve. Gives the balance of the worst such curve.
+pub(super) fn judge(whole: &Study, plan: &Plan, fit: &mut Fit) -> Option<Balance> {
+    let is_straight = match plan.method {
+        Method::Ols | Method::Ipw | Method::Psm => true,
+        Method::Aipw | Method::Dml => plan.learner.is_none_or(|it| it == Learner::Linear),
+        Method::Stratify => fit.weights.is_some() && !whole.x.iter().all(Variable::is_discrete),
+        _ => false,
+    };
+    let can_curve = |it: &&Variable| !it.is_category() && !it.has_at_most(2);
+    let count = whole.x.iter().filter(can_curve).count();
+    if !is_straight || whole.known.is_some() || count == 0 {
+        return None;
+    }
+    let kept = Vec::from_iter((0..whole.rows()).step_by(whole.rows().div_ceil(MOST_ROWS)));
+    let (study, rows) = (whole.take(&kept), kept.len());
+    let mut design = Design::of(&study.x).ok()?;
+    let pull = match &fit.weights {
+        Some(weights) => signed(&study, &pick::<_, Vec<_>>(weights, &kept)),
+        None => {
+            let rest = design.residuals(&study.t.values);
+            let squares = dot(&rest, &rest);
+            by_row(rows, |row| rest[row] / squares)
+        }
+    };
+    design.columns.push(study.t.values.clone());
+    let outcome = design.residuals(&study.y.values);
+    design.columns.pop();
+
+    let bias_from = |variable: &Variable| {
+        let columns = terms(variable);
+        let regression = least_squares(&columns, &outcome, design.groups(), study.wary_errors())?;
+        let aliased = regression.aliased();
+        let tested = Vec::from_iter((1..columns.len()).filter(|it| !aliased.contains(it)));
+        if tested.is_empty() || regression.wald(&tested).1 >= DOUBT_LEVEL / count as f64 {
+            return None;
+        }
+        let mut curve = vec![0.0; rows];
+        for (slope, column) in regression.fit.slopes.iter().zip(&columns) {
+            add_scaled(&mut curve, *slope, column);
+        }
+        let curve = design.residuals(&curve);
+        let parts = by_row(rows, |row| pull[row] * curve[row]);
+        let bias = Estimate::from_influence(dot(&pull, &curve), &parts, study.clusters.as_deref());
+        (bias.p_value() < DOUBT_LEVEL / count as f64 && bias.value.abs() > fit.estimate.se)
+            .then(|| (variable.name.clone(), bias.value, curve))
+    };
+    let (name, bias, curve) = study
+        .x
+        .iter()
+        .filter(can_curve)
+        .filter_map(bias_from)
+        .max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()))?;
+    fit.notes.doubt(format!(
+        "`{name}` does not act in a straight line, and what this method leaves of it moves the estimate by about {}; add --categorical if it holds codes, and else use --method dml --learner boosted",
+        figure(bias.abs())
+    ));
+    let spread = variance(&curve).sqrt();
+    study.is_binary.then(|| Balance {
+        covariate: format!("{name}, as a curve"),
+        before: dot(&signed(&study, &vec![1.0; rows]), &curve) / spread,
+        after: bias / spread,
+    })
+}
