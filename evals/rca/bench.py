@@ -6,12 +6,12 @@ from pathlib import Path
 from evals.figure import Figure
 from evals.tool import tracewhy
 
-SHOWN = ["any_service", "f1", "path_reachability", "verified_path", "edge_f1", "sql_exec"]
+SHOWN = ["any_service", "f1", "path_reachability", "verified_path", "edge_f1"]
 RIGHT_SERVICE = 0.9
 
 
 def measure(folder: Path) -> Iterator[Figure]:
-    board = tracewhy("rca", "bench", folder)
+    board = tracewhy("rca", "bench", folder, "--no-sql")
     name = f"{folder.name}, rca bench"
     for entrant in board["overall"]["entrants"]:
         means = entrant["metrics"]
