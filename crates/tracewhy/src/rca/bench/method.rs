@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use serde_json::json;
-use tracewhy_model::rca::{Investigation, Mode};
+use tracewhy_model::rca::{FaultType, Investigation, Mode};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{BenchOptions, command};
@@ -89,7 +89,20 @@ impl<'a> Method<'a> {
                 Err(cause) => return Ok(Err(cause)),
             };
             match tracewhy_ingest::rca::parse_answer(&json!(explanation).to_string()) {
-                Ok(answer) => run.answer = json!(answer),
+                Ok(mut answer) => {
+                    // A kind that is coarser than the benchmark's is a wrong kind, and no broken answer.
+                    for cause in &mut answer.root_causes {
+                        if cause
+                            .fault_kind
+                            .as_deref()
+                            .and_then(FaultType::named)
+                            .is_none()
+                        {
+                            cause.fault_kind = Some("unknown".to_owned());
+                        }
+                    }
+                    run.answer = json!(answer);
+                }
                 Err(problem) => run.problem = Some(problem),
             }
         } else {
