@@ -69,7 +69,10 @@ class Workers:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.client.cancel(self.awaited + [it for shards in self.shards for it in shards])
+        # Nothing depends on these. The scheduler fails if told to cancel what other tasks need.
+        if unfinished := [it for it in self.awaited if not it.done()]:
+            self.client.cancel(unfinished)
+        self.awaited, self.shards = [], []
 
     def _submit(self, function: str, *arguments: Any) -> Any:
         key = f"{function}-{uuid4().hex}"

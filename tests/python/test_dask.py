@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -53,6 +54,14 @@ def test_traces_that_cross_files_give_the_local_result_though_a_worker_dies(clie
     assert spread.to_dict() == tracewhy.explain(recording).to_dict()
     client.wait_for_workers(2)
     assert (set(client.run(os.getpid).values()) != set(pids.values())) == bool(kill_after)
+
+
+def test_nothing_stays_on_the_cluster(client):
+    tracewhy.explain("incident", client=client)
+    deadline = time.monotonic() + 60
+    while client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
 
 
 def test_cases_are_spread(client, pool):
