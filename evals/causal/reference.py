@@ -160,7 +160,7 @@ def _pehe(case: Case) -> bool:
     every, errors, output = case.rows(), [], case.scratch / "effects.csv"
     for replication in sorted({it["rep"] for it in every}):
         rows = [it for it in every if it["rep"] == replication]
-        tracewhy("causal", "uplift", case.write(rows), *flags, "-o", output)
+        tracewhy("causal", "uplift", case.write(rows), *flags, "--table", output)
         misses = [
             float(ours["effect"]) - float(row["mu1"]) + float(row["mu0"])
             for ours, row in zip(case.rows(output), rows, strict=True)
@@ -239,7 +239,7 @@ def _tree_shap(case: Case) -> bool:
     table = case.with_column("marked", lambda at, _: int(at % 100 == 0))
 
     def values(*flags: str) -> list[list[float]]:
-        tracewhy("causal", "shap", table, "--model", model, "-o", output, *flags)
+        tracewhy("causal", "shap", table, "--trees", model, "--table", output, *flags)
         rows = case.rows(output)
         return [[float(rows[at][it]) for it in features] for at in case.spec["rows_0_based"]]
 

@@ -31,7 +31,7 @@ SHAM_TYPES = (
 
 def label(case: Path, faults: Iterable[Fault] = ()) -> Json:
     """Labels a case with these faults or, without any, with those of its `injection.json`."""
-    flags = [part for service, kind in faults for part in ("--target", service, "--fault", kind)]
+    flags = [part for service, kind in faults for part in ("--service", service, "--fault", kind)]
     return tracewhy("rca", "label", case, *flags)
 
 

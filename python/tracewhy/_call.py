@@ -16,7 +16,7 @@ from tracewhy._result import Result
 Kind = TypeVar("Kind", bound=Result)
 Names = str | Sequence[str]
 Time = str | int | float | datetime
-Duration = str | timedelta
+Duration = str | float | timedelta
 Size = str | int
 
 
@@ -28,7 +28,7 @@ class Llm(NamedTuple):
     protocol: str | None = None
     key_env: str | None = None
     cache: _data.Place | None = None
-    timeout: int | None = None
+    timeout: Duration | None = None
 
 
 @cache

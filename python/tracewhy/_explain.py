@@ -118,6 +118,6 @@ def sql(
     """Runs one SELECT on the records that `explain` reads. The result has `rows`."""
     with Call("sql") as call:
         _inputs(call, baseline, candidate, side_table)
-        call.flags(**{"as": subject}, command=query, field=field, at=at, column=column)
+        call.flags(**{"as": subject}, query=query, field=field, at=at, column=column)
         call.flags(duration_unit=duration_unit, memory=memory)
         return call.run(Result)

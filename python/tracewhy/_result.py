@@ -11,12 +11,39 @@ Json = dict[str, Any]
 WIDTH = 100
 
 
+class _Kept:
+    """An answer in all its formats, which can be pickled. Its text keeps one width."""
+
+    def __init__(self, answer: "Answer | _Kept") -> None:
+        self.notes: list[tuple[str, str]] = answer.notes
+        self.status: int = answer.status
+        self._json: str = answer.json()
+        self._text: str = answer.text(WIDTH)
+        self._html: str | None = answer.html()
+        self._markdown: str | None = answer.markdown()
+
+    def json(self) -> str:
+        return self._json
+
+    def text(self, _width: int) -> str:
+        return self._text
+
+    def html(self) -> str | None:
+        return self._html
+
+    def markdown(self) -> str | None:
+        return self._markdown
+
+
 class Result:
     """A command's result. The keys of its JSON are also its attributes and items."""
 
-    def __init__(self, answer: Answer, scratch: str = "") -> None:
+    def __init__(self, answer: Answer | _Kept, scratch: str = "") -> None:
         self._answer = answer
         self._scratch = scratch
+
+    def __reduce__(self) -> tuple[type["Result"], tuple[_Kept, str]]:
+        return type(self), (_Kept(self._answer), self._scratch)
 
     def _tidy(self, text: str) -> str:
         """Without the temporary folder of inputs that were not files."""

@@ -13,7 +13,7 @@ Level = str | float | bool | None
 
 
 def _inputs(call: Call, tables: tuple[Data, ...], side_table: Data | None) -> None:
-    names = ["table"] if len(tables) == 1 else [f"table{it + 1}" for it in range(len(tables))]
+    names = ["data"] if len(tables) == 1 else [f"data{it + 1}" for it in range(len(tables))]
     for name, table in zip(names, tables, strict=True):
         call.add(call.file(name, table, as_records=holds_runs(table)))
     call.flags(side_table=call.maybe_file("side_table", side_table))
@@ -24,7 +24,7 @@ def _level(level: Level) -> str | None:
 
 
 def effect(
-    table: Data,
+    data: Data,
     *more: Data,
     treatment: Names,
     outcome: str,
@@ -59,20 +59,20 @@ def effect(
 ) -> Result:
     """Estimates the effect of a setting that was not assigned at random."""
     with Call("causal effect") as call:
-        _inputs(call, (table, *more), side_table)
+        _inputs(call, (data, *more), side_table)
         call.flags(treatment=treatment, outcome=outcome, adjust=adjust, dag=dag, method=method)
         call.flags(target=target, control=_level(control), treated=_level(treated))
         call.flags(categorical=categorical, by=by, cost=cost, cluster=cluster)
         call.flags(propensity=propensity, instrument=instrument, mediator=mediator, unit=unit)
         call.flags(time=time, learner=learner, folds=folds, clip=clip, errors=errors, draws=draws)
         call.flags(benchmark=benchmark, seed=seed, sheet=sheet, field=field)
-        call.flags(categorical=categories(table))
+        call.flags(categorical=categories(data))
         call.switches(continuous=continuous, lower_is_better=lower_is_better, refute=refute)
         return call.run(Result)
 
 
 def uplift(
-    table: Data,
+    data: Data,
     *more: Data,
     treatment: str,
     outcome: str,
@@ -86,10 +86,10 @@ def uplift(
     propensity: float | str | None = None,
     clip: float | None = None,
     cluster: str | None = None,
-    cost: float | None = None,
+    cost_per_row: float | None = None,
     lower_is_better: bool = False,
     segments: int | None = None,
-    output: Place | None = None,
+    table: Place | None = None,
     seed: int | None = None,
     sheet: str | None = None,
     field: Mapping[str, str] | None = None,
@@ -97,29 +97,30 @@ def uplift(
 ) -> Result:
     """Finds who gains from a setting and who is harmed, and a rule for whom to give it."""
     with Call("causal uplift") as call:
-        _inputs(call, (table, *more), side_table)
+        _inputs(call, (data, *more), side_table)
         call.flags(treatment=treatment, outcome=outcome, features=features, method=method)
         call.flags(learner=learner, control=_level(control), treated=_level(treated))
         call.flags(categorical=categorical, score=score, propensity=propensity, clip=clip)
-        call.flags(cluster=cluster, cost=cost, segments=segments, output=output, seed=seed)
+        call.flags(cluster=cluster, cost_per_row=cost_per_row, segments=segments)
+        call.flags(table=table, seed=seed)
         call.flags(sheet=sheet, field=field)
-        call.flags(categorical=categories(table))
+        call.flags(categorical=categories(data))
         call.switches(lower_is_better=lower_is_better)
         return call.run(Result)
 
 
 def shap(
-    table: Data,
+    data: Data,
     *more: Data,
     outcome: str | None = None,
     features: Names | None = None,
     categorical: Names | None = None,
     method: str | None = None,
     learner: str | None = None,
-    model: Place | None = None,
+    trees: Place | None = None,
     background: str | None = None,
     rows: int | None = None,
-    output: Place | None = None,
+    table: Place | None = None,
     seed: int | None = None,
     sheet: str | None = None,
     field: Mapping[str, str] | None = None,
@@ -127,16 +128,16 @@ def shap(
 ) -> Result:
     """Says which columns a predictor of the outcome leans on, by Shapley values."""
     with Call("causal shap") as call:
-        _inputs(call, (table, *more), side_table)
+        _inputs(call, (data, *more), side_table)
         call.flags(outcome=outcome, features=features, categorical=categorical, method=method)
-        call.flags(learner=learner, model=model, background=background, rows=rows, output=output)
+        call.flags(learner=learner, trees=trees, background=background, rows=rows, table=table)
         call.flags(seed=seed, sheet=sheet, field=field)
-        call.flags(categorical=categories(table))
+        call.flags(categorical=categories(data))
         return call.run(Result)
 
 
 def paths(
-    table: Data,
+    data: Data,
     *more: Data,
     path: str | None = None,
     outcome: str | None = None,
@@ -150,14 +151,14 @@ def paths(
 ) -> Result:
     """Shares out successes among the steps of paths, or among an agent's tools."""
     with Call("causal paths") as call:
-        _inputs(call, (table, *more), side_table)
+        _inputs(call, (data, *more), side_table)
         call.flags(path=path, outcome=outcome, failures=failures, value=value)
         call.flags(separator=separator, order=order, sheet=sheet, field=field)
         return call.run(Result)
 
 
 def discover(
-    table: Data,
+    data: Data,
     *more: Data,
     columns: Names | None = None,
     method: str | None = None,
@@ -171,7 +172,7 @@ def discover(
 ) -> Result:
     """Suggests a causal graph, as hypotheses to test."""
     with Call("causal discover") as call:
-        _inputs(call, (table, *more), side_table)
+        _inputs(call, (data, *more), side_table)
         call.flags(columns=columns, method=method, alpha=alpha, bootstrap=bootstrap, test=test)
         call.flags(seed=seed, sheet=sheet, field=field)
         return call.run(Result)

@@ -17,12 +17,12 @@ def label(
     *,
     output: Place | None = None,
     injection: Place | None = None,
-    target: Names | None = None,
+    service: Names | None = None,
     fault: Names | None = None,
     peer: Names | None = None,
     start: Times | None = None,
     end: Times | None = None,
-    baseline: Duration | None = None,
+    before: Duration | None = None,
     rules: Place | None = None,
     column: Mapping[str, str] | None = None,
     duration_unit: str | None = None,
@@ -31,8 +31,8 @@ def label(
     """Verifies the paths by which an injected fault spread to users."""
     with Call("rca label") as call:
         call.add(call.file("case", case))
-        call.flags(injection=injection, target=target, fault=fault, peer=peer, start=start, end=end)
-        call.flags(output=output, baseline=baseline, rules=rules)
+        call.flags(injection=injection, service=service, fault=fault, peer=peer, start=start, end=end)
+        call.flags(output=output, before=before, rules=rules)
         call.flags(column=column, duration_unit=duration_unit, memory=memory)
         return call.run(Result)
 
@@ -43,12 +43,12 @@ def cut(
     *,
     system: str | None = None,
     injection: Place | None = None,
-    target: Names | None = None,
+    service: Names | None = None,
     fault: Names | None = None,
     peer: Names | None = None,
     start: Times | None = None,
     end: Times | None = None,
-    baseline: Duration | None = None,
+    before: Duration | None = None,
     column: Mapping[str, str] | None = None,
     duration_unit: str | None = None,
     memory: Size | None = None,
@@ -56,8 +56,8 @@ def cut(
     """Cuts a case folder from a recording, around an injection."""
     with Call("rca cut") as call:
         call.add(call.file("recording", recording))
-        call.flags(injection=injection, target=target, fault=fault, peer=peer, start=start, end=end)
-        call.flags(output=call.path("output", output), system=system, baseline=baseline)
+        call.flags(injection=injection, service=service, fault=fault, peer=peer, start=start, end=end)
+        call.flags(output=call.path("output", output), system=system, before=before)
         call.flags(column=column, duration_unit=duration_unit, memory=memory)
         return call.run(Result)
 

@@ -19,7 +19,7 @@ def diff(
     judge: bool = False,
     llm: Llm | None = None,
     no_model: bool = False,
-    models: Place | None = None,
+    models_dir: Place | None = None,
     embedder: str | None = None,
     entailer: str | None = None,
 ) -> Result:
@@ -27,7 +27,7 @@ def diff(
     with Call("workflow diff") as call:
         call.add(call.file("golden", golden), call.file("candidate", candidate))
         call.flags(approvals=approvals, approve=approve, calibration=calibration)
-        call.flags(models=models, embedder=embedder, entailer=entailer)
+        call.flags(models_dir=models_dir, embedder=embedder, entailer=entailer)
         call.switches(judge=judge, no_model=no_model)
         call.llm(llm)
         return call.run(Result)
@@ -66,7 +66,7 @@ def calibrate(
     reword_by_llm: bool = False,
     llm: Llm | None = None,
     no_model: bool = False,
-    models: Place | None = None,
+    models_dir: Place | None = None,
     embedder: str | None = None,
     entailer: str | None = None,
 ) -> Result:
@@ -74,7 +74,7 @@ def calibrate(
     with Call("workflow calibrate") as call:
         call.add(call.file("workflows", workflows))
         call.flags(output=output, kind=kind, level=level, seed=seed, min_steps=min_steps)
-        call.flags(false_alarms=false_alarms, models=models, embedder=embedder, entailer=entailer)
+        call.flags(false_alarms=false_alarms, models_dir=models_dir, embedder=embedder, entailer=entailer)
         call.switches(judge=judge, reword_by_llm=reword_by_llm, no_model=no_model)
         call.llm(llm)
         return call.run(Result)

@@ -1,7 +1,9 @@
 """The module beside the command."""
 
 import json
+import pickle
 import re
+import shutil
 import subprocess
 import sys
 from datetime import timedelta
@@ -12,7 +14,7 @@ import tracewhy
 from tracewhy import causal, experiment, rca, workflow
 
 AGENT = ("agent/baseline", "agent/candidate")
-DELAY = {"target": "payment", "fault": "NetworkDelay"}
+DELAY = {"service": "payment", "fault": "NetworkDelay"}
 PROMPT = {"treatment": "prompt", "outcome": "score"}
 COUNT = "SELECT service_name, count(*) AS n FROM normal_traces GROUP BY 1 ORDER BY 1"
 PAIRS = {
@@ -22,7 +24,7 @@ PAIRS = {
     "blame agent/candidate --task exchange-003": lambda: tracewhy.blame(
         AGENT[1], task="exchange-003"
     ),
-    "rca label incident --target payment --fault NetworkDelay": lambda: rca.label(
+    "rca label incident --service payment --fault NetworkDelay": lambda: rca.label(
         "incident", **DELAY
     ),
     "rca score investigation/run.json investigation": lambda: rca.score(
@@ -69,9 +71,36 @@ def test_so_is_that_of_commands_that_query_or_write(printed, pool):
     assert rca.bench("one", no_sql=True).to_dict() == printed("rca bench two --no-sql")
     assert rca.score(tracewhy.explain("incident"), "incident", no_sql=True).any_service
     start = json.loads(Path("incident/env.json").read_text())["ABNORMAL_START"]
-    cut = rca.cut("incident", "cut", **DELAY, start=start, baseline=timedelta(seconds=5))
-    flags = f"--target payment --fault NetworkDelay --start {start} --baseline 5s"
+    cut = rca.cut("incident", "cut", **DELAY, start=start, before=timedelta(seconds=5))
+    flags = f"--service payment --fault NetworkDelay --start {start} --before 5s"
     assert cut.to_dict() == printed(f"rca cut incident -o other {flags}")
+
+
+def test_so_is_that_of_an_investigation_and_an_experiment(printed, llm):
+    ours = rca.investigate("incident", tracewhy.Llm(llm, "m"), mode="plain").to_dict()
+    its = printed(f"rca investigate incident --mode plain --llm {llm} --model m")
+    assert ours["answer"]["root_causes"][0]["service"] == "payment"
+    assert ours | {"seconds": 0} == its | {"seconds": 0}
+    ran = experiment.run("refunds/plan.toml", "trials").to_dict()
+    assert ran == experiment.report("trials").to_dict() == printed("experiment report trials")
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("blame --compare --graphs 2", "compare"),
+        ("blame agent/candidate --task stock-002 --graph --print-prompt --method wm-sar", "blame"),
+        ("causal effect causal/prompts.csv --treatment prompt --outcome score --refute", "effect"),
+        ("causal effect causal/settings.csv --treatment prompt,retries --outcome score", "effect"),
+        ("workflow diff workflow/runbooks.jsonl workflow/runbooks.jsonl", "workflow-diff"),
+        ("rca grade runs --truth investigation", "grades"),
+        ("rca score runs investigation --no-sql", "scores"),
+    ],
+)
+def test_the_other_documents_fit_their_schemas(line, name, printed):
+    Path("runs").mkdir()
+    shutil.copy("investigation/run.json", "runs")
+    assert printed(line)["schema"] == f"tracewhy.{name}/1"
 
 
 @pytest.mark.parametrize(
@@ -104,7 +133,6 @@ def test_every_flag_has_a_keyword(name):
         "markdown",
         "junit",
         "as",
-        "command",
         *tracewhy.Llm._fields,
     }
     only_commands = {"compare", "seed", "graphs", "print_prompt"} if name == "blame" else set()
@@ -124,6 +152,13 @@ def test_a_result_shows_as_its_report():
     assert rca.rules()._repr_html_() is None
     with pytest.raises(AttributeError, match="verdcit"):
         _ = result.verdcit
+
+
+def test_a_result_can_be_pickled():
+    result = tracewhy.explain(*AGENT, gate=True)
+    copy = pickle.loads(pickle.dumps(result))
+    assert (type(copy), copy.passed, copy.to_dict()) == (type(result), False, result.to_dict())
+    assert (repr(copy), copy.to_html()) == (repr(result), result.to_html())
 
 
 def test_the_assertion_fails_with_the_explanation():

@@ -1,11 +1,12 @@
 //! The part of an explanation that only agent runs have.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{Difference, Evidence, Matrix, Notation};
 
 /// What is reported of agent runs, beside their causes.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct AgentFindings {
     /// How the score moved. `None` without scores on both sides.
@@ -61,7 +62,7 @@ impl AgentFindings {
 }
 
 /// How the mean of something moved. Repeats are averaged first, so each task counts once.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Effect {
     /// The tasks compared: those on both sides or, if unpaired, on either.
     pub tasks: u64,
@@ -82,7 +83,7 @@ pub struct Effect {
 }
 
 /// What a test allows to be said of a change.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Standing {
     /// It is beyond chance, after any correction for other tests.
@@ -97,7 +98,7 @@ pub enum Standing {
 }
 
 /// How the score moved.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Outcome {
     /// The means and their test.
     #[serde(flatten)]
@@ -117,7 +118,7 @@ pub struct Outcome {
 }
 
 /// The two sets of runs.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Sides {
     /// `None` if there is one set of runs.
     pub baseline: Option<RunSet>,
@@ -126,7 +127,7 @@ pub struct Sides {
 }
 
 /// The runs of one side.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct RunSet {
     /// Its runs.
     pub runs: u64,
@@ -151,7 +152,7 @@ pub struct RunSet {
 }
 
 /// A mean score over tasks.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Mean {
     /// The tasks that have a score.
     pub tasks: u64,
@@ -164,7 +165,7 @@ pub struct Mean {
 }
 
 /// Some tasks.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct TaskList {
     /// How many there are.
     pub count: u64,
@@ -190,7 +191,7 @@ impl<'a> FromIterator<&'a str> for TaskList {
 }
 
 /// How the use of one resource by a run moved.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct UsageEffect {
     /// Its column in `runs`: `calls`, `input_tokens`, `output_tokens`, `cost` or `seconds`.
     pub measure: &'static str,
@@ -200,7 +201,7 @@ pub struct UsageEffect {
 }
 
 /// The runs that share one value of a field.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Group {
     /// The field.
     pub field: String,
@@ -212,7 +213,7 @@ pub struct Group {
 }
 
 /// The score of a [`Group`].
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[serde(untagged)]
 pub enum GroupScore {
     /// Against the baseline.

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::graph::Repair;
 
 /// The result of `blame`.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "schema", rename = "tracewhy.blame/1")]
 #[non_exhaustive]
 pub struct Blame {
@@ -22,7 +23,7 @@ pub struct Blame {
 }
 
 /// One run, or one graph file.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct BlamedRun {
     /// The task's id or, without one, the run's or the file's name.
@@ -63,7 +64,7 @@ pub struct BlamedRun {
 }
 
 /// A step that may have broken the run.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Candidate {
     /// Its place in the file's own list.
@@ -83,7 +84,7 @@ pub struct Candidate {
 }
 
 /// Estimated at four characters a token. For a graph file, the sums of its costs.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Tokens {
     /// Of the region.
     pub region: f64,
@@ -92,7 +93,7 @@ pub struct Tokens {
 }
 
 /// Failed runs with the same likeliest cause.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct CauseGroup {
     /// The name of the signal, or `unclear` where no step stands out.
     pub cause: &'static str,
@@ -103,7 +104,7 @@ pub struct CauseGroup {
 }
 
 /// A run's steps and what depends on what. It is also a valid graph file.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct StepGraph {
     /// Messages, calls and results, in order.
     pub nodes: Vec<StepNode>,
@@ -112,7 +113,7 @@ pub struct StepGraph {
 }
 
 /// A message with its calls, or one result.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct StepNode {
     /// Its place in the list of nodes.
     pub id: usize,
@@ -135,7 +136,7 @@ pub struct StepNode {
 }
 
 /// A dependency.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct StepEdge {
     /// The node that is depended on.
     pub from: usize,
@@ -147,7 +148,7 @@ pub struct StepEdge {
 }
 
 /// What an LLM is sent.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Prompt {
     /// The instructions.
     pub system: String,
@@ -160,7 +161,7 @@ pub struct Prompt {
 }
 
 /// An LLM's repair of a region. Its steps are checked to lie in the region; its words are not.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Decision {
     /// Where the failure starts.
     pub root_step: u32,

@@ -1,11 +1,12 @@
 //! Where an agent's runs part ways, as `explain` reports it.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{Evidence, FaultKind};
 
 /// How far a cause of an agent's regression reaches.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Exposure {
     /// The change in a clause, such as `lookup returns "n/a"`.
@@ -38,7 +39,7 @@ impl Exposure {
 }
 
 /// A sure change in an agent's behaviour that is not shown to harm.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Difference {
     /// The tool or agent.
     pub component: String,
@@ -68,7 +69,7 @@ pub struct Divergence {
 }
 
 /// Two runs of one task, aligned.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Example {
     /// The task.
     pub task: String,
@@ -81,7 +82,7 @@ pub struct Example {
 }
 
 /// One side of an [`Example`].
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct ExampleRun {
     /// Its `run` in the `runs` and `steps` views.
     pub run: u64,
@@ -92,7 +93,7 @@ pub struct ExampleRun {
 }
 
 /// A step of either run, or of both.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct AlignedStep {
     /// The baseline's step.
     pub baseline: Option<ShownStep>,
@@ -105,7 +106,7 @@ pub struct AlignedStep {
 }
 
 /// What an aligned step has to do with a cause.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Part {
     /// Both runs do the same.
@@ -119,7 +120,7 @@ pub enum Part {
 }
 
 /// A step, with long texts cut.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct ShownStep {
     /// Its `step` in the `steps` view.
     pub step: u64,

@@ -1,12 +1,13 @@
 //! What an experiment shows, and what it would take.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{Notation, counted};
 
 /// Which combinations of levels are run.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Design {
@@ -24,7 +25,7 @@ pub enum Design {
 }
 
 /// How far an experiment has come.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Status {
@@ -38,7 +39,7 @@ pub enum Status {
 }
 
 /// What the Pareto front sets against quality.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Cost {
@@ -52,7 +53,7 @@ pub enum Cost {
 }
 
 /// The answer of `experiment report`.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "schema", rename = "tracewhy.experiment-report/1")]
 pub struct Report {
     /// The answer in a sentence or two.
@@ -95,7 +96,7 @@ pub struct Report {
 }
 
 /// What a level does to the score.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Effect {
     /// The factor.
     pub factor: String,
@@ -122,7 +123,7 @@ pub struct Effect {
 }
 
 /// How much more two levels do together than the sum of what each does alone.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Interaction {
     /// The two factors.
     pub factors: Vec<String>,
@@ -139,7 +140,7 @@ pub struct Interaction {
 }
 
 /// A figure and its interval.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Estimate {
     /// The figure.
     pub estimate: f64,
@@ -148,7 +149,7 @@ pub struct Estimate {
 }
 
 /// The arm that scored best.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Recommendation {
     /// Its name.
     pub arm: String,
@@ -167,7 +168,7 @@ pub struct Recommendation {
 }
 
 /// One combination of levels or, with Shapley sampling, all with so many changes.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Arm {
     /// How it differs from the baseline.
     pub name: String,
@@ -194,7 +195,7 @@ pub struct Arm {
 }
 
 /// How labels corrected a scorer.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Correction {
     /// The labels that were used.
     pub labels: usize,
@@ -222,7 +223,7 @@ pub struct Unlabelled {
 }
 
 /// What has been used, with retries and a judge.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Spent {
     /// Attempts.
     pub calls: u64,
@@ -233,7 +234,7 @@ pub struct Spent {
 }
 
 /// The answer of `experiment run --dry-run`.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "schema", rename = "tracewhy.experiment-forecast/1")]
 pub struct Forecast {
     /// The design.

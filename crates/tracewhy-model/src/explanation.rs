@@ -1,11 +1,12 @@
 //! The answer of `explain`.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{AgentFindings, Evidence, Exposure, FaultFamily, FaultKind, Nanos};
 
 /// Whether the outcome moved.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Verdict {
@@ -39,7 +40,7 @@ impl Verdict {
 }
 
 /// What changed between a baseline and a candidate, where it started and how it spread.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "schema", rename = "tracewhy.explain/1")]
 #[non_exhaustive]
 pub struct Explanation {
@@ -76,7 +77,7 @@ pub struct Explanation {
 }
 
 /// The time at which one recording was split into baseline and candidate.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Onset {
     /// The start of the candidate.
     pub time: Nanos,
@@ -85,7 +86,7 @@ pub struct Onset {
 }
 
 /// How users' requests changed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Harm {
@@ -102,7 +103,7 @@ pub enum Harm {
 }
 
 /// One effect on users.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Impact {
     /// The service that users call.
     pub component: String,
@@ -113,7 +114,7 @@ pub struct Impact {
 }
 
 /// A component whose own deviation is not the effect of another's.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct RootCause {
     /// The service, tool or agent.
     pub component: String,
@@ -135,7 +136,7 @@ pub struct RootCause {
 }
 
 /// A component in the longer ranking.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Suspect {
     /// The service, tool or agent.
     pub component: String,
@@ -144,7 +145,7 @@ pub struct Suspect {
 }
 
 /// One verified step of a path.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Hop {
     /// The component that passed the effect on.
     pub from: String,
@@ -155,7 +156,7 @@ pub struct Hop {
 }
 
 /// A difference in how a component is deployed. By itself it is no evidence of a fault.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct SetupChange {
     /// The service, tool or agent.
     pub component: String,
@@ -169,7 +170,7 @@ pub struct SetupChange {
 }
 
 /// The requests on both sides.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Traffic {
     /// Before.
     pub baseline: Period,
@@ -186,7 +187,7 @@ impl Traffic {
 }
 
 /// The extent of one side.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Period {
     /// Its traces.
     pub traces: u64,

@@ -1,9 +1,10 @@
 //! Kinds of fault.
 
+use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
 /// A broad class of faults.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum FaultFamily {
@@ -41,6 +42,8 @@ macro_rules! fault_kinds {
         pub enum FaultKind {
             $($(#[$doc])* $kind,)*
         }
+
+        crate::schema::text_schema!(FaultKind, "enum": [$($name),*]);
 
         impl FaultKind {
             /// Its name in JSON.

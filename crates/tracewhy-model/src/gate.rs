@@ -1,5 +1,6 @@
 //! Whether a result may pass a release gate.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{AgentFindings, Effect, Explanation, Notation, Standing, Verdict, counted};
@@ -25,7 +26,7 @@ pub struct Tolerances {
 }
 
 /// One condition of a gate, which passes if all its checks do.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Check {
     /// `verdict`, `input`, `score`, `crashes`, `cost` or `latency`.
     pub name: &'static str,

@@ -1,9 +1,10 @@
 //! A graph of steps with their errors, and the region of it that must be redone.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 /// Steps, what each got wrong, and what depends on what. It may have cycles.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct ErrorGraph {
     /// The steps, in the order in which they ran where that is known.
     pub nodes: Vec<Node>,
@@ -14,7 +15,7 @@ pub struct ErrorGraph {
 }
 
 /// One step.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Node {
     /// Unique in its graph.
     pub id: String,
@@ -29,7 +30,7 @@ pub struct Node {
 }
 
 /// A way for error to travel.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Edge {
     /// The position of the node that is depended on.
     pub from: usize,
@@ -40,7 +41,7 @@ pub struct Edge {
 }
 
 /// The region to redo, and what redoing it gains.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Repair {
     /// Positions of nodes, ascending. Connected, and empty if nothing can be repaired.
     pub region: Vec<usize>,
@@ -57,7 +58,7 @@ pub struct Repair {
 }
 
 /// A node where the error may have started.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct RootCandidate {
     /// Its position.
     pub node: usize,
@@ -68,7 +69,7 @@ pub struct RootCandidate {
 }
 
 /// How error develops in a graph that is left to run.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Stability {
     /// Of the coupled operator. Above 1, error grows.
     pub spectral_radius: f64,
@@ -83,7 +84,7 @@ pub struct Stability {
 }
 
 /// Ways to choose a region, tried on the same graphs.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Comparison {
     /// How many graphs.
     pub graphs: usize,
@@ -98,7 +99,7 @@ pub struct Comparison {
 }
 
 /// One method's means over the graphs.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct MethodScore {
     /// Its name.
     pub method: String,
@@ -125,7 +126,7 @@ pub struct MethodScore {
 }
 
 /// A mean over graphs.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
 pub struct MeanAndError {
     /// The mean.
     pub mean: f64,

@@ -17,6 +17,7 @@ mod notation;
 mod pattern;
 pub mod rca;
 pub mod run;
+mod schema;
 pub mod table;
 mod telemetry;
 mod time;

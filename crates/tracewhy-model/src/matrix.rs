@@ -1,5 +1,6 @@
 //! Where the failures of one set of agent runs lie. All of it is association, not cause.
 
+use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
 use crate::{Evidence, TaskList};
@@ -46,6 +47,8 @@ impl Serialize for Component {
     }
 }
 
+crate::schema::text_schema!(Component, "enum": Self::ALL);
+
 /// What a run is judged against.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Reference {
@@ -79,7 +82,7 @@ pub struct ComponentRow {
 }
 
 /// How failures divide among the components.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Matrix {
     /// The middle of the scale of scores.
     pub pass_mark: f64,
@@ -112,7 +115,7 @@ impl Matrix {
 }
 
 /// How one component goes with failure.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct ComponentShare {
     /// The component.
     pub component: Component,
@@ -129,7 +132,7 @@ pub struct ComponentShare {
 }
 
 /// A tool at which failed runs first went wrong.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct ToolCount {
     /// Its name.
     pub tool: String,
@@ -138,7 +141,7 @@ pub struct ToolCount {
 }
 
 /// Some runs, and how they ended.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct RunCount {
     /// All of them.
     pub runs: u64,

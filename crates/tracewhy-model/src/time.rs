@@ -36,6 +36,8 @@ impl Serialize for Nanos {
     }
 }
 
+crate::schema::text_schema!(Nanos, "format": "date-time");
+
 /// From the number, as binary formats have it.
 impl<'de> Deserialize<'de> for Nanos {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

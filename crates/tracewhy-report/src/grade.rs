@@ -5,7 +5,7 @@ use tracewhy_model::rca::{
     Comparison, Failure, FailureMode, FailureRate, Grade, Grades, SetupGrades,
 };
 
-use crate::agents::grids::Grid;
+use crate::grid::Grid;
 use crate::words::counted;
 
 fn optional(notation: Notation, value: Option<f64>) -> String {

@@ -54,16 +54,17 @@ impl Error {
             last_part(EMBEDDER),
             last_part(ENTAILER)
         );
-        let offline = format!("to work offline, give --no-model, or --models DIR, where {layout}");
+        let offline =
+            format!("to work offline, give --no-model, or --models-dir DIR, where {layout}");
         Some(match self {
-            Self::NoFolder(_) => format!("with --models DIR, {layout}"),
+            Self::NoFolder(_) => format!("with --models-dir DIR, {layout}"),
             Self::Offline(_) => offline,
             Self::Download { status, .. } => match status {
                 Some(401 | 403 | 404) => format!("check the model's name and HF_TOKEN; {offline}"),
                 _ => format!("check the network and try again; {offline}"),
             },
             Self::File { .. } => format!(
-                "replace the file, or delete it if it was downloaded; with --models DIR, {layout}"
+                "replace the file, or delete it if it was downloaded; with --models-dir DIR, {layout}"
             ),
             Self::Unsupported { .. } => format!(
                 "embed with a BERT model such as {EMBEDDER}, and read entailment with a \

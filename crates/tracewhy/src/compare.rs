@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use tracewhy_diagnose::{compare_regions, testbed};
 use tracewhy_model::graph::Comparison;
@@ -10,15 +11,14 @@ use crate::Error;
 use crate::inputs::Files;
 
 /// Ways to choose a region, on one graph file or on both testbeds.
-#[doc(hidden)]
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(tag = "schema", rename = "tracewhy.compare/1")]
 pub(crate) struct Comparisons {
     pub comparisons: Vec<Named>,
     pub warnings: Vec<String>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct Named {
     pub name: String,
     #[serde(flatten)]
@@ -26,7 +26,6 @@ pub(crate) struct Named {
 }
 
 /// For the command's `--compare`. Without a graph file, `count` graphs are made from `seed` on.
-#[doc(hidden)]
 pub(crate) fn compare(
     graph: Option<&Path>,
     seed: u64,

@@ -5,10 +5,7 @@ use std::path::Path;
 
 pub use tracewhy_experiment::Function;
 use tracewhy_experiment::{LABELS, Plan, STATE};
-pub use tracewhy_model::experiment::{
-    Arm, Correction, Cost, Design, Effect, Estimate, Forecast, Interaction, Recommendation, Report,
-    Spent, Status,
-};
+pub use tracewhy_model::experiment::{Forecast, Report, Status};
 
 use crate::Error;
 use crate::claim::claim;
@@ -41,11 +38,12 @@ fn open(plan: &Path, options: &RunOptions) -> Result<Plan, Error> {
 /// Runs the trials of a plan that `folder` lacks, and reports. `progress` is told how many of how
 /// many are done, and can end the run, which another call resumes.
 pub fn run(
-    plan: &Path,
-    folder: &Path,
+    plan: impl AsRef<Path>,
+    folder: impl AsRef<Path>,
     options: &RunOptions,
     progress: impl Fn(usize, usize) -> ControlFlow<()> + Sync,
 ) -> Result<Report, Error> {
+    let (plan, folder) = (plan.as_ref(), folder.as_ref());
     let plan = open(plan, options)?;
     let _lock = claim(folder, STATE, "an experiment", None)?;
     let (reused, warnings) =
@@ -59,22 +57,25 @@ pub fn run(
 
 /// What [`run`] would take and could show, with no call made and nothing written.
 pub fn forecast(
-    plan: &Path,
+    plan: impl AsRef<Path>,
     folder: Option<&Path>,
     options: &RunOptions,
 ) -> Result<Forecast, Error> {
+    let plan = plan.as_ref();
     tracewhy_experiment::forecast(&open(plan, options)?, folder, options.retry_errors)
         .map_err(Error::experimenting)
 }
 
 /// What each part contributes, by the trials in `folder`.
-pub fn report(folder: &Path) -> Result<Report, Error> {
+pub fn report(folder: impl AsRef<Path>) -> Result<Report, Error> {
+    let folder = folder.as_ref();
     tracewhy_experiment::report(folder).map_err(Error::experimenting)
 }
 
 /// Writes a random sample of about `count` trials to `labels.csv` in `folder`, with the labels that
 /// it has already, and returns the number of rows. [`report`] corrects the scores by those labels.
-pub fn sample(folder: &Path, count: usize) -> Result<usize, Error> {
+pub fn sample(folder: impl AsRef<Path>, count: usize) -> Result<usize, Error> {
+    let folder = folder.as_ref();
     let rows = tracewhy_experiment::sample(folder, count).map_err(Error::experimenting)?;
     let path = folder.join(LABELS);
     if path.exists() {

@@ -66,7 +66,7 @@
 //!     Ok(if is_json { given["task"]["expected"].clone() } else { "no idea".into() })
 //! }));
 //! let folder = tempfile::tempdir()?;
-//! let report = run(plan.as_ref(), folder.path(), &options, |_, _| ControlFlow::Continue(()))?;
+//! let report = run(plan, folder.path(), &options, |_, _| ControlFlow::Continue(()))?;
 //! assert_eq!((&*report.effects[0].factor, report.effects[0].estimate), ("format", 1.0));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -100,14 +100,12 @@ pub use options::{Options, Subject};
 #[cfg(unix)]
 pub use record::record;
 pub use sql::{Database, Table, sql};
-pub use tracewhy_diagnose::Method;
-pub use tracewhy_ingest::Unit;
+pub use tracewhy_diagnose::Method as BlameMethod;
+pub use tracewhy_ingest::Unit as DurationUnit;
 pub use tracewhy_llm::Protocol;
-pub use tracewhy_model::blame::{Blame, BlamedRun, Candidate};
+pub use tracewhy_model::blame::{Blame, BlamedRun};
 pub use tracewhy_model::{
-    AgentFindings, Check, Evidence, Explanation, Exposure, FaultFamily, FaultKind, Figure, Harm,
-    Hop, Impact, Nanos, Onset, Period, RootCause, SetupChange, Suspect, Tolerances, Traffic,
-    Verdict,
+    Check, Evidence, Explanation, FaultKind, Nanos, RootCause, Tolerances, Verdict,
 };
 #[cfg(unix)]
 pub use tracewhy_record::{Address, AddressError, Notice, RecordOptions, Recorded};

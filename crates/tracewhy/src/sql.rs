@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
 use tracewhy_model::{Nanos, Side};
@@ -21,7 +22,7 @@ pub struct Database {
 }
 
 /// The result of a query.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "schema", rename = "tracewhy.sql/1")]
 #[non_exhaustive]
 pub struct Table {

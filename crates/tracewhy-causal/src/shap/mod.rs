@@ -44,7 +44,7 @@ pub struct ShapOptions {
     /// What to fit. Without it, boosted trees.
     pub learner: Option<Learner>,
     /// A file of trees, in the format `tracewhy.trees/1`, to explain in the place of a fit.
-    pub model: Option<std::path::PathBuf>,
+    pub trees: Option<std::path::PathBuf>,
     /// A column of yes and no that marks the background rows. Without it, 100 are drawn.
     pub background: Option<String>,
     /// How many rows to explain.
@@ -125,7 +125,7 @@ pub fn shap(
 ) -> std::result::Result<Shap, Error> {
     if stored.is_some() && (options.learner.is_some() || !options.features.is_empty()) {
         return refuse(
-            "--model names its own features, and is not fitted",
+            "--trees names its own features, and is not fitted",
             "leave out --features and --learner",
         );
     }

@@ -50,7 +50,7 @@ pub struct UpliftOptions {
     /// Rows that share a value of this column are not independent, and are held out together.
     pub cluster: Option<String>,
     /// What treating one row costs, in units of the outcome.
-    pub cost: f64,
+    pub cost_per_row: f64,
     /// Whether a lower outcome is a gain.
     pub lower_is_better: bool,
     /// The most segments of the rule. Without it, 4.
@@ -86,9 +86,9 @@ impl UpliftOptions {
                 format!("--segments must be from 1 to {MOST_SEGMENTS}"),
                 "try --segments 4",
             )
-        } else if self.clip.is_some_and(|it| !(0.0..0.5).contains(&it)) || !self.cost.is_finite() {
+        } else if self.clip.is_some_and(|it| !(0.0..0.5).contains(&it)) || !self.cost_per_row.is_finite() {
             refuse(
-                "--clip must be from 0 to under 0.5, and --cost a number",
+                "--clip must be from 0 to under 0.5, and --cost-per-row a number",
                 "try --clip 0.05",
             )
         } else {
@@ -290,7 +290,7 @@ pub fn uplift(table: &Table, options: &UpliftOptions) -> std::result::Result<Upl
             &judged,
             options.segments.unwrap_or(SEGMENTS),
             sign,
-            options.cost,
+            options.cost_per_row,
             [&names[0], &names[1]],
         )
     });

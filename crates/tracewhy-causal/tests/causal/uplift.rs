@@ -47,7 +47,7 @@ fn every_method_finds_who_gains_and_the_rule_has_its_true_value() {
     near(rule.against_all.estimate, 0.5, 0.15);
 
     let mut lower = options();
-    (lower.lower_is_better, lower.cost, lower.methods) = (true, 0.5, vec![UpliftMethod::T]);
+    (lower.lower_is_better, lower.cost_per_row, lower.methods) = (true, 0.5, vec![UpliftMethod::T]);
     near(
         uplift(&world(0, 3000, [-1.0, 2.0]), &lower)
             .unwrap()

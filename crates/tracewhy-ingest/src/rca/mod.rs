@@ -48,7 +48,7 @@ impl Flaw {
         match self {
             Self::Syntax(_) | Self::Value { .. } => "mend the file at that place".into(),
             Self::NoFault(_) => {
-                "give an injection.json or a Chaos Mesh manifest, or use --target and --fault"
+                "give an injection.json or a Chaos Mesh manifest, or use --service and --fault"
                     .into()
             }
             Self::UnknownType(_) => {
@@ -58,7 +58,9 @@ impl Flaw {
                     names.join(", ")
                 )
             }
-            Self::NoTarget(_) => "name the service with --target, and the type with --fault".into(),
+            Self::NoTarget(_) => {
+                "name the service with --service, and the type with --fault".into()
+            }
             Self::Truth(_) => {
                 "give a case folder, its causal_graph.json, or lines with `gt_graph_edges`".into()
             }

@@ -1,9 +1,10 @@
 //! What says whether an estimate can be relied on.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 /// How far apart the arms are in one covariate, in standard deviations.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Balance {
     /// The covariate, or one of its levels.
     pub covariate: String,
@@ -14,7 +15,7 @@ pub struct Balance {
 }
 
 /// The chance of treatment that the covariates give each row.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Overlap {
     /// The least and the greatest.
     pub range: [f64; 2],
@@ -29,7 +30,7 @@ pub struct Overlap {
 }
 
 /// What a DAG says of an effect.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Identification {
     /// The minimal sets of columns that close every back door, smallest first.
     pub backdoor_sets: Vec<Vec<String>>,
@@ -46,7 +47,7 @@ pub struct Identification {
 }
 
 /// Columns that identify an effect.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Route {
     /// The mediators, or the instrument.
     pub through: Vec<String>,
@@ -64,7 +65,7 @@ named! {
 }
 
 /// The estimates on many changed copies of the data.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Refutation {
     /// The change.
     pub refuter: Refuter,
@@ -84,7 +85,7 @@ pub struct Refutation {
 
 /// The strength of a hidden confounder, as the share of the residual variance that it explains of
 /// both the treatment and the outcome.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Sensitivity {
     /// What would bring the estimate to 0.
     pub robustness_value: f64,
@@ -97,7 +98,7 @@ pub struct Sensitivity {
 }
 
 /// A hidden confounder so many times as strong as a covariate.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Bound {
     /// The covariate.
     pub benchmark: String,

@@ -1,5 +1,6 @@
 //! A graph suggested by data.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 named! {
@@ -21,7 +22,7 @@ named! {
 }
 
 /// The answer of `causal discover`.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Discovery {
     /// `tracewhy.discover/1`.
     pub schema: &'static str,
@@ -48,7 +49,7 @@ pub struct Discovery {
 }
 
 /// Two columns that no others make independent.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Link {
     /// The cause if the edge is directed, and else the first by name.
     pub from: String,
@@ -63,7 +64,7 @@ pub struct Link {
 }
 
 /// Fisher's z test of two columns given others.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Independence {
     /// The two columns.
     pub between: [String; 2],

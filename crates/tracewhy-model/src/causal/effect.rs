@@ -1,5 +1,6 @@
 //! The effect of a treatment.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Balance, Estimate, Identification, Joint, Learner, Overlap, Refutation, Sensitivity};
@@ -43,7 +44,7 @@ named! {
 }
 
 /// The answer of `causal effect`.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Effect {
     /// `tracewhy.effect/1`.
     pub schema: &'static str,
@@ -109,7 +110,7 @@ pub struct Effect {
 }
 
 /// The rows with one value of the treatment.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Arm {
     /// The value.
     pub level: String,
@@ -122,7 +123,7 @@ pub struct Arm {
 }
 
 /// An estimate with a name, such as one arm against the control.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Contrast {
     /// What is estimated.
     pub name: String,
@@ -134,7 +135,7 @@ pub struct Contrast {
 }
 
 /// The strata of a stratified estimate.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Strata {
     /// How many have both arms.
     pub count: usize,
@@ -147,7 +148,7 @@ pub struct Strata {
 }
 
 /// How well instruments move the treatment.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct FirstStage {
     /// Their columns.
     pub instruments: Vec<String>,
@@ -162,7 +163,7 @@ pub struct FirstStage {
 }
 
 /// The parts of a difference in differences.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Panel {
     /// How many units there are.
     pub units: usize,
@@ -187,7 +188,7 @@ pub struct Panel {
 }
 
 /// The effect so many periods after the start.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Event {
     /// 0 is the first treated period.
     pub since: i64,
@@ -197,7 +198,7 @@ pub struct Event {
 }
 
 /// The effect on the units that started in one period.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct CohortCell {
     /// When they started.
     pub cohort: String,
@@ -219,7 +220,7 @@ named! {
 }
 
 /// The effect in each group of one column.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Breakdown {
     /// The column.
     pub column: String,

@@ -1,11 +1,12 @@
 //! The effects of several settings at once.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Estimate;
 
 /// Several settings in one model.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Joint {
     /// Each level against its setting's first, averaged over the other settings as they occur.
     pub effects: Vec<LevelEffect>,
@@ -20,7 +21,7 @@ pub struct Joint {
 }
 
 /// One level of one setting.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct LevelEffect {
     /// The setting.
     pub treatment: String,
@@ -34,7 +35,7 @@ pub struct LevelEffect {
 }
 
 /// What two settings do together, beyond the sum of what each does alone.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Interaction {
     /// The settings.
     pub treatments: [String; 2],
@@ -46,7 +47,7 @@ pub struct Interaction {
 }
 
 /// What each further step of an ordered setting brings.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Returns {
     /// The setting.
     pub treatment: String,
@@ -59,7 +60,7 @@ pub struct Returns {
 }
 
 /// One level of each setting.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Setup {
     /// Each as `setting=level`.
     pub levels: Vec<String>,

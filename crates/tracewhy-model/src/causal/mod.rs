@@ -4,7 +4,7 @@
 macro_rules! named {
     ($(#[$doc:meta])* $type:ident { $($(#[$mark:meta])* $variant:ident = $name:literal, $phrase:literal;)+ }) => {
         $(#[$doc])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
         pub enum $type {
             $(#[doc = concat!("`", $name, "`: ", $phrase, ".")] #[serde(rename = $name)] $(#[$mark])* $variant,)+
         }
@@ -51,12 +51,13 @@ pub use paths::*;
 pub use shap::*;
 pub use uplift::*;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::Notation;
 
 /// A figure and its uncertainty.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Estimate {
     /// The figure.
     pub estimate: f64,

@@ -1,9 +1,10 @@
 //! Credit for the steps of paths.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 /// The answer of `causal paths`.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Paths {
     /// `tracewhy.paths/1`.
     pub schema: &'static str,
@@ -22,7 +23,7 @@ pub struct Paths {
 }
 
 /// One channel or tool. Each model shares out the conversions, or their value if that is given.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Channel {
     /// Its name.
     pub name: String,

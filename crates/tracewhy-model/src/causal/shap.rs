@@ -1,5 +1,6 @@
 //! Shapley values of a predictor.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Learner;
@@ -15,7 +16,7 @@ named! {
 }
 
 /// The answer of `causal shap`.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Shap {
     /// `tracewhy.shap/1`.
     pub schema: &'static str,
@@ -47,7 +48,7 @@ pub struct Shap {
 }
 
 /// What one column adds to the predictions.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Feature {
     /// The column.
     pub name: String,

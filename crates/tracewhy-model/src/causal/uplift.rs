@@ -1,5 +1,6 @@
 //! Who gains from a treatment.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Arm, Estimate, Learner};
@@ -25,7 +26,7 @@ named! {
 }
 
 /// The answer of `causal uplift`.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Uplift {
     /// `tracewhy.uplift/1`.
     pub schema: &'static str,
@@ -63,7 +64,7 @@ pub struct Uplift {
 }
 
 /// What is gained by treating rows in the order of a score.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Qini {
     /// The method, or the column of the score.
     pub method: String,
@@ -76,7 +77,7 @@ pub struct Qini {
 }
 
 /// The rows that meet some conditions.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Segment {
     /// Such as `length > 200 and kind = code`.
     pub conditions: String,
@@ -94,7 +95,7 @@ pub struct Segment {
 }
 
 /// A rule that gives each row an arm.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Rule {
     /// The rule in words.
     pub text: String,

@@ -1,9 +1,10 @@
 //! What a root-cause agent claims about a case.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 /// A diagnosis, in the benchmark's shape.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Answer {
     /// Where the failure started.
     pub root_causes: Vec<ClaimedCause>,
@@ -12,7 +13,7 @@ pub struct Answer {
 }
 
 /// A service that is blamed.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct ClaimedCause {
     /// Its name, as the answer spells it.
     pub service: String,
@@ -26,7 +27,7 @@ pub struct ClaimedCause {
 }
 
 /// The two ends of a network link.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Link {
     /// The service that sends.
     pub src: String,
@@ -35,7 +36,7 @@ pub struct Link {
 }
 
 /// A hop that the failure is said to have made.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct ClaimedEdge {
     /// The cause.
     pub from: String,
@@ -46,7 +47,7 @@ pub struct ClaimedEdge {
 }
 
 /// A query, and what its rows are said to show.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Citation {
     /// The query.
     pub sql: String,

@@ -1,11 +1,12 @@
 //! What the telemetry says of an answer's claims.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::Evidence;
 
 /// How a claim stands.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Support {
     /// The telemetry shows it.
@@ -17,7 +18,7 @@ pub enum Support {
 }
 
 /// How a claim stands, and why.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Judgement {
     /// How it stands.
     pub support: Support,
@@ -28,7 +29,7 @@ pub struct Judgement {
 }
 
 /// A claimed root cause, checked.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct CheckedCause {
     /// The service, as the answer spells it.
     pub service: String,
@@ -38,7 +39,7 @@ pub struct CheckedCause {
 }
 
 /// A claimed hop, checked.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct CheckedEdge {
     /// The cause.
     pub from: String,
@@ -50,7 +51,7 @@ pub struct CheckedEdge {
 }
 
 /// All claims of an answer, checked against the telemetry alone.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "schema", rename = "tracewhy.check/1")]
 pub struct Checks {
     /// Why the answer should be sent back: each refuted claim, and what it leaves out.

@@ -160,6 +160,8 @@ impl Serialize for FaultType {
     }
 }
 
+crate::schema::text_schema!(FaultType, "enum": Self::ALL);
+
 #[cfg(test)]
 mod tests {
     use super::FaultType;

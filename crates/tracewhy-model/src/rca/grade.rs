@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{EvidenceUse, FailureFamily, FailureMode, Intent, Metrics, Navigation, Score};
 
 /// The answer of `rca grade` for one run.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "schema", rename = "tracewhy.grade/1")]
 pub struct Grade {
     /// The run's file.
@@ -41,7 +42,7 @@ pub struct Grade {
 }
 
 /// The queries of one turn.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Round {
     /// The turn's place, from 0, in the log's own list of messages.
     pub step: u32,
@@ -64,7 +65,7 @@ pub struct Round {
 }
 
 /// One query of a round.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Query {
     /// Its text.
     pub sql: String,
@@ -79,7 +80,7 @@ pub struct Query {
 }
 
 /// A move from one round to a later one.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Transition {
     /// The earlier round.
     pub from: usize,
@@ -92,7 +93,7 @@ pub struct Transition {
 }
 
 /// A failure mode that a run shows.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Failure {
     /// Its family.
     pub family: FailureFamily,
@@ -107,7 +108,7 @@ pub struct Failure {
 }
 
 /// A failure mode of which a run says nothing.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct NotJudged {
     /// Its family.
     pub family: FailureFamily,
@@ -118,7 +119,7 @@ pub struct NotJudged {
 }
 
 /// A walk in figures. A share of nothing is `None`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Conduct {
     /// Of the rounds that are about some service, the share on the true graph.
     pub on_graph: Option<f64>,
@@ -129,7 +130,7 @@ pub struct Conduct {
 }
 
 /// What a run used, or the mean of that over runs which all record it.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Cost {
     /// Rounds.
     pub rounds: f64,
@@ -142,7 +143,7 @@ pub struct Cost {
 }
 
 /// A service of the true graph.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct TrueService {
     /// Its name.
     pub name: String,
@@ -153,7 +154,7 @@ pub struct TrueService {
 }
 
 /// The answer of `rca grade` for many runs.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "schema", rename = "tracewhy.grades/1")]
 pub struct Grades {
     /// The result in a sentence.
@@ -173,7 +174,7 @@ pub struct Grades {
 }
 
 /// The runs of one set-up.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct SetupGrades {
     /// Its name.
     pub setup: String,
@@ -200,7 +201,7 @@ pub struct SetupGrades {
 }
 
 /// How often a failure mode fires.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct FailureRate {
     /// The mode.
     pub mode: FailureMode,
@@ -211,7 +212,7 @@ pub struct FailureRate {
 }
 
 /// Runs up to the median cost, and runs above it. It is an association: hard cases take longer.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
 pub struct Halves {
     /// The mean cost of each half.
     pub cost: [f64; 2],
@@ -222,7 +223,7 @@ pub struct Halves {
 }
 
 /// One measure of two set-ups.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Comparison {
     /// The two.
     pub setups: [String; 2],
@@ -252,7 +253,7 @@ impl Grades {
 }
 
 /// One grade, or those of a set.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Graded {
     /// For one run.

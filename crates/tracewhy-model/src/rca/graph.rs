@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The verified paths of one case. A component is `service|S`, `pod|P`, `container|C`, `host|H`
 /// or `span|S::name`.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct CausalGraph {
     /// Every component on a path.
     pub nodes: Vec<GraphNode>,
@@ -21,7 +22,7 @@ pub struct CausalGraph {
 }
 
 /// A component that deviates, or that an effect passes through.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct GraphNode {
     /// Its name.
     pub component: String,
@@ -32,7 +33,7 @@ pub struct GraphNode {
 }
 
 /// One hop between components.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct GraphEdge {
     /// The cause.
     pub source: String,

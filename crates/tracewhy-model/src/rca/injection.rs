@@ -1,5 +1,6 @@
 //! What was done to a system, and when.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::FaultType;
@@ -28,7 +29,7 @@ impl Injection {
 }
 
 /// One fault at one target.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Fault {
     /// The service. A reader may also give one of its pods or containers.
@@ -76,7 +77,7 @@ impl Fault {
 }
 
 /// The way of the packets that a fault acts on. A call has packets both ways, so either delays it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Direction {
     /// From the service to its peer.

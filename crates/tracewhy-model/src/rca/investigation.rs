@@ -1,5 +1,6 @@
 //! The log of one method's run on one case.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -28,7 +29,7 @@ impl Mode {
 }
 
 /// The answer of `rca investigate`, and what `rca bench` keeps of each run.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "schema", rename = "tracewhy.investigation/1", default)]
 #[non_exhaustive]
 pub struct Investigation {
@@ -60,7 +61,7 @@ pub struct Investigation {
 }
 
 /// What a run used. Replies from the cache count as they did when they were paid for.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Spent {
     /// Tokens of all prompts.
@@ -74,7 +75,7 @@ pub struct Spent {
 }
 
 /// A message, as OpenAI's chat protocol writes it.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Turn {
     /// `system`, `user`, `assistant` or `tool`.
@@ -90,7 +91,7 @@ pub struct Turn {
 }
 
 /// A call of a tool.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Call {
     /// Pairs it with its result.
     pub id: String,
@@ -99,7 +100,7 @@ pub struct Call {
 }
 
 /// A tool and its arguments.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Function {
     /// The tool.
     pub name: String,

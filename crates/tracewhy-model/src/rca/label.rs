@@ -2,13 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{CausalGraph, Fault, GraphEdge, GraphNode, Layer, State};
 use crate::{Evidence, Hop, Nanos, Period};
 
 /// What came of an injection, from the least to the most.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum LabelVerdict {
     /// It left no trace at its target.
@@ -35,7 +38,7 @@ impl LabelVerdict {
 }
 
 /// The paths by which known faults spread.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "schema", rename = "tracewhy.label/1")]
 #[non_exhaustive]
 pub struct Label {
@@ -98,7 +101,7 @@ impl Label {
 }
 
 /// One fault, and what came of it.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct LabelledFault {
     /// The fault, with its names as the telemetry spells them.
     #[serde(flatten)]
@@ -116,7 +119,7 @@ pub struct LabelledFault {
 }
 
 /// A component on a verified path.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Node {
     /// Its name in the benchmark's format, such as `span|cart::GET /items`.
     pub component: String,
@@ -133,7 +136,7 @@ pub struct Node {
 }
 
 /// A stretch of time in one state.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Stretch {
     /// Its start.
     pub start: Nanos,
@@ -144,7 +147,7 @@ pub struct Stretch {
 }
 
 /// A verified hop between components.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Edge {
     /// The cause.
     pub source: String,
@@ -157,7 +160,7 @@ pub struct Edge {
 }
 
 /// A candidate that did not hold.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 pub struct Dropped {
     /// The test that it failed.
     pub reason: DropReason,
@@ -174,7 +177,7 @@ pub struct Dropped {
 }
 
 /// Why a candidate did not hold, from the nearest miss to the furthest.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum DropReason {
     /// The target deviates, but another service accounts for that.
@@ -200,7 +203,7 @@ pub enum DropReason {
 }
 
 /// The system at the level of services, from coarse to fine.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Stages {
     /// Every service and call.
     pub observed: Stage,
@@ -211,7 +214,7 @@ pub struct Stages {
 }
 
 /// Some services, and the hops between them.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Stage {
     /// Each service with its states. Before phase 2, these are what the paper's tests flag.
     pub services: BTreeMap<String, Vec<State>>,

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 /// The answer of `rca bench`.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "schema", rename = "tracewhy.leaderboard/1")]
 pub struct Leaderboard {
     /// Who leads, and whether the data can tell.
@@ -25,7 +26,7 @@ pub struct Leaderboard {
 }
 
 /// The methods on some of the cases.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Part {
     /// The system or the family.
     pub name: String,
@@ -38,7 +39,7 @@ pub struct Part {
 }
 
 /// One method's figures.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Entrant {
     /// Its name.
     pub method: String,
@@ -51,7 +52,7 @@ pub struct Entrant {
 }
 
 /// A mean over cases.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Estimate {
     /// How many.
     pub cases: usize,
@@ -62,7 +63,7 @@ pub struct Estimate {
 }
 
 /// The difference between two methods on the same cases, in the metric that ranks them.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Contrast {
     /// The one that is ranked higher.
     pub method: String,
@@ -79,7 +80,7 @@ pub struct Contrast {
 }
 
 /// One method's score on one case.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, serde::Deserialize, JsonSchema)]
 pub struct Outcome {
     /// The case.
     pub case: String,

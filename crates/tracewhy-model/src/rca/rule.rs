@@ -1,9 +1,12 @@
 //! PAVE's propagation rules, and the layers and states that they speak of.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A kind of node in the graph of a system.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Layer {
     /// A machine.
@@ -34,7 +37,7 @@ impl Layer {
 macro_rules! states {
     ($($(#[$doc:meta])* $state:ident = $name:literal, $short:literal;)*) => {
         /// How a node differs from its baseline, in the benchmark's words.
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
         #[non_exhaustive]
         pub enum State {
             $($(#[$doc])* #[serde(rename = $name, alias = $short)] $state,)*
@@ -89,7 +92,7 @@ states! {
 }
 
 /// A way by which a deviation can lead to one in an operation.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
     /// Its name, such as `H-01`.

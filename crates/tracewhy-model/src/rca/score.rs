@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::TrueCause;
@@ -9,7 +10,7 @@ use super::TrueCause;
 macro_rules! metrics {
     ($($(#[$doc:meta])* $name:ident $title:literal;)*) => {
         /// The measures of one answer, each from 0 to 1. One that the case cannot give is `None`.
-        #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+        #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
         pub struct Metrics {
             $($(#[$doc])* pub $name: Option<f64>,)*
         }
@@ -73,7 +74,7 @@ impl Metrics {
 }
 
 /// The answer of `rca score` for one case.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "schema", rename = "tracewhy.score/1")]
 pub struct Score {
     /// The case's name.
@@ -98,7 +99,7 @@ pub struct Score {
 }
 
 /// A claimed cause beside the truth.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct JudgedClaim {
     /// The service that it blames.
     pub service: String,
@@ -111,7 +112,7 @@ pub struct JudgedClaim {
 }
 
 /// How a claim compares with the faults.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ClaimVerdict {
     /// Service and kind are right.
@@ -125,7 +126,7 @@ pub enum ClaimVerdict {
 }
 
 /// An edge of the answer or of the truth.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct JudgedEdge {
     /// The cause.
     pub from: String,
@@ -136,7 +137,7 @@ pub struct JudgedEdge {
 }
 
 /// How an edge compares with the true graph.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum EdgeVerdict {
     /// It is a true edge.
@@ -152,7 +153,7 @@ pub enum EdgeVerdict {
 }
 
 /// A cited query, and what came of running it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct JudgedQuery {
     /// The query.
     pub sql: String,
@@ -163,7 +164,7 @@ pub struct JudgedQuery {
 }
 
 /// What came of a query.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum QueryStatus {
     /// It returned rows.
@@ -175,7 +176,7 @@ pub enum QueryStatus {
 }
 
 /// The answer of `rca score` for a set.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "schema", rename = "tracewhy.scores/1")]
 pub struct Scores {
     /// The result in a sentence.
@@ -190,7 +191,7 @@ pub struct Scores {
 }
 
 /// The scores of one set-up.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct SetupScores {
     /// Its name.
     pub setup: String,
@@ -206,7 +207,7 @@ pub struct SetupScores {
 }
 
 /// One score, or those of a set.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Scored {
     /// For one answer to one case.

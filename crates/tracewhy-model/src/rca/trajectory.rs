@@ -25,6 +25,8 @@ macro_rules! labels {
             }
         }
 
+        crate::schema::text_schema!($type, "enum": Self::ALL);
+
         impl Serialize for $type {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 serializer.serialize_str(self.name())

@@ -1,5 +1,6 @@
 //! What is known to be true of a case.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{CausalGraph, Fault, FaultType};
@@ -14,7 +15,7 @@ pub struct Truth {
 }
 
 /// One fault that an answer should name.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct TrueCause {
     /// Its target.
     pub service: String,

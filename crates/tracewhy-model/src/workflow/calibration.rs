@@ -1,11 +1,14 @@
 //! How the metrics answer to known damage, and the thresholds that follow. This is a stored format.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Metric;
 
 /// A way to make a variant of a workflow.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Perturbation {
     /// Steps are dropped, and their neighbours joined.
@@ -21,7 +24,7 @@ pub enum Perturbation {
 }
 
 /// The result of `workflow calibrate`.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Calibration {
     /// [`Self::SCHEMA`].
     pub schema: String,
@@ -48,7 +51,7 @@ pub struct Calibration {
 }
 
 /// A metric's mean at each level of one kind.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Curve {
     /// What was done.
     pub kind: Perturbation,
@@ -61,7 +64,7 @@ pub struct Curve {
 }
 
 /// A metric at one level.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Point {
     /// The share of steps that was asked for, from 0 to 1.
     pub level: f64,
@@ -76,7 +79,7 @@ pub struct Point {
 }
 
 /// Alert when a metric is below a value.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Threshold {
     /// What it watches for. For `reworded`, more rewording than the harmless variants had.
     pub kind: Perturbation,
@@ -91,7 +94,7 @@ pub struct Threshold {
 }
 
 /// The shares of one kind's variants that raise no alarm.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct KindResult {
     /// What was done.
     pub kind: Perturbation,
@@ -106,7 +109,7 @@ pub struct KindResult {
 }
 
 /// A share of variants.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Rate {
     /// How many.
     pub count: usize,
@@ -119,7 +122,7 @@ pub struct Rate {
 }
 
 /// A threshold that a pair falls below.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Alert {
     /// The metric.
     pub metric: Metric,

@@ -3,16 +3,17 @@
 use tracewhy_model::Notation::Percent;
 use tracewhy_model::causal::{Direction, Discovery, Link};
 
-use super::{Section, Sheet, p_value};
-use crate::agents::grids::Grid;
+use super::{Sheet, p_value};
+use crate::grid::Grid;
 use crate::html::graph::{Edge, Graph, Node};
+use crate::sheet::Section;
 
 /// A link in fewer resamples than this is drawn faintly.
 const STABLE: f64 = 0.8;
 
 /// Lays out the links that a search found.
 pub fn discovery_sheet(found: &Discovery) -> Sheet {
-    let mut sheet = Sheet::new("discover", &found.summary, &found.warnings);
+    let mut sheet = Sheet::new("causal discover", &found.summary, &found.warnings);
     sheet.fact("Assumes", found.assumption.clone());
     sheet.fact(
         "Rows",

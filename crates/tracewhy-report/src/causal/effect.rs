@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use tracewhy_model::Notation::{self, Percent, Plain};
 use tracewhy_model::causal::{Contrast, Effect, Identification, Panel, Sensitivity};
 
-use super::{Section, Sheet, arms, interval, joint, p_value};
-use crate::agents::grids::Grid;
+use super::{Sheet, arms, interval, joint, p_value};
+use crate::sheet::Section;
+use crate::grid::Grid;
 use crate::html::graph::{Edge, Graph, Node};
 use crate::html::plot::{Chart, Line, Tone};
 use crate::words::{counted, first};
@@ -18,7 +19,7 @@ const COVARIATES: usize = 40;
 pub fn effect_sheet(effect: &Effect) -> Sheet {
     let mut sheet = Sheet {
         is_doubtful: !effect.reliable,
-        ..Sheet::new("effect", &effect.summary, &effect.warnings)
+        ..Sheet::new("causal effect", &effect.summary, &effect.warnings)
     };
     let several = effect
         .joint

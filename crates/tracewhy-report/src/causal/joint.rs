@@ -4,7 +4,7 @@ use tracewhy_model::Notation::Plain;
 use tracewhy_model::causal::{Joint, LevelEffect, Setup};
 
 use super::Sheet;
-use crate::agents::grids::Grid;
+use crate::grid::Grid;
 use crate::html::plot::{Chart, Line, Spot, Tone};
 
 /// Besides the clear ones.

@@ -4,14 +4,14 @@ use tracewhy_model::Notation::{Percent, Plain};
 use tracewhy_model::causal::{Channel, Paths};
 
 use super::Sheet;
-use crate::agents::grids::Grid;
+use crate::grid::Grid;
 use crate::html::plot::Chart;
 
 const PLOTTED: usize = 30;
 
 /// Lays out the credit of each step under each model.
 pub fn paths_sheet(paths: &Paths) -> Sheet {
-    let mut sheet = Sheet::new("paths", &paths.summary, &paths.warnings);
+    let mut sheet = Sheet::new("causal paths", &paths.summary, &paths.warnings);
     sheet.fact(
         "Journeys",
         format!(

@@ -4,7 +4,7 @@ use tracewhy_model::Notation::{Percent, Plain};
 use tracewhy_model::causal::{Feature, Shap};
 
 use super::{Sheet, numbered_csv};
-use crate::agents::grids::Grid;
+use crate::grid::Grid;
 use crate::html::plot::Chart;
 
 const PLOTTED: usize = 20;
@@ -13,7 +13,7 @@ const ONE_WAY: f64 = 0.5;
 
 /// Lays out the Shapley values of a predictor.
 pub fn shap_sheet(shap: &Shap) -> Sheet {
-    let mut sheet = Sheet::new("shap", &shap.summary, &shap.warnings);
+    let mut sheet = Sheet::new("causal shap", &shap.summary, &shap.warnings);
     let fit = shap.r2.map(|it| {
         format!(
             ", which explain {} of the variance on held-out rows",

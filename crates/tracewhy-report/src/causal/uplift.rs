@@ -4,14 +4,14 @@ use tracewhy_model::Notation::{Percent, Plain};
 use tracewhy_model::causal::{Qini, Response, Segment, Uplift};
 
 use super::{Sheet, arms, interval, numbered_csv, p_value};
-use crate::agents::grids::Grid;
+use crate::grid::Grid;
 use crate::html::plot::{Chart, Interval, Line, Tone};
 
 /// Lays out who gains from a treatment.
 pub fn uplift_sheet(uplift: &Uplift) -> Sheet {
     let mut sheet = Sheet {
         is_doubtful: !uplift.reliable,
-        ..Sheet::new("uplift", &uplift.summary, &uplift.warnings)
+        ..Sheet::new("causal uplift", &uplift.summary, &uplift.warnings)
     };
     if let Some(rule) = &uplift.rule {
         sheet.fact("Rule", rule.text.clone());

@@ -8,8 +8,9 @@ use tracewhy_model::{
 use super::claim::Claim;
 use super::shell::coordinate;
 use crate::agents::facts::facts;
-use crate::agents::grids::{self, Grid, GridRow};
+use crate::agents::grids;
 use crate::agents::{ASSOCIATIONS, elsewhere, example, reach};
+use crate::grid::{Grid, GridRow};
 
 #[derive(Serialize)]
 pub(super) struct Agents<'a> {

@@ -6,7 +6,7 @@ use tracewhy_model::workflow::{Calibration, Curve};
 
 use super::layout::Point;
 use super::shell::{Error, coordinate, render};
-use crate::agents::grids::Grid;
+use crate::grid::Grid;
 use crate::workflow::calibration::{LEFT_OUT, bundle, by_kind, curves, headline, passes};
 
 /// The area of a plot, in the units of its view box.

@@ -11,8 +11,8 @@ use tracewhy_model::{Notation, counted};
 use self::charts::{Scatter, Walk};
 use super::graph::{Edge, Graph, Node};
 use super::shell::{Error, render};
-use crate::agents::grids::Grid;
 use crate::grade::{comparisons, facts, halves, mode, not_judged, rate, setups};
+use crate::grid::Grid;
 use crate::text::shorten;
 
 /// How many runs of a set are drawn, and how many columns of a query are shown.

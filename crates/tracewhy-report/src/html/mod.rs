@@ -8,7 +8,6 @@ mod blame;
 mod calibration;
 mod claim;
 mod diff;
-pub(crate) mod experiment;
 mod explain;
 pub(crate) mod grade;
 pub(crate) mod graph;

@@ -13,10 +13,6 @@ const TEMPLATES: &[(&str, &str)] = &[
     ("chart.css", include_str!("../../templates/chart.css")),
     ("sheet.html", include_str!("../../templates/sheet.html")),
     ("parts.html", include_str!("../../templates/parts.html")),
-    (
-        "experiment.html",
-        include_str!("../../templates/experiment.html"),
-    ),
     ("diff.html", include_str!("../../templates/diff.html")),
     (
         "calibration.html",

@@ -1,6 +1,6 @@
 //! Blocks of Markdown, and the one place where text becomes part of them.
 
-use crate::agents::grids::Grid;
+use crate::grid::Grid;
 use crate::text::{plain, shorten};
 
 /// The most columns of one text, so that a report fits in a comment on a pull request.
@@ -48,12 +48,12 @@ impl Document {
     }
 
     /// A code block whose fence is longer than any run of backticks in it.
-    pub(super) fn diff(&mut self, lines: &[String]) {
+    pub(super) fn code(&mut self, language: &str, lines: &[String]) {
         let runs = lines.iter().flat_map(|line| line.split(|c| c != '`'));
         let fence = "`".repeat(runs.map(str::len).max().unwrap_or(0).max(2) + 1);
         let lines = lines.iter().map(|line| plain(line).into_owned());
         self.lines(
-            [format!("{fence}diff")]
+            [format!("{fence}{language}")]
                 .into_iter()
                 .chain(lines)
                 .chain([fence]),

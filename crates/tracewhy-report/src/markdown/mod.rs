@@ -1,14 +1,15 @@
 //! An explanation as Markdown, for a pull request or the summary of a CI job.
 
 mod document;
-pub(crate) mod experiment;
+mod sheet;
 mod workflow;
 
 use tracewhy_model::{AgentFindings, Check, Explanation, RootCause};
 
 use crate::agents::facts::facts;
-use crate::agents::grids::{self, Grid};
+use crate::agents::grids;
 use crate::agents::{ASSOCIATIONS, elsewhere, example, reach};
+use crate::grid::Grid;
 use crate::words::{self, first};
 use document::Document;
 pub use workflow::{calibration_markdown, diff_markdown};
@@ -132,7 +133,10 @@ fn root_cause(document: &mut Document, cause: &RootCause) {
     next_step(document, &cause.next_step);
     if let Some(runs) = cause.exposure.as_ref().and_then(|it| it.example.as_ref()) {
         document.paragraph(&example::heading(runs));
-        document.diff(&example::lines(runs, EXAMPLE_STEPS, EXAMPLE_COLUMNS));
+        document.code(
+            "diff",
+            &example::lines(runs, EXAMPLE_STEPS, EXAMPLE_COLUMNS),
+        );
     }
 }
 
@@ -140,4 +144,13 @@ fn next_step(document: &mut Document, step: &str) {
     if !step.is_empty() {
         document.paragraph(&format!("Next: {step}"));
     }
+}
+
+/// Writes a command's text for a terminal as Markdown, with its layout kept.
+pub fn screen_markdown(command: &str, text: &str, warnings: &[String]) -> String {
+    let mut document = Document::default();
+    document.heading(2, &format!("tracewhy {command}"));
+    document.code("text", &Vec::from_iter(text.lines().map(str::to_owned)));
+    document.section("Warnings", warnings.to_vec());
+    document.finish()
 }

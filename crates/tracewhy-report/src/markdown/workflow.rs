@@ -56,7 +56,7 @@ fn changes(document: &mut Document, pair: &Comparison, most: usize) {
         .chain(diff::lines(change, COLUMNS))
     });
     if !pair.changes.is_empty() {
-        document.diff(&lines.collect::<Vec<_>>());
+        document.code("diff", &lines.collect::<Vec<_>>());
     }
     if pair.changes.len() > most {
         document.paragraph(&format!("and {} more", pair.changes.len() - most));

@@ -7,8 +7,9 @@ use super::{
     Detail, LEAST_DETAIL, SCREEN_COLUMNS, SCREEN_LINES, SUMMARY_COLUMNS, name, root_cause, run_on,
 };
 use crate::agents::facts::facts;
-use crate::agents::grids::{self, Grid};
+use crate::agents::grids;
 use crate::agents::{ASSOCIATIONS, elsewhere, example, reach};
+use crate::grid::Grid;
 use crate::words::{self, first};
 
 /// The most columns of each side of a set-up change.

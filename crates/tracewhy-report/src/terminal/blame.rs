@@ -4,8 +4,8 @@ use tracewhy_model::blame::{Blame, BlamedRun};
 
 use super::SUMMARY_COLUMNS;
 use super::screen::Screen;
-use crate::agents::grids::{Grid, GridRow};
 use crate::blame::{facts, groups, heading, name};
+use crate::grid::{Grid, GridRow};
 use crate::plain;
 
 const CANDIDATES: usize = 3;

@@ -4,8 +4,8 @@ use tracewhy_model::rca::{FailureMode, Grade, Graded, Grades, Round};
 
 use super::SUMMARY_COLUMNS;
 use super::screen::Screen;
-use crate::agents::grids::Grid;
 use crate::grade::{comparison, facts, failure, halves, mode, not_judged, rate, setups};
+use crate::grid::Grid;
 use crate::words::first;
 
 /// How many stays of a walk are shown at each of its ends.

@@ -1,10 +1,10 @@
 //! An explanation on one screen.
 
 mod agents;
-pub(crate) mod bench;
 mod blame;
-pub(crate) mod experiment;
+pub(crate) mod forecast;
 pub(crate) mod grade;
+pub(crate) mod investigation;
 pub(crate) mod rca;
 pub(crate) mod score;
 mod screen;

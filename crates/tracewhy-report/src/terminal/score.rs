@@ -6,7 +6,7 @@ use tracewhy_model::rca::{
 
 use super::SUMMARY_COLUMNS;
 use super::screen::Screen;
-use crate::agents::grids::Grid;
+use crate::grid::Grid;
 use crate::words::first;
 
 /// How many items of a list are shown.

@@ -3,7 +3,7 @@
 use textwrap::core::display_width;
 use textwrap::{Options, WordSplitter};
 
-use crate::agents::grids::Grid;
+use crate::grid::Grid;
 use crate::text::{clip, shorten};
 use crate::words::subject_and_figures;
 

@@ -2,8 +2,11 @@
 
 use super::screen::Screen;
 use crate::Sheet;
+use crate::words::first;
 
 const PARAGRAPH_COLUMNS: usize = 900;
+/// The most facts under one label.
+const FACTS: usize = 6;
 const ROWS: usize = 12;
 /// A name's end matters as much as its start, so it gets more room than a figure.
 const NAME_COLUMNS: usize = 100;
@@ -14,8 +17,11 @@ impl Sheet {
         let mut screen = Screen::new(width, PARAGRAPH_COLUMNS);
         screen.line(&self.summary);
         screen.gap();
-        for (label, fact) in self.facts {
-            screen.field(label, [fact]);
+        for facts in self.facts.chunk_by(|a, b| a.0 == b.0) {
+            screen.field(
+                facts[0].0,
+                first(facts.iter().map(|it| it.1.clone()), FACTS),
+            );
         }
         for grid in self.sections.iter_mut().filter_map(|it| it.grid.as_mut()) {
             let more = grid.cut(ROWS);

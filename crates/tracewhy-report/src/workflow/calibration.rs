@@ -5,7 +5,7 @@ use tracewhy_model::counted;
 use tracewhy_model::workflow::{Calibration, Curve, Perturbation, Point, Rate};
 
 use super::diff::score;
-use crate::agents::grids::Grid;
+use crate::grid::Grid;
 
 pub(crate) const LEFT_OUT: &str =
     "Rates of the thresholds are from workflows that were left out in turn, with 95% intervals.";

@@ -6,7 +6,7 @@ use tracewhy_model::Notation::Percent;
 use tracewhy_model::counted;
 use tracewhy_model::workflow::{Change, Comparison, Diff, Metric, Perturbation, Verdict};
 
-use crate::agents::grids::Grid;
+use crate::grid::Grid;
 use crate::text::differing;
 
 /// The answer in a sentence.

@@ -100,7 +100,7 @@ fn assert_fails(result: Result<PathBuf, Error>, cause: &str) -> Error {
     let error = result.unwrap_err();
     assert!(error.to_string().contains(cause), "{error}");
     let hint = error.hint().unwrap();
-    assert!(hint.contains("--models DIR") && hint.contains("--no-model"));
+    assert!(hint.contains("--models-dir DIR") && hint.contains("--no-model"));
     error
 }
 

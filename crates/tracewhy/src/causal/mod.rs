@@ -22,7 +22,11 @@ pub use data::Data;
 pub use tracewhy_causal::{
     DiscoverOptions, EffectOptions, PathsOptions, ShapOptions, UpliftOptions,
 };
-pub use tracewhy_model::causal::*;
+use tracewhy_model::causal::Trees;
+pub use tracewhy_model::causal::{
+    Discovery, Effect, ErrorKind, Learner, Method, Paths, Search, Shap, ShapMethod, Target, Uplift,
+    UpliftMethod,
+};
 
 use self::data::Loaded;
 use crate::Error;
@@ -95,7 +99,7 @@ pub fn shap(data: &Data, options: &ShapOptions) -> Result<Shap, Error> {
         };
         serde_json::from_str::<Trees>(&read_text(path)?).map_err(flawed)
     };
-    let stored = options.model.as_deref().map(parse).transpose()?;
+    let stored = options.trees.as_deref().map(parse).transpose()?;
     let mut loaded = Loaded::read(data, options.outcome.iter().chain(&options.features))?;
     let mut options = options.clone();
     if stored.is_none() && options.outcome.is_none() {

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Serialize;
+use tracewhy_report::Sheet;
 
+use super::flags::{JsonFlag, ReportFlags};
 use super::output::{self, Failure};
 
 /// The exit status of a gate that tripped.
@@ -27,7 +29,7 @@ type Render = Box<dyn Fn() -> Result<String, Failure> + Send + Sync>;
 /// A result that has not been shown yet. Each format is made only when it is asked for.
 pub struct Answer {
     json: Render,
-    text: Box<dyn Fn(usize) -> String + Send + Sync>,
+    text: Arc<dyn Fn(usize) -> String + Send + Sync>,
     files: Vec<(Format, Option<PathBuf>, Render)>,
     as_json: bool,
     /// What follows it on standard error, each with its label.
@@ -43,23 +45,46 @@ pub(super) struct Of<T> {
 }
 
 impl<T: Serialize + Send + Sync + 'static> Of<T> {
-    /// `text` lays the result out for some width, and is printed unless `as_json`.
+    /// `text` lays the result out for some width, and is printed unless JSON is asked for.
     pub(super) fn new(
         result: T,
-        as_json: bool,
+        printed: &JsonFlag,
         text: impl Fn(&T, usize) -> String + Send + Sync + 'static,
     ) -> Self {
         let result = Arc::new(result);
         let [one, other] = [result.clone(), result.clone()];
         let answer = Answer {
             json: Box::new(move || output::json(&*one)),
-            text: Box::new(move |width| text(&other, width)),
+            text: Arc::new(move |width| text(&other, width)),
             files: Vec::new(),
-            as_json,
+            as_json: printed.json,
             notes: Vec::new(),
             status: 0,
         };
         Self { result, answer }
+    }
+
+    /// In all formats, from one layout.
+    pub(super) fn sheet(result: T, flags: &ReportFlags, sheet: fn(&T) -> Sheet) -> Self {
+        Self::new(result, &flags.printed, move |it, width| {
+            sheet(it).text(width)
+        })
+        .html(&flags.html, move |it| sheet(it).html())
+        .markdown(&flags.markdown, move |it| sheet(it).markdown())
+    }
+
+    /// The answer with its warnings, and with its text as its Markdown.
+    pub(super) fn screen(
+        self,
+        command: &'static str,
+        flags: &ReportFlags,
+        warnings: fn(&T) -> &[String],
+    ) -> Answer {
+        let text = self.answer.text.clone();
+        self.markdown(&flags.markdown, move |it| {
+            tracewhy_report::screen_markdown(command, &text(output::DEFAULT_WIDTH), warnings(it))
+        })
+        .warning(warnings)
     }
 
     fn file(

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use crate::{BlameOptions, Method, Options};
+use crate::{BlameMethod, BlameOptions};
 use clap::{Args, ValueEnum};
 
 use crate::cli::Host;
 use crate::cli::answer::{Answer, Of};
-use crate::cli::args::{parse_memory, parse_pair};
+use crate::cli::flags::{MemoryFlag, OUTPUT, ReportFlags, RunFlags};
 use crate::cli::llm::LlmFlags;
 use crate::cli::output::{self, Failure};
 
@@ -32,27 +32,17 @@ pub(crate) struct Blame {
     /// The most that the region may cost, in tokens or a graph file's own unit
     #[arg(long, value_name = "COST", value_parser = parse_budget)]
     budget: Option<f64>,
-    /// Name the attribute, key or column that holds a run's task, score or steps, as in
-    /// task=eval.case_id. May be repeated
-    #[arg(long, value_name = "NAME=KEY", value_parser = parse_pair)]
-    field: Vec<(String, String)>,
-    /// A table of task ids, scores and expected calls. May be repeated
-    #[arg(long, value_name = "FILE")]
-    side_table: Vec<PathBuf>,
-    /// Keep runs on disk past this much memory [default: 512MiB]
-    #[arg(long, value_name = "SIZE", value_parser = parse_memory)]
-    memory: Option<usize>,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    report: ReportFlags,
+    #[command(flatten)]
+    runs: RunFlags,
+    #[command(flatten)]
+    memory: MemoryFlag,
     /// Add each run's dependency graph and signals to the JSON
-    #[arg(long, requires = "json")]
+    #[arg(long, requires = "json", help_heading = OUTPUT)]
     graph: bool,
-    /// Also write a self-contained page, with the graph and the region
-    #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
     /// Compare WM-SAR with its baselines, on a graph file or else on the simulated testbed
-    #[arg(long, conflicts_with_all = ["baseline", "task", "method", "html", "graph", "repair", "rate", "print_prompt"], help_heading = "Comparison")]
+    #[arg(long, conflicts_with_all = ["baseline", "task", "method", "html", "markdown", "graph", "repair", "rate", "print_prompt"], help_heading = "Comparison")]
     compare: bool,
     /// The first seed of the testbed
     #[arg(
@@ -105,19 +95,21 @@ impl Blame {
             });
             tables.collect::<Vec<_>>().join("\n")
         };
-        Ok(Of::new(all, self.json, text).warning(|it| &it.warnings))
+        Ok(Of::new(all, &self.report.printed, text).warning(|it| &it.warnings))
     }
 
     fn blame(&self, input: &PathBuf, host: &Host) -> Result<Answer, Failure> {
         let read = [input]
             .into_iter()
             .chain(&self.baseline)
-            .chain(&self.side_table);
-        let targets = Vec::from_iter(self.html.as_deref().map(|path| ("--html", path)));
-        output::check_targets(&targets, &read.cloned().collect::<Vec<_>>())?;
+            .chain(&self.runs.side_table);
+        output::check_targets(
+            &self.report.targets(&[]),
+            &read.cloned().collect::<Vec<_>>(),
+        )?;
         let mut asked = self.asked()?;
         asked.with_graph |= host.keeps_pages;
-        let mut blame = crate::blame(input, &self.reading(), &asked)?;
+        let mut blame = crate::blame(input, &self.runs.add_to(self.memory.options()), &asked)?;
         let drawn = asked.with_graph.then(|| blame.clone());
         if !self.graph {
             blame.runs.iter_mut().for_each(|run| run.graph = None);
@@ -126,7 +118,7 @@ impl Blame {
             .runs
             .iter()
             .flat_map(|run| &run.prompt)
-            .filter(|_| self.print_prompt && !self.json);
+            .filter(|_| self.print_prompt && !self.report.printed.json);
         let prompts: Vec<_> = prompts
             .map(|it| {
                 (
@@ -153,9 +145,9 @@ impl Blame {
         };
         let page =
             move |it: &crate::Blame| tracewhy_report::blame_html(drawn.as_ref().unwrap_or(it));
-        let mut answer = Of::new(blame, self.json, text)
-            .html(&self.html, page)
-            .warning(|it| &it.warnings);
+        let mut answer = Of::new(blame, &self.report.printed, text)
+            .html(&self.report.html, page)
+            .screen("blame", &self.report, |it| &it.warnings);
         answer.notes.splice(..0, prompts);
         answer.status = if failure.is_some() {
             Failure::ENVIRONMENT
@@ -166,25 +158,17 @@ impl Blame {
         Ok(answer)
     }
 
-    fn reading(&self) -> Options {
-        let mut options = Options::default();
-        options.fields.clone_from(&self.field);
-        options.side_tables.clone_from(&self.side_table);
-        options.memory = self.memory.unwrap_or(options.memory);
-        options
-    }
-
     fn asked(&self) -> Result<BlameOptions, Failure> {
         let mut asked = BlameOptions::default();
         asked.baseline.clone_from(&self.baseline);
         asked.task.clone_from(&self.task);
         asked.all = self.all;
         asked.method = self.method.map(|method| match method {
-            Chooser::Horizon => Method::Horizon,
-            Chooser::WmSar => Method::WmSar,
+            Chooser::Horizon => BlameMethod::Horizon,
+            Chooser::WmSar => BlameMethod::WmSar,
         });
         asked.budget = self.budget;
-        asked.with_graph = self.graph || self.html.is_some();
+        asked.with_graph = self.graph || self.report.html.is_some();
         asked.with_prompt = self.print_prompt;
         asked.rater = self.rate.then(|| self.llm.llm()).transpose()?;
         asked.repairer = (self.repair && !self.print_prompt)

@@ -4,10 +4,11 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use crate::experiment::{self, Report, RunOptions};
-use clap::{Args, Subcommand};
+use clap::Subcommand;
 
 use crate::cli::Host;
 use crate::cli::answer::{Answer, Of};
+use crate::cli::flags::ReportFlags;
 use crate::cli::output::{self, Failure};
 
 #[derive(Debug, Subcommand)]
@@ -15,7 +16,7 @@ pub(crate) enum Experiment {
     /// Run the trials of a plan, and report. Running it again resumes
     #[command(after_help = "Examples:
   tracewhy experiment run examples/experiment/plan.toml --dry-run
-  tracewhy experiment run examples/experiment/plan.toml -o trials/ --html report.html")]
+  tracewhy experiment run examples/experiment/plan.toml -o trials/")]
     Run {
         /// A TOML file: the tasks, the system, the factors and the scorer
         plan: PathBuf,
@@ -29,7 +30,7 @@ pub(crate) enum Experiment {
         #[arg(long)]
         retry_errors: bool,
         #[command(flatten)]
-        outputs: Outputs,
+        outputs: ReportFlags,
     },
     /// Say what each part contributes, from the trials in a folder
     #[command(after_help = "Examples:
@@ -43,38 +44,12 @@ pub(crate) enum Experiment {
         #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
         sample: Option<u32>,
         #[command(flatten)]
-        outputs: Outputs,
+        outputs: ReportFlags,
     },
 }
 
-#[derive(Debug, Args)]
-pub(crate) struct Outputs {
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
-    /// Also write a self-contained page
-    #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
-    /// Also write a summary for a pull request or a job page
-    #[arg(long, value_name = "FILE")]
-    markdown: Option<PathBuf>,
-}
-
-impl Outputs {
-    fn check(&self, inputs: &[PathBuf]) -> Result<(), Failure> {
-        let targets = [("--html", &self.html), ("--markdown", &self.markdown)];
-        let targets = targets
-            .into_iter()
-            .filter_map(|(flag, path)| Some((flag, path.as_deref()?)));
-        output::check_targets(&Vec::from_iter(targets), inputs)
-    }
-
-    fn answer(&self, report: Report) -> Answer {
-        Of::new(report, self.json, tracewhy_report::experiment_text)
-            .html(&self.html, tracewhy_report::experiment_html)
-            .markdown(&self.markdown, tracewhy_report::experiment_markdown)
-            .warning(|it| &it.warnings)
-    }
+fn answer(report: Report, outputs: &ReportFlags) -> Answer {
+    Of::sheet(report, outputs, tracewhy_report::experiment_sheet).warning(|it| &it.warnings)
 }
 
 impl Experiment {
@@ -101,17 +76,17 @@ impl Experiment {
                     if is_inside(&outputs.html) || is_inside(&outputs.markdown) {
                         std::fs::create_dir_all(folder).ok();
                     }
-                    outputs.check(&[plan.clone(), folder.clone()])?;
+                    output::check_targets(&outputs.targets(&[]), &[plan.clone(), folder.clone()])?;
                     let bar = output::Progress::new();
                     let report = experiment::run(plan, folder, &options, |done, of| {
                         bar.show("ran", done, of);
                         ControlFlow::Continue(())
                     });
-                    Ok(outputs.answer(report?))
+                    Ok(answer(report?, outputs))
                 } else {
                     let forecast = experiment::forecast(plan, output.as_deref(), &options)?;
                     Ok(
-                        Of::new(forecast, outputs.json, tracewhy_report::forecast_text)
+                        Of::new(forecast, &outputs.printed, tracewhy_report::forecast_text)
                             .warning(|it| &it.warnings),
                     )
                 }
@@ -121,11 +96,11 @@ impl Experiment {
                 sample,
                 outputs,
             } => {
-                outputs.check(std::slice::from_ref(folder))?;
+                output::check_targets(&outputs.targets(&[]), std::slice::from_ref(folder))?;
                 let rows = sample
                     .map(|count| experiment::sample(folder, count as usize))
                     .transpose()?;
-                let mut answer = outputs.answer(experiment::report(folder)?);
+                let mut answer = answer(experiment::report(folder)?, outputs);
                 let path = folder.join("labels.csv");
                 answer.notes.extend(rows.map(|rows| ("next", format!("fill in `label` in the {rows} rows of {}, from the top, and report again", path.display()))));
                 Ok(answer)

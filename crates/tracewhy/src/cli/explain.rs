@@ -1,55 +1,130 @@
-//! The `explain` and `sql` commands.
+//! The `explain` command.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
 
 use super::answer::{GATE_TRIPPED, Of};
-use super::args::{Explain, Reading};
+use super::flags::{AGENTS, OUTPUT, ReportFlags};
+use super::reading::Reading;
 use super::{Answer, Failure, Host, output};
+use crate::{Options, Tolerances};
 
-pub(super) fn explain(arguments: &Explain, host: &Host) -> Result<Answer, Failure> {
-    let (
-        Reading {
-            inputs, side_table, ..
-        },
-        mut options,
-    ) = (&arguments.reading, arguments.options());
-    options.workers.clone_from(&host.workers);
-    output::check_targets(&arguments.targets(), &[&inputs[..], side_table].concat())?;
-    let explanation = match &arguments.table {
-        None => crate::explain(inputs, &options)?,
-        Some(path) => {
-            let (explanation, table) = crate::explain::explain_with_table(inputs, &options)?;
-            output::write_file(path, &table)?;
-            explanation
-        }
-    };
-    let checks = explanation.gate(&arguments.tolerances());
-    let gated = if arguments.gate {
-        checks.clone()
-    } else {
-        Vec::new()
-    };
-    let tripped: Vec<_> = gated
-        .iter()
-        .filter(|it| !it.passed)
-        .map(|it| ("gate tripped", it.message.clone()))
-        .collect();
-    let mut answer = Of::new(explanation, arguments.json, tracewhy_report::terminal)
-        .html(&arguments.html, tracewhy_report::html)
-        .markdown(&arguments.markdown, move |it| {
-            tracewhy_report::markdown(it, &gated)
-        })
-        .junit(&arguments.junit, move |it| {
-            tracewhy_report::junit(it, &checks)
-        })
-        .warning(|it| &it.warnings);
-    answer.status = if tripped.is_empty() { 0 } else { GATE_TRIPPED };
-    answer.notes.extend(tripped);
-    Ok(answer)
+const GATE: &str = "Gate";
+
+#[derive(Debug, Args)]
+pub(crate) struct Explain {
+    #[command(flatten)]
+    report: ReportFlags,
+    /// Also write the gate's checks as JUnit XML
+    #[arg(long, value_name = "FILE", help_heading = OUTPUT)]
+    junit: Option<PathBuf>,
+    /// Also write CSV, with one row for each run of an agent
+    #[arg(long, value_name = "FILE", help_heading = OUTPUT)]
+    table: Option<PathBuf>,
+    /// Exit with 1 if it got worse, the data cannot tell, or some input is unread or unscored
+    #[arg(long, help_heading = GATE)]
+    gate: bool,
+    /// How much worse an agent may get: score=0.02, crashes=1%, cost=10% or latency=20%. May be
+    /// repeated
+    #[arg(long, value_name = "NAME=AMOUNT", value_delimiter = ',', value_parser = parse_tolerance, help_heading = GATE)]
+    tolerance: Vec<(Tolerated, f64)>,
+    #[command(flatten)]
+    reading: Reading,
+    /// Treat tasks that share a value of this field as one unit of evidence
+    #[arg(long, value_name = "FIELD", help_heading = AGENTS)]
+    cluster: Option<String>,
+    /// Also give the score for each value of this field. May be repeated
+    #[arg(long, value_name = "FIELD", value_delimiter = ',', help_heading = AGENTS)]
+    by: Vec<String>,
 }
 
-pub(super) fn sql(reading: &Reading, query: &str, json: bool) -> Result<Answer, Failure> {
-    let table = crate::sql(&reading.inputs, &reading.options())?.query(query)?;
-    let text = |it: &crate::Table, _| {
-        tracewhy_report::table(&it.columns, &it.rows, output::terminal_width())
-    };
-    Ok(Of::new(table, json, text).warning(|it| &it.warnings))
+impl Explain {
+    pub(super) fn run(&self, host: &Host) -> Result<Answer, Failure> {
+        let (inputs, mut options) = (&self.reading.inputs, self.options());
+        options.workers.clone_from(&host.workers);
+        output::check_targets(
+            &self
+                .report
+                .targets(&[("--junit", &self.junit), ("--table", &self.table)]),
+            &[&inputs[..], &self.reading.runs.side_table].concat(),
+        )?;
+        let explanation = match &self.table {
+            None => crate::explain(inputs, &options)?,
+            Some(path) => {
+                let (explanation, table) = crate::explain::explain_with_table(inputs, &options)?;
+                output::write_file(path, &table)?;
+                explanation
+            }
+        };
+        let checks = explanation.gate(&self.tolerances());
+        let gated = if self.gate {
+            checks.clone()
+        } else {
+            Vec::new()
+        };
+        let tripped: Vec<_> = gated
+            .iter()
+            .filter(|it| !it.passed)
+            .map(|it| ("gate tripped", it.message.clone()))
+            .collect();
+        let mut answer = Of::new(explanation, &self.report.printed, tracewhy_report::terminal)
+            .html(&self.report.html, tracewhy_report::html)
+            .markdown(&self.report.markdown, move |it| {
+                tracewhy_report::markdown(it, &gated)
+            })
+            .junit(&self.junit, move |it| tracewhy_report::junit(it, &checks))
+            .warning(|it| &it.warnings);
+        answer.status = if tripped.is_empty() { 0 } else { GATE_TRIPPED };
+        answer.notes.extend(tripped);
+        Ok(answer)
+    }
+
+    pub(super) fn options(&self) -> Options {
+        let mut options = self.reading.options();
+        options.cluster.clone_from(&self.cluster);
+        options.by.clone_from(&self.by);
+        options
+    }
+
+    fn tolerances(&self) -> Tolerances {
+        let mut tolerances = Tolerances::default();
+        for &(what, amount) in &self.tolerance {
+            match what {
+                Tolerated::Score => tolerances.score = amount,
+                Tolerated::Crashes => tolerances.crashes = amount,
+                Tolerated::Cost => tolerances.cost = Some(amount),
+                Tolerated::Latency => tolerances.latency = Some(amount),
+            }
+        }
+        tolerances
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Tolerated {
+    Score,
+    Crashes,
+    Cost,
+    Latency,
+}
+
+fn parse_tolerance(text: &str) -> Result<(Tolerated, f64), &'static str> {
+    let (name, amount) = text
+        .split_once('=')
+        .ok_or("write it as NAME=AMOUNT, as in score=0.02")?;
+    let what = Tolerated::from_str(name.trim(), true);
+    let what = what.map_err(|_| "the name must be score, crashes, cost or latency")?;
+    let percent = amount.trim().strip_suffix('%');
+    let number = percent.unwrap_or(amount).trim().parse::<f64>().ok();
+    let number = number.filter(|number| number.is_finite() && *number >= 0.0);
+    match (
+        number.ok_or("the amount must be a number from 0 up, as in 0.02 or 2%")?,
+        percent,
+    ) {
+        (number, Some(_)) => Ok((what, number / 100.0)),
+        // Read as a share, cost=10 would let an elevenfold cost pass.
+        (1.0.., None) if what != Tolerated::Score => Err("write it with a % sign, as in 10%"),
+        (number, None) => Ok((what, number)),
+    }
 }

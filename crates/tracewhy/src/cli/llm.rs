@@ -6,6 +6,7 @@ use std::time::Duration;
 use crate::{Llm, Protocol};
 use clap::{Args, ValueEnum};
 
+use crate::cli::flags::parse_duration;
 use crate::cli::output::Failure;
 
 const USUAL_KEY: &str = "TRACEWHY_LLM_KEY";
@@ -22,9 +23,14 @@ pub(crate) struct LlmFlags {
     )]
     llm: Option<String>,
     /// The model's name there
-    #[arg(long, value_name = "NAME", env = "TRACEWHY_LLM_MODEL")]
+    #[arg(
+        long,
+        value_name = "NAME",
+        env = "TRACEWHY_LLM_MODEL",
+        hide_env_values = true
+    )]
     model: Option<String>,
-    /// [default: told from the URL]
+    /// What it speaks [default: told from the URL]
     #[arg(long, ignore_case = true)]
     protocol: Option<Wire>,
     /// The environment variable that holds the key [default: TRACEWHY_LLM_KEY]
@@ -34,8 +40,8 @@ pub(crate) struct LlmFlags {
     #[arg(long, value_name = "DIR")]
     cache: Option<PathBuf>,
     /// Give up on one attempt after this long
-    #[arg(long, value_name = "SECONDS", default_value_t = 120, value_parser = clap::value_parser!(u64).range(1..=86_400))]
-    timeout: u64,
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = parse_duration)]
+    timeout: Duration,
 }
 
 #[derive(Debug, Clone, Copy, ValueEnum)]
@@ -58,7 +64,7 @@ impl LlmFlags {
                 "give --llm URL and --model NAME",
             ));
         };
-        let mut llm = Llm::new(url, model).timeout(Duration::from_secs(self.timeout));
+        let mut llm = Llm::new(url, model).timeout(self.timeout);
         match (
             std::env::var(self.key_env.as_deref().unwrap_or(USUAL_KEY)),
             &self.key_env,

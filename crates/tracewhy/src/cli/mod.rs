@@ -11,11 +11,15 @@ mod blame;
 mod causal;
 mod experiment;
 mod explain;
+mod flags;
 mod llm;
 mod output;
 mod rca;
+mod reading;
 #[cfg(unix)]
 mod record;
+mod schemas;
+mod sql;
 mod workflow;
 
 use std::ffi::OsString;
@@ -27,6 +31,7 @@ use clap::{CommandFactory, Parser};
 pub use self::answer::{Answer, Format};
 use self::args::{Cli, Command};
 pub use self::output::Failure;
+pub use self::schemas::schemas;
 use crate::experiment::Function;
 pub use crate::remote::Workers;
 use crate::remote::{self, Task};
@@ -104,12 +109,8 @@ pub fn work(arguments: Vec<OsString>, task: &[u8]) -> Result<Vec<Vec<u8>>, Failu
 impl Command {
     fn answer(self, host: &Host) -> Result<Answer, Failure> {
         match self {
-            Self::Explain(arguments) => explain::explain(&arguments, host),
-            Self::Sql {
-                reading,
-                query,
-                json,
-            } => explain::sql(&reading, &query, json),
+            Self::Explain(explain) => explain.run(host),
+            Self::Sql(sql) => sql.run(),
             Self::Blame(blame) => blame.run(host),
             Self::Workflow(workflow) => workflow.run(),
             Self::Causal(causal) => causal.run(),

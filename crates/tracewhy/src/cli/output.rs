@@ -8,7 +8,7 @@ use serde::Serialize;
 use tracewhy_report::plain;
 
 /// The width of text that goes to a file or a pipe.
-const DEFAULT_WIDTH: usize = 100;
+pub(super) const DEFAULT_WIDTH: usize = 100;
 
 /// An error, and the status to exit with.
 #[derive(Debug)]
@@ -111,6 +111,7 @@ pub(crate) fn json(document: &impl Serialize) -> Result<String, Failure> {
     Ok(text.map_err(|error| Failure::environment(error.to_string()))? + "\n")
 }
 
+#[cfg(unix)]
 pub(crate) fn print_json(document: &impl Serialize) -> Result<(), Failure> {
     print(&json(document)?)
 }
@@ -146,7 +147,7 @@ pub(crate) fn check_targets(targets: &[(&str, &Path)], inputs: &[PathBuf]) -> Re
         if inputs.contains(&whole) || (is_inside && !is_report && whole.exists()) {
             return refuse("it is one of the inputs");
         } else if is_inside && flag == "--table" {
-            return refuse("it lies in an input folder, and would be read as runs the next time");
+            return refuse("it lies in an input folder, and would be read the next time");
         } else if taken.contains(&whole) {
             return refuse("another output goes there too");
         }

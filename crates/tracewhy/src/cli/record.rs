@@ -8,11 +8,12 @@ use std::time::Duration;
 use crate::{Address, Notice, RecordOptions, Recorded};
 use bytesize::ByteSize;
 use clap::Args;
+use tracewhy_model::counted;
 use tracewhy_report::plain;
 
+use crate::cli::flags::{JsonFlag, parse_duration_or_zero, parse_size};
 use crate::cli::output::{self, Failure, note};
 
-/// A smaller size is a slip, such as a unit that was left out.
 const MIN_SIZE: ByteSize = ByteSize::kb(1);
 
 #[derive(Debug, Args)]
@@ -31,20 +32,19 @@ pub(crate) struct Record {
     #[arg(long, value_name = "[IP:]PORT")]
     listen: Vec<Address>,
     /// Refuse a request that is larger, as sent or once decompressed [default: 20MiB]
-    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size(MIN_SIZE))]
     max_request: Option<usize>,
     /// Begin a new file at this size [default: 32MiB]
-    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size(MIN_SIZE))]
     rotate_size: Option<usize>,
-    /// Begin a new file at this age [default: 600]
-    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    /// Begin a new file at this age [default: 10m]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration_or_zero)]
     rotate_age: Option<Duration>,
-    /// Wait this long for processes that outlive the COMMAND [default: 10]
-    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, requires = "command")]
+    /// Wait this long for processes that outlive the COMMAND [default: 10s]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration_or_zero, requires = "command")]
     linger: Option<Duration>,
-    /// Print one JSON document at the end
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    printed: JsonFlag,
     /// Run this with its exporters pointed at the recorder, and stop when it ends
     #[arg(last = true)]
     command: Vec<OsString>,
@@ -65,7 +65,7 @@ impl Record {
             Notice::Warning(warning) => note("warning", warning),
             _ => {}
         })?;
-        match (self.json, recorded.command_status) {
+        match (self.printed.json, recorded.command_status) {
             (true, _) => output::print_json(&recorded)?,
             (false, None) => output::print(&summary(&recorded))?,
             // Standard output is the command's.
@@ -87,7 +87,6 @@ impl Record {
 }
 
 fn summary(recorded: &Recorded) -> String {
-    let counted = |count, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     let folder = shell_word(&plain(&recorded.folder));
     let mut lines = vec![format!(
         "Recorded {}, {} and {} in {folder} ({}).",
@@ -122,17 +121,4 @@ fn shell_word(text: &str) -> String {
         true => text.to_owned(),
         false => format!("'{}'", text.replace('\'', r"'\''")),
     }
-}
-
-fn parse_size(text: &str) -> Result<usize, &'static str> {
-    match text.parse::<ByteSize>() {
-        Ok(size) if size >= MIN_SIZE => Ok(size.as_u64().try_into().unwrap_or(usize::MAX)),
-        _ => Err("give a size of at least 1KB, with its unit, as in 64MiB"),
-    }
-}
-
-fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.trim().trim_end_matches('s').parse().ok();
-    let duration = seconds.and_then(|it| Duration::try_from_secs_f64(it).ok());
-    duration.ok_or("give a number of seconds, as in 30 or 0.5")
 }

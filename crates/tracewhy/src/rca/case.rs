@@ -94,7 +94,7 @@ pub(super) fn periods(
                 "{}: no trace starts from {} to {}, so there is no baseline",
                 files.name, cuts[0], cuts[1]
             ),
-            "check --start, or reach further back with --baseline",
+            "check --start, or reach further back with --before",
         ));
     }
     if sides[1].spans == 0 {
@@ -130,7 +130,7 @@ impl Case {
             Inputs::Sides(_) if baseline.is_some() => {
                 return Err(Error::bad_input(
                     format!("{name}: a case folder has its own baseline"),
-                    "leave out --baseline, or make another case with `tracewhy rca cut`",
+                    "leave out --before, or make another case with `tracewhy rca cut`",
                 ));
             }
             Inputs::Sides([before, after]) => {
@@ -192,6 +192,6 @@ impl Case {
 pub(super) fn unknown_target(name: &str, error: &tracewhy_diagnose::UnknownTarget) -> Error {
     Error::bad_input(
         format!("{name}: {error}"),
-        "name the service as its spans do, with --target",
+        "name the service as its spans do, with --service",
     )
 }

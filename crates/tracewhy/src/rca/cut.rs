@@ -2,20 +2,21 @@
 
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use tracewhy_diagnose::resolve_targets;
 use tracewhy_ingest::rca::{Env, injection_json};
 use tracewhy_model::rca::Fault;
 use tracewhy_model::{Nanos, Period};
 
-use super::Experiment;
+use super::Injected;
 use super::case::{periods, unknown_target};
 use super::files::{self, ENV, INJECTION};
 use crate::inputs::{Files, Skipped};
 use crate::{Error, Options};
 
 /// What went into a case.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "schema", rename = "tracewhy.cut/1")]
 #[non_exhaustive]
 pub struct Cut {
@@ -35,24 +36,19 @@ pub struct Cut {
 /// trace goes whole to the side on which it starts. `system` names the system, in the place of the
 /// injection's namespace. It needs DuckDB, as [`sql`](crate::sql) does.
 pub fn cut(
-    recording: &Path,
-    experiment: &Experiment,
+    recording: impl AsRef<Path>,
+    injected: &Injected,
     system: Option<&str>,
-    case: &Path,
+    case: impl AsRef<Path>,
     options: &Options,
 ) -> Result<Cut, Error> {
+    let (recording, case) = (recording.as_ref(), case.as_ref());
     check_place(recording, case)?;
-    let mut injection = experiment.injection(recording)?;
+    let mut injection = injected.injection(recording)?;
     let (input, mut skipped) = (Files::open(recording)?, Skipped::default());
-    let (cuts, sides) = periods(
-        &input,
-        &injection,
-        experiment.baseline,
-        options,
-        &mut skipped,
-    )?;
+    let (cuts, sides) = periods(&input, &injection, injected.before, options, &mut skipped)?;
     let [first, start, end] = cuts;
-    experiment.check_peers(recording, &sides, &injection)?;
+    injected.check_peers(recording, &sides, &injection)?;
     let faults = resolve_targets(sides.each_ref(), &injection.faults);
     injection.faults = faults.map_err(|error| unknown_target(&input.name, &error))?;
     for fault in &mut injection.faults {

@@ -21,7 +21,12 @@ pub struct GradeOptions {
 
 /// Grades one run, or a folder of them. Without `truth`, `runs` is an index that lists each run's
 /// file beside its true graph.
-pub fn grade(runs: &Path, truth: Option<&Path>, options: &GradeOptions) -> Result<Graded, Error> {
+pub fn grade(
+    runs: impl AsRef<Path>,
+    truth: Option<&Path>,
+    options: &GradeOptions,
+) -> Result<Graded, Error> {
+    let runs = runs.as_ref();
     let is_index = truth.is_none_or(|truth| truth == runs && !runs.is_dir());
     let truths = match Truths::read(truth.unwrap_or(runs)) {
         Err(error) if truth.is_none() && error.is_bad_input() && runs.exists() => {

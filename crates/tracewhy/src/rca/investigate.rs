@@ -14,12 +14,13 @@ use crate::{Error, Llm, Options};
 ///
 /// `progress` is told each tool that is called. The queries need DuckDB.
 pub fn investigate(
-    case: &Path,
+    case: impl AsRef<Path>,
     llm: &Llm,
     asked: &InvestigateOptions,
     options: &Options,
     progress: impl Fn(&str),
 ) -> Result<Investigation, Error> {
+    let case = case.as_ref();
     let (started, client) = (Instant::now(), llm.connect()?.client);
     let (sides, warnings) = unlabelled(&[case], options)?;
     let database = &crate::sql(&[case], options)?.views;

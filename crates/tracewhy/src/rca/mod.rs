@@ -2,13 +2,13 @@
 //!
 //! ```
 //! use tracewhy::Options;
-//! use tracewhy::rca::{self, Experiment, LabelVerdict};
+//! use tracewhy::rca::{self, Injected, LabelVerdict};
 //!
 //! let case = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/incident");
-//! let mut experiment = Experiment::default();
-//! experiment.targets.push("payment".into());
-//! experiment.faults.push("NetworkDelay".into());
-//! let label = rca::label(case.as_ref(), &experiment, &rca::rules(None)?, &Options::default())?;
+//! let mut injected = Injected::default();
+//! injected.services.push("payment".into());
+//! injected.faults.push("NetworkDelay".into());
+//! let label = rca::label(case, &injected, &rca::rules(None)?, &Options::default())?;
 //! assert_eq!(label.verdict, LabelVerdict::Attributed);
 //! assert_eq!(label.faults[0].path, ["payment", "checkout", "frontend"]);
 //! # Ok::<(), tracewhy::Error>(())
@@ -19,9 +19,9 @@ pub(crate) mod bench;
 mod case;
 pub(crate) mod curate;
 mod cut;
-mod experiment;
 pub(crate) mod files;
 mod grade;
+mod injected;
 mod investigate;
 mod known;
 mod pool;
@@ -32,31 +32,34 @@ mod workers;
 use std::path::Path;
 
 pub use tracewhy_grade::Criteria;
-pub use tracewhy_model::rca::*;
+pub use tracewhy_model::rca::{
+    Curation, Graded, Investigation, Label, LabelVerdict, Leaderboard, Mode, Rule, Scored,
+};
 
 pub use self::bench::{BenchOptions, bench};
 use self::case::Case;
 pub(crate) use self::case::unlabelled;
 pub use self::curate::{CurateOptions, curate};
 pub use self::cut::{Cut, cut};
-pub use self::experiment::Experiment;
 pub use self::grade::{GradeOptions, grade};
+pub use self::injected::Injected;
 pub use self::investigate::investigate;
 pub use self::score::{ScoreOptions, score};
 use crate::{Error, Options};
 pub use tracewhy_investigate::Settings as InvestigateOptions;
 
-/// Follows the faults of an experiment from their targets to users. `input` is a case folder or a
+/// Follows injected faults from their targets to users. `input` is a case folder or a
 /// continuous recording.
 pub fn label(
-    input: &Path,
-    experiment: &Experiment,
+    input: impl AsRef<Path>,
+    injected: &Injected,
     rules: &[Rule],
     options: &Options,
 ) -> Result<Label, Error> {
-    let injection = experiment.injection(input)?;
-    let case = Case::read(input, injection, experiment.baseline, options, false)?;
-    experiment.check_peers(input, &case.sides, &case.injection)?;
+    let input = input.as_ref();
+    let injection = injected.injection(input)?;
+    let case = Case::read(input, injection, injected.before, options, false)?;
+    injected.check_peers(input, &case.sides, &case.injection)?;
     case.label(rules)
 }
 

@@ -43,7 +43,12 @@ pub(super) fn reading(faithful: bool) -> Reading {
 
 /// Scores one answer against one case, or a folder or list of answers against a benchmark. An
 /// answer that cannot be parsed scores zero, and so does a benchmark's case that has none.
-pub fn score(answers: &Path, case: &Path, options: &ScoreOptions) -> Result<Scored, Error> {
+pub fn score(
+    answers: impl AsRef<Path>,
+    case: impl AsRef<Path>,
+    options: &ScoreOptions,
+) -> Result<Scored, Error> {
+    let (answers, case) = (answers.as_ref(), case.as_ref());
     let truths = Truths::read(case)?;
     let files = attempts::files(answers)?;
     let (paired, mut skipped) = attempts::each((answers, &files), &truths, |it| {

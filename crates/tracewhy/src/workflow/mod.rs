@@ -22,6 +22,4 @@ pub use calibrate::{CalibrateOptions, calibrate};
 pub use diff::{DiffOptions, approve, diff};
 pub use models::Models;
 pub use perturb::{PerturbOptions, Perturbed, Variant, perturb};
-pub use tracewhy_model::workflow::{
-    Calibration, Change, ChangeKind, Comparison, Diff, Metrics, Perturbation, Verdict,
-};
+pub use tracewhy_model::workflow::{Calibration, ChangeKind, Diff, Perturbation, Verdict};

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use rayon::prelude::*;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 use tracewhy_model::counted;
@@ -41,14 +42,14 @@ impl Default for PerturbOptions {
 }
 
 /// The result of [`perturb`].
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Perturbed {
     /// `tracewhy.workflow-perturb/1`.
     pub schema: &'static str,
     /// Whether the input was a set of workflows.
     #[serde(skip)]
-    pub is_set: bool,
+    pub(crate) is_set: bool,
     /// By workflow, kind and level.
     pub variants: Vec<Variant>,
     /// What could not be made, and why.
@@ -56,7 +57,7 @@ pub struct Perturbed {
 }
 
 /// A workflow with known damage.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Variant {
     /// The golden workflow's id.
@@ -97,12 +98,12 @@ pub fn perturb(input: impl AsRef<Path>, options: &PerturbOptions) -> Result<Pert
 
 impl Variant {
     /// The kind and the level, such as `missing-30`.
-    pub fn label(&self) -> String {
+    pub(crate) fn label(&self) -> String {
         format!("{}-{:.0}", self.kind.name(), self.level * 100.0)
     }
 
     /// As a record of a set that `diff` reads, under this id.
-    pub fn record(&self, id: &str) -> Value {
+    pub(crate) fn record(&self, id: &str) -> Value {
         let perturbation = json!({"golden": self.id, "kind": self.kind, "level": self.level, "touched": self.touched});
         json!({"id": id, "perturbation": perturbation, "workflow": self.workflow})
     }

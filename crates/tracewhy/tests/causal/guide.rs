@@ -126,7 +126,7 @@ fn each_page_has_its_plot_and_text_from_a_table_stays_text() {
             "uplift t.csv --treatment prompt --outcome score --features complexity --method t",
             "<polyline",
         ),
-        ("shap t.csv --outcome score -o values.csv", "<rect"),
+        ("shap t.csv --outcome score --table values.csv", "<rect"),
         ("paths t.csv --path complexity --outcome score", "<rect"),
         ("discover t.csv --bootstrap 5", "class=\"edge"),
     ];
@@ -146,7 +146,7 @@ fn each_page_has_its_plot_and_text_from_a_table_stays_text() {
     let values = fs::read_to_string(folder.path().join("values.csv")).unwrap();
     assert!(values.lines().count() == 1601 && values.lines().next().unwrap().contains(",'=<i>"));
     assert_eq!(
-        run(&folder, "shap t.csv --outcome score -o t.csv", &[]).status,
+        run(&folder, "shap t.csv --outcome score --table t.csv", &[]).status,
         2
     );
 }

@@ -1,7 +1,8 @@
 //! What a report says of simulated systems, in each format.
 
 use serde_json::{Value, json};
-use tracewhy::experiment::{Cost, Report};
+use tracewhy::experiment::Report;
+use tracewhy_model::experiment::Cost;
 
 use crate::{Bench, draw, passing};
 

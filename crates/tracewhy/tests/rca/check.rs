@@ -6,7 +6,8 @@ use std::path::Path;
 
 use serde_json::json;
 use tempfile::TempDir;
-use tracewhy::rca::{self, Fault as Injected, FaultType, Label, LabelVerdict, Rule};
+use tracewhy::rca::{self, Label, LabelVerdict, Rule};
+use tracewhy_model::rca::{Fault as ModelFault, FaultType};
 use tracewhy_summary::Summary;
 
 use crate::process::{Done, command, finish};
@@ -19,10 +20,10 @@ pub(crate) const WINDOW: [u64; 2] = [
 ];
 
 /// Faults written as `service:type`, or `service:type:peer`.
-pub(crate) fn injected(text: &str) -> Vec<Injected> {
+pub(crate) fn injected(text: &str) -> Vec<ModelFault> {
     let fault = |text: &str| {
         let parts: Vec<_> = text.split(':').collect();
-        let mut fault = Injected::new(parts[0], FaultType::named(parts[1]).unwrap());
+        let mut fault = ModelFault::new(parts[0], FaultType::named(parts[1]).unwrap());
         fault.peer = parts.get(2).map(ToString::to_string);
         fault
     };
@@ -118,7 +119,7 @@ pub(crate) fn write_case(folder: &Path, [before, after]: &[Period; 2], faults: &
     fs::create_dir_all(folder).unwrap();
     before.write(&folder.join("normal_traces.jsonl"));
     after.write(&folder.join("abnormal_traces.jsonl"));
-    let entry = |it: &Injected| json!({"app": it.service, "chaos_type": it.fault_type});
+    let entry = |it: &ModelFault| json!({"app": it.service, "chaos_type": it.fault_type});
     let entries: Vec<_> = injected(faults).iter().map(entry).collect();
     let injection =
         json!({"start_time": WINDOW[0], "end_time": WINDOW[1], "engine_config": entries});

@@ -21,7 +21,7 @@ fn keys(object: &Value) -> Vec<&str> {
 
 #[test]
 fn the_manual_shows_what_the_bundled_incident_prints() {
-    let line = "rca label examples/incident --target payment --fault NetworkDelay";
+    let line = "rca label examples/incident --service payment --fault NetworkDelay";
     let root = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
     let done = finish(&mut command(
         root.as_ref(),
@@ -90,13 +90,13 @@ fn flags_and_manifests_give_the_label_that_the_file_gives() {
     let [start, end] = WINDOW;
     for flags in [
         format!("--injection chaos.yaml --start {start}"),
-        format!("--target pay --fault 17 --start {start} --end {end}"),
+        format!("--service pay --fault 17 --start {start} --end {end}"),
         "--fault network_delay".to_owned(),
     ] {
         assert_eq!(json(&folder, &format!("rca label case {flags}")), wanted);
     }
     assert_eq!(
-        json(&folder, "rca label case --target orders")["verdict"],
+        json(&folder, "rca label case --service orders")["verdict"],
         "ineffective"
     );
 }
@@ -108,7 +108,7 @@ fn bad_input_says_what_was_found() {
     for (flags, words) in [
         ("--fault Flood", "`Flood` is not a known type of fault"),
         (
-            "--target order",
+            "--service order",
             "not among the 9 services that have spans; the nearest are orders",
         ),
         (
@@ -121,16 +121,16 @@ fn bad_input_says_what_was_found() {
         ),
         (&format!("--start {start}"), "which is not after its start"),
         (
-            "--target pay --target hub --target ads --fault 1 --fault 2",
+            "--service pay --service hub --service ads --fault 1 --fault 2",
             "--fault is given 2 times, for 3 faults",
         ),
         (
             "--peer bnak",
             "the peer `bnak` is not among the 9 services that have spans; the nearest are bank",
         ),
-        ("--target hub --peer mysql", "the peer `mysql`"),
+        ("--service hub --peer mysql", "the peer `mysql`"),
         ("--injection nowhere", "nowhere: cannot be opened"),
-        ("--baseline 1m", "a case folder has its own baseline"),
+        ("--before 1m", "a case folder has its own baseline"),
         ("-o case/injection.json", "it is one of the inputs"),
     ] {
         refused(&folder, &format!("rca label case {flags}"), words);

@@ -38,7 +38,7 @@ fn recording() -> TempDir {
 
 fn flags() -> String {
     format!(
-        "--target pay --fault NetworkDelay --start {} --end {}",
+        "--service pay --fault NetworkDelay --start {} --end {}",
         WINDOW[0], WINDOW[1]
     )
 }
@@ -82,13 +82,13 @@ fn a_cut_case_has_whole_traces_and_the_label_of_its_recording() {
 fn a_cut_that_fails_leaves_nothing() {
     let folder = recording();
     for (flags, words) in [
-        ("--target pay --fault 17", "does not say when it began"),
+        ("--service pay --fault 17", "does not say when it began"),
         (
-            "--target pay --fault 17 --start 2023-11-14T16:44:20 --end 2023-11-14T16:45:20",
+            "--service pay --fault 17 --start 2023-11-14T16:44:20 --end 2023-11-14T16:45:20",
             "5:30 hours later",
         ),
         (
-            "--target pay --fault 17 --start 2023-11-14T22:10:00",
+            "--service pay --fault 17 --start 2023-11-14T22:10:00",
             "hold no baseline",
         ),
         (&flags().replace("pay", "payment"), "the nearest are pay"),

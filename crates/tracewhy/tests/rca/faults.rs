@@ -1,8 +1,9 @@
 //! What is made of each kind of fault.
 
 use tracewhy::rca::LabelVerdict::*;
-use tracewhy::rca::{self, DropReason, Experiment, Label, State};
+use tracewhy::rca::{self, Injected, Label};
 use tracewhy::{Nanos, Options};
+use tracewhy_model::rca::{DropReason, State};
 
 use crate::check::{check, injected, json, label, sides, with_case};
 use crate::sim::{Fault, LENGTH, MS, Period, Plan, START};
@@ -124,8 +125,8 @@ fn a_delay_on_all_of_a_services_traffic_is_not_its_callees() {
 fn pressure_must_show_in_the_targets_own_metrics() {
     let folder = with_case(&[("pay", Fault::Cpu(30)), ("ship", Fault::Memory)], "");
     let label = |target: &str, fault: &str| {
-        let mut experiment = Experiment::default();
-        (experiment.targets, experiment.faults) = (vec![target.into()], vec![fault.into()]);
+        let mut experiment = Injected::default();
+        (experiment.services, experiment.faults) = (vec![target.into()], vec![fault.into()]);
         let case = folder.path().join("case");
         rca::label(
             &case,

@@ -3,7 +3,7 @@
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
-use tracewhy::rca::{FaultType, LabelVerdict};
+use tracewhy_model::rca::{FaultType, LabelVerdict};
 
 use crate::check::{check_shape, label};
 use crate::sim::{Fault, Plan};

@@ -4,7 +4,8 @@ use std::fs;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tracewhy::rca::{self, DropReason, LabelVerdict};
+use tracewhy::rca::{self, LabelVerdict};
+use tracewhy_model::rca::DropReason;
 
 use crate::check::{check, json, label_by, refused, run, sides, with_case};
 use crate::sim::Fault;

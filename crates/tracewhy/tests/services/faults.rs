@@ -1,7 +1,7 @@
 //! Each kind of fault, and the traps that mislead a reader of traces.
 
 use tracewhy::Verdict::{Better, Changed, Worse};
-use tracewhy::{Harm, SetupChange};
+use tracewhy_model::{Harm, SetupChange};
 use tracewhy_model::{Level, SpanKind};
 
 use crate::check::{check, check_answer};

@@ -1,7 +1,7 @@
 //! One continuous recording.
 
 use tracewhy::Verdict::{Inconclusive, NoChange, Worse};
-use tracewhy::{Nanos, Onset};
+use tracewhy_model::{Nanos, Onset};
 
 use crate::check::{check, check_answer};
 use crate::sim::{Case, Fault, LENGTH, Plan, START};

@@ -92,7 +92,7 @@ fn without_a_model_at_hand_the_offline_options_are_named() {
     };
     let done = offline("diff golden.md candidate.md");
     assert!(
-        done.status == 3 && done.err.contains("--no-model") && done.err.contains("--models"),
+        done.status == 3 && done.err.contains("--no-model") && done.err.contains("--models-dir"),
         "{}",
         done.err
     );

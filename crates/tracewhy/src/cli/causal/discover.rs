@@ -4,7 +4,7 @@ use crate::causal::{self, DiscoverOptions, Search};
 use clap::Args;
 
 use super::{Common, one_of};
-use crate::cli::Answer;
+use crate::cli::answer::{Answer, Of};
 use crate::cli::output::Failure;
 
 #[derive(Debug, Args)]
@@ -33,7 +33,7 @@ pub(crate) struct Discover {
 
 impl Discover {
     pub(super) fn run(&self) -> Result<Answer, Failure> {
-        let data = self.common.data(None, None)?;
+        let data = self.common.data(&None, None)?;
         let mut options = DiscoverOptions::default();
         options.columns.clone_from(&self.columns);
         options.method = self.method;
@@ -42,9 +42,11 @@ impl Discover {
         options.tests.clone_from(&self.test);
         options.seed = self.seed;
         let result = causal::discover(&data, &options)?;
-        Ok(self
-            .common
-            .show(result, tracewhy_report::discovery_sheet)
-            .warning(|it| &it.warnings))
+        Ok(Of::sheet(
+            result,
+            &self.common.report,
+            tracewhy_report::discovery_sheet,
+        )
+        .warning(|it| &it.warnings))
     }
 }

@@ -6,7 +6,7 @@ use crate::causal::{self, EffectOptions, ErrorKind, Learner, Method, Target};
 use clap::Args;
 
 use super::{Common, one_of};
-use crate::cli::Answer;
+use crate::cli::answer::{Answer, Of};
 use crate::cli::output::Failure;
 
 const DESIGN: &str = "Design";
@@ -102,7 +102,9 @@ pub(crate) struct Effect {
 
 impl Effect {
     pub(super) fn run(&self) -> Result<Answer, Failure> {
-        let data = self.common.data(None, self.dag.as_deref().map(Path::new))?;
+        let data = self
+            .common
+            .data(&None, self.dag.as_deref().map(Path::new))?;
         let mut options = EffectOptions::default();
         options.treatments.clone_from(&self.treatment);
         options.outcome.clone_from(&self.outcome);
@@ -132,9 +134,9 @@ impl Effect {
         options.draws = self.draws;
         options.benchmark.clone_from(&self.benchmark);
         let result = causal::effect(&data, &options)?;
-        Ok(self
-            .common
-            .show(result, tracewhy_report::effect_sheet)
-            .warning(|it| &it.warnings))
+        Ok(
+            Of::sheet(result, &self.common.report, tracewhy_report::effect_sheet)
+                .warning(|it| &it.warnings),
+        )
     }
 }

@@ -4,7 +4,7 @@ use crate::causal::{self, PathsOptions};
 use clap::Args;
 
 use super::Common;
-use crate::cli::Answer;
+use crate::cli::answer::{Answer, Of};
 use crate::cli::output::Failure;
 
 #[derive(Debug, Args)]
@@ -33,7 +33,7 @@ pub(crate) struct Paths {
 
 impl Paths {
     pub(super) fn run(&self) -> Result<Answer, Failure> {
-        let data = self.common.data(None, None)?;
+        let data = self.common.data(&None, None)?;
         let mut options = PathsOptions::default();
         options.path.clone_from(&self.path);
         options.outcome.clone_from(&self.outcome);
@@ -42,9 +42,9 @@ impl Paths {
         options.separator.clone_from(&self.separator);
         options.order = self.order;
         let result = causal::paths(&data, &options)?;
-        Ok(self
-            .common
-            .show(result, tracewhy_report::paths_sheet)
-            .warning(|it| &it.warnings))
+        Ok(
+            Of::sheet(result, &self.common.report, tracewhy_report::paths_sheet)
+                .warning(|it| &it.warnings),
+        )
     }
 }

@@ -6,7 +6,8 @@ use crate::causal::{self, Learner, ShapMethod, ShapOptions};
 use clap::Args;
 
 use super::{Common, one_of};
-use crate::cli::Answer;
+use crate::cli::answer::{Answer, Of};
+use crate::cli::flags::OUTPUT;
 use crate::cli::output::{self, Failure};
 
 #[derive(Debug, Args)]
@@ -28,16 +29,16 @@ pub(crate) struct Shap {
     learner: Option<Learner>,
     /// Explain these trees, and fit nothing
     #[arg(long, value_name = "FILE")]
-    model: Option<PathBuf>,
+    trees: Option<PathBuf>,
     /// A column of yes and no that marks the background rows [default: 100 are drawn]
     #[arg(long, value_name = "COLUMN")]
     background: Option<String>,
     /// How many rows to explain [default: up to 10000 by trees, fewer otherwise]
     #[arg(long, value_name = "N")]
     rows: Option<usize>,
-    /// Also write each explained row's values, as CSV
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    /// Also write CSV, with each explained row's values
+    #[arg(long, value_name = "FILE", help_heading = OUTPUT)]
+    table: Option<PathBuf>,
     /// For whatever is drawn at random
     #[arg(long, default_value_t = 0)]
     seed: u64,
@@ -47,26 +48,24 @@ pub(crate) struct Shap {
 
 impl Shap {
     pub(super) fn run(&self) -> Result<Answer, Failure> {
-        let data = self
-            .common
-            .data(self.output.as_deref(), self.model.as_deref())?;
+        let data = self.common.data(&self.table, self.trees.as_deref())?;
         let mut options = ShapOptions::default();
         options.outcome.clone_from(&self.outcome);
         options.features.clone_from(&self.features);
         options.categorical.clone_from(&self.categorical);
         options.method = self.method;
         options.learner = self.learner;
-        options.model.clone_from(&self.model);
+        options.trees.clone_from(&self.trees);
         options.background.clone_from(&self.background);
         options.rows = self.rows;
         options.seed = self.seed;
         let result = causal::shap(&data, &options)?;
-        if let Some(path) = &self.output {
+        if let Some(path) = &self.table {
             output::write_file(path, &tracewhy_report::shap_csv(&result))?;
         }
-        Ok(self
-            .common
-            .show(result, tracewhy_report::shap_sheet)
-            .warning(|it| &it.warnings))
+        Ok(
+            Of::sheet(result, &self.common.report, tracewhy_report::shap_sheet)
+                .warning(|it| &it.warnings),
+        )
     }
 }

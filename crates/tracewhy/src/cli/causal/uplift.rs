@@ -6,7 +6,8 @@ use crate::causal::{self, Learner, UpliftMethod, UpliftOptions};
 use clap::Args;
 
 use super::{Common, one_of};
-use crate::cli::Answer;
+use crate::cli::answer::{Answer, Of};
+use crate::cli::flags::OUTPUT;
 use crate::cli::output::{self, Failure};
 
 #[derive(Debug, Args)]
@@ -54,16 +55,16 @@ pub(crate) struct Uplift {
     cluster: Option<String>,
     /// What treating one row costs, in units of the outcome
     #[arg(long, value_name = "AMOUNT", default_value_t = 0.0)]
-    cost: f64,
+    cost_per_row: f64,
     /// A lower outcome is a gain
     #[arg(long)]
     lower_is_better: bool,
     /// The most segments of the rule [default: 4]
     #[arg(long, value_name = "N")]
     segments: Option<usize>,
-    /// Also write each row's effect by the first method, as CSV
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    /// Also write CSV, with each row's effect by the first method
+    #[arg(long, value_name = "FILE", help_heading = OUTPUT)]
+    table: Option<PathBuf>,
     /// For whatever is drawn at random
     #[arg(long, default_value_t = 0)]
     seed: u64,
@@ -73,7 +74,7 @@ pub(crate) struct Uplift {
 
 impl Uplift {
     pub(super) fn run(&self) -> Result<Answer, Failure> {
-        let data = self.common.data(self.output.as_deref(), None)?;
+        let data = self.common.data(&self.table, None)?;
         let mut options = UpliftOptions::default();
         options.treatment.clone_from(&self.treatment);
         options.outcome.clone_from(&self.outcome);
@@ -87,18 +88,18 @@ impl Uplift {
         options.propensity.clone_from(&self.propensity);
         options.clip = self.clip;
         options.cluster.clone_from(&self.cluster);
-        options.cost = self.cost;
+        options.cost_per_row = self.cost_per_row;
         options.lower_is_better = self.lower_is_better;
         options.segments = self.segments;
         options.seed = self.seed;
-        options.row_effects = self.output.is_some();
+        options.row_effects = self.table.is_some();
         let result = causal::uplift(&data, &options)?;
-        if let Some(path) = &self.output {
+        if let Some(path) = &self.table {
             output::write_file(path, &tracewhy_report::uplift_csv(&result))?;
         }
-        Ok(self
-            .common
-            .show(result, tracewhy_report::uplift_sheet)
-            .warning(|it| &it.warnings))
+        Ok(
+            Of::sheet(result, &self.common.report, tracewhy_report::uplift_sheet)
+                .warning(|it| &it.warnings),
+        )
     }
 }

@@ -7,12 +7,12 @@ use std::time::Duration;
 use crate::rca::BenchOptions;
 use clap::Args;
 
-use super::flags::{ReadingFlags, parse_duration};
 use super::investigate::AgentFlags;
 use crate::cli::Host;
 use crate::cli::answer::{Answer, Of};
+use crate::cli::flags::{OUTPUT, ReportFlags, TelemetryFlags, parse_duration};
 use crate::cli::llm::LlmFlags;
-use crate::cli::output::{Failure, Progress};
+use crate::cli::output::{self, Failure, Progress};
 
 #[derive(Debug, Args)]
 pub(crate) struct Bench {
@@ -27,7 +27,7 @@ pub(crate) struct Bench {
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     method: Vec<String>,
     /// Keep each run here. Running again resumes, and earlier methods stay on the leaderboard
-    #[arg(short, long, value_name = "DIR")]
+    #[arg(short, long, value_name = "DIR", help_heading = OUTPUT)]
     output: Option<PathBuf>,
     /// The command's name on the leaderboard, and a prefix for the agent's modes
     #[arg(long)]
@@ -42,11 +42,10 @@ pub(crate) struct Bench {
     #[arg(long, value_name = "METRIC", default_value_t = BenchOptions::default().rank_by)]
     rank_by: String,
     /// How many cases to work on at once [default: one for each core]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", help_heading = "Resources")]
     jobs: Option<NonZeroUsize>,
-    /// Print one JSON document, with every metric and case
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    report: ReportFlags,
     #[command(flatten)]
     scoring: super::score::ScoringFlags,
     #[command(flatten)]
@@ -54,7 +53,7 @@ pub(crate) struct Bench {
     #[command(flatten)]
     llm: LlmFlags,
     #[command(flatten)]
-    reading: ReadingFlags,
+    reading: TelemetryFlags,
 }
 
 impl Bench {
@@ -75,12 +74,19 @@ impl Bench {
     }
 
     pub(super) fn run(&self, host: &Host) -> Result<Answer, Failure> {
+        output::check_targets(
+            &self.report.targets(&[]),
+            std::slice::from_ref(&self.benchmark),
+        )?;
         let mut asked = self.asked()?;
         asked.scoring.reading.workers.clone_from(&host.workers);
         let bar = Progress::new();
         let board = crate::rca::bench(&self.benchmark, &asked, move |done, of| {
             bar.show("ran", done, of)
         })?;
-        Ok(Of::new(board, self.json, tracewhy_report::leaderboard_text).warning(|it| &it.warnings))
+        Ok(
+            Of::sheet(board, &self.report, tracewhy_report::leaderboard_sheet)
+                .warning(|it| &it.warnings),
+        )
     }
 }

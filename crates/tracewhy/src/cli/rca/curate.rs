@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use crate::rca::{Criteria, CurateOptions};
 use clap::Args;
 
-use super::flags::{ReadingFlags, RulesFlag};
+use super::flags::RulesFlag;
 use crate::cli::Host;
 use crate::cli::answer::{Answer, Of};
+use crate::cli::flags::{JsonFlag, OUTPUT, TelemetryFlags};
 use crate::cli::output::{Failure, Progress};
 
 const SELECTION: &str = "Selection";
@@ -18,7 +19,7 @@ pub(crate) struct Curate {
     /// A folder with case folders in it, at any depth
     pool: PathBuf,
     /// The benchmark's folder. Running again resumes, and brings it up to date
-    #[arg(short, long, value_name = "DIR")]
+    #[arg(short, long, value_name = "DIR", help_heading = OUTPUT)]
     output: PathBuf,
     /// Keep at most this many cases, balanced by system, fault family and root service
     #[arg(long, value_name = "N", help_heading = SELECTION)]
@@ -43,15 +44,14 @@ pub(crate) struct Curate {
     #[arg(long, value_name = "N", default_value_t = Criteria::default().audit)]
     audit: usize,
     /// How many cases to work on at once [default: one for each core]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", help_heading = "Resources")]
     jobs: Option<NonZeroUsize>,
-    /// Print one JSON document, with what became of each case
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    printed: JsonFlag,
     #[command(flatten)]
     rules: RulesFlag,
     #[command(flatten)]
-    reading: ReadingFlags,
+    reading: TelemetryFlags,
 }
 
 impl Curate {
@@ -65,7 +65,7 @@ impl Curate {
             })?;
         let folder = self.output.display().to_string();
         let text = move |it: &_, width| tracewhy_report::curation_text(it, &folder, width);
-        Ok(Of::new(curation, self.json, text).warning(|it| &it.warnings))
+        Ok(Of::new(curation, &self.printed, text).warning(|it| &it.warnings))
     }
 
     pub(super) fn work(&self, task: crate::remote::Task) -> Result<Vec<Vec<u8>>, Failure> {

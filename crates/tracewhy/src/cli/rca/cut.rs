@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::flags::{InjectionFlags, ReadingFlags};
+use super::flags::InjectionFlags;
 use crate::cli::answer::{Answer, Of};
+use crate::cli::flags::{JsonFlag, OUTPUT, TelemetryFlags};
 use crate::cli::output::Failure;
 
 #[derive(Debug, Args)]
@@ -14,29 +15,28 @@ pub(crate) struct Cut {
     #[arg(value_name = "RECORDING")]
     input: PathBuf,
     /// The case folder to make
-    #[arg(short, long, value_name = "CASE")]
+    #[arg(short, long, value_name = "CASE", help_heading = OUTPUT)]
     output: PathBuf,
     /// The name of the system, by which `rca curate` selects [default: the injection's namespace]
     #[arg(long, value_name = "NAME")]
     system: Option<String>,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    printed: JsonFlag,
     #[command(flatten)]
     injection: InjectionFlags,
     #[command(flatten)]
-    reading: ReadingFlags,
+    reading: TelemetryFlags,
 }
 
 impl Cut {
     pub(super) fn run(&self) -> Result<Answer, Failure> {
-        let (experiment, options) = (self.injection.experiment(), self.reading.options());
+        let (injected, options) = (self.injection.injected(), self.reading.options());
         let system = self.system.as_deref();
-        let cut = crate::rca::cut(&self.input, &experiment, system, &self.output, &options)?;
+        let cut = crate::rca::cut(&self.input, &injected, system, &self.output, &options)?;
         let case = self.output.display().to_string();
         let text = move |it: &crate::rca::Cut, width| {
             tracewhy_report::cut_text(&case, &it.faults, [&it.baseline, &it.candidate], width)
         };
-        Ok(Of::new(cut, self.json, text).warning(|it| &it.warnings))
+        Ok(Of::new(cut, &self.printed, text).warning(|it| &it.warnings))
     }
 }

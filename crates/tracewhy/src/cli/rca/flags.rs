@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::rca::{self, Experiment, Rule};
-use crate::{Nanos, Options, Unit};
+use crate::Nanos;
+use crate::rca::{self, Injected, Rule};
 use clap::Args;
 use tracewhy_ingest::parse_time;
 
-use crate::cli::args::{parse_memory, parse_pair};
+use crate::cli::flags::parse_duration;
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Injection")]
@@ -19,7 +19,7 @@ pub(super) struct InjectionFlags {
     /// The service, pod or container that got the fault. This and the next four may be repeated,
     /// once for each fault
     #[arg(long, value_name = "SERVICE")]
-    target: Vec<String>,
+    service: Vec<String>,
     /// The type of fault, such as NetworkDelay, cpu_stress or 17
     #[arg(long, value_name = "TYPE")]
     fault: Vec<String>,
@@ -34,20 +34,20 @@ pub(super) struct InjectionFlags {
     end: Vec<Nanos>,
     /// How much of a recording before it is the baseline, as in 5m [default: as long as it lasted]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
-    baseline: Option<Duration>,
+    before: Option<Duration>,
 }
 
 impl InjectionFlags {
-    pub(super) fn experiment(&self) -> Experiment {
-        let mut experiment = Experiment::default();
-        experiment.injection.clone_from(&self.injection);
-        experiment.targets.clone_from(&self.target);
-        experiment.faults.clone_from(&self.fault);
-        experiment.peers.clone_from(&self.peer);
-        experiment.starts.clone_from(&self.start);
-        experiment.ends.clone_from(&self.end);
-        experiment.baseline = self.baseline;
-        experiment
+    pub(super) fn injected(&self) -> Injected {
+        let mut injected = Injected::default();
+        injected.injection.clone_from(&self.injection);
+        injected.services.clone_from(&self.service);
+        injected.faults.clone_from(&self.fault);
+        injected.peers.clone_from(&self.peer);
+        injected.starts.clone_from(&self.start);
+        injected.ends.clone_from(&self.end);
+        injected.before = self.before;
+        injected
     }
 }
 
@@ -62,34 +62,4 @@ impl RulesFlag {
     pub(super) fn rules(&self) -> Result<Vec<Rule>, crate::Error> {
         rca::rules(self.file.as_deref())
     }
-}
-
-#[derive(Debug, Args)]
-#[command(next_help_heading = "Reading")]
-pub(super) struct ReadingFlags {
-    /// Name the column of a table that holds a field, as in service=App. May be repeated
-    #[arg(long, value_name = "FIELD=COLUMN", value_parser = parse_pair)]
-    column: Vec<(String, String)>,
-    /// The unit of a table's duration column: ns, us, ms or s
-    #[arg(long, value_name = "UNIT")]
-    duration_unit: Option<Unit>,
-    /// Keep records on disk past this much memory [default: 512MiB]
-    #[arg(long, value_name = "SIZE", value_parser = parse_memory)]
-    memory: Option<usize>,
-}
-
-impl ReadingFlags {
-    pub(super) fn options(&self) -> Options {
-        let mut options = Options::default();
-        options.columns.clone_from(&self.column);
-        options.duration_unit = self.duration_unit;
-        options.memory = self.memory.unwrap_or(options.memory);
-        options
-    }
-}
-
-pub(super) fn parse_duration(text: &str) -> Result<Duration, &'static str> {
-    let nanos = tracewhy_ingest::rca::parse_duration(text);
-    let nanos = nanos.ok_or("give a length of time with its unit, as in 90s or 5m")?;
-    Ok(Duration::from_nanos(nanos.unsigned_abs()))
 }

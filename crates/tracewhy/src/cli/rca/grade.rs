@@ -6,6 +6,7 @@ use crate::rca::{GradeOptions, Graded};
 use clap::Args;
 
 use crate::cli::answer::{Answer, Of};
+use crate::cli::flags::ReportFlags;
 use crate::cli::output::{self, Failure};
 
 #[derive(Debug, Args)]
@@ -18,17 +19,13 @@ pub(crate) struct Grade {
     /// Take older true graphs with their defects, as the benchmark's own code does
     #[arg(long)]
     faithful: bool,
-    /// Print one JSON document, with each round and query
-    #[arg(long)]
-    json: bool,
-    /// Also write a self-contained page
-    #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
+    #[command(flatten)]
+    report: ReportFlags,
 }
 
 impl Grade {
     pub(super) fn run(&self) -> Result<Answer, Failure> {
-        let targets = Vec::from_iter(self.html.as_deref().map(|path| ("--html", path)));
+        let targets = self.report.targets(&[]);
         let inputs: Vec<_> = self.truth.iter().chain([&self.run]).cloned().collect();
         output::check_targets(&targets, &inputs)?;
         let mut options = GradeOptions::default();
@@ -43,10 +40,10 @@ impl Grade {
             &targets,
             &Vec::from_iter(runs.iter().map(|it| it.run.clone().into())),
         )?;
-        let answer = Of::new(graded, self.json, tracewhy_report::grade_text);
+        let answer = Of::new(graded, &self.report.printed, tracewhy_report::grade_text);
         Ok(answer
-            .html(&self.html, tracewhy_report::grade_html)
-            .warning(|it| match it {
+            .html(&self.report.html, tracewhy_report::grade_html)
+            .screen("rca grade", &self.report, |it| match it {
                 Graded::One(grade) => &grade.warnings,
                 Graded::Many(grades) => &grades.warnings,
             }))

@@ -4,12 +4,11 @@ use std::cell::Cell;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use crate::Nanos;
 use crate::rca::{InvestigateOptions, Mode};
 use clap::{Args, ValueEnum};
 
-use super::flags::ReadingFlags;
 use crate::cli::answer::{Answer, Of};
+use crate::cli::flags::{JsonFlag, OUTPUT, SplitFlag, TelemetryFlags, targets};
 use crate::cli::llm::LlmFlags;
 use crate::cli::output::{self, Failure};
 
@@ -20,21 +19,19 @@ pub(crate) struct Investigate {
     /// How much help the agent gets
     #[arg(long, default_value = "guarded", ignore_case = true)]
     mode: Help,
-    /// Split a recording at this time (UTC unless it has an offset) instead of finding the onset
-    #[arg(long, value_name = "TIME", value_parser = tracewhy_ingest::parse_time)]
-    at: Option<Nanos>,
+    #[command(flatten)]
+    split: SplitFlag,
     /// Also write the whole run, which `rca score` and `rca grade` read
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, value_name = "FILE", help_heading = OUTPUT)]
     output: Option<PathBuf>,
-    /// Print one JSON document: the whole run
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    printed: JsonFlag,
     #[command(flatten)]
     agent: AgentFlags,
     #[command(flatten)]
     llm: LlmFlags,
     #[command(flatten)]
-    reading: ReadingFlags,
+    reading: TelemetryFlags,
 }
 
 #[derive(Debug, Clone, Copy, ValueEnum)]
@@ -81,10 +78,10 @@ fn parse_temperature(text: &str) -> Result<f64, &'static str> {
 
 impl Investigate {
     pub(super) fn run(&self) -> Result<Answer, Failure> {
-        let targets = Vec::from_iter(self.output.as_deref().map(|path| ("-o", path)));
+        let targets = targets(&[("--output", &self.output)]);
         output::check_targets(&targets, std::slice::from_ref(&self.case))?;
         let (mut asked, mut options) = (self.agent.options(), self.reading.options());
-        options.at = self.at;
+        options.at = self.split.at;
         asked.mode = match self.mode {
             Help::Plain => Mode::Plain,
             Help::Guarded => Mode::Guarded,
@@ -105,6 +102,6 @@ impl Investigate {
         let answer = tracewhy_ingest::rca::parse_answer(&run.answer.to_string()).ok();
         let text =
             move |it: &_, width| tracewhy_report::investigation_text(it, answer.as_ref(), width);
-        Ok(Of::new(run, self.json, text).warning(|it| &it.warnings))
+        Ok(Of::new(run, &self.printed, text).warning(|it| &it.warnings))
     }
 }

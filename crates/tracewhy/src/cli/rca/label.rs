@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::flags::{InjectionFlags, ReadingFlags, RulesFlag};
+use super::flags::{InjectionFlags, RulesFlag};
 use crate::cli::answer::{Answer, Of};
+use crate::cli::flags::{OUTPUT, ReportFlags, TelemetryFlags};
 use crate::cli::output::{self, Failure};
 
 /// The one file of a case that labelling may write anew, since no command reads it as telemetry.
@@ -17,40 +18,34 @@ pub(crate) struct Label {
     #[arg(value_name = "CASE")]
     input: PathBuf,
     /// Also write the paths, as a benchmark's causal_graph.json
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, value_name = "FILE", help_heading = OUTPUT)]
     output: Option<PathBuf>,
-    /// Print one JSON document, with every dropped candidate and the query for each claim
-    #[arg(long)]
-    json: bool,
-    /// Also write a self-contained page
-    #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
+    #[command(flatten)]
+    report: ReportFlags,
     #[command(flatten)]
     rules: RulesFlag,
     #[command(flatten)]
     injection: InjectionFlags,
     #[command(flatten)]
-    reading: ReadingFlags,
+    reading: TelemetryFlags,
 }
 
 impl Label {
     pub(super) fn run(&self) -> Result<Answer, Failure> {
         self.check_targets()?;
-        let (experiment, options) = (self.injection.experiment(), self.reading.options());
-        let label = crate::rca::label(&self.input, &experiment, &self.rules.rules()?, &options)?;
+        let (injected, options) = (self.injection.injected(), self.reading.options());
+        let label = crate::rca::label(&self.input, &injected, &self.rules.rules()?, &options)?;
         if let Some(path) = &self.output {
             output::write_file(path, &output::json(&label.causal_graph())?)?;
         }
-        let answer = Of::new(label, self.json, tracewhy_report::label_text);
+        let answer = Of::new(label, &self.report.printed, tracewhy_report::label_text);
         Ok(answer
-            .html(&self.html, tracewhy_report::label_html)
-            .warning(|it| &it.warnings))
+            .html(&self.report.html, tracewhy_report::label_html)
+            .screen("rca label", &self.report, |it| &it.warnings))
     }
 
     fn check_targets(&self) -> Result<(), Failure> {
-        let targets = [("-o", &self.output), ("--html", &self.html)];
-        let targets = targets.map(|(flag, path)| Some((flag, path.as_deref()?)));
-        let mut targets: Vec<_> = targets.into_iter().flatten().collect();
+        let mut targets = self.report.targets(&[("--output", &self.output)]);
         let mut inputs = Vec::from_iter(
             [&self.injection.injection, &self.rules.file]
                 .into_iter()

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use crate::rca::{ScoreOptions, Scored};
 use clap::Args;
 
-use super::flags::ReadingFlags;
 use crate::cli::answer::{Answer, Of};
+use crate::cli::flags::{JsonFlag, TelemetryFlags};
 use crate::cli::output::Failure;
 
 #[derive(Debug, Args)]
@@ -17,11 +17,10 @@ pub(crate) struct Score {
     case: PathBuf,
     #[command(flatten)]
     scoring: ScoringFlags,
-    /// Print one JSON document, with each claim, edge and query
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    reading: ReadingFlags,
+    printed: JsonFlag,
+    #[command(flatten)]
+    reading: TelemetryFlags,
 }
 
 #[derive(Debug, Args)]
@@ -35,7 +34,7 @@ pub(super) struct ScoringFlags {
 }
 
 impl ScoringFlags {
-    pub(super) fn options(&self, reading: &ReadingFlags) -> ScoreOptions {
+    pub(super) fn options(&self, reading: &TelemetryFlags) -> ScoreOptions {
         let mut options = ScoreOptions::default();
         (options.faithful, options.run_sql) = (self.faithful, !self.no_sql);
         options.reading = reading.options();
@@ -48,7 +47,7 @@ impl Score {
         let options = self.scoring.options(&self.reading);
         let scored = crate::rca::score(&self.answer, &self.case, &options)?;
         Ok(
-            Of::new(scored, self.json, tracewhy_report::score_text).warning(|it| match it {
+            Of::new(scored, &self.printed, tracewhy_report::score_text).warning(|it| match it {
                 Scored::One(score) => &score.warnings,
                 Scored::Many(scores) => &scores.warnings,
             }),

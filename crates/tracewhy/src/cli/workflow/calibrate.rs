@@ -7,6 +7,7 @@ use clap::Args;
 
 use super::{ModelFlags, VariantFlags, parse_share};
 use crate::cli::answer::{Answer, Of};
+use crate::cli::flags::{OUTPUT, ReportFlags};
 use crate::cli::llm::LlmFlags;
 use crate::cli::output::{self, Failure};
 
@@ -15,7 +16,7 @@ pub(crate) struct Calibrate {
     /// Approved workflows: a folder, a JSON-lines file, or - for standard input
     input: PathBuf,
     /// Write the calibration here, for `workflow diff --calibration`
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, value_name = "FILE", help_heading = OUTPUT)]
     output: Option<PathBuf>,
     /// The share of harmless variants on which the thresholds together may alert
     #[arg(long, value_name = "PERCENT", default_value = "5%", value_parser = parse_share)]
@@ -23,15 +24,8 @@ pub(crate) struct Calibrate {
     /// Send each variant and its workflow to the LLM, and add the curves of its marks
     #[arg(long)]
     judge: bool,
-    /// Print one JSON document, which is the calibration
-    #[arg(long)]
-    json: bool,
-    /// Also write a self-contained page, with the curves
-    #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
-    /// Also write the tables as Markdown
-    #[arg(long, value_name = "FILE")]
-    markdown: Option<PathBuf>,
+    #[command(flatten)]
+    report: ReportFlags,
     #[command(flatten)]
     variants: VariantFlags,
     #[command(flatten)]
@@ -42,15 +36,7 @@ pub(crate) struct Calibrate {
 
 impl Calibrate {
     pub(super) fn run(&self) -> Result<Answer, Failure> {
-        let targets = [
-            ("--output", &self.output),
-            ("--html", &self.html),
-            ("--markdown", &self.markdown),
-        ];
-        let targets: Vec<_> = targets
-            .iter()
-            .filter_map(|&(flag, path)| Some((flag, path.as_deref()?)))
-            .collect();
+        let targets = self.report.targets(&[("--output", &self.output)]);
         let inputs = std::slice::from_ref(&self.input);
         output::check_outside(&targets, inputs)?;
         output::check_targets(&targets, inputs)?;
@@ -63,11 +49,13 @@ impl Calibrate {
         if let Some(path) = &self.output {
             output::write_file(path, &output::json(&calibration)?)?;
         }
-        Ok(
-            Of::new(calibration, self.json, tracewhy_report::calibration_text)
-                .html(&self.html, tracewhy_report::calibration_html)
-                .markdown(&self.markdown, tracewhy_report::calibration_markdown)
-                .warning(|it| &it.warnings),
+        Ok(Of::new(
+            calibration,
+            &self.report.printed,
+            tracewhy_report::calibration_text,
         )
+        .html(&self.report.html, tracewhy_report::calibration_html)
+        .markdown(&self.report.markdown, tracewhy_report::calibration_markdown)
+        .warning(|it| &it.warnings))
     }
 }

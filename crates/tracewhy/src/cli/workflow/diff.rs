@@ -7,6 +7,7 @@ use clap::Args;
 
 use super::ModelFlags;
 use crate::cli::answer::{Answer, GATE_TRIPPED, Of};
+use crate::cli::flags::{OUTPUT, ReportFlags};
 use crate::cli::llm::LlmFlags;
 use crate::cli::output::{self, Failure, note};
 
@@ -36,17 +37,10 @@ pub(crate) struct Diff {
     /// Send both workflows to the LLM, for marks on correctness, completeness, order and clarity
     #[arg(long)]
     judge: bool,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
-    /// Also write a self-contained page, with both graphs and the changes marked
-    #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
-    /// Also write a summary for a pull request
-    #[arg(long, value_name = "FILE")]
-    markdown: Option<PathBuf>,
-    /// Also write a JUnit report, with one test for each workflow
-    #[arg(long, value_name = "FILE")]
+    #[command(flatten)]
+    report: ReportFlags,
+    /// Also write the gate's checks as JUnit XML
+    #[arg(long, value_name = "FILE", help_heading = OUTPUT)]
     junit: Option<PathBuf>,
     #[command(flatten)]
     models: ModelFlags,
@@ -90,9 +84,9 @@ impl Diff {
             let more = errors.drain(MOST_ERRORS..).count();
             errors.push(format!("and {more} more, which --json lists"));
         }
-        let mut answer = Of::new(diff, self.json, tracewhy_report::diff_text)
-            .html(&self.html, tracewhy_report::diff_html)
-            .markdown(&self.markdown, tracewhy_report::diff_markdown)
+        let mut answer = Of::new(diff, &self.report.printed, tracewhy_report::diff_text)
+            .html(&self.report.html, tracewhy_report::diff_html)
+            .markdown(&self.report.markdown, tracewhy_report::diff_markdown)
             .junit(&self.junit, tracewhy_report::diff_junit)
             .warning(|it| &it.warnings);
         answer
@@ -114,16 +108,9 @@ impl Diff {
             }
             false => (&self.approvals, &None),
         };
-        let targets = [
-            ("--html", &self.html),
-            ("--markdown", &self.markdown),
-            ("--junit", &self.junit),
-            ("--approvals", written),
-        ];
-        let targets: Vec<_> = targets
-            .iter()
-            .filter_map(|&(flag, path)| Some((flag, path.as_deref()?)))
-            .collect();
+        let targets = self
+            .report
+            .targets(&[("--junit", &self.junit), ("--approvals", written)]);
         let inputs: Vec<_> = sides
             .iter()
             .chain(read)

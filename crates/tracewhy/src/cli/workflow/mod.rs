@@ -17,22 +17,28 @@ use crate::cli::output::Failure;
 pub(crate) enum Workflow {
     /// Name each change from an approved workflow to a new one: same, review or changed
     #[command(
-        after_help = "Exit status: 0 same, 1 review or changed, 2 bad input or usage, 3 the environment or tracewhy failed.
+        after_help = r"Exit status: 0 same, 1 review or changed, 2 bad input or usage, 3 the environment or tracewhy failed.
 
 Examples:
-  tracewhy workflow diff examples/workflow/golden.md examples/workflow/candidate.md
-  tracewhy workflow diff approved/ regenerated/ --approvals approvals.json --junit gate.xml
-  tracewhy workflow diff old.yaml new.yaml --approvals approvals.json --approve 3f2a9c01be"
+  tracewhy workflow diff examples/workflow/golden.md \
+    examples/workflow/candidate.md
+  tracewhy workflow diff approved/ regenerated/ --approvals approvals.json \
+    --junit gate.xml
+  tracewhy workflow diff old.yaml new.yaml --approvals approvals.json \
+    --approve 3f2a9c01be"
     )]
     Diff(diff::Diff),
     /// Make variants of workflows with known damage
-    #[command(after_help = "Examples:
-  tracewhy workflow perturb examples/workflow/golden.md --kind missing --level 30
-  tracewhy workflow perturb examples/workflow/runbooks.jsonl --seed 7 -o variants")]
+    #[command(after_help = r"Examples:
+  tracewhy workflow perturb examples/workflow/golden.md --kind missing \
+    --level 30
+  tracewhy workflow perturb examples/workflow/runbooks.jsonl --seed 7 \
+    -o variants")]
     Perturb(perturb::Perturb),
     /// Measure how the metrics answer to known damage on your workflows, and set thresholds
-    #[command(after_help = "Examples:
-  tracewhy workflow calibrate examples/workflow/runbooks.jsonl -o calibration.json
+    #[command(after_help = r"Examples:
+  tracewhy workflow calibrate examples/workflow/runbooks.jsonl \
+    -o calibration.json
   tracewhy workflow calibrate approved/ --min-steps 5 --html calibration.html")]
     Calibrate(calibrate::Calibrate),
 }
@@ -48,14 +54,19 @@ impl Workflow {
 }
 
 #[derive(Debug, Args)]
-#[command(next_help_heading = "Models")]
+#[command(next_help_heading = "Text models")]
 struct ModelFlags {
-    /// Use no model: steps are aligned by their words, and no rewording passes
+    /// Use no text model: steps are aligned by their words, and no rewording passes
     #[arg(long)]
     no_model: bool,
     /// Load the two default models from this folder, and download nothing
-    #[arg(long, value_name = "DIR", env = "TRACEWHY_MODELS")]
-    models: Option<PathBuf>,
+    #[arg(
+        long,
+        value_name = "DIR",
+        env = "TRACEWHY_MODELS",
+        hide_env_values = true
+    )]
+    models_dir: Option<PathBuf>,
     /// The embedding model's name or folder [default: sentence-transformers/all-MiniLM-L6-v2]
     #[arg(long, value_name = "NAME", conflicts_with = "no_model")]
     embedder: Option<String>,
@@ -66,7 +77,7 @@ struct ModelFlags {
 
 impl ModelFlags {
     fn models(&self) -> Models {
-        let models = match (self.no_model, &self.models) {
+        let models = match (self.no_model, &self.models_dir) {
             (true, _) => Models::none(),
             (false, Some(folder)) => Models::in_folder(folder),
             (false, None) => Models::default(),

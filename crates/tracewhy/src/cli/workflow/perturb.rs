@@ -9,6 +9,7 @@ use tracewhy_model::counted;
 
 use super::VariantFlags;
 use crate::cli::answer::{Answer, Of};
+use crate::cli::flags::{JsonFlag, OUTPUT, targets};
 use crate::cli::llm::LlmFlags;
 use crate::cli::output::{self, Failure};
 
@@ -18,11 +19,10 @@ pub(crate) struct Perturb {
     input: PathBuf,
     /// A folder for one file of each kind and level, or a .jsonl file for all [default: JSON lines
     /// on standard output]
-    #[arg(short, long, value_name = "PATH")]
+    #[arg(short, long, value_name = "PATH", help_heading = OUTPUT)]
     output: Option<PathBuf>,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    printed: JsonFlag,
     #[command(flatten)]
     variants: VariantFlags,
     #[command(flatten)]
@@ -32,10 +32,7 @@ pub(crate) struct Perturb {
 impl Perturb {
     pub(super) fn run(&self) -> Result<Answer, Failure> {
         let inputs = std::slice::from_ref(&self.input);
-        output::check_outside(
-            &Vec::from_iter(self.output.as_deref().map(|it| ("--output", it))),
-            inputs,
-        )?;
+        output::check_outside(&targets(&[("--output", &self.output)]), inputs)?;
         let made = workflow::perturb(&self.input, &self.variants.options(&self.llm)?)?;
         let files = self
             .output
@@ -62,7 +59,7 @@ impl Perturb {
                 counted(made.variants.len() as u64, "variant")
             ),
         };
-        Ok(Of::new(made, self.json, text).warning(|it| &it.warnings))
+        Ok(Of::new(made, &self.printed, text).warning(|it| &it.warnings))
     }
 }
 

@@ -74,10 +74,11 @@ impl Default for BenchOptions {
 /// Runs methods on every case under `benchmark`, and ranks them. `progress` is told how many of how
 /// many cases are done.
 pub fn bench(
-    benchmark: &Path,
+    benchmark: impl AsRef<Path>,
     asked: &BenchOptions,
     progress: impl Fn(usize, usize) + Sync,
 ) -> Result<Leaderboard, Error> {
+    let benchmark = benchmark.as_ref();
     check_metric(&asked.rank_by)?;
     let methods = Method::all(asked)?;
     let cases = named(pool::find(benchmark)?);

@@ -11,7 +11,7 @@ use tracewhy_model::rca::{Injection, Rejection, Rule};
 use tracewhy_summary::Summary;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::rca::Experiment;
+use crate::rca::Injected;
 use crate::rca::case::Case;
 use crate::rca::files::{self, ENV, beside};
 use crate::rca::pool::Source;
@@ -77,7 +77,7 @@ impl Labeller<'_> {
     }
 
     pub(super) fn read(&self, folder: &Path, with_halves: bool) -> Result<Case, Error> {
-        let injection = Experiment::default().injection(folder)?;
+        let injection = Injected::default().injection(folder)?;
         Case::read(folder, injection, None, self.options, with_halves)
     }
 

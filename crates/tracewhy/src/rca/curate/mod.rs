@@ -45,11 +45,12 @@ impl Default for CurateOptions {
 /// The same call resumes a run that was stopped. `progress` is told what is being done, and to how
 /// many of how many cases. Telemetry that is not Parquet is converted, which needs DuckDB.
 pub fn curate(
-    pool: &Path,
-    benchmark: &Path,
+    pool: impl AsRef<Path>,
+    benchmark: impl AsRef<Path>,
     asked: &CurateOptions,
     progress: impl Fn(&str, usize, usize) + Sync,
 ) -> Result<Curation, Error> {
+    let (pool, benchmark) = (pool.as_ref(), benchmark.as_ref());
     let mut criteria = asked.criteria.clone();
     criteria.families = criteria
         .families

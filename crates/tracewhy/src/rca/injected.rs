@@ -13,15 +13,15 @@ use crate::Error;
 
 /// What was injected. Each list is empty, has one value for all faults, or has one for each.
 ///
-/// With both `targets` and `faults`, and no `injection`, no file is read. Otherwise the lists
+/// With both `services` and `faults`, and no `injection`, no file is read. Otherwise the lists
 /// amend the file.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
-pub struct Experiment {
+pub struct Injected {
     /// An `injection.json` or a Chaos Mesh manifest. Without it, the input's own `injection.json`.
     pub injection: Option<PathBuf>,
     /// The services, or their pods or containers.
-    pub targets: Vec<String>,
+    pub services: Vec<String>,
     /// The types of fault, by index, `chaos_type` or label.
     pub faults: Vec<String>,
     /// The other ends, for faults between two services.
@@ -32,10 +32,10 @@ pub struct Experiment {
     pub ends: Vec<Nanos>,
     /// In a recording, how much of the time before them is the baseline. Without it, as long as
     /// they lasted.
-    pub baseline: Option<Duration>,
+    pub before: Option<Duration>,
 }
 
-impl Experiment {
+impl Injected {
     pub(super) fn injection(&self, input: &Path) -> Result<Injection, Error> {
         let types = self
             .faults
@@ -45,8 +45,8 @@ impl Experiment {
             .collect::<Result<Vec<_>, _>>()
             .map_err(Error::reading)?;
         let mut injection = match (&self.injection, types.first()) {
-            (None, Some(&first)) if !self.targets.is_empty() => Injection {
-                faults: vec![Fault::new("", first); self.targets.len().max(types.len())],
+            (None, Some(&first)) if !self.services.is_empty() => Injection {
+                faults: vec![Fault::new("", first); self.services.len().max(types.len())],
                 namespace: None,
             },
             (given, _) => {
@@ -55,7 +55,7 @@ impl Experiment {
             }
         };
         let faults = &mut injection.faults;
-        amend(faults, "--target", &self.targets, |fault, it| {
+        amend(faults, "--service", &self.services, |fault, it| {
             fault.service = it
         })?;
         amend(faults, "--fault", &types, |fault, it| fault.fault_type = it)?;
@@ -99,7 +99,7 @@ impl Experiment {
         tracewhy_diagnose::check_peers(sides.each_ref(), &injection.faults).map_err(|error| {
             Error::bad_input(
                 format!("{}: {error}", input.display()),
-                "name the services as their spans do, with --target and --peer",
+                "name the services as their spans do, with --service and --peer",
             )
         })
     }
@@ -113,7 +113,7 @@ fn no_injection(input: &Path) -> Error {
                 "{}: there is no {INJECTION}, so the fault is not known",
                 input.display()
             ),
-            "give --injection FILE, or --target and --fault; `tracewhy explain` needs neither",
+            "give --injection FILE, or --service and --fault; `tracewhy explain` needs neither",
         ),
     }
 }

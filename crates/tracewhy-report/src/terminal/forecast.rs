@@ -1,41 +1,14 @@
-//! An experiment's report, and the forecast of one.
+//! The forecast of an experiment.
 
-use tracewhy_model::experiment::{Forecast, Report};
+use tracewhy_model::experiment::Forecast;
 use tracewhy_model::{Notation, counted};
 
 use super::SUMMARY_COLUMNS;
 use super::screen::Screen;
-use crate::experiment::{self, design_name};
+use crate::experiment::design_name;
 use crate::words::first;
 
-/// The most rows of effects, interactions and arms.
-const ROWS: [usize; 3] = [12, 3, 8];
-
-/// Lays out an experiment's report.
-pub fn experiment_text(report: &Report, width: usize) -> String {
-    let mut screen = Screen::new(width, SUMMARY_COLUMNS);
-    screen.line(&report.summary);
-    let grids = [
-        experiment::effects(report),
-        experiment::interactions(report),
-        experiment::arms(report),
-    ];
-    for (mut grid, rows) in grids
-        .into_iter()
-        .zip(ROWS)
-        .filter_map(|(grid, rows)| Some((grid?, rows)))
-    {
-        let more = grid.cut(rows);
-        screen.gap();
-        screen.wide_grid(&grid, SUMMARY_COLUMNS);
-        more.iter().for_each(|it| screen.line(it));
-    }
-    screen.gap();
-    for facts in experiment::facts(report).chunk_by(|a, b| a.0 == b.0) {
-        screen.field(facts[0].0, first(facts.iter().map(|it| it.1.clone()), 3));
-    }
-    screen.finish()
-}
+const ARMS: usize = 12;
 
 /// Lays out what a run would take.
 pub fn forecast_text(forecast: &Forecast, width: usize) -> String {
@@ -68,7 +41,7 @@ pub fn forecast_text(forecast: &Forecast, width: usize) -> String {
             forecast.trials
         )],
     );
-    screen.field("Arms", first(forecast.arms.iter().cloned(), ROWS[0]));
+    screen.field("Arms", first(forecast.arms.iter().cloned(), ARMS));
     screen.field(
         "Reused",
         (forecast.reused > 0).then(|| counted(forecast.reused as u64, "trial")),

@@ -1,13 +1,12 @@
-//! The tables and sentences of an experiment, for every format.
+//! The tables and sentences of an experiment.
 
 use serde_json::{Map, Value};
 use tracewhy_model::experiment::{Cost, Design, Estimate, Report, Status, change};
 use tracewhy_model::{Notation, counted};
 
-use crate::agents::grids::Grid;
+use crate::grid::Grid;
 
-pub(crate) const CONTRIBUTION: &str =
-    "What the first level contributes is its score less this level's, as a share of its own.";
+pub(super) const EFFECTS: &str = "Each figure compares arms within a task. A grey interval holds 0, so the data cannot tell its sign. The share lost is the part of the first level's score that goes with this change.";
 
 pub(crate) fn design_name(design: Design) -> &'static str {
     match design {
@@ -18,7 +17,7 @@ pub(crate) fn design_name(design: Design) -> &'static str {
     }
 }
 
-pub(crate) fn cost_name(measure: Cost) -> &'static str {
+pub(super) fn cost_name(measure: Cost) -> &'static str {
     match measure {
         Cost::Cost => "Cost",
         Cost::Tokens => "Tokens",
@@ -46,7 +45,7 @@ fn standing(is_established: bool) -> String {
 }
 
 /// The established first, and among equals the largest.
-pub(crate) fn ranked<T>(items: &[T], key: impl Fn(&T) -> (bool, f64)) -> Vec<&T> {
+pub(super) fn ranked<T>(items: &[T], key: impl Fn(&T) -> (bool, f64)) -> Vec<&T> {
     let mut items = Vec::from_iter(items);
     items.sort_by(|a, b| {
         key(b)
@@ -57,7 +56,7 @@ pub(crate) fn ranked<T>(items: &[T], key: impl Fn(&T) -> (bool, f64)) -> Vec<&T>
     items
 }
 
-pub(crate) fn effects(report: &Report) -> Option<Grid> {
+pub(super) fn effects(report: &Report) -> Option<Grid> {
     let notation = report.notation();
     let rows = ranked(&report.effects, |it| (it.established, it.estimate))
         .into_iter()
@@ -65,7 +64,8 @@ pub(crate) fn effects(report: &Report) -> Option<Grid> {
             let against = change("", &it.against);
             let contribution = it
                 .contribution_percent
-                .map(|it| format!("{}%", Notation::Percent.signed(it / 100.0)));
+                .filter(|it| *it > 0.0)
+                .map(|it| Notation::Percent.value(it / 100.0));
             vec![
                 it.name(),
                 signed(notation, it.estimate, it.interval),
@@ -80,13 +80,13 @@ pub(crate) fn effects(report: &Report) -> Option<Grid> {
             "Effect (interval)",
             "Test",
             "Against",
-            "Which contributes",
+            "Share lost",
         ],
         rows,
     )
 }
 
-pub(crate) fn interactions(report: &Report) -> Option<Grid> {
+pub(super) fn interactions(report: &Report) -> Option<Grid> {
     let rows = ranked(&report.interactions, |it| (it.established, it.estimate)).into_iter();
     let rows = rows.map(|it| {
         vec![
@@ -99,7 +99,7 @@ pub(crate) fn interactions(report: &Report) -> Option<Grid> {
 }
 
 /// Those with errors first, so that a cut hides none, and then the best.
-pub(crate) fn arms(report: &Report) -> Option<Grid> {
+pub(super) fn arms(report: &Report) -> Option<Grid> {
     let arms = ranked(&report.arms, |it| {
         (
             it.errors > 0,
@@ -136,7 +136,7 @@ fn listed(settings: &Map<String, Value>) -> String {
 }
 
 /// What to use, and what to make of the figures.
-pub(crate) fn facts(report: &Report) -> Vec<(&'static str, String)> {
+pub(super) fn facts(report: &Report) -> Vec<(&'static str, String)> {
     let (notation, mut facts) = (report.notation(), Vec::new());
     if let Some(best) = &report.recommended {
         let gain = best
