@@ -90,3 +90,37 @@ fn hash(value: &Value) -> String {
         .map(|byte| format!("{byte:02x}"))
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::{Client, Endpoint, Message, Options, Request};
+
+    /// Nothing is sent: the name of the entry depends on the request as it would go out.
+    #[test]
+    fn a_reply_of_the_first_version_is_found() {
+        let options = Options {
+            cache: Some(
+                concat!(
+                    env!("CARGO_MANIFEST_DIR"),
+                    "/../../tests/stored/llm-cache-1"
+                )
+                .into(),
+            ),
+            ..Options::default()
+        };
+        let client = Client::new(&Endpoint::new("https://llm.example/v1", "m"), options).unwrap();
+        let request = Request::new([Message::system("Be brief."), Message::user("2 + 2?")]);
+        let slot = client.slot(&request, "plain").unwrap();
+        if std::env::var("MAKE").is_ok() {
+            slot.store(&crate::Reply {
+                text: "4".into(),
+                calls: vec![],
+                stop: crate::Stop::Done,
+                tokens: None,
+                cached: false,
+            })
+            .unwrap();
+        }
+        assert_eq!(slot.load().unwrap().text, "4");
+    }
+}

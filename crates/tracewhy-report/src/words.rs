@@ -1,6 +1,7 @@
 //! Wording that the terminal, the page and Markdown share.
 
 use jiff::Timestamp;
+pub(crate) use tracewhy_model::counted;
 use tracewhy_model::{
     Explanation, Harm, Impact, Nanos, Onset, Period, RootCause, SetupChange, Suspect,
 };
@@ -155,17 +156,4 @@ pub(crate) fn number(value: f64, digits: i32) -> String {
     } else {
         text
     }
-}
-
-/// A count with its noun, such as `1 span` or `12,345 spans`.
-pub(crate) fn counted(count: u64, noun: &str) -> String {
-    let digits = count.to_string();
-    let mut grouped = String::new();
-    for (place, digit) in digits.char_indices() {
-        if place > 0 && (digits.len() - place).is_multiple_of(3) {
-            grouped.push(',');
-        }
-        grouped.push(digit);
-    }
-    format!("{grouped} {noun}{}", if count == 1 { "" } else { "s" })
 }

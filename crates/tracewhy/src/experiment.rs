@@ -9,7 +9,7 @@ pub use tracewhy_model::experiment::{Forecast, Report, Status};
 
 use crate::Error;
 use crate::claim::claim;
-use crate::rca::files::write;
+use crate::writing::write;
 
 /// What a plan's file does not say.
 #[derive(Debug, Clone, Default)]

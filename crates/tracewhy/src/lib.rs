@@ -91,6 +91,7 @@ mod remote;
 mod runs;
 mod sql;
 pub mod workflow;
+mod writing;
 
 pub use blame::{BlameOptions, blame};
 pub use error::Error;

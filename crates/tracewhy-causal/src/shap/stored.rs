@@ -12,7 +12,7 @@ pub(super) fn ensemble(stored: &Trees) -> Result<Ensemble> {
     let flawed = |what: String| {
         error(
             format!("the model cannot be used: {what}"),
-            "docs/causal.md gives the format",
+            "docs/guides/causal.md gives the format",
         )
     };
     if stored.schema != SCHEMA {

@@ -11,7 +11,7 @@ use crate::Error;
 
 /// For a plan, a prompt, a schema and a list of tools.
 const MOST_BYTES: u64 = 16 << 20;
-const GUIDE: &str = "docs/experiment-plans.md lists the keys of a plan";
+const GUIDE: &str = "docs/reference/experiment-plans.md lists the keys of a plan";
 
 #[derive(Debug)]
 pub(crate) struct Source {

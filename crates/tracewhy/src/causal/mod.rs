@@ -94,7 +94,7 @@ pub fn shap(data: &Data, options: &ShapOptions) -> Result<Shap, Error> {
         let flawed = |cause| {
             Error::bad_input(
                 format!("{}: not a file of trees: {cause}", path.display()),
-                "docs/causal.md gives the format",
+                "docs/guides/causal.md gives the format",
             )
         };
         serde_json::from_str::<Trees>(&read_text(path)?).map_err(flawed)

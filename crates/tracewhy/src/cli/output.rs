@@ -7,6 +7,8 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use tracewhy_report::plain;
 
+use crate::writing;
+
 /// The width of text that goes to a file or a pipe.
 pub(super) const DEFAULT_WIDTH: usize = 100;
 
@@ -134,7 +136,14 @@ pub(crate) fn check_targets(targets: &[(&str, &Path)], inputs: &[PathBuf]) -> Re
         let (Some(name), false) = (path.file_name(), path.is_dir()) else {
             return refuse("it is a folder");
         };
-        let Some(folder) = folder_of(path).canonicalize().ok().filter(|it| it.is_dir()) else {
+        if path == Path::new("-") {
+            return refuse("standard output has the result already");
+        }
+        let Some(folder) = writing::parent(path)
+            .canonicalize()
+            .ok()
+            .filter(|it| it.is_dir())
+        else {
             return refuse("its folder does not exist");
         };
         let whole = path.canonicalize().unwrap_or_else(|_| folder.join(name));
@@ -182,24 +191,7 @@ pub(crate) fn check_outside(targets: &[(&str, &Path)], inputs: &[PathBuf]) -> Re
 
 /// Writes a file whole or not at all.
 pub(crate) fn write_file(path: &Path, content: &str) -> Result<(), Failure> {
-    let write = || -> io::Result<()> {
-        let create = |path: &Path| std::fs::File::create_new(path);
-        let mut file = tempfile::Builder::new().make_in(folder_of(path), create)?;
-        file.write_all(content.as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist(path)?;
-        Ok(())
-    };
-    write().map_err(|error| {
-        Failure::environment(format!("{}: cannot write it: {error}", path.display()))
-    })
-}
-
-fn folder_of(path: &Path) -> &Path {
-    let parent = path
-        .parent()
-        .filter(|parent| !parent.as_os_str().is_empty());
-    parent.unwrap_or(Path::new("."))
+    Ok(writing::write(path, content)?)
 }
 
 /// A bar on standard error, if that is a terminal. It goes when it is dropped.

@@ -87,7 +87,8 @@ impl Record {
 }
 
 fn summary(recorded: &Recorded) -> String {
-    let folder = shell_word(&plain(&recorded.folder));
+    let folder = plain(&recorded.folder);
+    let folder = shlex::try_quote(&folder).unwrap_or_default();
     let mut lines = vec![format!(
         "Recorded {}, {} and {} in {folder} ({}).",
         counted(recorded.spans, "span"),
@@ -111,14 +112,4 @@ fn summary(recorded: &Recorded) -> String {
         lines.push(format!("Next: tracewhy sql {folder} -c 'SHOW TABLES'"));
     }
     lines.join("\n")
-}
-
-fn shell_word(text: &str) -> String {
-    match text
-        .chars()
-        .all(|c| c.is_alphanumeric() || "/._-+:@".contains(c))
-    {
-        true => text.to_owned(),
-        false => format!("'{}'", text.replace('\'', r"'\''")),
-    }
 }

@@ -79,7 +79,7 @@ pub(super) fn each<'a, T: Send>(
         return Err(Error::bad_input(
             skipped.into_iter().next().unwrap_or_else(none),
             "give JSON files that are named after their cases, or that have a key `case`; \
-             docs/grading.md shows their shapes",
+             docs/reference/grading.md shows their shapes",
         ));
     }
     let more = skipped.len().saturating_sub(NAMED_SKIPS) as u64;

@@ -1,7 +1,6 @@
 //! The files of a case folder, written whole or not at all.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -10,6 +9,7 @@ use tracewhy_model::{Nanos, Side};
 use tracewhy_sql::Staging;
 
 use crate::inputs::{Files, Skipped};
+pub(super) use crate::writing::{UNFINISHED, parent, update as write};
 use crate::{Error, Options};
 
 pub(super) const INJECTION: &str = "injection.json";
@@ -17,9 +17,6 @@ pub(super) const ENV: &str = "env.json";
 pub(super) const GRAPH: &str = "causal_graph.json";
 /// Where some cases keep their files.
 pub(super) const CONVERTED: &str = "converted";
-/// How the names of unfinished files and folders start.
-pub(super) const UNFINISHED: &str = ".unfinished-";
-
 /// A case's file of this name, if it has one.
 pub(super) fn beside(case: &Path, name: &str) -> Option<PathBuf> {
     let places = [case.join(name), case.join(CONVERTED).join(name)];
@@ -29,28 +26,6 @@ pub(super) fn beside(case: &Path, name: &str) -> Option<PathBuf> {
 pub(super) fn pretty(document: &impl Serialize) -> String {
     // Our own types have only text for keys, so this cannot fail.
     serde_json::to_string_pretty(document).unwrap_or_default() + "\n"
-}
-
-pub(super) fn parent(path: &Path) -> &Path {
-    let parent = path.parent().filter(|it| !it.as_os_str().is_empty());
-    parent.unwrap_or(Path::new("."))
-}
-
-/// Writes a file, unless it holds that already.
-pub(crate) fn write(path: &Path, content: &str) -> Result<(), Error> {
-    if fs::read(path).is_ok_and(|held| held == content.as_bytes()) {
-        return Ok(());
-    }
-    let write = || -> io::Result<()> {
-        let create = |path: &Path| File::create_new(path);
-        let mut file = tempfile::Builder::new()
-            .prefix(UNFINISHED)
-            .make_in(parent(path), create)?;
-        file.write_all(content.as_bytes())?;
-        file.persist(path)?;
-        Ok(())
-    };
-    write().map_err(|error| Error::writing(path, error))
 }
 
 /// Fills a folder beside `path`, and then gives it that name.

@@ -19,7 +19,7 @@ pub(crate) mod bench;
 mod case;
 pub(crate) mod curate;
 mod cut;
-pub(crate) mod files;
+mod files;
 mod grade;
 mod injected;
 mod investigate;
