@@ -98,7 +98,7 @@ fn an_approved_rewording_is_not_asked_about_again() {
     );
     assert_eq!(
         folder.read("ok.json"),
-        include_str!("stored/approvals-1.json")
+        include_str!("../../../../tests/stored/approvals-1.json")
     );
     assert_eq!(
         folder.json(line, 0)["changes"][0]["reason"],
