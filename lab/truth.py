@@ -1,4 +1,4 @@
-"""From the ledger to the true propagation graph. docs/lab.md states the rule in words."""
+"""From the ledger to the true propagation graph. docs/reference/lab.md states the rule in words."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable

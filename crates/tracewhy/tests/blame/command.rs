@@ -32,7 +32,7 @@ fn the_manual_shows_what_the_bundled_example_prints() {
     let done = finish(&mut command(example, &arguments));
     assert!(
         done.out.contains("get_stock")
-            && include_str!("../../../../docs/blame.md").contains(&done.out),
+            && include_str!("../../../../docs/reference/blame.md").contains(&done.out),
         "{}",
         done.out
     );

@@ -29,7 +29,7 @@ fn the_manual_shows_what_the_bundled_incident_prints() {
     ));
     assert_eq!((done.status, done.err.as_str()), (0, ""));
     assert!(
-        include_str!("../../../../docs/labelling.md").contains(&done.out),
+        include_str!("../../../../docs/reference/labelling.md").contains(&done.out),
         "{}",
         done.out
     );

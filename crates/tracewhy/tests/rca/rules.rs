@@ -17,7 +17,10 @@ fn the_printed_table_is_the_documented_one_and_reads_back() {
     assert_eq!(table["rules"].as_array().unwrap().len(), 14);
     fs::write(folder.path().join("rules.json"), table.to_string()).unwrap();
     assert_eq!(json(&folder, "rca rules --rules rules.json"), table);
-    assert!(include_str!("../../../../docs/labelling.md").contains(&run(&folder, "rca rules").out));
+    assert!(
+        include_str!("../../../../docs/reference/labelling.md")
+            .contains(&run(&folder, "rca rules").out)
+    );
 }
 
 #[test]

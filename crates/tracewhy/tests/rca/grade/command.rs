@@ -13,7 +13,7 @@ use crate::sim::Fault;
 
 #[test]
 fn the_manual_shows_what_the_bundled_run_prints() {
-    let manual = include_str!("../../../../../docs/grading.md");
+    let manual = include_str!("../../../../../docs/reference/grading.md");
     let root = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
     let shown: Vec<_> = manual.split("```console\n$ tracewhy ").skip(1).collect();
     assert_eq!(shown.len(), 2);
