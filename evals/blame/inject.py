@@ -59,6 +59,18 @@ class Site:
         return [value for value in given if value not in before and f'"{value}"' in after]
 
 
+@dataclass(frozen=True)
+class Faults:
+    """By name. Each edits a site, and says whether it could."""
+
+    of_arguments: dict[str, Callable[[Site], bool]]
+    of_results: dict[str, Callable[[Site], bool]]
+
+    @property
+    def all(self) -> dict[str, Callable[[Site], bool]]:
+        return self.of_arguments | self.of_results
+
+
 def _argument(site: Site, change: Callable[[str], str], is_id: bool) -> bool:
     texts = {k: v for k, v in site.call.arguments.items() if isinstance(v, str) and 3 < len(v) < 40}
     keys = [
@@ -149,6 +161,7 @@ RESULT_FAULTS: dict[str, Callable[[Site], bool]] = {
     "wrong id, used": lambda site: _wrong_id(site, is_used=True),
     "wrong id, not used": lambda site: _wrong_id(site, is_used=False),
 }
+FAULTS = Faults(ARGUMENT_FAULTS, RESULT_FAULTS)
 
 
 def _louder(site: Site) -> None:
@@ -164,16 +177,16 @@ def _louder(site: Site) -> None:
     site.steps.append(Say("assistant", "Sorry, I ran into errors and could not finish."))
 
 
-def inject(run: Transcript, kind: str, seed: int) -> Injected | None:
+def inject(run: Transcript, faults: Faults, kind: str, seed: int) -> Injected | None:
     """None if the run has no place for this kind of fault."""
     dice = random.Random(f"{run.task} {run.trial} {kind} {seed}")
     calls = [(index, step) for index, step in enumerate(run.steps) if isinstance(step, Call)][:-1]
     for at, call in dice.sample(calls, len(calls)):
         site = Site(list(run.steps), at, call, dice)
         is_sound = not call.result.startswith("Error")
-        if is_sound and (ARGUMENT_FAULTS | RESULT_FAULTS)[kind](site):
+        if is_sound and faults.all[kind](site):
             _louder(site)
             position = sum(2 if isinstance(step, Call) else 1 for step in site.steps[:at])
             failed = replace(run, steps=tuple(site.steps), score=0)
-            return Injected(failed, kind, position + (kind in RESULT_FAULTS))
+            return Injected(failed, kind, position + (kind in faults.of_results))
     return None

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from evals.agents import transcript
 from evals.agents.transcript import Transcript
-from evals.blame.inject import ARGUMENT_FAULTS, RESULT_FAULTS, inject
+from evals.blame.inject import FAULTS, Faults, inject
 from evals.tool import Json, tracewhy
 
 MOST_INJECTED = 500
@@ -64,12 +64,12 @@ def unmarked(runs: list[Transcript]) -> list[Labelled]:
     ]
 
 
-def injected(runs: list[Transcript], baseline: str = "", *flags: str) -> list[Labelled]:
+def injected(
+    runs: list[Transcript], baseline: str = "", *flags: str, kinds: Faults = FAULTS
+) -> list[Labelled]:
     """`baseline` is `same` for the run before the fault, or `other` for the task's other passes."""
     passed = [run for run in runs if run.score]
-    faults = [
-        (run, inject(run, kind, 1)) for run in passed for kind in ARGUMENT_FAULTS | RESULT_FAULTS
-    ]
+    faults = [(run, inject(run, kinds, kind, 1)) for run in passed for kind in kinds.all]
     made = [(run, fault) for run, fault in faults if fault]
     chosen = random.Random(1).sample(made, min(len(made), MOST_INJECTED))
     with tempfile.TemporaryDirectory() as folder:
