@@ -9,6 +9,10 @@ use crate::share::{Share, fisher_floor, fisher_rise};
 
 /// Up to this many ways to split two samples, each is tried.
 const MOST_SPLITS: f64 = 20_000.0;
+/// A difference below this share of the range is one of rounding.
+const TIE: f64 = 1e-9;
+/// Enough rounds for the detectable change to settle.
+const ROUNDS: usize = 50;
 
 /// The test behind a p-value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -38,7 +42,7 @@ pub struct Difference {
     pub least_by_size: f64,
     /// The least p-value of these values, had they all fallen one way.
     pub least_by_values: f64,
-    /// The true difference that would be found four times in five.
+    /// The true difference that would be found at least four times in five.
     pub detectable: f64,
     /// The test.
     pub test: Test,
@@ -59,13 +63,17 @@ pub fn paired_difference(
     let p_value = sign_flip(&sums).max(score);
     let all_one_way = |count: usize| 0.5_f64.powf(count as f64 - 1.0).min(1.0);
     let interval = sample.interval([-range, range]);
+    let sizes = differences.iter().map(|each| each.value.abs());
+    let unit = sizes
+        .filter(|&size| size > TIE * range)
+        .fold(range, f64::min);
     Difference {
         estimate: sample.mean,
         interval: agreeing(interval, sample.mean, p_value, range),
         p_value,
         least_by_size: all_one_way(sums.len()),
         least_by_values: all_one_way(sums.iter().filter(|&&sum| sum != 0.0).count()),
-        detectable: detectable(&sample, sample.variance, range),
+        detectable: detectable(&sample, sample.variance, unit, range),
         test: skewed_within.map_or(Test::SignFlip, |_| Test::SignFlipAndScore),
     }
 }
@@ -100,13 +108,14 @@ pub fn unpaired_difference(
     };
     let p_value = p_value.max(least_by_size).clamp(f64::MIN_POSITIVE, 1.0);
     let smaller = std::cmp::min_by(&before, &after, |a, b| a.effective.total_cmp(&b.effective));
+    let unit = if test == Test::Fisher { range } else { 0.0 };
     Difference {
         estimate,
         interval: agreeing(interval, estimate, p_value, range),
         p_value,
         least_by_size,
         least_by_values: least_by_values.min(1.0),
-        detectable: detectable(smaller, before.variance + after.variance, range),
+        detectable: detectable(smaller, before.variance + after.variance, unit, range),
         test,
     }
 }
@@ -122,12 +131,22 @@ fn agreeing(mut interval: [f64; 2], estimate: f64, p_value: f64, range: f64) -> 
     interval
 }
 
-/// About 2.8 standard errors (Miller, 2024). However steady the data, a change that moves a few
-/// values all the way needs enough of them, which is the same formula with that change's variance.
-fn detectable(sample: &Sample, variance: f64, range: f64) -> f64 {
-    let z = sample.critical + Z_POWER;
-    let concentrated = range / (1.0 + sample.effective / (z * z));
-    (z * variance.sqrt()).max(concentrated).min(range)
+/// The usual 2.8 standard errors (Miller, 2024) are too few where values move by whole units: a
+/// change adds variance of its own, and an exact test needs one unit more. However
+/// steady the data, a change that moves a few values all the way also needs enough of them.
+fn detectable(sample: &Sample, variance: f64, unit: f64, range: f64) -> f64 {
+    if !(range > 0.0 && sample.critical.is_finite()) {
+        return range;
+    }
+    let (count, unit) = (sample.effective, unit / range);
+    let noise = count * variance / (range * range);
+    let needed = |change: f64, _| {
+        let spread = (noise + change * (unit - noise).max(0.0) - change * change * unit).max(0.0);
+        let by_chance = sample.critical * ((spread + change * change) / count).sqrt();
+        (by_chance + Z_POWER * (spread / count).sqrt() + unit / count).min(1.0)
+    };
+    let concentrated = 1.0 / (1.0 + count / (sample.critical + Z_POWER).powi(2));
+    range * (0..ROUNDS).fold(0.0, needed).max(concentrated)
 }
 
 /// One value a cluster, with the sample's mean and its cluster-robust variance.

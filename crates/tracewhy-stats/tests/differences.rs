@@ -213,19 +213,29 @@ fn tests_keep_their_level_and_intervals_their_coverage() {
 }
 
 #[test]
-fn the_detectable_change_is_found_about_four_times_in_five() {
+fn the_detectable_change_is_found_at_least_four_times_in_five() {
     let mut random = StdRng::seed_from_u64(3);
-    let suite = Suite {
-        clusters: 100,
-        size: 1,
-        repeats: [2, 2],
-        is_paired: true,
-    };
-    let sizes = (0..50).map(|_| suite.compare(&mut random, 0.0).detectable);
-    let change = -sizes.sum::<f64>() / 50.0;
-    let found = (0..500)
-        .filter(|_| suite.compare(&mut random, change).p_value <= 0.05)
-        .count();
-    println!("a change of {change} is found {found} times of 500");
-    assert!((350..450).contains(&found), "{found}");
+    for (clusters, size, repeats, is_paired) in [
+        (50, 1, [1, 1], true),
+        (200, 1, [1, 1], true),
+        (100, 1, [2, 2], true),
+        (40, 1, [4, 4], true),
+        (20, 5, [1, 1], true),
+        (80, 1, [1, 1], false),
+        (60, 1, [3, 3], false),
+    ] {
+        let suite = Suite {
+            clusters,
+            size,
+            repeats,
+            is_paired,
+        };
+        let sizes = (0..50).map(|_| suite.compare(&mut random, 0.0).detectable);
+        let change = -sizes.sum::<f64>() / 50.0;
+        let found = (0..500)
+            .filter(|_| suite.compare(&mut random, change).p_value <= 0.05)
+            .count();
+        println!("{suite:?}: a change of {change:.3} is found {found} times of 500");
+        assert!((400..470).contains(&found), "{suite:?}: {found}");
+    }
 }
