@@ -35,6 +35,8 @@ class Reach:
     is_fifth: bool
     passed_first: bool = False
     """Whether tasks that passed are chosen first. In the others, a fault can do no harm."""
+    is_harmless: bool = False
+    """Whether the edited runs keep their scores."""
 
 
 REACHES = (
@@ -42,6 +44,8 @@ REACHES = (
     Reach("a fifth, passed first", is_fifth=True, passed_first=True),
     Reach("any fifth", is_fifth=True),
 )
+HARMLESS = Reach("any fifth, scores kept", is_fifth=True, is_harmless=True)
+MOST_BLAMED = 0.1
 
 
 def sides(data: Path) -> Iterator[Sides]:
@@ -78,7 +82,9 @@ def plant(runs: list[Transcript], edit: Edit, tool: str, reach: Reach) -> list[T
     altered.sort(key=lambda task: task not in passed)
     chosen = altered[: _fifth(runs)] if reach.is_fifth else altered
     return [
-        replace(run, steps=steps, score=0) if run.task in chosen and steps != run.steps else run
+        replace(run, steps=steps, score=run.score if reach.is_harmless else 0)
+        if run.task in chosen and steps != run.steps
+        else run
         for run, steps in zip(runs, edited, strict=True)
     ]
 
@@ -103,6 +109,15 @@ def cases(pair: Sides, reach: Reach, folder: Path) -> list[Planted]:
     return [found for found in each(case, choices) if found]
 
 
+def harmless(pair: Sides, folder: Path) -> Figure:
+    """A new error, loop or result is named whatever it does. Another way to work must not be."""
+    faults = ("tool_error", "loop", "result_changed")
+    found = cases(pair, HARMLESS, folder)
+    found = [it for it in found if it.kind not in faults and not it.name.startswith("rejected")]
+    named = sum(bool(it.explanation["root_causes"]) for it in found)
+    return Figure(f"{pair.name}, {HARMLESS.name}: a cause", named, len(found), at_most=MOST_BLAMED)
+
+
 def measure(data: Path) -> Iterator[Figure]:
     for pair in sides(data):
         for reach, bound in zip(REACHES, pair.at_least, strict=True):
@@ -110,3 +125,6 @@ def measure(data: Path) -> Iterator[Figure]:
                 yield from figures(
                     f"{pair.name}, {reach.name}", cases(pair, reach, Path(folder)), bound
                 )
+        if "1 trial" in pair.name:
+            with tempfile.TemporaryDirectory() as folder:
+                yield harmless(pair, Path(folder))

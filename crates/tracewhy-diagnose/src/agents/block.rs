@@ -9,6 +9,8 @@ use tracewhy_model::run::{Ending, Run};
 use tracewhy_stats::Stratum;
 use tracewhy_summary::{Runs, Task};
 
+use crate::scores::Scale;
+
 /// The most runs in a block. Every pair in it is aligned, so this keeps many repeats linear.
 pub(super) const WIDTH: usize = 8;
 /// The most candidate runs in a block.
@@ -32,6 +34,10 @@ impl Pairs {
 
     pub(super) fn has(self, run: usize, reference: usize) -> bool {
         self.0 & Self::of(run, reference).0 != 0
+    }
+
+    pub(super) fn count(self) -> u64 {
+        self.0.count_ones().into()
     }
 
     /// With each pair also the other way round.
@@ -91,6 +97,8 @@ pub(super) struct Block {
     pub tested: bool,
     /// The pairs whose first run did worse.
     pub worse: Pairs,
+    /// The pairs whose first run failed.
+    pub failing: Pairs,
     outcomes: Vec<Option<f64>>,
     /// For each candidate run, how it fared against the baseline.
     pub fates: Vec<Fate>,
@@ -103,6 +111,8 @@ pub(super) struct Fate {
     pub harmed: bool,
     /// The baseline had something to lose.
     pub at_risk: bool,
+    /// Whatever the baseline did.
+    pub failed: bool,
 }
 
 /// How much lower candidate runs score than baseline runs, summed over some pairs of them.
@@ -200,6 +210,7 @@ pub(super) fn blocks(runs: &Runs) -> Vec<Block> {
         .filter_map(|entry| entry.head.counted_score());
     let dealer = Dealer {
         runs,
+        scale: Scale::of(runs),
         worst: scores.fold(0.0, f64::min),
     };
     let mut blocks = Vec::new();
@@ -240,6 +251,7 @@ pub(super) fn blocks(runs: &Runs) -> Vec<Block> {
 
 struct Dealer<'a> {
     runs: &'a Runs,
+    scale: Scale,
     /// The score of a crash that has none.
     worst: f64,
 }
@@ -257,6 +269,10 @@ impl Dealer<'_> {
         head.counted_score().or(crash)
     }
 
+    fn has_failed(&self, run: usize) -> bool {
+        self.scale.has_passed(&self.runs.entries()[run].head) == Some(false)
+    }
+
     fn fate(&self, run: usize, mean: Option<f64>) -> Fate {
         let head = &self.runs.entries()[run].head;
         let is_lower = head
@@ -265,6 +281,7 @@ impl Dealer<'_> {
             .is_some_and(|(s, m)| s < m - SAME_SCORE);
         Fate {
             harmed: is_lower || head.ending == Ending::Crashed,
+            failed: self.has_failed(run),
             at_risk: self.outcome(run).is_some()
                 && mean.is_some_and(|mean| mean > self.worst + SAME_SCORE),
         }
@@ -298,6 +315,7 @@ impl Dealer<'_> {
                 baseline: runs.len() - ours.len(),
                 tested: index < baseline.len(),
                 worse: Pairs::all(is_worse),
+                failing: Pairs::all(|i, _| runs.get(i).is_some_and(|&run| self.has_failed(run))),
                 fates: ours.iter().map(|&run| self.fate(run, mean)).collect(),
                 outcomes,
                 runs,

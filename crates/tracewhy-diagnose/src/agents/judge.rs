@@ -29,6 +29,7 @@ const BY_ITSELF: f64 = 1.0 / 30.0;
 pub(super) struct Toll {
     pub runs: u64,
     pub harmed: u64,
+    pub failed: u64,
     /// The harmed among those at risk.
     pub risked: Share,
 }
@@ -37,13 +38,19 @@ impl Toll {
     fn add(&mut self, fate: &Fate) {
         self.runs += 1;
         self.harmed += u64::from(fate.harmed);
+        self.failed += u64::from(fate.failed);
         self.risked = self.risked + Share::new(fate.harmed.into(), fate.at_risk.into());
+    }
+
+    pub(super) fn failures(self) -> Share {
+        Share::new(self.failed, self.runs)
     }
 
     fn less(self, part: Self) -> Self {
         Self {
             runs: self.runs - part.runs,
             harmed: self.harmed - part.harmed,
+            failed: self.failed - part.failed,
             risked: Share::new(
                 self.risked.hits - part.risked.hits,
                 self.risked.total - part.risked.total,
@@ -72,6 +79,10 @@ pub(super) struct Tests {
     pub harm: Rise,
     /// Of the candidate runs at risk, those that show it are harmed more often.
     pub contrast: Rise,
+    /// Of all candidate runs, those that show it fail more often.
+    pub failure: Rise,
+    /// The pairs that show it, on either side, and those whose run failed. No relabelling changes it.
+    pub in_failures: Share,
     pub exposed: Toll,
     pub unexposed: Toll,
     /// The baseline runs that show it.
@@ -152,8 +163,11 @@ impl<'a> Judge<'a> {
     pub(super) fn test(&self, hits: &[Hit]) -> Tests {
         let (mut exposed, mut in_baseline) = (Toll::default(), 0);
         let (mut loss, mut prints) = (Loss::default(), [0_u64; 2]);
+        let mut in_failures = Share::default();
         for hit in hits {
             let block = &self.survey.blocks[hit.block as usize];
+            let failing = hit.pairs & block.failing;
+            in_failures = in_failures + Share::new(failing.count(), hit.pairs.count());
             loss = loss.plus(block.loss(hit.pairs), 1.0);
             for (print, pairs) in prints.iter_mut().zip([hit.pairs, hit.pairs & block.worse]) {
                 if pairs != Pairs::default() {
@@ -173,6 +187,8 @@ impl<'a> Judge<'a> {
             harmful_deviation: self.rise(hits, |pairs, block| pairs & block.worse),
             harm: self.rise(hits, |pairs, block| pairs.both_ways() & block.worse),
             contrast: self.contrast(unexposed.risked, exposed.risked),
+            failure: self.contrast(unexposed.failures(), exposed.failures()),
+            in_failures,
             exposed,
             unexposed,
             in_baseline,

@@ -10,14 +10,26 @@ use super::sign::{Key, Nature, Sign};
 use super::survey::{Hit, Survey, without};
 use crate::verify::Standing;
 
-/// The chance of any false finding in each family of tests: among all its signs, and among those
-/// that only the candidate shows. Rare signs have families of their own, so that an agent's many
-/// harmless choices do not drown them.
-const FAMILIES: [(&[Nature], [f64; 2]); 3] = [
-    (&[Nature::Fault], [0.01, 0.015]),
-    (&[Nature::Oddity], [0.015, 0.015]),
-    (&[Nature::Choice, Nature::Difference], [0.015, 0.01]),
+/// Which signs belong to a family of tests, and the chance of any false finding in it: among all
+/// its signs, and among those that only the candidate shows.
+type Family = (fn(&Mark) -> bool, [f64; 2]);
+
+/// Rare signs have families of their own, so that an agent's many harmless choices do not drown
+/// them. No family may depend on which side a run is on.
+const FAMILIES: [Family; 5] = [
+    (|it| it.nature() == Nature::Fault, [0.01, 0.015]),
+    (|it| it.nature() == Nature::Oddity, [0.015, 0.015]),
+    (
+        |it| matches!(it.nature(), Nature::Choice | Nature::Difference),
+        [0.015, 0.01],
+    ),
+    (|it| it.key.sign.is_other_answer(), [0.01, 0.02]),
+    (Mark::is_fatal, [0.01, 0.02]),
 ];
+/// A sign is fatal if this share of the runs that show it fail.
+const NEARLY_ALL: f64 = 0.85;
+/// A sure sign that is fatal is a cause if its harm has this p-value: two tasks lost, and none won.
+const TRACE_OF_HARM: f64 = 0.25;
 /// The same, for asking what sets the harmed runs apart once the score is known to have fallen.
 const AMONG_HARMED: f64 = 0.05;
 /// A sure deviation whose harm has this p-value is a cause, though its harm is not established.
@@ -67,8 +79,11 @@ pub(super) fn marks(survey: &Survey, judge: &Judge<'_>, verdict: Verdict) -> Vec
                 is_real: false,
             })
     });
-    for (natures, [alpha, alpha_of_new]) in FAMILIES {
-        let is_member = |mark: &Mark| natures.contains(&mark.key.sign.nature());
+    for (family, (is_member, [alpha, alpha_of_new])) in FAMILIES.into_iter().enumerate() {
+        let [alpha, alpha_of_new] = [
+            knob(&format!("A{family}"), alpha),
+            knob(&format!("N{family}"), alpha_of_new),
+        ];
         let members = marks.iter().filter(|mark| is_member(mark));
         let plain = |mark: &Mark| (mark.tests.prints[0], mark.tests.deviation.floor);
         let harmful = |mark: &Mark| (mark.tests.prints[1], mark.tests.harmful_deviation.floor);
@@ -83,8 +98,8 @@ pub(super) fn marks(survey: &Survey, judge: &Judge<'_>, verdict: Verdict) -> Vec
                 mark.tests.deviation,
                 if mark.must_be_new() { 0.0 } else { level },
             );
-            mark.deviates = rise.p <= level || (rise.is_extreme() && rise.floor <= level_of_new);
-            mark.is_real = mark.deviates || mark.tests.harmful_deviation.p <= level;
+            mark.deviates |= rise.p <= level || (rise.is_extreme() && rise.floor <= level_of_new);
+            mark.is_real |= mark.deviates || mark.tests.harmful_deviation.p <= level;
         }
     }
     marks.retain(|mark| !mark.must_be_new() || (mark.deviates && survey.is_unseen(mark.key)));
@@ -111,6 +126,10 @@ pub(super) fn marks(survey: &Survey, judge: &Judge<'_>, verdict: Verdict) -> Vec
             .then(a.key.cmp(&b.key))
     });
     marks
+}
+
+fn knob(name: &str, usual: f64) -> f64 {
+    std::env::var(format!("K_{name}")).map_or(usual, |it| it.parse().unwrap_or(usual))
 }
 
 fn level(floors: &[f64], alpha: f64) -> f64 {
@@ -241,6 +260,21 @@ impl Mark {
         }
     }
 
+    fn nature(&self) -> Nature {
+        self.key.sign.nature()
+    }
+
+    /// Whether it is a rare sort of sign, and nearly every run that shows it fails, on either side.
+    /// Most of an agent's choices are left out: a run that goes wrong makes many others.
+    fn is_fatal(&self) -> bool {
+        let is_rare = matches!(self.nature(), Nature::Fault | Nature::Oddity)
+            || matches!(
+                self.key.sign,
+                Sign::Stops | Sign::StopsShort | Sign::NewTool
+            );
+        is_rare && self.tests.in_failures.rate() >= knob("F", NEARLY_ALL)
+    }
+
     fn must_be_new(&self) -> bool {
         self.key.sign == Sign::ReturnsUnseen
     }
@@ -301,6 +335,10 @@ fn standing(mark: &Mark, has_state: bool, verdict: Verdict, rivals: f64) -> (Sta
         && mark.usually_harms()
         && (harm <= HINT_OF_HARM
             || mark.is_new() && tests.harm.excess > 0.0 && contrast <= HINT_OF_HARM);
+    // In a task that the baseline fails too, a run cannot do worse. That it never passes still counts.
+    let only_fails = mark.is_fatal()
+        && tests.harm.p <= knob("T", TRACE_OF_HARM)
+        && tests.failure.p * rivals <= knob("H", HINT_OF_HARM);
     let needs_no_contrast =
         deviates || matches!(sign, Sign::ResultDiffers | Sign::OnlyAnswerDiffers);
     let standing = match (harms, focus) {
@@ -322,7 +360,7 @@ fn standing(mark: &Mark, has_state: bool, verdict: Verdict, rivals: f64) -> (Sta
             Standing::IfItExplains
         }
         (true, _) if needs_no_contrast => Standing::IfNothingElse,
-        _ if is_sure && is_hinted => Standing::Alone,
+        _ if is_sure && (is_hinted || only_fails) => Standing::Alone,
         _ => Standing::Hint,
     };
     (standing, harms)

@@ -112,12 +112,14 @@ signs! {
     /// The same, whether or not the reference calls the tool. It counts only if no baseline run
     /// at all gets that wording.
     ReturnsUnseen = "returns_unseen", ResultChanged, Fault, [Tools];
-    /// The same call returns JSON without a field.
+    /// A call returns a record without a field that its counterpart's has.
     LacksField = "lacks_field", ResultChanged, Fault, [Tools, Details];
     /// The same call returns much less.
     Shrinks = "shrinks", ResultChanged, Fault, [Tools];
     /// The same call returns much more, or the same with an addition.
     Grows = "grows", ResultChanged, Fault, [Tools];
+    /// The same call returns a result that no longer has the value of an argument.
+    Strays = "strays", ResultChanged, Fault, [Tools];
     /// The same call returns something else.
     ResultDiffers = "result_differs", ResultChanged, Difference, [Tools];
     /// It ends without an answer.
@@ -140,6 +142,12 @@ impl Sign {
     /// Whether it holds both ways between two runs.
     pub(super) fn is_mutual(self) -> bool {
         matches!(self.nature(), Nature::Difference | Nature::Symptom)
+    }
+
+    /// Whether it is a tool's other answer to the same call, which the agent's choices seldom explain.
+    pub(super) fn is_other_answer(self) -> bool {
+        use Sign::{Grows, LacksField, ResultDiffers, Shrinks, Strays};
+        matches!(self, LacksField | Shrinks | Grows | Strays | ResultDiffers)
     }
 
     /// Whether it means the same between runs of different tasks.

@@ -86,6 +86,16 @@ pub(super) fn values(text: &str) -> impl Iterator<Item = &str> {
     trimmed.filter(|word| word.len() > 1 && (has_digit(word) || word.contains('@')))
 }
 
+/// The names in lines such as `name: value`, also in a list.
+pub(super) fn line_names(text: &str) -> impl Iterator<Item = &str> {
+    let is_name =
+        |name: &&str| !name.is_empty() && name.chars().all(|c| c.is_alphabetic() || c == '_');
+    let lines = text.lines().map(|line| line.trim_start_matches([' ', '-']));
+    lines
+        .filter_map(|line| Some(line.split_once(':')?.0))
+        .filter(is_name)
+}
+
 /// What a text looks like: its pattern if it is a date or a number, else what characters it has.
 pub(super) fn form(text: &str) -> String {
     let is_pattern = |c: char| c.is_ascii_digit() || " -/:.,TZ+".contains(c);

@@ -1,6 +1,7 @@
 //! A run, prepared for comparison with other runs of its task.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 
 use memchr::memmem;
 use serde_json::Value;
@@ -209,10 +210,14 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// The paths in its result, if that is JSON.
+    /// The paths in its result if that is JSON, and else the names that start its lines.
     pub(super) fn fields(&self) -> &[Label] {
         self.fields.get_or_init(|| {
-            let json = serde_json::from_str(self.result.unwrap_or_default()).unwrap_or_default();
+            let result = self.result.unwrap_or_default();
+            let Ok(json) = serde_json::from_str(result) else {
+                let names: BTreeSet<_> = text::line_names(result).take(MOST_VALUES).collect();
+                return names.into_iter().map(Label::new).collect();
+            };
             let paths = leaves(&json).into_iter().map(|(path, _)| path);
             paths
                 .filter(|path| !path.is_empty())

@@ -10,4 +10,5 @@ mod gate;
 mod process;
 mod quiet;
 mod sim;
+mod single;
 mod stories;

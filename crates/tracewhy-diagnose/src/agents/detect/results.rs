@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::{Found, Tools};
 use crate::agents::align::Pair;
 use crate::agents::sign::Sign;
-use crate::agents::trail::Call;
+use crate::agents::trail::{Call, Taken};
 use tracewhy_model::run::{Reply, Step};
 
 /// A result that is this many times shorter or longer is not the same record with other values.
@@ -42,8 +42,11 @@ pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'
     }
     for (ours, theirs) in pair.matched() {
         // Another agent's turn has no arguments, and counts as the same call.
-        if ours.given == theirs.given && ours.got != theirs.got && !ours.failed && !theirs.failed {
-            same_call(pair, ours, theirs, found);
+        if ours.got != theirs.got && !ours.failed && !theirs.failed {
+            if ours.given == theirs.given {
+                same_call(pair, ours, theirs, found);
+            }
+            lost_fields(pair, ours, theirs, found);
         }
     }
 }
@@ -63,6 +66,22 @@ fn same_call<'a>(pair: &Pair<'a>, ours: &'a Call<'a>, theirs: &'a Call<'a>, foun
     } else if exceeds(new, old) {
         found.at(pair, Sign::Grows, ours, None);
     }
+    let is_lost = |it: &Taken| old.contains(&it.value) && !new.contains(&it.value);
+    for argument in ours
+        .arguments
+        .iter()
+        .filter(|it| it.parts.iter().any(is_lost))
+    {
+        found.at(pair, Sign::Strays, ours, Some(&argument.name));
+    }
+}
+
+fn lost_fields<'a>(
+    pair: &Pair<'a>,
+    ours: &'a Call<'a>,
+    theirs: &'a Call<'a>,
+    found: &mut Found<'a>,
+) {
     let (has, had) = (ours.fields(), theirs.fields());
     let lost: Vec<_> = had.iter().filter(|field| !has.contains(field)).collect();
     if lost.len() < had.len() {

@@ -13,7 +13,7 @@ use crate::agents::diagnosis::Diagnosis;
 use crate::agents::sign::Sign;
 use crate::agents::text::capitalised;
 use crate::agents::witness::{Flow, Witness};
-use crate::scores::literal;
+use crate::scores::{Scale, literal};
 
 fn row<const N: usize>(counts: [(&'static str, u64); N]) -> Vec<Row> {
     vec![
@@ -123,6 +123,41 @@ impl Subject<'_> {
             ("others_harmed", without.harmed),
         ];
         Evidence::new(claim, sql, row(counts))
+    }
+
+    /// How many runs fail with it and without, where few of its runs could do worse than the baseline.
+    pub(super) fn failures(&self) -> Option<Evidence> {
+        let node = &self.diagnosis.nodes[self.node];
+        let (with, without) = (node.mark.tests.exposed, node.mark.tests.unexposed);
+        if node.harms || with.failed <= with.harmed || without.runs == 0 {
+            return None;
+        }
+        let claim = format!(
+            "Failed, whatever the baseline did: {} of the {} with it, and {} of the {} others",
+            with.failed,
+            counted(with.runs, "run"),
+            without.failed,
+            without.runs
+        );
+        let compared = match self.diagnosis.runs.are_paired() {
+            true => " AND task IN (SELECT task FROM runs WHERE side = 'baseline')",
+            false => "",
+        };
+        let sql = format!(
+            "SELECT count(*) FILTER (shows) AS exposed, count(*) FILTER (shows AND fails) AS failed,\n  \
+             count(*) FILTER (NOT shows) AS others, count(*) FILTER (NOT shows AND fails) AS others_failed\n\
+             FROM (\n  SELECT run IN (SELECT run FROM {}) AS shows,\n    {} AS fails\n  \
+             FROM runs WHERE side = 'candidate'{compared})",
+            self.rows(),
+            Scale::of(self.diagnosis.runs).failure_in_sql()
+        );
+        let counts = [
+            ("exposed", with.runs),
+            ("failed", with.failed),
+            ("others", without.runs),
+            ("others_failed", without.failed),
+        ];
+        Some(Evidence::new(claim, sql, row(counts)))
     }
 
     /// A plain count of calls, which can be checked without any alignment.

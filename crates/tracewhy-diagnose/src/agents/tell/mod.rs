@@ -94,6 +94,7 @@ impl<'a> Teller<'a> {
             exposure.is_judged = self.diagnosis.has_outcomes();
             exposure.example = example::example(self.diagnosis, cause, story, &path)?;
             let mut evidence = subject.toll();
+            evidence.extend(subject.failures());
             evidence.extend(subject.calls()?);
             let later = path[1..].iter().map(|&node| self.place(node).to_owned());
             causes.push(RootCause {

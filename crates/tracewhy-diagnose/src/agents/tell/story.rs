@@ -160,6 +160,9 @@ impl<'a> Story<'a> {
             Sign::LacksField => format!("{tool} returns no {detail}{among}"),
             Sign::Shrinks => format!("{tool} returns less for the same call"),
             Sign::Grows => format!("{tool} returns more for the same call"),
+            Sign::Strays => {
+                format!("{tool} returns a result without the {detail} that it is given")
+            }
             Sign::ResultDiffers => format!("{tool} returns something else for the same call"),
             Sign::NoAnswer => "the run ends without an answer".to_owned(),
             Sign::Answers => format!("the answer is {}", quote(detail)),
