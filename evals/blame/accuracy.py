@@ -9,6 +9,7 @@ from pathlib import Path
 from evals.blame import fit, sets
 from evals.blame.fit import SEEDS
 from evals.blame.sets import Labelled
+from evals.blame.unseen import UNSEEN
 from evals.figure import Figure
 from evals.tool import Json, tracewhy
 
@@ -19,6 +20,7 @@ LEAST_INJECTED = {
     "tau2 telecom": 0.66,
     "WorkBench": 0.68,
 }
+LEAST_AMONG = {"tau-bench": 0.0, "AgentDojo": 0.0, "tau2 telecom": 0.0, "WorkBench": 0.0}
 TROUBLE = re.compile(r"error|exception|traceback|failed", re.IGNORECASE)
 
 
@@ -116,12 +118,18 @@ def measure(data: Path) -> Iterator[Figure]:
     for name, _, passing in sets.passing(data):
         runs = sets.injected(passing)
         yield from _as_shipped(f"{name}, injected", runs, LEAST_INJECTED[name])
-        sound = sets.unmarked(passing)
-        false_alarms = sum(run.blamed["stands_out"] for run in sound)
-        yield Figure("  with no fault, a step stands out", false_alarms, len(sound), at_most=0.2)
+        among = sets.injected(passing, "among")
+        yield from _as_shipped(f"{name}, among passing runs", among, LEAST_AMONG[name])
+        for setting, words in (("", "alone"), ("among", "among passing runs")):
+            sound = sets.unmarked(passing, setting)
+            alarms = sum(run.blamed["stands_out"] for run in sound)
+            yield Figure(f"  {words}, no fault: one stands out", alarms, len(sound), at_most=0.1)
+            unseen = sets.injected(passing, setting, kinds=UNSEEN)
+            yield share(f"  {words}, kinds kept out of design", _right(unseen), len(unseen))
         for kind in sorted({run.kind for run in runs}):
-            of_kind = [run for run in runs if run.kind == kind]
-            yield Figure(f"  {kind}", _right(of_kind), len(of_kind))
+            for words, all_kinds in (("", runs), (", among passing runs", among)):
+                of_kind = [run for run in all_kinds if run.kind == kind]
+                yield Figure(f"  {kind}{words}", _right(of_kind), len(of_kind))
         for baseline, words in (("same", "the run itself"), ("other", "other passing runs")):
             if baseline == "same" or len({it.task for it in passing}) < len(passing):
                 runs = sets.injected(passing, baseline)

@@ -121,9 +121,10 @@ def real(data: Path) -> dict[str, list[Labelled]]:
 
 def made(data: Path) -> list[Labelled]:
     fitted = [runs for _, is_fitted, runs in sets.passing(data) if is_fitted]
-    baselines = ("", "same", "other")
-    faulty = [it for runs in fitted for each in baselines for it in sets.injected(runs, each)]
-    return faulty + UNMARKED_COPIES * [it for runs in fitted for it in sets.unmarked(runs)]
+    settings = ("", "among", "same", "other")
+    faulty = [it for runs in fitted for each in settings for it in sets.injected(runs, each)]
+    sound = [it for runs in fitted for each in ("", "among") for it in sets.unmarked(runs, each)]
+    return faulty + UNMARKED_COPIES * sound
 
 
 def main() -> None:

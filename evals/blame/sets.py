@@ -13,6 +13,7 @@ from evals.blame.inject import FAULTS, Faults, inject
 from evals.tool import Json, tracewhy
 
 MOST_INJECTED = 500
+FOLDS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,40 +52,62 @@ def passing(data: Path) -> Iterator[tuple[str, bool, list[Transcript]]]:
     yield "WorkBench", False, transcript.plain(*sorted(data.glob("workbench/*/gpt-4_all.jsonl")))
 
 
-def unmarked(runs: list[Transcript]) -> list[Labelled]:
-    """Passing runs taken for failed, as if by an unseen fault at a random call or result."""
-    dice, passed = random.Random(1), [run for run in runs if run.score and len(run.tools) > 1]
+def _blame(
+    failed: list[tuple[str, Transcript]], others: list[Transcript], *arguments: str | Path
+) -> list[Json]:
+    """Blames runs given with their tasks. Each is in one file with some of the `others`: those of
+    four fifths of the tasks, and never of its own."""
+    tasks = sorted({task for task, _ in failed})
+    folds = [set(tasks[start::FOLDS]) for start in range(FOLDS)] if others else [set(tasks)]
+    blamed = {}
     with tempfile.TemporaryDirectory() as folder:
-        path = transcript.write(Path(folder, "passed.jsonl"), passed)
-        blamed = tracewhy("blame", path, "--all", "--graph")["runs"]
+        for fold in folds:
+            ours = [
+                replace(run, task=str(index), score=0)
+                for index, (task, run) in enumerate(failed)
+                if task in fold
+            ]
+            rest = [replace(it, task=f"other {it.task}") for it in others if it.task not in fold]
+            path = transcript.write(Path(folder, "runs.jsonl"), ours + rest)
+            found = tracewhy("blame", path, "--graph", *arguments)["runs"]
+            blamed |= {run["id"]: run for run in found}
+    return [blamed[str(index)] for index in range(len(failed))]
+
+
+def unmarked(runs: list[Transcript], setting: str = "") -> list[Labelled]:
+    """Passing runs taken for failed, as if by an unseen fault at a random call or result."""
+    dice, passed = random.Random(1), [run for run in runs if run.score]
+    chosen = [(run.task, run) for run in passed if len(run.tools) > 1]
+    blamed = _blame(chosen, passed if setting == "among" else [])
     calls = [[n for n in it["graph"]["nodes"] if n["tool"]] for it in blamed]
     return [
-        Labelled(dice.choice(nodes)["step"], "agent", "no mark", run["id"], run)
-        for run, nodes in zip(blamed, calls, strict=True)
+        Labelled(dice.choice(nodes)["step"], "agent", "no mark", task, run)
+        for (task, _), run, nodes in zip(chosen, blamed, calls, strict=True)
     ]
 
 
 def injected(
-    runs: list[Transcript], baseline: str = "", *flags: str, kinds: Faults = FAULTS
+    runs: list[Transcript], setting: str = "", *flags: str, kinds: Faults = FAULTS
 ) -> list[Labelled]:
-    """`baseline` is `same` for the run before the fault, or `other` for the task's other passes."""
+    """`setting` is `among` for passing runs of other tasks in the same input. For a baseline, it is
+    `same` for the run before the fault, or `other` for the task's other passes."""
     passed = [run for run in runs if run.score]
     faults = [(run, inject(run, kinds, kind, 1)) for run in passed for kind in kinds.all]
     made = [(run, fault) for run, fault in faults if fault]
     chosen = random.Random(1).sample(made, min(len(made), MOST_INJECTED))
     with tempfile.TemporaryDirectory() as folder:
-        failed = (replace(fault.run, task=str(i)) for i, (_, fault) in enumerate(chosen))
-        arguments: list[str | Path] = [transcript.write(Path(folder, "failed.jsonl"), failed)]
-        if baseline:
+        arguments: list[str | Path] = [*flags]
+        if setting in ("same", "other"):
             references = (
                 replace(other, task=str(index))
                 for index, (run, _) in enumerate(chosen)
                 for other in passed
-                if other.task == run.task and (other is run) == (baseline == "same")
+                if other.task == run.task and (other is run) == (setting == "same")
             )
             arguments += ["--baseline", transcript.write(Path(folder, "passed.jsonl"), references)]
-        blamed = {it["id"]: it for it in tracewhy("blame", *arguments, "--graph", *flags)["runs"]}
+        failed = [(run.task, fault.run) for run, fault in chosen]
+        blamed = _blame(failed, passed if setting == "among" else [], *arguments)
     return [
-        Labelled(fault.step, "agent", fault.kind, run.task, blamed[str(index)])
-        for index, (run, fault) in enumerate(chosen)
+        Labelled(fault.step, "agent", fault.kind, run.task, found)
+        for (run, fault), found in zip(chosen, blamed, strict=True)
     ]

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use tracewhy_model::blame::BlamedRun;
 use tracewhy_model::graph::{Edge, ErrorGraph, Node};
@@ -12,6 +13,7 @@ use tracewhy_summary::{Entry, Runs, Task};
 
 use super::detect::detect;
 use super::flow::{Flow, Tie};
+use super::habits::Habits;
 use super::moves::{CHARACTERS_A_TOKEN, Move, Role, moves};
 use super::signal::{Aspect, Mark, Signal};
 use crate::scores::Scale;
@@ -34,6 +36,8 @@ pub struct Case {
     pub(super) facts: Vec<Facts>,
     /// Whether the errors were given, and not drawn from signals.
     pub(super) is_rated: bool,
+    /// The share of the blame that is dealt out to its steps.
+    pub(super) accounted: f64,
 }
 
 #[derive(Debug)]
@@ -63,13 +67,14 @@ impl Case {
             facts: (0..graph.nodes.len()).map(facts).collect(),
             graph,
             is_rated: true,
+            accounted: 1.0,
         }
     }
 
-    fn of_run(run: &Run, passing: &[Run], blank: BlamedRun) -> Self {
+    fn of_run(run: &Run, passing: &[Run], habits: &Habits, blank: BlamedRun) -> Self {
         let moves = moves(run);
         let flow = Flow::new(run, &moves);
-        let marks = detect(run, &moves, &flow, passing).0;
+        let marks = detect(run, &moves, &flow, passing, habits).0;
         let (mut graph, mut facts) = (ErrorGraph::default(), Vec::new());
         for (index, (each, marks)) in moves.iter().zip(marks).enumerate() {
             let errors = marks
@@ -123,6 +128,7 @@ impl Case {
             graph,
             facts,
             is_rated: false,
+            accounted: 1.0,
         }
     }
 
@@ -140,6 +146,8 @@ pub struct Cases<'a> {
     scale: Scale,
     /// Whether runs that passed are blamed too.
     all: bool,
+    /// What the runs that passed show of the tools.
+    habits: OnceLock<io::Result<Habits>>,
 }
 
 impl<'a> Cases<'a> {
@@ -154,6 +162,7 @@ impl<'a> Cases<'a> {
             listed: listed.filter(is_wanted).collect(),
             scale: Scale::of(runs),
             all,
+            habits: OnceLock::new(),
         }
     }
 
@@ -173,6 +182,12 @@ impl<'a> Cases<'a> {
         !self.all && self.scale.has_passed(&self.runs.entries()[run].head) == Some(true)
     }
 
+    fn habits(&self) -> io::Result<&Habits> {
+        let learn = || Habits::of_passing(self.runs, self.scale);
+        let habits = self.habits.get_or_init(learn).as_ref();
+        habits.map_err(|error| io::Error::new(error.kind(), error.to_string()))
+    }
+
     /// Loads and examines one run.
     pub fn open(&self, task: &Task, index: usize) -> io::Result<Case> {
         let entry = &self.runs.entries()[index];
@@ -187,12 +202,21 @@ impl<'a> Cases<'a> {
             );
             return Ok(Case {
                 excuse: Some(excuse),
-                ..Case::of_run(&Run::default(), &[], blank)
+                ..Case::of_run(&Run::default(), &[], &Habits::default(), blank)
             });
         }
         let passing: io::Result<Vec<_>> =
             self.passing(task).map(|run| self.runs.load(run)).collect();
-        Ok(Case::of_run(&self.runs.load(index)?, &passing?, blank))
+        let (passing, none) = (passing?, Habits::default());
+        // Its own task's runs say more than any habit, and a run that passed would bear itself out.
+        let is_alone = passing.is_empty() && self.scale.has_passed(head) != Some(true);
+        let habits = if is_alone { self.habits()? } else { &none };
+        Ok(Case::of_run(
+            &self.runs.load(index)?,
+            &passing,
+            habits,
+            blank,
+        ))
     }
 
     /// What the reader should know.

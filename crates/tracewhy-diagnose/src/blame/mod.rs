@@ -4,6 +4,7 @@ mod case;
 mod detect;
 mod flow;
 mod groups;
+mod habits;
 mod horizon;
 mod moves;
 mod prompt;

@@ -43,6 +43,14 @@ impl<'a> Move<'a> {
             .or(program)
     }
 
+    /// The call that it is the result of.
+    pub(super) fn answered(&self) -> Option<&'a ToolCall> {
+        self.calls
+            .first()
+            .copied()
+            .filter(|_| self.role == Role::Result)
+    }
+
     /// Whether it is an agent's message without calls.
     pub(super) fn is_speech(&self) -> bool {
         self.role == Role::Act && self.calls.is_empty()

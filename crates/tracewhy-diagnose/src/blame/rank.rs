@@ -24,6 +24,7 @@ const SLIGHT: &[Signal] = &[
     Signal::Unsupported,
     Signal::UnsupportedId,
     Signal::Altered,
+    Signal::InVain,
     Signal::Repeat,
     Signal::Fails,
     Signal::CallFails,
@@ -81,8 +82,9 @@ impl Case {
             (settings.method == Method::WmSar).then(|| wm_sar(&self.graph, settings.budget));
         let shares = self.shares(&run);
         let scores: Vec<_> = shares.iter().map(|share| share.score).collect();
-        run.graph = settings.with_graph.then(|| self.step_graph(&scores));
-        let ranked = self.ranked(&scores);
+        let shown: Vec<_> = scores.iter().map(|score| score * self.accounted).collect();
+        run.graph = settings.with_graph.then(|| self.step_graph(&shown));
+        let ranked = self.ranked(&shown);
         let Some(&(root, _)) = ranked.first() else {
             let errs = self.graph.nodes.iter().any(|node| node.error > 0.0);
             run.summary = match errs {

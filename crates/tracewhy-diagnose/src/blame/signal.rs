@@ -53,6 +53,8 @@ signals! {
     WorkedOut = "worked_out", Context, 0.5;
     /// Such a value is then refused, finds nothing, or is not the one that comes back.
     Rejected = "rejected_argument", Error, 3.0;
+    /// Such a value is no id, and the call finds nothing.
+    InVain = "fruitless_argument", Error, 0.5;
     /// Such a value comes back in a sound result.
     Confirmed = "confirmed", Context, -0.5;
     /// Its arguments are not JSON.
@@ -78,6 +80,14 @@ signals! {
     Malformed = "malformed_result", Error, 3.0;
     /// It is about another thing than was asked for.
     Mismatch = "mismatched_result", Error, 2.0;
+    /// It is just what another call gets, and fits that call better.
+    Copied = "copied_result", Error, 3.0;
+    /// It lacks the words that its tool's other results have.
+    OddForm = "unusual_form", Error, 3.0;
+    /// Its text stops in a word or a quotation, or short of its tool's usual ending.
+    Cut = "cut_short", Error, 3.0;
+    /// It has none of the values that its call was given.
+    NoEcho = "no_echo", Context, 0.5;
     /// After it, the agent passes an id that it did not give.
     Gap = "missing_value", Error, 1.4;
     /// It is the source of an id that a later call is refused for.
@@ -132,6 +142,13 @@ signals! {
     Corrected = "corrected", Error, 0.3;
     /// It does what a coordinating agent asked.
     Delegated = "delegated", Context, 0.5;
+
+    /// Passing runs in the same input make this call.
+    UsualCall = "usual_call", Context, -1.0;
+    /// They get this result for it.
+    UsualResult = "usual_result", Context, -2.0;
+    /// They all get another, from a tool whose answers are steady.
+    UnusualResult = "unusual_result", Error, 4.0;
 
     /// A passing run has the very same step.
     InPassingRun = "in_passing_run", Context, -2.9;

@@ -67,6 +67,17 @@ fn an_llm_can_supply_the_errors() {
 }
 
 #[test]
+fn a_step_that_alone_is_rated_gets_no_more_blame_than_its_rating() {
+    for (error, score) in [(0.3, 0.3), (0.8, 0.8), (1.0, 0.9)] {
+        let (flags, _requests) = server(vec![json!({"errors": [{"step": 4, "error": error}]})]);
+        let done = folder().run(&format!("blame run.json --json --rate {flags}"));
+        let run = &serde_json::from_str::<Value>(&done.out).unwrap()["runs"][0];
+        assert!((run["candidates"][0]["score"].as_f64().unwrap() - score).abs() < 1e-9);
+        assert_eq!(run["stands_out"], score > 0.5);
+    }
+}
+
+#[test]
 fn the_prompt_needs_no_llm_and_a_repair_needs_one() {
     let done = folder().run("blame run.json --repair --print-prompt");
     assert!(

@@ -4,6 +4,7 @@
 mod chats;
 mod command;
 mod graphs;
+mod habits;
 mod llm;
 mod log;
 #[path = "../common/process.rs"]

@@ -17,7 +17,7 @@ const READING: &[&str] = &[
     "get", "list", "search", "find", "read", "check", "look", "fetch", "query", "view", "show",
     "describe", "calc", "think", "count",
 ];
-const UNKNOWN: &[&str] = &["found", "exist", "unknown", "invalid", "no such"];
+pub(super) const UNKNOWN: &[&str] = &["found", "exist", "unknown", "invalid", "no such"];
 /// How an error says that there is no such tool.
 const NO_TOOL: &[&str] = &[
     "unknown tool",
@@ -218,6 +218,11 @@ fn answer(moves: &[Move<'_>], flow: &Flow<'_>, [act, index]: [usize; 2], marks: 
                 );
                 marks.add(index, Signal::Provoked, "");
             }
+            None if finds_nothing => marks.add(
+                act,
+                Signal::InVain,
+                format!("{tool} gives nothing for {value} at step {step}"),
+            ),
             None if !is_hollow => {
                 marks.graded(act, Signal::Confirmed, f64::from(u8::from(is_echoed)), "");
                 let source = passed

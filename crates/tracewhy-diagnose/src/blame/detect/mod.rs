@@ -1,14 +1,18 @@
 //! Finds the signals of every move. None reads a score or a label.
 
 mod calls;
+mod copies;
+mod cuts;
 mod messages;
 mod passing;
 mod results;
 mod spread;
+mod unusual;
 
 use tracewhy_model::run::Run;
 
 use super::flow::Flow;
+use super::habits::Habits;
 use super::moves::{Move, Role};
 use super::signal::{Marks, Signal};
 use crate::agents::text::excerpt;
@@ -16,8 +20,14 @@ use crate::agents::text::excerpt;
 /// How much of a text is quoted in a reason.
 const QUOTED: usize = 60;
 
-/// `passing` are passing runs of the same task.
-pub(super) fn detect(run: &Run, moves: &[Move<'_>], flow: &Flow<'_>, passing: &[Run]) -> Marks {
+/// `passing` are passing runs of the same task, and `habits` are those of other passing runs.
+pub(super) fn detect(
+    run: &Run,
+    moves: &[Move<'_>],
+    flow: &Flow<'_>,
+    passing: &[Run],
+    habits: &Habits,
+) -> Marks {
     let mut marks = Marks(vec![Vec::new(); moves.len()]);
     let has_calls = moves.iter().any(|each| !each.calls.is_empty());
     for (index, each) in moves.iter().enumerate() {
@@ -28,12 +38,27 @@ pub(super) fn detect(run: &Run, moves: &[Move<'_>], flow: &Flow<'_>, passing: &[
             Role::Act | Role::Told => {}
         }
     }
-    results::detect(moves, &mut marks);
+    results::detect(moves, flow, &mut marks);
+    unusual::detect(moves, habits, &mut marks);
+    copies::detect(moves, &mut marks);
+    cuts::detect(moves, &mut marks);
     calls::detect(run, moves, flow, &mut marks);
     messages::detect(moves, flow, &mut marks);
     passing::detect(moves, passing, &mut marks);
     spread::detect(moves, flow, &mut marks);
     marks
+}
+
+pub(super) use results::is_empty;
+
+/// The results of tools that show nothing wrong so far, and that no passing run bears out.
+fn unmarked<'m, 'a>(moves: &'m [Move<'a>], marks: &Marks) -> Vec<(usize, &'m Move<'a>)> {
+    let is_open = |&(index, each): &(usize, &Move<'_>)| {
+        each.answered().is_some()
+            && !marks.any(index, results::HOLLOW)
+            && !marks.has(index, Signal::UsualResult)
+    };
+    moves.iter().enumerate().filter(is_open).collect()
 }
 
 fn quote(text: &str) -> String {

@@ -1,14 +1,15 @@
 //! Results that are errors, hold nothing, or break off.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use serde_json::Value;
 
-use super::calls::changes_state;
+use super::calls::{UNKNOWN, changes_state};
 use super::{mentions, quote};
 use crate::agents::trail::leaves;
+use crate::blame::flow::{Flow, Passed};
 use crate::blame::moves::{Move, Role};
 use crate::blame::signal::{Marks, Signal};
-use crate::blame::terms::{is_id, key, pieces, terms};
+use crate::blame::terms::{key, pieces};
 
 /// A longer result has content, whatever it says.
 const SHORT_BYTES: usize = 120;
@@ -56,7 +57,7 @@ const ENVELOPE: &[&str] = &[
 /// What a result without use shows.
 pub(super) const HOLLOW: &[Signal] = &[Signal::Fails, Signal::Empty, Signal::Malformed];
 
-pub(super) fn detect(moves: &[Move<'_>], marks: &mut Marks) {
+pub(super) fn detect(moves: &[Move<'_>], flow: &Flow<'_>, marks: &mut Marks) {
     let results = || {
         moves
             .iter()
@@ -64,7 +65,6 @@ pub(super) fn detect(moves: &[Move<'_>], marks: &mut Marks) {
             .filter(|(_, each)| each.role == Role::Result)
     };
     let last_failure = moves.iter().rposition(|each| each.failed);
-    let mut first_given = HashMap::default();
     for (index, each) in results() {
         let (tool, text) = (each.tool().unwrap_or_default(), each.text.trim());
         let is_recorded = each.calls.iter().all(|call| call.reply.text().is_some());
@@ -74,7 +74,6 @@ pub(super) fn detect(moves: &[Move<'_>], marks: &mut Marks) {
             && is_void(text)
             && text != "[]"
             && last_failure < Some(index);
-        let first: &Move<'_> = first_given.entry(text).or_insert(each);
         if each.failed {
             marks.add(
                 index,
@@ -93,28 +92,38 @@ pub(super) fn detect(moves: &[Move<'_>], marks: &mut Marks) {
                 Signal::Malformed,
                 format!("the result of {tool} breaks off"),
             );
-        } else if is_stale(each, first) {
-            let other = first.tool().unwrap_or_default();
-            let reason = format!(
-                "{tool} returns just what {other} did at step {}, and nothing that it was asked for",
-                first.position
-            );
-            marks.add(index, Signal::Mismatch, reason);
         }
     }
-    // For each tool, whether its next result is sound.
-    let mut works_next = HashMap::default();
+    // The tools that work later, and the ids that they then work for.
+    let mut works = HashSet::default();
     for (index, each) in results().rev() {
-        let is_hollow = marks.any(index, HOLLOW);
-        let works_later = works_next.entry(each.tool()).or_insert(false);
-        if is_hollow && *works_later {
+        let own = each.asker.iter().flat_map(|&act| &flow.passed[act]);
+        let ids = own.filter(|it| {
+            it.is_id
+                && each
+                    .answered()
+                    .is_some_and(|call| std::ptr::eq(call, it.call))
+        });
+        let entry = |passed: &Passed<'_>| (each.tool(), Some(key(&passed.value)));
+        if !marks.any(index, HOLLOW) {
+            works.extend(ids.map(entry).chain([(each.tool(), None)]));
+            continue;
+        }
+        // To look up another thing is no recovery, unless this one was not there to be found.
+        let is_absent =
+            !each.failed && is_void(each.text) || mentions(each.text, UNKNOWN).is_some();
+        let mut wanted = ids
+            .filter(|it| it.origin.is_some() && !is_absent)
+            .peekable();
+        if works.contains(&(each.tool(), None))
+            && (wanted.peek().is_none() || wanted.any(|it| works.contains(&entry(it))))
+        {
             marks.add(index, Signal::Recovered, "");
         }
-        *works_later |= !is_hollow;
     }
 }
 
-fn is_empty(text: &str) -> bool {
+pub(in crate::blame) fn is_empty(text: &str) -> bool {
     if text.len() > SHORT_BYTES {
         return is_error_page(text);
     }
@@ -173,31 +182,20 @@ fn refuses(json: &Value) -> bool {
     }
 }
 
-/// Whether a result with ids in it is another tool's, and has none of its own call's values.
-fn is_stale(result: &Move<'_>, first: &Move<'_>) -> bool {
-    if result.tool() == first.tool() || !terms(result.text).any(is_id) {
-        return false;
-    }
-    let held: HashSet<_> = terms(result.text).map(key).collect();
-    let arguments = result.calls.iter().filter_map(|call| call.arguments.text());
-    let given: Vec<Value> = arguments.flat_map(serde_json::from_str).collect();
-    let values = given.iter().flat_map(leaves).flat_map(|(_, values)| values);
-    let mut asked = values
-        .filter_map(|it| it.as_str())
-        .flat_map(terms)
-        .peekable();
-    asked.peek().is_some() && !asked.any(|term| held.contains(&key(term)))
-}
-
 /// A tool that takes a note, or a thought, has nothing to say back.
 fn is_note(result: &Move<'_>) -> bool {
-    let is_prose = |text: &str| text.split_whitespace().count() > 8;
-    result.text.is_empty()
-        && result
-            .calls
+    let is_prose = |value: &&Value| {
+        value
+            .as_str()
+            .is_some_and(|it| it.split_whitespace().count() > 8)
+    };
+    let has_prose = |json: Value| {
+        leaves(&json)
             .iter()
-            .filter_map(|call| call.arguments.text())
-            .any(is_prose)
+            .any(|(_, values)| values.iter().any(is_prose))
+    };
+    let arguments = result.calls.iter().filter_map(|call| call.arguments.text());
+    result.text.is_empty() && arguments.flat_map(serde_json::from_str).any(has_prose)
 }
 
 /// Whether a list or an object is opened and never closed.

@@ -18,19 +18,25 @@ const WRONG: &[Signal] = &[
     Signal::Gap,
     Signal::Malformed,
     Signal::OtherResult,
+    Signal::Copied,
+    Signal::OddForm,
+    Signal::Cut,
+    Signal::UnusualResult,
 ];
 
 /// The weights were fitted on runs of up to about this many steps.
 const USUAL_LENGTH: f64 = 120.0;
+const USUAL: &[Signal] = &[Signal::UsualCall, Signal::UsualResult];
 const UNSUPPORTED: &[Signal] = &[Signal::Unsupported, Signal::UnsupportedId];
 
 pub(super) fn detect(moves: &[Move<'_>], flow: &Flow<'_>, marks: &mut Marks) {
+    let is_usual = |index| marks.any(index, USUAL);
     let is_troubled = |index| {
         let is_open =
             marks.any(index, HOLLOW) && !marks.any(index, &[Signal::Recovered, Signal::Provoked]);
         let is_made_up = marks.any(index, &[Signal::UnsupportedId, Signal::Altered])
             && !marks.has(index, Signal::Confirmed);
-        is_open || is_made_up || marks.any(index, WRONG)
+        (is_open || is_made_up) && !is_usual(index) || marks.any(index, WRONG)
     };
     let troubled: Vec<_> = (0..moves.len()).map(is_troubled).collect();
     let is_loud = |index| marks.has(index, Signal::Fails) && !marks.has(index, Signal::Recovered);
@@ -88,7 +94,9 @@ pub(super) fn detect(moves: &[Move<'_>], flow: &Flow<'_>, marks: &mut Marks) {
         (first + 1..moves.len()).for_each(|later| marks.add(later, Signal::Aftermath, ""));
     }
     let is_suspect = |index: usize| {
-        troubled[index] || marks.any(index, HOLLOW) && !marks.has(index, Signal::Provoked)
+        troubled[index]
+            || marks.any(index, HOLLOW)
+                && !marks.any(index, &[Signal::Provoked, Signal::UsualResult])
     };
     let lead = loud
         .first()

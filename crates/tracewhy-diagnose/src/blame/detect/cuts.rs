@@ -1,0 +1,59 @@
+//! Text that stops short, though no list or object is left open.
+
+use std::collections::BTreeMap;
+
+use super::{quote, unmarked};
+use crate::blame::moves::Move;
+use crate::blame::signal::{Marks, Signal};
+use crate::blame::terms::terms;
+
+/// A word that lacks fewer letters than this may be another form of the longer one.
+const FEWEST_LOST: usize = 2;
+
+pub(super) fn detect(moves: &[Move<'_>], marks: &mut Marks) {
+    let mut last_words = Vec::new();
+    for (index, each) in unmarked(moves, marks) {
+        let (tool, text) = (each.tool().unwrap_or_default(), each.text);
+        if is_left_open(text) {
+            let reason = format!("the result of {tool} stops within quotes or brackets");
+            marks.add(index, Signal::Cut, reason);
+        } else if text.ends_with(char::is_alphabetic) {
+            last_words.extend(terms(text).skip(1).last().map(|word| (index, tool, word)));
+        }
+    }
+    if last_words.is_empty() {
+        return;
+    }
+    let mut counts = BTreeMap::<&str, u32>::new();
+    for each in moves {
+        let arguments = each.calls.iter().filter_map(|call| call.arguments.text());
+        for term in arguments.chain([each.text]).flat_map(terms) {
+            *counts.entry(term).or_default() += 1;
+        }
+    }
+    for (index, tool, word) in last_words {
+        let mut from_it = counts.range(word..);
+        let is_only_here = from_it.next().is_some_and(|(_, &count)| count == 1);
+        let completes = |whole: &&str| {
+            let rest = whole.strip_prefix(word).unwrap_or_default();
+            rest.len() >= FEWEST_LOST && rest.starts_with(char::is_alphabetic)
+        };
+        let whole = from_it.next().map(|(whole, _)| *whole).filter(completes);
+        if let Some(whole) = whole.filter(|_| is_only_here) {
+            let reason = format!(
+                "the result of {tool} stops at {}, where the run elsewhere has {}",
+                quote(word),
+                quote(whole)
+            );
+            marks.add(index, Signal::Cut, reason);
+        }
+    }
+}
+
+/// Whether it ends within a word, after a quotation or a bracket that it does not close.
+fn is_left_open(text: &str) -> bool {
+    let bare = text.replace("\\\\", "").replace("\\\"", "");
+    let count = |wanted: char| bare.matches(wanted).count();
+    text.ends_with(|it: char| it.is_alphanumeric() || it == ' ')
+        && (count('"') % 2 == 1 || count('(') > count(')') || count('[') > count(']'))
+}
