@@ -18,5 +18,5 @@ pub use discover::{DiscoverOptions, discover};
 pub use effect::{EffectOptions, effect};
 pub use notes::Error;
 pub use paths::{PathsOptions, paths};
-pub use shap::{ShapOptions, shap};
+pub use shap::{ShapOptions, check_trees, shap};
 pub use uplift::{UpliftOptions, uplift};

@@ -2,6 +2,7 @@
 
 use std::{fmt, io};
 
+use crate::inflate::{FREE, RATIO};
 use crate::runs::Problem;
 use crate::table::field_names;
 
@@ -75,12 +76,26 @@ pub(crate) enum Cause {
     UnusedMapping(String),
     #[error("{what} is larger than the limit of {} MiB", limit >> 20)]
     TooLarge { what: &'static str, limit: usize },
+    #[error("the file is larger than the limit of {} MiB", .0 >> 20)]
+    LargeFile(usize),
+    #[error("{0} has more values than the limit of {limit}", limit = crate::format::MAX_VALUES)]
+    TooManyValues(&'static str),
+    #[error("once decompressed it is past the limit of {} MiB and {RATIO} times its size", FREE >> 20)]
+    Inflated,
+    #[error("it is not text, but {0}")]
+    NotText(&'static str),
+    #[error("the text is not UTF-8")]
+    Encoding,
+    #[error("it is a folder, where a file is wanted")]
+    Folder,
+    #[error("its columns are nested deeper than the limit of {0} levels")]
+    DeepColumns(usize),
     #[error("JSON is nested deeper than the limit of {0} levels")]
     TooDeep(usize),
     #[error(transparent)]
     Runs(#[from] Problem),
     #[error(transparent)]
-    Table(crate::table::whole::Flaw),
+    Table(crate::table::Flaw),
     #[error(transparent)]
     Graph(crate::graph::Flaw),
     #[error(transparent)]
@@ -120,6 +135,10 @@ impl From<Problem> for Fault {
 impl From<io::Error> for Fault {
     /// Errors without an operating system code come from a decompressor, and so from the data.
     fn from(error: io::Error) -> Self {
+        let error = match error.downcast::<Cause>() {
+            Ok(cause) => return cause.into(),
+            Err(error) => error,
+        };
         match error.kind() {
             _ if error.raw_os_error().is_some() => Cause::Read(error),
             io::ErrorKind::UnexpectedEof => Cause::CutOff("its compressed data ends early".into()),
@@ -131,11 +150,23 @@ impl From<io::Error> for Fault {
 
 /// Why an input could not be read: the file, the place in it and the cause.
 #[derive(Debug, thiserror::Error)]
-#[error("{file}{}: {cause}", place.map(|place| format!(", {place}")).unwrap_or_default())]
+#[error("{file}{}: {}", place.map(|place| format!(", {place}")).unwrap_or_default(), brief(cause))]
 pub struct Error {
     file: String,
     place: Option<Place>,
     cause: Cause,
+}
+
+/// A parser's message may quote all of its input. The start and the end say what is wrong.
+fn brief(cause: &Cause) -> String {
+    const LONGEST: usize = 1600;
+    const EACH_END: usize = 160;
+    let text = cause.to_string();
+    if text.len() <= LONGEST {
+        return text;
+    }
+    let [start, end] = [EACH_END, text.len() - EACH_END].map(|it| text.floor_char_boundary(it));
+    format!("{}…{}", &text[..start], &text[end..])
 }
 
 impl Error {
@@ -163,7 +194,7 @@ impl Error {
             Cause::Open(_) => "check the path and its permissions".into(),
             Cause::Spool(_) => "set TMPDIR to a writable folder with free space".into(),
             Cause::Empty | Cause::EmptyInside | Cause::NoRecords => {
-                "check that the export ran and that its time range holds traffic".into()
+                "check that whatever writes it ran and, for an export, that its time range holds traffic".into()
             }
             Cause::NoTelemetry | Cause::UnknownFormat(_) => FORMATS.into(),
             Cause::Codec => "write it again with zstd or Snappy".into(),
@@ -187,11 +218,20 @@ impl Error {
             Cause::RepeatedColumn(_) => "rename or remove one of them".into(),
             Cause::UnknownUnit(_) => "add --duration-unit with one of ns, us, ms or s".into(),
             Cause::UnusedMapping(_) => "check its spelling against the table's header".into(),
-            Cause::TooLarge { .. } => {
+            Cause::LargeFile(_) | Cause::NotText(_) | Cause::Folder => "check that the path names the right file".into(),
+            Cause::Encoding => "save it as UTF-8".into(),
+            Cause::Inflated => "if it really is data, decompress it first, or write it in smaller parts".into(),
+            Cause::DeepColumns(_) => "export only the columns that you need".into(),
+            Cause::TooLarge { .. } | Cause::TooManyValues(_) => {
                 "export smaller batches: a file of many lines, rows or messages can be any size"
                     .into()
             }
         })
+    }
+
+    /// Whether the file holds nothing but white space.
+    pub fn is_empty_file(&self) -> bool {
+        matches!(self.cause, Cause::Empty | Cause::EmptyInside)
     }
 
     /// Whether the file could be opened and read, so that what it holds is at fault.

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
 use tempfile::TempPath;
 
 use crate::error::{Cause, Fault};
@@ -16,10 +15,13 @@ use crate::recording::{Encoding, Part};
 use crate::source::{Source, spool};
 use crate::tally::Tally;
 use crate::work::Context;
-use crate::{json, otlp, table};
+use crate::{inflate, json, otlp, table};
 
 /// The most that is held in memory as one JSON line, JSON document or protobuf message.
 pub(crate) const MAX_DOCUMENT: usize = 512 << 20;
+/// The most values in one of those. Each takes room once parsed, however short its text.
+/// It is more than any request that `record` takes.
+pub(crate) const MAX_VALUES: usize = 30_000_000;
 /// Text handed to a thread at a time: enough to hide the hand-over, and small enough to stay in cache.
 pub(crate) const BLOCK: usize = 256 << 10;
 /// How much is looked at to tell formats apart.
@@ -41,9 +43,10 @@ const UNSUPPORTED: &[(usize, &[u8], &str)] = &[
         b"\xd0\xcf\x11\xe0",
         "an old or encrypted Office file; save it as CSV",
     ),
-    (257, b"ustar", "a tar archive; unpack it"),
+    (257, b"ustar\0", "a tar archive; unpack it"),
+    (257, b"ustar  \0", "a tar archive; unpack it"),
     (0, b"\xfd7zXZ", "xz data; decompress it"),
-    (0, b"BZh", "bzip2 data; decompress it"),
+    (4, b"1AY&SY", "bzip2 data; decompress it"),
     (0, GZIP, "data that is compressed twice"),
     (0, ZSTD, "data that is compressed twice"),
     (
@@ -126,6 +129,13 @@ impl<R: Read> Read for UpToCut<R> {
     }
 }
 
+/// A header of text may start with the same letters.
+fn is_parquet(head: &[u8]) -> bool {
+    let is_text = |byte: &u8| *byte >= b' ' || byte.is_ascii_whitespace();
+    head.strip_prefix(PARQUET)
+        .is_some_and(|rest| rest.is_empty() || !rest.iter().all(is_text))
+}
+
 /// Reads one file of telemetry in whichever format it has.
 pub(crate) fn read(source: &Source, context: &Context<'_>) -> Result<Tally, Fault> {
     let name = source.lower_name();
@@ -143,7 +153,7 @@ pub(crate) fn open(source: &Source, cut: Option<Arc<AtomicBool>>) -> Result<Cont
     let file = File::open(source.path()).map_err(Cause::Open)?;
     if let Some(Part { encoding, extent }) = source.part {
         // Its name gives the format, so nothing that a sender wrote can pass for a signature.
-        let reader = MultiGzDecoder::new(file.take(extent.whole));
+        let reader = inflate::gzip(file.take(extent.whole));
         let plain = Stream::new(UpToCut { reader, cut })?;
         return Ok(match encoding {
             Encoding::Protobuf => Content::Protobuf(plain, Framing::Prefixed),
@@ -151,22 +161,22 @@ pub(crate) fn open(source: &Source, cut: Option<Arc<AtomicBool>>) -> Result<Cont
         });
     }
     let raw = Stream::new(file)?;
-    if raw.head.starts_with(PARQUET) {
+    if is_parquet(&raw.head) {
         return Ok(Content::Parquet(Seekable::Original(source.path().into())));
     }
     if raw.head.starts_with(ZIP) {
         return Ok(Content::Zip(Seekable::Original(source.path().into())));
     }
     let (plain, if_blank) = if raw.head.starts_with(GZIP) {
-        let reader = MultiGzDecoder::new(raw.into_reader());
+        let reader = inflate::gzip(raw.into_reader());
         (Stream::new(UpToCut { reader, cut })?, Cause::EmptyInside)
     } else if raw.head.starts_with(ZSTD) || raw.head.starts_with(ZSTD_SKIPPABLE) {
-        let reader = zstd::Decoder::new(raw.into_reader())?;
+        let reader = inflate::zstd(raw.into_reader())?;
         (Stream::new(UpToCut { reader, cut })?, Cause::EmptyInside)
     } else {
         (raw, Cause::Empty)
     };
-    if plain.head.starts_with(PARQUET) {
+    if is_parquet(&plain.head) {
         let copy = spool(plain.into_reader())?;
         return Ok(Content::Parquet(Seekable::Decompressed(copy)));
     }

@@ -220,12 +220,13 @@ fn quote_non_numbers(text: &[u8]) -> Vec<u8> {
 }
 
 fn read(source: &Source) -> Result<(ErrorGraph, Vec<String>), Fault> {
-    let bytes = bytes(source, MAX_BYTES as u64 + 1)?;
-    if bytes.len() > MAX_BYTES {
-        return Err(Flaw::TooLarge.into());
-    }
-    let bytes = quote_non_numbers(&bytes);
-    let text = String::from_utf8_lossy(&bytes);
+    let text = crate::text::whole(source, MAX_BYTES).map_err(|fault| match fault.cause {
+        Cause::LargeFile(_) => Flaw::TooLarge.into(),
+        _ => fault,
+    })?;
+    // Only ASCII is added, and only between tokens.
+    let text =
+        String::from_utf8(quote_non_numbers(text.as_bytes())).map_err(|_| Cause::Encoding)?;
     let root = serde_json::from_str(&text).map_err(|error| {
         let said = error.to_string();
         let what = said.split(" at line ").next().unwrap_or_default();

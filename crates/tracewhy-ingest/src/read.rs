@@ -259,6 +259,8 @@ impl Report {
         self.logs += tally.logs;
         self.samples += tally.samples;
         self.damaged += tally.damaged.count;
+        self.warnings
+            .extend(tally.notes.iter().map(|note| format!("{file}: {note}")));
         let plural = |count| if count == 1 { "" } else { "s" };
         if let Some((place, cause)) = tally.damaged.first {
             let count = tally.damaged.count;

@@ -14,6 +14,11 @@ use crate::recording::{self, Part, Role};
 const BASELINE_PREFIX: &str = "normal_";
 const CANDIDATE_PREFIX: &str = "abnormal_";
 
+/// The subfolder that marks a folder as an experiment's, and holds all but the log and the labels.
+pub const EXPERIMENT_STATE: &str = ".experiment";
+/// The file of labels that correct an experiment's judge.
+pub const EXPERIMENT_LABELS: &str = "labels.csv";
+
 /// Files that give a benchmark's answer away or are derived from its telemetry.
 const NEVER_READ: &[&str] = &[
     "injection.json",
@@ -127,6 +132,16 @@ pub fn open(input: &Path) -> Result<Input, Error> {
     }
 }
 
+/// The one file behind `input`.
+pub(crate) fn one_file(input: &Path) -> Result<Source, Error> {
+    let is_folder = input != Path::new("-") && input.is_dir();
+    let source = match (!is_folder).then(|| open(input)).transpose()? {
+        Some(Input::Recording(mut sources)) => sources.pop(),
+        _ => None,
+    };
+    source.ok_or_else(|| Error::new(input.display(), Cause::Folder))
+}
+
 /// Every file under `root`, whatever its name, and the hidden folders, which are not entered.
 pub(crate) fn every_file(root: &Path) -> Result<Vec<Source>, Error> {
     let input: Arc<Path> = root.into();
@@ -167,7 +182,8 @@ fn named(path: &Path, part: Option<Part>, spool: Option<Arc<TempPath>>) -> Input
 }
 
 fn folder(root: &Path) -> Result<Input, Error> {
-    let files = walk(root)?;
+    let mut files = walk(root)?;
+    files.retain(|path| !is_experiments_own(path));
     let input: Arc<Path> = root.into();
     let source = |path: &PathBuf, found| Source {
         shown: path.clone(),
@@ -293,6 +309,14 @@ fn is_case(files: &[PathBuf], home: &Path) -> bool {
     [BASELINE_PREFIX, CANDIDATE_PREFIX]
         .iter()
         .all(|prefix| side(files, home, prefix).next().is_some())
+}
+
+/// Whether it is what `experiment` keeps beside its log of runs.
+fn is_experiments_own(path: &Path) -> bool {
+    [EXPERIMENT_STATE, EXPERIMENT_LABELS]
+        .iter()
+        .any(|it| path.ends_with(it))
+        && path.with_file_name(EXPERIMENT_STATE).is_dir()
 }
 
 fn is_unrelated(path: &Path) -> bool {

@@ -34,6 +34,8 @@ pub(crate) struct Tally {
     pub(crate) damaged: Occurrences,
     /// Rows whose two time columns did not agree.
     pub(crate) retimed: Occurrences,
+    /// What the user should know of how the file was read.
+    pub(crate) notes: Vec<String>,
     /// Whether the file is a table of logs or metrics, which may rightly have no rows.
     pub(crate) may_be_empty: bool,
     /// For a table, which entries of `Options::columns` name one of its columns.
@@ -52,6 +54,7 @@ impl Tally {
         self.runs += other.runs;
         self.damaged.merge(other.damaged);
         self.retimed.merge(other.retimed);
+        self.notes.extend(other.notes);
         self
     }
 }

@@ -14,6 +14,8 @@ use crate::tally::Damage;
 /// March 1973 to 2100. Within it an epoch's magnitude gives its unit; outside it lie the zeros,
 /// overflows and wrong units that would stretch a recording over decades.
 const PLAUSIBLE: Range<i64> = 100_000_000 * Nanos::SECOND..4_102_444_800 * Nanos::SECOND;
+/// The same years as a spreadsheet stores them.
+const PLAUSIBLE_DAYS: Range<f64> = 26_726.0..73_051.0;
 /// A spreadsheet shows a long number with six digits or so, and saves what it shows.
 const MIN_EXPONENT_DIGITS: usize = 15;
 
@@ -33,6 +35,10 @@ pub(crate) enum Flaw {
     Unreadable,
     #[error("is not between 1973 and 2100")]
     Implausible,
+    #[error(
+        "is not between 1973 and 2100; if it is a spreadsheet's count of days, format it as a date"
+    )]
+    DayCount,
     #[error("could have the day or the month first; write it as YYYY-MM-DD")]
     Ambiguous,
     #[error("has lost its last digits, as in a spreadsheet; use the original export")]
@@ -86,7 +92,12 @@ pub(crate) fn instant(cell: Cell<'_>, unit: Option<Unit>) -> Result<Nanos, Flaw>
     nanos
         .filter(|nanos| PLAUSIBLE.contains(nanos))
         .map(Nanos)
-        .ok_or(Flaw::Implausible)
+        .ok_or_else(
+            || match cell.number().is_some_and(|it| PLAUSIBLE_DAYS.contains(&it)) {
+                true => Flaw::DayCount,
+                false => Flaw::Implausible,
+            },
+        )
 }
 
 fn unit_by_magnitude(count: i64) -> Unit {
@@ -303,6 +314,7 @@ mod tests {
             ("1.7E+18", Flaw::Rounded),
             ("-6795364578871345152", Flaw::Implausible),
             ("0", Flaw::Implausible),
+            ("45244.926", Flaw::DayCount),
             ("99999999999999999999", Flaw::Implausible),
             ("0001-01-01T00:00:00Z", Flaw::Implausible),
             ("22:13", Flaw::Unreadable),

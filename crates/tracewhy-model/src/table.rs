@@ -2,6 +2,9 @@
 
 use std::collections::HashMap;
 
+/// What the names of a run's settings begin with.
+pub const SETTINGS: &str = "settings.";
+
 /// Named columns of one length.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Table {
@@ -18,7 +21,13 @@ impl Table {
     }
 
     /// The column of this name or else the only one that differs from it in case and spacing alone.
+    /// A setting needs no [`SETTINGS`] before its name.
     pub fn column(&self, name: &str) -> Option<&Column> {
+        self.named(name)
+            .or_else(|| self.named(&format!("{SETTINGS}{name}")))
+    }
+
+    fn named(&self, name: &str) -> Option<&Column> {
         let mut alike = self
             .columns
             .iter()

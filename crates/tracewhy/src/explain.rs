@@ -29,6 +29,7 @@ pub(crate) fn explain_with_table(
 ) -> Result<(Explanation, String), Error> {
     let inputs = Inputs::open(inputs, options)?;
     if inputs.subject(options)? != Subject::Agents {
+        inputs.check_readable(options)?;
         return Err(Error::bad_input(
             "--table writes one row for each agent run, and these inputs are read as the telemetry of services".to_owned(),
             "leave out --table, or add --as agents",

@@ -58,12 +58,21 @@ impl Inputs {
         }
     }
 
-    fn content(&self) -> Result<Subject, Error> {
-        let sides = match self {
-            Self::Sides(sides) => &sides[..],
+    fn sides(&self) -> &[Files] {
+        match self {
+            Self::Sides(sides) => sides,
             Self::Recording(files) => std::slice::from_ref(files),
-        };
-        for files in sides {
+        }
+    }
+
+    /// Fails if they are no telemetry either, which says more than that they are no runs.
+    pub(crate) fn check_readable(&self, options: &Options) -> Result<(), Error> {
+        let read = |files: &Files| files.collect(options, &mut Skipped::default()).map(drop);
+        self.sides().iter().try_for_each(read)
+    }
+
+    fn content(&self) -> Result<Subject, Error> {
+        for files in self.sides() {
             if tracewhy_ingest::holds_runs(&files.sources).map_err(Error::reading)? {
                 return Ok(Subject::Agents);
             }

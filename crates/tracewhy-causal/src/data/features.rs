@@ -1,10 +1,12 @@
 //! The columns that a method works on when none are named.
 
+use super::lookup::check_numbers;
 use super::{Lookup, Variable};
 use crate::notes::{Result, listed, refuse};
 
 impl Lookup<'_> {
-    /// The `named` columns or else all but the `taken`, the constant and those that hold ids or text.
+    /// The `named` columns or else all but the `taken`, the constant and those that hold ids,
+    /// text, or numbers among words.
     pub(crate) fn features(&mut self, named: &[String], taken: &[&str]) -> Result<Vec<Variable>> {
         if !named.is_empty() {
             return self.variables(named);
@@ -25,6 +27,9 @@ impl Lookup<'_> {
                 () if variable.has_at_most(1) => {}
                 () if is_named_id || variable.levels.len() > (table.rows() / 4).clamp(10, 250) => {
                     ids.push(&column.name)
+                }
+                () if let Err(why) = check_numbers(&variable) => {
+                    self.notes.warn(format!("{why}, so it is left out"))
                 }
                 () => names.push(column.name.clone()),
             }

@@ -251,7 +251,7 @@ fn is_flag(variable: &Variable) -> bool {
 }
 
 /// A few stray words would silently turn a column of numbers into a category.
-fn check_numbers(variable: &Variable) -> Result<()> {
+pub(super) fn check_numbers(variable: &Variable) -> Result<()> {
     let (numbers, words): (Vec<_>, Vec<_>) = variable
         .levels
         .iter()

@@ -117,6 +117,11 @@ fn fitted(learner: Learner, x: &[Variable], y: &Variable, seed: u64) -> Result<(
     Ok((predictor, 1.0 - mean(&misses) / variance(&y.values)))
 }
 
+/// Fails if trees that were fitted elsewhere cannot be used.
+pub fn check_trees(stored: &Trees) -> Result<()> {
+    stored::ensemble(stored).map(drop)
+}
+
 /// Explains a predictor of the outcome, or the `stored` trees of the options' model.
 pub fn shap(
     table: &Table,

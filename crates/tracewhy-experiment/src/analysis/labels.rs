@@ -27,13 +27,16 @@ pub(super) fn read(folder: &Path, range: Option<[f64; 2]>) -> Result<HashMap<Str
         return Ok(labels);
     }
     let [low, high] = range.unwrap_or([f64::MIN, f64::MAX]);
-    for (place, row) in tracewhy_ingest::read_records(&path, &COLUMNS)? {
+    let rows = tracewhy_ingest::read_records(&path, &COLUMNS)?;
+    let mut has_column = rows.is_empty();
+    for (place, row) in rows {
         let cell = |name| {
             row.as_object()?
                 .iter()
                 .find(|it| loose(it.0) == loose(name))
                 .map(|it| it.1)
         };
+        has_column |= cell(COLUMNS[1]).is_some();
         let (Some(id), Some(label)) = (
             cell(COLUMNS[0]),
             cell(COLUMNS[1]).or(Some(&serde_json::Value::Null)),
@@ -66,6 +69,13 @@ pub(super) fn read(folder: &Path, range: Option<[f64; 2]>) -> Result<HashMap<Str
                 ));
             }
         }
+    }
+    if !has_column {
+        return Err(Error::mistake(
+            path.display(),
+            "it has no column `label`",
+            "keep the columns run_id and label",
+        ));
     }
     Ok(labels)
 }

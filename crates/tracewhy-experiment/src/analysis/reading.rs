@@ -106,6 +106,14 @@ pub(super) fn read(
         }
         Ok(true)
     })?;
+    let is_blank = std::fs::metadata(folder.log()).is_ok_and(|it| it.len() == 0);
+    if log.scores.done() == 0 && !is_blank && folder.log().exists() {
+        return Err(Error::mistake(
+            folder.log().display(),
+            "it holds no whole trial of this experiment",
+            "restore it, or run the plan again",
+        ));
+    }
     if let Some(first) = flaws.damaged.first() {
         let lines = counted(flaws.damaged.len() as u64, "line");
         log.warnings.push(format!("{}: {lines} damaged or repeated, the first at line {first}; run the plan again to mend it", folder.log().display()));

@@ -4,6 +4,8 @@ use std::collections::HashSet;
 
 use serde::Deserialize;
 use serde_json::Value;
+use tracewhy_ingest::parse_score;
+use tracewhy_model::table::loose;
 
 use crate::rank;
 
@@ -53,7 +55,7 @@ impl Edit {
             items.clone_from(replacement);
         }
         if self.min_score.is_some() || self.top.is_some() {
-            let score = |it: &Value| SCORES.iter().find_map(|key| it[key].as_f64());
+            let score = |it: &Value| parse_score(&it[key_among(it, SCORES)?])?;
             let scores: Option<Vec<_>> = items.iter().map(score).collect();
             let scores = scores.ok_or("an item has no number under `score`")?;
             let mut best = Vec::from_iter(
@@ -89,6 +91,17 @@ impl Edit {
     }
 }
 
+/// The first of `names` that an item has a value for, as its table's header spells it.
+fn key_among<'a>(item: &'a Value, names: [&str; 3]) -> Option<&'a str> {
+    let entries = item.as_object()?;
+    let find = |name: &&str| {
+        entries
+            .iter()
+            .find(|(key, it)| !it.is_null() && loose(key) == loose(name))
+    };
+    names.iter().find_map(find).map(|it| it.0.as_str())
+}
+
 /// Those at `places`, in their old order.
 fn kept(items: Vec<Value>, places: &[usize]) -> Vec<Value> {
     let places: HashSet<_> = places.iter().collect();
@@ -101,9 +114,9 @@ fn kept(items: Vec<Value>, places: &[usize]) -> Vec<Value> {
 }
 
 fn cut(item: &mut Value, most: usize) -> Result<(), String> {
-    let key = TEXTS.into_iter().find(|key| item[key].is_string());
+    let key = key_among(item, TEXTS).map(str::to_owned);
     let Value::String(text) = (match key {
-        Some(key) => &mut item[key],
+        Some(key) => &mut item[key.as_str()],
         None => item,
     }) else {
         return Err("an item is not text, and has none under `text`".into());

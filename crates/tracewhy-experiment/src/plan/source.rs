@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use toml::de::{DeTable, DeValue};
+use tracewhy_ingest::read_text;
 
 use super::file::File;
 use crate::Error;
 
 /// For a plan, a prompt, a schema and a list of tools.
-const MOST_BYTES: u64 = 16 << 20;
+const MOST_BYTES: usize = 16 << 20;
 const GUIDE: &str = "docs/reference/experiment-plans.md lists the keys of a plan";
 
 #[derive(Debug)]
@@ -21,9 +22,7 @@ pub(crate) struct Source {
 
 impl Source {
     pub(super) fn open(path: &Path) -> Result<(Self, File), Error> {
-        let text = read(path).map_err(|cause| {
-            Error::mistake(path.display(), cause, "give a plan, as a TOML file")
-        })?;
+        let text = read_text(path, MOST_BYTES)?;
         let source = Self {
             path: path.to_owned(),
             text,
@@ -110,7 +109,14 @@ impl Source {
     }
 
     pub(crate) fn text_file(&self, keys: &[&str], name: &Path) -> Result<String, Error> {
-        read(&self.folder().join(name)).map_err(|cause| self.unreadable(keys, name, &cause))
+        match read_text(&self.existing(keys, name)?, MOST_BYTES) {
+            Err(error) if error.is_empty_file() => Err(self.mistake(
+                keys,
+                error.to_string(),
+                "write the text there, or name another file",
+            )),
+            text => Ok(text?),
+        }
     }
 
     /// The records of the file that `value` names, or `value` itself as a list, each with its place.
@@ -121,12 +127,10 @@ impl Source {
         names: &[&str],
     ) -> Result<Vec<(String, Value)>, Error> {
         match value {
-            Value::String(name) => {
-                let path = self.folder().join(name);
-                fs::metadata(&path)
-                    .map_err(|cause| self.unreadable(keys, Path::new(name), &cause.to_string()))?;
-                Ok(tracewhy_ingest::read_records(&path, names)?)
-            }
+            Value::String(name) => Ok(tracewhy_ingest::read_records(
+                &self.existing(keys, Path::new(name))?,
+                names,
+            )?),
             Value::Array(items) => {
                 let place = self.at(keys);
                 Ok((1..)
@@ -140,22 +144,16 @@ impl Source {
         }
     }
 
-    fn unreadable(&self, keys: &[&str], name: &Path, cause: &str) -> Error {
-        self.mistake(
-            keys,
-            format!("{}: {cause}", name.display()),
-            "paths start from the plan's folder",
-        )
+    /// The path of a file that the plan names.
+    fn existing(&self, keys: &[&str], name: &Path) -> Result<PathBuf, Error> {
+        let path = self.folder().join(name);
+        match fs::metadata(&path) {
+            Ok(_) => Ok(path),
+            Err(cause) => Err(self.mistake(
+                keys,
+                format!("{}: {cause}", name.display()),
+                "paths start from the plan's folder",
+            )),
+        }
     }
-}
-
-fn read(path: &Path) -> Result<String, String> {
-    if fs::metadata(path).is_ok_and(|it| it.len() > MOST_BYTES) {
-        return Err(format!(
-            "it is larger than the limit of {} MiB",
-            MOST_BYTES >> 20
-        ));
-    }
-    let text = fs::read_to_string(path).map_err(|cause| format!("cannot read it: {cause}"))?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }

@@ -13,16 +13,13 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+pub use tracewhy_ingest::{EXPERIMENT_LABELS as LABELS, EXPERIMENT_STATE as STATE};
 
 pub(crate) use self::retired::Retired;
 pub(crate) use self::trial::{Format, Own, Trial, Usage};
 use crate::Error;
 use crate::layout::Layout;
 
-/// The subfolder that marks a folder as an experiment's, and holds all but the log and the labels.
-pub const STATE: &str = ".experiment";
-/// The file of labels that correct a judge.
-pub const LABELS: &str = "labels.csv";
 const SCHEMA: &str = "tracewhy.experiment/1";
 
 #[derive(Debug, Serialize, Deserialize)]

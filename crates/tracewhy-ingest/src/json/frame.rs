@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Read};
 
 use crate::error::{Cause, Fault, Place};
-use crate::format::{BLOCK, MAX_DOCUMENT};
+use crate::format::{BLOCK, MAX_DOCUMENT, MAX_VALUES};
 
 /// As deep as `serde_json` goes.
 pub(crate) const MAX_DEPTH: usize = 128;
@@ -36,7 +36,11 @@ impl<R: Read> Lines<R> {
             let mut limited = self.reader.by_ref().take(MAX_DOCUMENT as u64 + 1);
             match limited.read_until(b'\n', &mut block.bytes)? {
                 0 => break,
-                1..=MAX_DOCUMENT => self.line += 1,
+                length @ 1..=MAX_DOCUMENT => {
+                    let line = &block.bytes[block.bytes.len() - length..];
+                    check_values(line).map_err(|it| it.at(Place::Line(self.line)))?;
+                    self.line += 1;
+                }
                 _ => {
                     let cause = Cause::TooLarge {
                         what: "a line",
@@ -91,6 +95,17 @@ pub(crate) fn comma_depths(text: &[u8]) -> impl Iterator<Item = usize> {
     })
 }
 
+/// Refuses a document that would take many times its size in memory.
+pub(crate) fn check_values(text: &[u8]) -> Result<(), Cause> {
+    let has_many = text.len() > 2 * MAX_VALUES
+        && memchr::memchr_iter(b',', text).count() > MAX_VALUES
+        && comma_depths(text).nth(MAX_VALUES).is_some();
+    match has_many {
+        true => Err(Cause::TooManyValues("a JSON document")),
+        false => Ok(()),
+    }
+}
+
 /// The top-level objects of a stream, which may follow each other or sit in a list.
 pub(crate) struct Documents<R> {
     reader: BufReader<R>,
@@ -129,6 +144,7 @@ impl<R: Read> Documents<R> {
                     "the document that starts on line {} never ends",
                     block.first_line
                 );
+                check_values(&block.bytes).map_err(|it| it.at(Place::Line(block.first_line)))?;
                 self.remainder = Some(block);
                 return Err(Cause::CutOff(cause).at(Place::Line(self.line)));
             }
@@ -151,6 +167,7 @@ impl<R: Read> Documents<R> {
                 return Err(cause.at(Place::Line(block.first_line)));
             }
             if end.is_some() {
+                check_values(&block.bytes).map_err(|it| it.at(Place::Line(block.first_line)))?;
                 return Ok(Some(block));
             }
         }

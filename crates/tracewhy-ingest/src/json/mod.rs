@@ -10,8 +10,9 @@ use serde::Deserialize;
 use self::frame::{Block, Documents, Lines};
 use self::loose::List;
 use crate::error::{Cause, Fault, Place};
-use crate::format::Stream;
+use crate::format::{MAX_VALUES, Stream};
 use crate::otlp::wire::Resource;
+use crate::recording::{Encoding, bulk};
 use crate::tally::{Out, Tally};
 use crate::work::Context;
 use crate::{jaeger, otlp};
@@ -191,6 +192,8 @@ pub(crate) enum Flaw {
     Syntax(serde_json::Error),
     #[error("the JSON is not OTLP, Jaeger or Tempo")]
     Foreign,
+    #[error("{}", Cause::TooManyValues("the JSON document"))]
+    Crowded,
 }
 
 impl Flaw {
@@ -217,6 +220,10 @@ fn without_position(error: &serde_json::Error) -> String {
 }
 
 pub(crate) fn read_text(text: &[u8], place: Place, out: &mut Out<'_>) -> Result<(), Flaw> {
+    // An empty span has three bytes, and hundreds once parsed. Real records have far more text.
+    if bulk::outweighs(Encoding::Json, text, MAX_VALUES.max(text.len() / 3)) {
+        return Err(Flaw::Crowded);
+    }
     let text = str::from_utf8(text).map_err(|_| Flaw::Encoding)?;
     // Files that were joined end to end keep their byte order marks.
     let text = text.trim_start_matches('\u{feff}');

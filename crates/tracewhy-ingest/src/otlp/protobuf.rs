@@ -9,10 +9,11 @@ use prost::Message;
 
 use super::{borrow, emit};
 use crate::error::{Cause, Fault, Place};
-use crate::format::{BLOCK, MAX_DOCUMENT, Stream, ZSTD};
-use crate::json;
+use crate::format::{BLOCK, MAX_DOCUMENT, MAX_VALUES, Stream, ZSTD};
+use crate::recording::{Encoding, bulk};
 use crate::tally::{Damage, Out, Tally};
 use crate::work::Context;
+use crate::{inflate, json};
 
 /// The tags of fields 1 and 2 when they hold messages. A request is a repeated field 1.
 pub(crate) const FIELD_1: u8 = 0x0a;
@@ -67,6 +68,7 @@ pub(crate) fn read_up_to_cut(
         |block, out| {
             for (place, request) in block {
                 let request = inflated(request).map_err(|fault| fault.cause.at(place))?;
+                check_values(&request).map_err(|cause| cause.at(place))?;
                 if let Err(damage) = read_request(&request, place, out) {
                     out.tally.damaged.add(place, || damage);
                 }
@@ -158,13 +160,24 @@ fn inflated(request: Vec<u8>) -> Result<Vec<u8>, Fault> {
         return Ok(request);
     }
     let mut plain = Vec::new();
-    zstd::Decoder::new(&*request)?
+    inflate::zstd(&*request)?
         .take(MAX_DOCUMENT as u64 + 1)
         .read_to_end(&mut plain)?;
     if plain.len() > MAX_DOCUMENT {
         Err(too_large())
     } else {
         Ok(plain)
+    }
+}
+
+/// Refuses a request that would take many times its size in memory.
+fn check_values(request: &[u8]) -> Result<(), Cause> {
+    if request.starts_with(b"{") {
+        json::frame::check_values(request)
+    } else if bulk::outweighs(Encoding::Protobuf, request, MAX_VALUES) {
+        Err(Cause::TooManyValues("a protobuf message"))
+    } else {
+        Ok(())
     }
 }
 

@@ -1,6 +1,5 @@
 //! A file with an answer, a conversation, an investigation's log, or one of those on each line.
 
-use std::io::Read;
 use std::path::Path;
 
 use serde_json::Value;
@@ -9,11 +8,11 @@ use tracewhy_model::run::{Action, Step};
 
 use super::document::text;
 use super::{answer, truth};
-use crate::error::{Cause, Fault};
-use crate::format::{self, Content, MAX_DOCUMENT};
+use crate::Error;
+use crate::format::MAX_DOCUMENT;
+use crate::json::frame::check_values;
 use crate::json::mend::standardised;
 use crate::runs::steps_of;
-use crate::{Error, Input};
 
 const LOG: &str = "tracewhy.investigation/";
 const LOG_VERSION: &str = "1";
@@ -22,27 +21,9 @@ const CONVERSATION: [&str; 2] = ["messages", "trajectory"];
 
 /// The text of a file, which may be compressed, or of standard input for `-`.
 pub(super) fn read_text(path: &Path) -> Result<String, Error> {
-    let read = |input: Input| -> Result<String, Fault> {
-        let source = match &input {
-            Input::Recording(sources) if !path.is_dir() => sources.first(),
-            _ => None,
-        };
-        let content = source.map(|it| format::open(it, None)).transpose()?;
-        let Some(Content::Text(stream)) = content else {
-            return Err(Cause::Corrupt("it is not text".into()).into());
-        };
-        let (mut bytes, limit) = (Vec::new(), MAX_DOCUMENT);
-        let mut reader = stream.into_reader().take(limit as u64 + 1);
-        if reader.read_to_end(&mut bytes)? > limit {
-            let what = "the file";
-            return Err(Cause::TooLarge { what, limit }.into());
-        }
-        let lossy = |error: std::string::FromUtf8Error| {
-            String::from_utf8_lossy(error.as_bytes()).into_owned()
-        };
-        Ok(String::from_utf8(bytes).unwrap_or_else(lossy))
-    };
-    read(crate::open(path)?).map_err(|fault| Error::new(path.display(), fault))
+    let text = crate::read_text(path, MAX_DOCUMENT)?;
+    check_values(text.as_bytes()).map_err(|cause| Error::new(path.display(), cause))?;
+    Ok(text)
 }
 
 /// JSON, or what Python writes for it.

@@ -1,7 +1,5 @@
 //! Small JSON and YAML files, and the values in them.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use serde_json::Value;
@@ -10,7 +8,6 @@ use tracewhy_model::Nanos;
 use tracewhy_model::rca::Direction;
 
 use super::Flaw;
-use crate::error::Cause;
 use crate::{Error, parse_time};
 
 /// Far more than any such file needs, and little enough for the parser's memory and stack.
@@ -19,19 +16,8 @@ const MOST_DEPTH: usize = 32;
 
 /// Every document in a file that is not empty.
 pub(super) fn read(path: &Path) -> Result<Vec<Value>, Error> {
-    let refuse = |cause: Cause| Error::new(path.display(), cause);
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|error| refuse(Cause::Open(error)))?;
-    if bytes.len() > MOST_BYTES {
-        return Err(
-            Flaw::Syntax(format!("it is over {} MiB", MOST_BYTES >> 20)).within(path.display())
-        );
-    }
-    let text = str::from_utf8(&bytes).map_err(|error| error.to_string());
-    let documents = text.and_then(|text| parse(text.trim_start_matches('\u{feff}')));
-    documents.map_err(|cause| Flaw::Syntax(cause).within(path.display()))
+    let text = crate::read_text(path, MOST_BYTES)?;
+    parse(&text).map_err(|cause| Flaw::Syntax(cause).within(path.display()))
 }
 
 fn parse(text: &str) -> Result<Vec<Value>, String> {

@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::json;
 use tracewhy_model::Nanos;
 
+use super::Flaw;
 use super::document::{self, text, time};
 use crate::Error;
 
@@ -26,6 +27,10 @@ impl Env {
     /// Reads the file.
     pub fn read(path: &Path) -> Result<Self, Error> {
         let env = document::read(path)?.into_iter().next().unwrap_or_default();
+        if !env.is_object() {
+            let cause = "it should be an object, with keys such as `NORMAL_START`".to_owned();
+            return Err(Flaw::Shape(cause).within(path.display()));
+        }
         let times = KEYS.as_flattened().iter().map(|key| time(&env, key));
         let times: Result<Vec<_>, _> = times.collect();
         let windows = match times.map_err(|flaw| flaw.within(path.display()))?[..] {

@@ -38,6 +38,8 @@ pub(crate) enum Flaw {
     #[error("`{key}`: {cause}")]
     Value { key: &'static str, cause: String },
     #[error("{0}")]
+    Shape(String),
+    #[error("{0}")]
     Rule(String),
     #[error("{0}")]
     Truth(String),
@@ -46,7 +48,9 @@ pub(crate) enum Flaw {
 impl Flaw {
     pub(crate) fn hint(&self) -> String {
         match self {
-            Self::Syntax(_) | Self::Value { .. } => "mend the file at that place".into(),
+            Self::Syntax(_) | Self::Shape(_) | Self::Value { .. } => {
+                "mend the file at that place".into()
+            }
             Self::NoFault(_) => {
                 "give an injection.json or a Chaos Mesh manifest, or use --service and --fault"
                     .into()

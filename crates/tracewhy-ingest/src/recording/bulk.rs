@@ -16,7 +16,14 @@ const BYTES_PER_UNIT: usize = 5;
 const MAX_DEPTH: usize = 100;
 
 pub(super) fn is_excessive(encoding: Encoding, request: &[u8]) -> bool {
-    let limit = LEAST_LIMIT.max(request.len() / BYTES_PER_UNIT);
+    outweighs(
+        encoding,
+        request,
+        LEAST_LIMIT.max(request.len() / BYTES_PER_UNIT),
+    )
+}
+
+pub(crate) fn outweighs(encoding: Encoding, request: &[u8], limit: usize) -> bool {
     // No part is shorter than a byte.
     request.len() * RECORD_WEIGHT > limit
         && match encoding {

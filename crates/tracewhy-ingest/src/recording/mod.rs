@@ -5,7 +5,7 @@
 //! acknowledged, so any other must be whole.
 
 mod admit;
-mod bulk;
+pub(crate) mod bulk;
 mod extent;
 mod name;
 

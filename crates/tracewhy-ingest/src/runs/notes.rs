@@ -17,6 +17,7 @@ pub(super) enum Note {
     UnchosenScore,
     AssumedScore,
     UnreadableExpected,
+    UnreadableUsage,
     ReusedTask,
     NoRow,
 }
@@ -68,6 +69,10 @@ impl Note {
             Self::UnreadableExpected => (
                 "expected calls that cannot be read",
                 "write them as a JSON list of {\"name\", \"arguments\"}",
+            ),
+            Self::UnreadableUsage => (
+                "a cost, a time or a count of tokens that is not a number",
+                "it counts as not measured; write it without a unit",
             ),
             Self::ReusedTask => (
                 "a task id that also stands for a task with other expected calls",

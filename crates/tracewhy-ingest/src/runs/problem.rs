@@ -20,8 +20,6 @@ pub(crate) enum Problem {
     RepeatedRole(&'static str),
     #[error("no run in {input} has a key or attribute `{name}`, and no side table has that column")]
     UnusedName { name: String, input: String },
-    #[error("not a table: {0}")]
-    NotATable(&'static str),
     #[error("the table has no rows")]
     NoRows,
     #[error("no column says which run or task a row is about, among {0}")]
@@ -30,8 +28,6 @@ pub(crate) enum Problem {
     BadRow(String),
     #[error("{0}")]
     BadRecord(String),
-    #[error("it holds no records: {0}")]
-    NoRecords(&'static str),
     #[error("the row for `{key}` disagrees with the one at {other}")]
     ConflictingRows { key: String, other: String },
     #[error("the row for `{0}` would give one score to both the baseline and the candidate")]
@@ -57,14 +53,9 @@ impl Problem {
             Self::UnusedName { .. } => {
                 "check its spelling; a nested key is written with dots, as in metadata.case"
             }
-            Self::NotATable(_) => {
-                "a side table is CSV, JSON, JSON lines or Parquet, with a column for the run id or \
-                 the task and at least one more"
-            }
             Self::NoRows => "check that the export ran",
             Self::NoKeyColumn(_) => "name it with --field id=COLUMN or --field task=COLUMN",
             Self::BadRecord(_) => "mend that record, or remove it",
-            Self::NoRecords(_) => "give JSON lines, a JSON list, CSV or Parquet",
             Self::BadRow(_) => "mend the row, or choose another column with --field ROLE=COLUMN",
             Self::ConflictingRows { .. } => {
                 "remove one, or tell them apart with a column `trial` or a column `side` that says \

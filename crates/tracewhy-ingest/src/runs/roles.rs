@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::problem::Problem;
 use super::value::{Json, squeezed};
 use crate::Error;
+use crate::table::reader::Wanted;
 
 /// How to read runs whose names do not explain themselves.
 #[derive(Debug, Clone, Default)]
@@ -172,6 +173,24 @@ pub(super) struct Roles {
 }
 
 impl Roles {
+    /// Calls `read` with what is known of a table of runs, or about them.
+    pub(super) fn in_table<T>(&self, read: impl FnOnce(&Wanted<'_>) -> T) -> T {
+        let is_score = |name: &str| match self.name(Role::Score) {
+            Some(given) => plain_name(given) == name,
+            None => Role::Score.usual_names().contains(&name),
+        };
+        read(&Wanted {
+            is_known: &|name| self.is_role(&plain_name(name)),
+            is_any: false,
+            // An id or an answer is text, however much it looks like a number.
+            is_verbatim: &|name| {
+                let name = plain_name(name);
+                name == "answer" || self.is_role(&name) && !is_score(&name)
+            },
+            sheet: None,
+        })
+    }
+
     pub(super) fn new(options: &RunOptions) -> Result<Self, Error> {
         let mut roles = Self::default();
         for (given, name) in &options.fields {

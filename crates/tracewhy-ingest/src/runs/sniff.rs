@@ -15,6 +15,7 @@ use super::value::Json;
 use crate::error::{Cause, Error, Fault};
 use crate::format::{self, Content, Stream};
 use crate::source::Found;
+use crate::table::reader::{Layout, Reader};
 use crate::{Source, json, table};
 
 /// Of a larger folder, this many files are looked at, evenly spread.
@@ -110,9 +111,11 @@ fn is_runs(source: &Source, limit: u64) -> Result<bool, Fault> {
     };
     let mut found = false;
     match format::open(source, Some(Default::default()))? {
-        Content::Zip(file) => found = inspect_zip::is_log(file.path()),
+        Content::Zip(file) if !table::is_workbook(file.path()) => {
+            found = inspect_zip::is_log(file.path())
+        }
         Content::Parquet(file) => {
-            let columns = table::records::parquet_columns(file.path())?;
+            let columns = table::objects::parquet_columns(file.path())?;
             let nulls = columns.iter().map(|name| (name, serde_json::Value::Null));
             found = mentions_agent(columns.join(" ").as_bytes())
                 || is_run(&serde_json::Value::from_iter(nulls).into())
@@ -145,13 +148,17 @@ fn is_runs(source: &Source, limit: u64) -> Result<bool, Fault> {
                 }
             }
         }
-        Content::Text(text) => {
-            let is_known = |name: &str| roles.is_role(&plain_name(name));
-            table::delimited::records(text, &is_known, &mut |_, row| {
+        sheet => roles.in_table(|wanted| {
+            let (layout, mut left) = (&mut Layout::default(), FIRST_RECORDS);
+            Reader::new(sheet, wanted, layout)?.records(wanted, layout, &mut |_, row| {
                 found = row.is_ok_and(|row| is_run(&row.into()));
-                ControlFlow::Break(())
-            })?;
-        }
+                left -= 1;
+                match found || left == 0 {
+                    true => ControlFlow::Break(()),
+                    false => ControlFlow::Continue(()),
+                }
+            })
+        })?,
     }
     Ok(found)
 }

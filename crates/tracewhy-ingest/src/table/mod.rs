@@ -1,19 +1,26 @@
 //! Tables of spans, logs and metrics. A [`plan`] says what the columns mean, whatever holds them.
-//! [`whole`] reads any other table through the same readers.
+//! [`reader`] opens any other table, for [`whole`] to make columns of it, or [`records`] rows.
 
 mod arrow;
 mod bag;
 pub(crate) mod delimited;
+mod excel;
 mod field;
+mod flaw;
+mod footer;
 mod header;
 pub(crate) mod number;
+pub(crate) mod objects;
 pub(crate) mod parquet;
 mod plan;
+pub(crate) mod reader;
 pub(crate) mod records;
 mod row;
 pub(crate) mod whole;
 
+pub(crate) use excel::is_workbook;
 pub(crate) use field::{check_mappings, field_names};
+pub(crate) use flaw::Flaw;
 
 use std::ops::ControlFlow;
 

@@ -18,11 +18,14 @@ use parquet::file::metadata::ParquetMetaData;
 
 use super::arrow::{self, Batch};
 use super::field::Name;
+use super::flaw::{Flaw, MAX_CELLS};
 use super::header::Column;
 use super::plan::Plan;
 use super::row::Row;
 use super::whole::Builder;
 use crate::error::{Cause, Fault, Place};
+use crate::format::MAX_DOCUMENT;
+use crate::inflate::Ratio;
 use crate::tally::{Out, Tally};
 use crate::work::Context;
 
@@ -31,16 +34,15 @@ const BATCH_ROWS: usize = 4096;
 
 pub(super) fn open(path: &Path) -> Result<File, Fault> {
     let mut file = File::open(path).map_err(Cause::Open)?;
-    if !has_footer(&mut file)? {
-        return Err(Cause::CutOff("its Parquet footer is missing".into()).into());
-    }
+    let footer = footer(&mut file)?;
+    super::footer::check(&footer.ok_or(Cause::CutOff("its Parquet footer is missing".into()))?)?;
     Ok(file)
 }
 
 pub(crate) fn read(path: &Path, file_name: &str, context: &Context<'_>) -> Result<Tally, Fault> {
     let file = open(path)?;
     let stored = guarded(|| ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()))?;
-    check_codecs(stored.metadata())?;
+    check(path, stored.metadata())?;
     let columns: Vec<_> = stored
         .schema()
         .fields()
@@ -81,8 +83,12 @@ pub(crate) fn read(path: &Path, file_name: &str, context: &Context<'_>) -> Resul
 pub(super) fn cells(path: &Path, table: &mut Builder) -> Result<(), Fault> {
     let file = open(path)?;
     let stored = guarded(|| ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()))?;
-    check_codecs(stored.metadata())?;
+    check(path, stored.metadata())?;
     let fields = stored.schema().fields();
+    let rows = stored.metadata().file_metadata().num_rows().unsigned_abs();
+    if rows.saturating_mul(fields.len() as u64) > MAX_CELLS as u64 {
+        return Err(Flaw::TooLarge.into());
+    }
     for (place, field) in fields.iter().enumerate() {
         if table.column(field.name()) < place {
             return Err(Cause::RepeatedColumn(field.name().clone()).into());
@@ -115,18 +121,37 @@ fn decoded(stored: &ArrowReaderMetadata) -> Result<ArrowReaderMetadata, Cause> {
     guarded(|| ArrowReaderMetadata::try_new(Arc::clone(stored.metadata()), options))
 }
 
-fn has_footer(file: &mut File) -> Result<bool, Fault> {
+fn footer(file: &mut File) -> Result<Option<Vec<u8>>, Fault> {
     const SMALLEST_FILE: u64 = 12;
-    if file.metadata()?.len() < SMALLEST_FILE {
-        return Ok(false);
+    let size = file.metadata()?.len();
+    if size < SMALLEST_FILE {
+        return Ok(None);
     }
-    let mut magic = [0; 4];
-    file.seek(SeekFrom::End(-4))?;
-    file.read_exact(&mut magic)?;
-    Ok(magic.starts_with(b"PAR"))
+    let mut end = [[0; 4]; 2];
+    file.seek(SeekFrom::End(-8))?;
+    file.read_exact(end.as_flattened_mut())?;
+    let length = u32::from_le_bytes(end[0]);
+    if !end[1].starts_with(b"PAR") || u64::from(length) > size - SMALLEST_FILE {
+        return Ok(None);
+    } else if length as usize > MAX_DOCUMENT {
+        let (what, limit) = ("its Parquet footer", MAX_DOCUMENT);
+        return Err(Cause::TooLarge { what, limit }.into());
+    }
+    let mut footer = vec![0; length as usize];
+    file.seek(SeekFrom::End(-8 - i64::from(length)))?;
+    file.read_exact(&mut footer)?;
+    Ok(Some(footer))
 }
 
-pub(super) fn check_codecs(metadata: &ParquetMetaData) -> Result<(), Cause> {
+/// Refuses what cannot be decoded, or would grow out of all proportion to the file.
+pub(super) fn check(path: &Path, metadata: &ParquetMetaData) -> Result<(), Cause> {
+    // A run of equal values takes a few bytes however long it is, so each row counts as one.
+    let sizes = metadata
+        .row_groups()
+        .iter()
+        .flat_map(|it| [it.num_rows(), it.total_byte_size()]);
+    Ratio::of_file(path)
+        .check(sizes.fold(0, |sum: u64, it| sum.saturating_add(it.unsigned_abs())))?;
     let mut chunks = metadata
         .row_groups()
         .iter()

@@ -173,7 +173,18 @@ impl Plan {
     }
 
     /// Adds to the tally of a whole table what only its header knows.
-    pub(super) fn complete(&self, tally: Tally) -> Tally {
+    pub(super) fn complete(&self, mut tally: Tally) -> Tally {
+        use Fact::{Failed, GrpcStatus, HttpStatus, Status, Succeeded};
+        let tells_failure = |&(_, fact): &(usize, Fact)| {
+            matches!(fact, Status | HttpStatus | GrpcStatus | Failed | Succeeded)
+        };
+        if matches!(self.signal, Signal::Spans(_))
+            && self.attributes.is_none()
+            && !self.facts.iter().any(tells_failure)
+        {
+            let note = "no column says whether a span failed, so none counts as failed; --column status=COLUMN names one";
+            tally.notes.push(note.into());
+        }
         Tally {
             may_be_empty: !matches!(self.signal, Signal::Spans(_)),
             mappings_used: Some(self.mappings_used.clone()),

@@ -1,63 +1,94 @@
-//! The rows of a Parquet file as JSON objects, for tables whose cells may be lists and maps.
+//! A table whose rows are all kept, as JSON values.
 
+use std::ops::ControlFlow;
 use std::path::Path;
 
-use parquet::file::reader::{FileReader, SerializedFileReader};
-use parquet::record::{Field, Row};
 use serde_json::Value;
+use tracewhy_model::table::loose;
 
-use super::EachRecord;
-use super::parquet::{check_codecs, guarded, open};
-use crate::error::{Fault, Place};
+use super::flaw::{Flaw, MAX_RECORD_CELLS, MAX_TEXT};
+use super::reader::{Layout, Reader, Wanted};
+use crate::error::{Cause, Error, Fault, Place};
+use crate::runs::Problem;
+use crate::tally::Damage;
+use crate::{format, source};
 
-pub(crate) fn parquet(path: &Path, each: &mut EachRecord<'_>) -> Result<(), Fault> {
-    let file = open(path)?;
-    let reader = guarded(|| SerializedFileReader::new(file))?;
-    check_codecs(reader.metadata())?;
-    let mut rows = guarded(|| reader.get_row_iter(None))?;
-    for place in (1..).map(Place::Row) {
-        let row = guarded(|| rows.next().transpose()).map_err(|cause| cause.at(place))?;
-        if row.is_none_or(|row| each(place, Ok(object(&row))).is_break()) {
-            break;
-        }
+pub(crate) struct Records {
+    pub(crate) rows: Vec<(Place, Value)>,
+    pub(crate) is_json: bool,
+    pub(crate) layout: Layout,
+}
+
+/// Counts the values in a record, and the bytes of their text.
+fn weigh(value: &Value, weight: &mut (usize, usize)) {
+    weight.0 += 1;
+    match value {
+        Value::String(text) => weight.1 += text.len(),
+        Value::Array(items) => items.iter().for_each(|it| weigh(it, weight)),
+        Value::Object(entries) => entries.iter().for_each(|(key, it)| {
+            weight.1 += key.len();
+            weigh(it, weight);
+        }),
+        _ => {}
     }
-    Ok(())
 }
 
-/// The names of the top-level columns, from the footer alone.
-pub(crate) fn parquet_columns(path: &Path) -> Result<Vec<String>, Fault> {
-    let file = open(path)?;
-    let reader = guarded(|| SerializedFileReader::new(file))?;
-    let fields = reader.metadata().file_metadata().schema().get_fields();
-    Ok(fields.iter().map(|field| field.name().into()).collect())
+/// Each record with its place. A damaged one is an error.
+pub(crate) fn all(
+    path: &Path,
+    wanted: &Wanted<'_>,
+    damaged: fn(Damage) -> Problem,
+) -> Result<Records, Error> {
+    let source = source::one_file(path)?;
+    let read = || -> Result<Records, Fault> {
+        let (mut rows, mut layout, mut weight, mut stop) =
+            (Vec::new(), Layout::default(), (0, 0), None);
+        let reader = Reader::new(format::open(&source, None)?, wanted, &mut layout)?;
+        let is_json = matches!(reader, Reader::Json(_));
+        reader.records(wanted, &mut layout, &mut |place, record| {
+            stop = Some(match record.inspect(|it| weigh(it, &mut weight)) {
+                Ok(_) if weight.0 > MAX_RECORD_CELLS || weight.1 > MAX_TEXT => {
+                    Flaw::TooManyRecords.into()
+                }
+                Ok(record) => {
+                    rows.push((place, record));
+                    return ControlFlow::Continue(());
+                }
+                Err(why) => Cause::Runs(damaged(why)).at(place),
+            });
+            ControlFlow::Break(())
+        })?;
+        stop.map_or(
+            Ok(Records {
+                rows,
+                is_json,
+                layout,
+            }),
+            Err,
+        )
+    };
+    read().map_err(|fault| match fault.cause {
+        Cause::UnknownFormat(what) => Error::new(path.display(), Flaw::NotATable(what)),
+        _ => Error::new(path.display(), fault),
+    })
 }
 
-fn object(row: &Row) -> Value {
-    let cells = row.get_column_iter();
-    cells.map(|(name, field)| (name, json(field))).collect()
-}
-
-fn json(field: &Field) -> Value {
-    match field {
-        Field::Null => Value::Null,
-        Field::Bool(value) => (*value).into(),
-        Field::Str(text) => text.as_str().into(),
-        Field::Bytes(bytes) => String::from_utf8_lossy(bytes.data()).into(),
-        Field::Double(value) => (*value).into(),
-        Field::Date(days) => (*days).into(),
-        Field::TimeMillis(time) => (*time).into(),
-        Field::TimeMicros(time) | Field::TimestampMillis(time) | Field::TimestampMicros(time) => {
-            (*time).into()
-        }
-        Field::Group(row) => object(row),
-        Field::ListInternal(list) => list.elements().iter().map(json).collect(),
-        Field::MapInternal(map) => {
-            let entry = |(key, value): &(Field, Field)| match key {
-                Field::Str(key) => (key.clone(), json(value)),
-                key => (key.to_string(), json(value)),
-            };
-            map.entries().iter().map(entry).collect()
-        }
-        number => serde_json::from_str(&number.to_string()).unwrap_or_default(),
+/// The records of JSON lines, a JSON list, CSV, a workbook or Parquet, each with its file and line.
+/// `names` are columns that help to find a header. Text is kept as it is written.
+pub fn read_records(path: &Path, names: &[&str]) -> Result<Vec<(String, Value)>, Error> {
+    let wanted = Wanted {
+        is_known: &|name| names.iter().any(|it| loose(it) == loose(name)),
+        is_any: names.is_empty(),
+        is_verbatim: &|_| true,
+        sheet: None,
+    };
+    let Records { rows, layout, .. } = all(path, &wanted, Problem::BadRecord)?;
+    if let Some(place) = layout.totals {
+        return Err(Error::new(
+            path.display(),
+            Cause::Table(Flaw::Totals).at(place),
+        ));
     }
+    let placed = |(place, record)| (format!("{}, {place}", path.display()), record);
+    Ok(rows.into_iter().map(placed).collect())
 }

@@ -1,7 +1,6 @@
 //! One file: its text, and the workflow or the records in it.
 
 use std::collections::BTreeMap;
-use std::io::Read;
 
 use tracewhy_model::workflow::{Collection, Workflow};
 
@@ -13,7 +12,6 @@ use super::syntax::Syntax;
 use super::text::{self, Reading};
 use super::{Flaw, limits};
 use crate::error::{Cause, Error, Fault};
-use crate::format::{self, Content};
 use crate::source::{Found, Source};
 
 const COMPRESSED: &[&str] = &["gz", "zst", "zstd"];
@@ -90,37 +88,25 @@ pub(super) fn read(source: &Source, warnings: &mut Vec<String>) -> Holding {
 }
 
 fn decoded(source: &Source) -> Result<String, Fault> {
-    let content = format::open(source, None).map_err(|fault| match fault.cause {
-        Cause::Empty | Cause::EmptyInside => Flaw::Foreign("the file is empty").at(1),
-        Cause::UnknownFormat(what) => Flaw::Foreign(what).into(),
-        _ => fault,
-    })?;
-    let Content::Text(stream) = content else {
-        return Err(Flaw::Binary.into());
-    };
-    let is_binary = |bytes: &[u8]| bytes.iter().position(|b| matches!(b, 0..=8 | 14..=26));
-    let line_of = |bytes: &[u8]| memchr::memchr_iter(b'\n', bytes).count() as u64 + 1;
-    let mut bytes = Vec::new();
-    if is_binary(&stream.head).is_some() {
-        bytes = stream.head;
-    } else {
-        let mut reader = stream.into_reader().take(limits::BYTES as u64 + 1);
-        reader.read_to_end(&mut bytes)?;
-    }
-    if bytes.len() > limits::BYTES {
-        return Err(Flaw::Limit(limits::BYTES >> 20, "MiB in a file").into());
-    }
-    if let Some(at) = is_binary(&bytes) {
-        return Err(Flaw::Binary.at(line_of(&bytes[..at])));
-    }
-    // A replacement character would make different texts equal.
-    String::from_utf8(bytes).map_err(|error| {
-        let line = line_of(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
-        match error.utf8_error().error_len() {
-            Some(_) => Flaw::Encoding.at(line),
-            None => Flaw::CutOff("it ends within a character").at(line),
+    let text = crate::text::whole(source, limits::BYTES).map_err(|Fault { place, cause }| {
+        let flaw = match cause {
+            Cause::Empty | Cause::EmptyInside => return Flaw::Foreign("the file is empty").at(1),
+            Cause::NotText(what) => Flaw::Foreign(what),
+            Cause::LargeFile(limit) => Flaw::Limit(limit >> 20, "MiB in a file"),
+            cause => return Fault { place, cause },
+        };
+        Fault {
+            place,
+            cause: flaw.into(),
         }
-    })
+    })?;
+    match text
+        .bytes()
+        .position(|byte| matches!(byte, 0..=8 | 14..=26))
+    {
+        Some(at) => Err(Flaw::Binary.at(text[..at].matches('\n').count() as u64 + 1)),
+        None => Ok(text),
+    }
 }
 
 fn holding(text: &str, ending: &str, reading: &mut Reading) -> Result<Holding, Fault> {

@@ -37,8 +37,6 @@ pub(crate) enum Flaw {
     Invalid(&'static str, String),
     #[error("this is binary data, not text")]
     Binary,
-    #[error("the text is not UTF-8")]
-    Encoding,
     #[error("the schema `{}` is not known to this version", excerpt(.0))]
     UnknownSchema(String),
     #[error("holds several workflows where one is expected")]
@@ -74,7 +72,6 @@ impl Flaw {
             }
             Self::CutOff(_) => "finish it, or copy or generate the workflow again",
             Self::DamagedRuns(_) => "mend or remove the records that the warnings name",
-            Self::Encoding => "save it as UTF-8",
             Self::UnknownSchema(_) => "update tracewhy",
             Self::Several => "give one workflow, or read the file as a set",
             Self::Limit(..) => "split it into smaller workflows",

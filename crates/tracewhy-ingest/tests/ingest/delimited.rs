@@ -32,6 +32,17 @@ fn mapping(pairs: &[(&str, &str)]) -> Options {
 }
 
 #[test]
+fn spans_without_a_status_get_a_warning() {
+    let text =
+        "time,trace_id,span_id,parent_id,name,service,duration_ms\n1700000000,a1,b1,,get,cart,5\n";
+    let seen = crate::harness::file("spans.csv", text);
+    assert!(
+        seen.warning()
+            .contains("no column says whether a span failed")
+    );
+}
+
+#[test]
 fn known_layouts_give_the_unit() {
     let calls = calls(4);
     let in_nanos = |call: &Call| [Nanos(call.start).to_string(), call.duration.to_string()];

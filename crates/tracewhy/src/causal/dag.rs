@@ -1,5 +1,6 @@
 //! The arrows of a DAG, from a line of text, DOT, Mermaid or a table of causes and effects.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use tracewhy_model::table::{Table, Values};
@@ -10,25 +11,50 @@ use crate::Error;
 type Edges = Vec<[String; 2]>;
 
 const HINT: &str = "write arrows as 'a -> b; b -> c', with 'a <-> b' for a hidden common cause, or name a DOT or Mermaid file";
+/// Room for an arrow between any two nodes of the largest DAG.
+const MOST_BYTES: usize = 4 << 20;
+const LONGEST_NAME: usize = 1000;
 const QUOTES: [char; 3] = ['"', '`', '\''];
 const HEADERS: [&str; 4] = ["digraph", "strict digraph", "graph", "flowchart"];
 
 fn flawed(what: String) -> Error {
-    Error::bad_input(format!("--dag: {what}"), HINT)
+    Error::bad_input(what, HINT)
 }
 
 /// `given` is the DAG itself if it has an arrow, and else the path of a file.
 pub(super) fn read(given: &str, table: &Table) -> Result<Edges, Error> {
-    let has_arrow = |text: &str| {
-        ["->", "<-", "→", "←", "==>"]
-            .iter()
-            .any(|it| text.contains(it))
+    let is_inline = has_arrow(given) || given.contains(' ') && !Path::new(given).exists();
+    let (place, edges) = match is_inline {
+        true => ("--dag", parse(given.to_owned(), true, table)),
+        false => (
+            given,
+            parse(
+                tracewhy_ingest::read_text(Path::new(given), MOST_BYTES).map_err(Error::reading)?,
+                false,
+                table,
+            ),
+        ),
     };
-    let text = if has_arrow(given) || given.contains(' ') && !Path::new(given).exists() {
-        given.to_owned()
-    } else {
-        super::read_text(Path::new(given))?
-    };
+    edges.map_err(|it| Error::bad_input(format!("{place}: {it}"), it.hint().unwrap_or(HINT)))
+}
+
+fn has_arrow(text: &str) -> bool {
+    ["->", "<-", "→", "←", "==>"]
+        .iter()
+        .any(|it| text.contains(it))
+}
+
+/// The start of some text, for a message.
+fn excerpt(text: &str) -> String {
+    let end = text.floor_char_boundary(80);
+    format!(
+        "{}{}",
+        &text[..end],
+        if end < text.len() { "…" } else { "" }
+    )
+}
+
+fn parse(text: String, is_inline: bool, table: &Table) -> Result<Edges, Error> {
     let is_header = |line: &str| {
         let rests = HEADERS
             .iter()
@@ -45,7 +71,7 @@ pub(super) fn read(given: &str, table: &Table) -> Result<Edges, Error> {
                 .map_err(|it| flawed(it.to_string().replacen("the workflow", "the graph", 1)));
             of_drawing(&drawn?, table)?
         }
-        () if has_arrow(&text) || text == given => inline(&text, table)?,
+        () if has_arrow(&text) || is_inline => inline(&text, table)?,
         () => of_table(text)?,
     };
     if edges.is_empty() {
@@ -91,7 +117,8 @@ fn inline(text: &str, table: &Table) -> Result<Edges, Error> {
         );
         if names.len() < 2 || names.iter().any(|it| it.is_empty() || it.contains("--")) {
             return Err(flawed(format!(
-                "`{chain}` is not an arrow between two names"
+                "`{}` is not an arrow between two names",
+                excerpt(chain)
             )));
         }
         for (nth, written) in chain.split(is_arrow).map(str::trim).enumerate() {
@@ -109,15 +136,28 @@ fn inline(text: &str, table: &Table) -> Result<Edges, Error> {
             }
         }
     }
-    for (name, is_inner) in unquoted {
-        check_name(name, is_inner, &edges, table)?;
+    let nodes = HashSet::from_iter(edges.iter().flatten().map(String::as_str));
+    let mut seen = HashSet::new();
+    for &(name, is_inner) in unquoted.iter().filter(|&&it| seen.insert(it)) {
+        check_name(name, is_inner, &nodes, table)?;
     }
     Ok(edges)
 }
 
 /// Refuses a name that is really several, or a part of another notation. `is_inner` says that it has
 /// an arrow on each side, as where a semicolon is missing.
-fn check_name(name: &str, is_inner: bool, edges: &Edges, table: &Table) -> Result<(), Error> {
+fn check_name(
+    name: &str,
+    is_inner: bool,
+    nodes: &HashSet<&str>,
+    table: &Table,
+) -> Result<(), Error> {
+    if name.len() > LONGEST_NAME {
+        return Err(flawed(format!(
+            "`{}` is too long for a name",
+            excerpt(name)
+        )));
+    }
     let (column, hint) = (
         table.column(name),
         "write each arrow out, as 'a -> b; a -> c', and put a name that really is so in double quotes",
@@ -125,20 +165,25 @@ fn check_name(name: &str, is_inner: bool, edges: &Edges, table: &Table) -> Resul
     let is_foreign =
         |mark: &char| "{}[]&".contains(*mark) && column.is_none_or(|it| !it.name.contains(*mark));
     if let Some(mark) = name.chars().find(is_foreign) {
-        let what = format!("--dag: `{name}` is not one name, since it holds `{mark}`");
+        let what = format!(
+            "`{}` is not one name, since it holds `{mark}`",
+            excerpt(name)
+        );
         return Err(Error::bad_input(what, hint));
     }
     let is_known = |part: &str| {
         let part = part.trim().trim_matches(QUOTES);
-        table.column(part).is_some() || edges.iter().flatten().any(|it| it == part)
+        table.column(part).is_some() || nodes.contains(part)
     };
     let is_two = |(at, _): (usize, &str)| {
         let known = [&name[..at], &name[at..]].map(is_known);
         known == [true; 2] || is_inner && known.contains(&true)
     };
     if column.is_none() && name.match_indices(char::is_whitespace).any(is_two) {
-        let what =
-            format!("--dag: `{name}` looks like two names, with a semicolon or an arrow missing");
+        let what = format!(
+            "`{}` looks like two names, with a semicolon or an arrow missing",
+            excerpt(name)
+        );
         return Err(Error::bad_input(what, hint));
     }
     Ok(())
@@ -189,6 +234,10 @@ fn of_table(text: String) -> Result<Edges, Error> {
         )
     };
     let table = tracewhy_ingest::parse_table(text).map_err(|_| not_one())?;
+    // A row that was skipped would be an arrow less, and so another set to adjust for.
+    if let Some(warning) = table.warnings.first() {
+        return Err(flawed(warning.trim_start_matches("the table: ").to_owned()));
+    }
     let names = |choices: [&str; 3]| match choices
         .iter()
         .find_map(|it| table.column(it))

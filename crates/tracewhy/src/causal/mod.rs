@@ -31,8 +31,8 @@ pub use tracewhy_model::causal::{
 use self::data::Loaded;
 use crate::Error;
 
-/// The largest DAG or model that is read.
-const MOST_BYTES: u64 = 256 << 20;
+/// The largest model that is read.
+const MOST_BYTES: usize = 256 << 20;
 
 /// Estimates the effect of one or more treatments on an outcome.
 pub fn effect(data: &Data, options: &EffectOptions) -> Result<Effect, Error> {
@@ -97,7 +97,15 @@ pub fn shap(data: &Data, options: &ShapOptions) -> Result<Shap, Error> {
                 "docs/guides/causal.md gives the format",
             )
         };
-        serde_json::from_str::<Trees>(&read_text(path)?).map_err(flawed)
+        let text = tracewhy_ingest::read_text(path, MOST_BYTES).map_err(Error::reading)?;
+        let trees = serde_json::from_str::<Trees>(&text).map_err(flawed)?;
+        match tracewhy_causal::check_trees(&trees) {
+            Ok(()) => Ok(trees),
+            Err(error) => Err(Error::bad_input(
+                format!("{}: {error}", path.display()),
+                &error.hint,
+            )),
+        }
     };
     let stored = options.trees.as_deref().map(parse).transpose()?;
     let mut loaded = Loaded::read(data, options.outcome.iter().chain(&options.features))?;
@@ -125,35 +133,7 @@ pub fn paths(data: &Data, options: &PathsOptions) -> Result<Paths, Error> {
 pub fn discover(data: &Data, options: &DiscoverOptions) -> Result<Discovery, Error> {
     let mut loaded = Loaded::read(data, &options.columns)?;
     if options.columns.is_empty() {
-        runs::drop_numbering(&mut loaded.table);
+        runs::drop_bookkeeping(&mut loaded.table);
     }
     tracewhy_causal::discover(&loaded.table, options).map_err(|it| data.refusal(it))
-}
-
-fn read_text(path: &Path) -> Result<String, Error> {
-    use std::io::Read;
-
-    let mut text = String::new();
-    let read = std::fs::File::open(path).and_then(|file| {
-        encoding_rs_io::DecodeReaderBytesBuilder::new()
-            .strip_bom(true)
-            .build(file)
-            .take(MOST_BYTES + 1)
-            .read_to_string(&mut text)
-    });
-    match read {
-        Ok(size) if size as u64 <= MOST_BYTES => Ok(text),
-        Ok(_) => Err(Error::bad_input(
-            format!(
-                "{}: it is past the limit of {} MiB",
-                path.display(),
-                MOST_BYTES >> 20
-            ),
-            "check the path",
-        )),
-        Err(cause) => Err(Error::bad_input(
-            format!("{}: cannot read it: {cause}", path.display()),
-            "check the path and its permissions",
-        )),
-    }
 }

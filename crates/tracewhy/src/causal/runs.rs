@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tracewhy_model::run::Run;
-use tracewhy_model::table::{Column, Table};
+use tracewhy_model::table::{Column, SETTINGS, Table, Values, loose};
 use tracewhy_model::{Component, Side, stable_hash};
 
 use crate::inputs::Files;
@@ -12,8 +12,8 @@ use crate::{Error, Options};
 
 pub(super) const SCORE: &str = "score";
 pub(super) const TOOLS: &str = "tools";
-/// What the names of a run's parameters begin with.
-const SETTINGS: &str = "settings.";
+/// What the names begin with under which an experiment keeps its own account of a trial.
+const BOOKKEEPING: &str = "experiment.";
 
 fn setup(run: Run) -> BTreeMap<String, String> {
     let tools = Vec::from_iter(
@@ -52,6 +52,19 @@ pub(super) fn table(files: &Files, options: &Options) -> Result<Table, Error> {
         .map(|it| runs.runs.load(it).map(setup))
         .collect::<Result<Vec<_>, _>>()
         .map_err(Error::spill)?;
+    let is_field = |name: &String| {
+        runs.runs
+            .entries()
+            .iter()
+            .any(|it| it.head.fields.contains_key(name))
+    };
+    let own = Vec::from_iter(
+        table
+            .columns
+            .iter()
+            .map(|it| it.name.clone())
+            .filter(|it| !is_field(it)),
+    );
     for name in BTreeSet::from_iter(setups.iter().flat_map(|it| it.keys())) {
         let cells = setups.iter().map(|it| it.get(name).map(String::as_str));
         let number = |cell: Option<&str>| {
@@ -67,12 +80,38 @@ pub(super) fn table(files: &Files, options: &Options) -> Result<Table, Error> {
                 || Column::labels(name, cells),
                 |it| Column::numbers(name, it),
             );
-        if table.column(name).is_none() {
+        // An experiment's setting is also a field of its runs, and goes by both names.
+        let field = name.strip_prefix(SETTINGS);
+        let is_copy = |it: &Column| {
+            Some(&*it.name) == field && !own.contains(&it.name) && is_same(it, &column)
+        };
+        if let Some(copy) = table.columns.iter().position(is_copy) {
+            table.columns[copy].name.clone_from(name);
+        } else if table
+            .columns
+            .iter()
+            .all(|it| loose(&it.name) != loose(name))
+        {
             table.columns.push(column);
         }
     }
     table.warnings.extend(runs.skipped.warnings);
     Ok(table)
+}
+
+/// Whether two columns sort their rows into the same groups, however they spell them.
+fn is_same(one: &Column, other: &Column) -> bool {
+    let keys = |column: &Column| match &column.values {
+        Values::Numbers(numbers) => Vec::from_iter(numbers.iter().map(|it| it.to_bits())),
+        Values::Labels { codes, .. } => {
+            Vec::from_iter(codes.iter().map(|it| it.map_or(u64::MAX, u64::from)))
+        }
+    };
+    let (one, other) = (keys(one), keys(other));
+    let pairs = BTreeSet::from_iter(one.iter().zip(&other)).len();
+    [&one, &other]
+        .iter()
+        .all(|it| BTreeSet::from_iter(*it).len() == pairs)
 }
 
 pub(super) fn is_run_table(table: &Table) -> bool {
@@ -84,10 +123,10 @@ pub(super) fn is_run_table(table: &Table) -> bool {
 /// What is worth predicting a run's outcome from: an experiment's settings, or else the components. Other tables get none.
 pub(super) fn features(table: &mut Table, outcome: Option<&str>) -> Vec<String> {
     let varies = |column: &&Column| match &column.values {
-        tracewhy_model::table::Values::Numbers(numbers) => numbers
+        Values::Numbers(numbers) => numbers
             .iter()
             .any(|it| it.to_bits() != numbers[0].to_bits()),
-        tracewhy_model::table::Values::Labels { levels, .. } => levels.len() > 1,
+        Values::Labels { levels, .. } => levels.len() > 1,
     };
     let usable = |wanted: &dyn Fn(&str) -> bool| {
         Vec::from_iter(
@@ -111,11 +150,13 @@ pub(super) fn features(table: &mut Table, outcome: Option<&str>) -> Vec<String> 
     names
 }
 
-/// Drops the columns that only number the runs.
-pub(super) fn drop_numbering(table: &mut Table) {
-    if is_run_table(table) {
+/// Drops the columns that only number the runs, or that an experiment keeps for itself.
+pub(super) fn drop_bookkeeping(table: &mut Table) {
+    if is_run_table(table) || table.column(&format!("{BOOKKEEPING}slot")).is_some() {
+        let is_numbering =
+            |name: &str| ["run", "task", "trial", "task_id", "run_id", "arm"].contains(&name);
         table
             .columns
-            .retain(|it| !["run", "task", "trial"].contains(&&*it.name));
+            .retain(|it| !is_numbering(&it.name) && !it.name.starts_with(BOOKKEEPING));
     }
 }

@@ -60,6 +60,24 @@ pub(super) fn each<'a, T: Send>(
             read => read.map_err(Error::reading)?,
         };
         let is_alone = file == root && attempts.len() == 1;
+        // Among many, such a file is one failed attempt. Alone, it is more likely the wrong file.
+        if let [only] = &attempts[..]
+            && is_alone
+            && only.answer.is_none()
+            && only.steps.is_empty()
+            && only.case.is_none()
+            && let Some(problem) = &only.problem
+        {
+            let name = file.display().to_string();
+            return Err(Error::bad_input(
+                if problem.starts_with(&name) {
+                    problem.clone()
+                } else {
+                    format!("{name}: {problem}")
+                },
+                "give an answer with `root_causes`, or a run's messages; docs/grading.md shows their shapes",
+            ));
+        }
         let one = |attempt| pair(root, file, attempt, truths, is_alone).and_then(&work);
         let placed = |why: String| format!("{}: {why}", file.display());
         Ok(attempts

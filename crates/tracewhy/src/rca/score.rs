@@ -42,7 +42,7 @@ pub(super) fn reading(faithful: bool) -> Reading {
 }
 
 /// Scores one answer against one case, or a folder or list of answers against a benchmark. An
-/// answer that cannot be parsed scores zero, and so does a benchmark's case that has none.
+/// answer among several that cannot be parsed scores zero, and so does a case that has none.
 pub fn score(
     answers: impl AsRef<Path>,
     case: impl AsRef<Path>,

@@ -1,7 +1,6 @@
 //! Harbor's trials: folders whose `result.json` has the task and reward of the trajectory below it.
 
 use std::collections::HashSet;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -10,16 +9,15 @@ use tracewhy_model::run::Usage;
 
 use super::atif;
 use crate::cell::Cell;
-use crate::format::{self, Content};
 use crate::runs::draft::Draft;
 use crate::runs::value::{Json, parse};
 use crate::runs::{outcome, setup};
-use crate::{Source, time};
+use crate::{Source, text, time};
 
 const RESULT: &str = "result.json";
 const TRAJECTORY: &str = "trajectory.json";
 /// Far above any trial's result. A larger file of that name is read as any other.
-const MAX_RESULT: u64 = 32 << 20;
+const MAX_RESULT: usize = 32 << 20;
 
 /// The folders that are trials.
 pub(in crate::runs) struct Trials(HashSet<PathBuf>);
@@ -60,15 +58,7 @@ impl Trials {
 
 /// The content of a trial's result. None for any other file.
 pub(in crate::runs) fn result(source: &Source) -> Option<Value> {
-    let Content::Text(stream) = format::open(source, None).ok()? else {
-        return None;
-    };
-    let mut text = String::new();
-    stream
-        .into_reader()
-        .take(MAX_RESULT)
-        .read_to_string(&mut text)
-        .ok()?;
+    let text = text::whole(source, MAX_RESULT).ok()?;
     let is_trial = |result: &Value| {
         result.has("task_name") && (result.has("verifier_result") || result.has("trial_name"))
     };

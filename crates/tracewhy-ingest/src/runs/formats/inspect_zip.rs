@@ -12,6 +12,8 @@ use zip::read::{ZipFile, read_zipfile_from_stream};
 use super::inspect::Log;
 use crate::error::{Cause, Fault, Place};
 use crate::format::{ARCHIVE, MAX_DOCUMENT};
+use crate::inflate::Ratio;
+use crate::json::frame::check_values;
 use crate::runs::problem::Problem;
 use crate::runs::reading::Reading;
 use crate::runs::record;
@@ -26,6 +28,8 @@ const SAMPLES: &str = "samples/";
 struct Entry {
     name: String,
     place: Place,
+    /// Once decompressed, as the archive states it.
+    size: u64,
     bytes: Result<Vec<u8>, Damage>,
 }
 
@@ -44,12 +48,13 @@ impl Entry {
             }
             .to_string()),
             size => io::copy(&mut file.by_ref().take(size + 1), &mut bytes)
-                .map(drop)
-                .map_err(|e| e.to_string()),
+                .map_err(|e| e.to_string())
+                .and_then(|_| check_values(&bytes).map_err(|it| it.to_string())),
         };
         Self {
             name,
             place,
+            size: file.size(),
             bytes: read.map(|()| bytes),
         }
     }
@@ -100,7 +105,11 @@ pub(in crate::runs) fn read(
 ) -> Result<Option<Fault>, Fault> {
     let Ok(mut archive) = ZipArchive::new(open(path)?) else {
         let cut = Cause::CutOff("its zip directory is missing".into());
-        let mut entries = streamed(open(path)?);
+        let (ratio, mut plain) = (Ratio::of_file(path), 0);
+        let mut entries = streamed(open(path)?).take_while(|entry| {
+            plain += entry.size;
+            ratio.check(plain).is_ok()
+        });
         if let Some(Ok(header)) = entries
             .next()
             .filter(|first| first.name == START)
@@ -108,8 +117,13 @@ pub(in crate::runs) fn read(
         {
             *tally = samples(&Log::new(&header), entries, reading, source)?;
         }
+        ratio.check(plain)?;
         return Ok(Some(cut.into()));
     };
+    // No entry is read past the size that it states.
+    let sizes =
+        (0..archive.len()).filter_map(|index| Some(archive.by_index_raw(index).ok()?.size()));
+    Ratio::of_file(path).check(sizes.fold(0, u64::saturating_add))?;
     let header = [HEADER, START]
         .iter()
         .find_map(|name| archive.by_name(name).ok().map(Entry::new));
@@ -124,6 +138,7 @@ pub(in crate::runs) fn read(
         Err(error) => Entry {
             name: format!("{SAMPLES}(entry {})", index + 1),
             place: Place::Byte(0),
+            size: 0,
             bytes: Err(error.to_string()),
         },
     });

@@ -5,8 +5,10 @@ use std::borrow::Cow;
 use serde_json::Value;
 use tracewhy_model::run::Usage;
 
+use crate::cell::{Cell, excerpt};
 use crate::runs::draft::Draft;
 use crate::runs::message::{Message, Part, Speaker, messages_in, result_text};
+use crate::runs::notes::Note;
 use crate::runs::reading::Reading;
 use crate::runs::roles::{Labels, Role, Roles};
 use crate::runs::value::Json;
@@ -129,6 +131,7 @@ pub(in crate::runs) fn read(record: &Value, reading: &Reading<'_>) -> Draft {
         record.any(&["parameters", "params", "config", "settings"]),
     );
     draft.run.head.usage = usage(record, response, steps);
+    note_unread_usage(&mut draft, record);
     draft.scores = record["scores"]
         .entries()
         .map(|(name, value)| (name.clone(), value.clone()))
@@ -162,11 +165,41 @@ fn add_reply(draft: &mut Draft, steps: &[Value], response: &Value) {
     }
 }
 
+/// A header such as `Input Tokens` or `Duration (ms)`, as a log would spell it.
+fn snake_case(key: &str) -> String {
+    let words = key.split(|it: char| !it.is_alphanumeric());
+    Vec::from_iter(words.filter(|it| !it.is_empty()))
+        .join("_")
+        .to_lowercase()
+}
+
+/// Such a value would otherwise pass for one that was never measured.
+fn note_unread_usage(draft: &mut Draft, record: &Value) {
+    let is_unread = |(key, value): &(&String, &Value)| {
+        value.is_string() && value.number().is_none() && !Cell::Text(value.str()).is_missing() && {
+            let key = snake_case(key);
+            let alone = Value::from_iter([(key.as_str(), 1)]);
+            SECONDS.iter().any(|it| it.0 == key) || setup::usage(&alone) != Usage::default()
+        }
+    };
+    if let Some((key, value)) = record.entries().find(is_unread) {
+        draft.note(
+            Note::UnreadableUsage,
+            format!("`{}` is `{}`", excerpt(key), excerpt(value.str())),
+        );
+    }
+}
+
 fn usage(record: &Value, response: &Value, steps: &[Value]) -> Usage {
+    let numbers = record
+        .entries()
+        .filter_map(|(key, it)| Some((it.number()?, key)));
+    let respelled = &Value::from_iter(numbers.map(|(number, key)| (snake_case(key), number)));
     let stated = [
         record.any(&["usage", "token_usage", "metrics"]),
         &response["usage"],
         record,
+        respelled,
     ];
     let stated = stated
         .map(setup::usage)
@@ -183,7 +216,7 @@ fn usage(record: &Value, response: &Value, steps: &[Value]) -> Usage {
     }));
     let seconds = SECONDS
         .iter()
-        .find_map(|(key, per_second)| Some(record.any(&[key]).number()? / per_second));
+        .find_map(|(key, per_second)| Some(respelled.any(&[key]).number()? / per_second));
     Usage {
         seconds,
         ..setup::or(stated, summed)

@@ -32,6 +32,7 @@ struct Table {
     name: String,
     path: Option<PathBuf>,
     rows: Vec<Row>,
+    notes: Vec<String>,
     uses: Vec<Mutex<Use>>,
     /// The rows about each run, and about each task.
     by_id: HashMap<String, Vec<usize>>,
@@ -74,7 +75,7 @@ fn file_names(path: &Path) -> Vec<String> {
 }
 
 impl SideTables {
-    /// Reads CSV, JSON, JSON lines or Parquet files. A row that cannot be read is an error, since
+    /// Reads CSV, JSON, JSON lines, Parquet or .xlsx. A row that cannot be read is an error, since
     /// its runs would silently go without a score.
     pub fn open(paths: &[PathBuf], options: &RunOptions) -> Result<Self, Error> {
         let roles = Roles::new(options)?;
@@ -146,8 +147,10 @@ impl SideTables {
 impl Table {
     fn open(path: &Path, roles: &Roles) -> Result<Self, Error> {
         let name = path.display().to_string();
+        let (rows, notes) = rows::read(path, roles)?;
         let mut table = Self {
-            rows: rows::read(path, roles)?,
+            rows,
+            notes,
             path: fs::canonicalize(path).ok(),
             name,
             uses: Vec::new(),
@@ -294,7 +297,13 @@ impl Table {
                 self.name, first.place
             ))
         };
-        checks.into_iter().filter_map(warning).collect()
+        let notes = self
+            .notes
+            .iter()
+            .map(|note| format!("{}: {note}", self.name));
+        notes
+            .chain(checks.into_iter().filter_map(warning))
+            .collect()
     }
 }
 

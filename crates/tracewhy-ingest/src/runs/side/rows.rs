@@ -11,9 +11,9 @@ use crate::error::{Cause, Error, Fault, Place};
 use crate::runs::draft::Draft;
 use crate::runs::problem::Problem;
 use crate::runs::roles::{Labels, Role, Roles, plain_name};
-use crate::runs::value::{Json, squeezed};
+use crate::runs::value::Json;
 use crate::runs::{labels, outcome};
-use crate::table::number::{self, Decimal};
+use crate::table::records;
 use crate::tally::Damage;
 
 const SIDES: &[(Side, &[&str])] = &[
@@ -163,17 +163,11 @@ fn values(labels: &Labels<'_>, roles: &Roles) -> Result<Vec<(Role, Value)>, Dama
     Ok(values)
 }
 
-pub(super) fn read(path: &Path, roles: &Roles) -> Result<Vec<Row>, Error> {
-    crate::records::all(
-        path,
-        &|name| roles.is_role(&plain_name(name)),
-        Problem::BadRow,
-    )?
-    .and_then(|(records, is_json)| rows(records, is_json, roles))
-    .map_err(|fault| match fault.cause {
-        Cause::UnknownFormat(what) => Error::new(path.display(), Problem::NotATable(what)),
-        _ => Error::new(path.display(), fault),
-    })
+/// The rows, and what the user should know of how they were read.
+pub(super) fn read(path: &Path, roles: &Roles) -> Result<(Vec<Row>, Vec<String>), Error> {
+    let read = roles.in_table(|wanted| records::all(path, wanted, Problem::BadRow))?;
+    let rows = rows(read.rows, read.is_json, roles).map_err(|it| Error::new(path.display(), it))?;
+    Ok((rows, read.layout.warnings()))
 }
 
 fn rows(mut records: Vec<(Place, Value)>, is_json: bool, roles: &Roles) -> Result<Vec<Row>, Fault> {
@@ -201,7 +195,6 @@ fn rows(mut records: Vec<(Place, Value)>, is_json: bool, roles: &Roles) -> Resul
             .collect();
         return Err(Problem::NoKeyColumn(columns.join(", ")).into());
     }
-    localise_scores(&mut records, roles);
     let rows = records
         .into_iter()
         .map(|(place, record)| Row::new(place, &record, roles).map_err(|why| bad(place, why)));
@@ -227,27 +220,5 @@ fn unfolded(document: &Value, has_key: impl Fn(&Value) -> bool) -> Vec<Value> {
         Value::Array(rows) => rows.clone(),
         map @ Value::Object(_) => map.entries().map(row).collect(),
         _ => document.entries().map(row).collect(),
-    }
-}
-
-/// Reads a doubtful score such as `1,000` as the other scores of its column prove that it is meant.
-fn localise_scores(records: &mut [(Place, Value)], roles: &Roles) {
-    let name = records
-        .first()
-        .and_then(|(_, first)| roles.get(Role::Score, &Labels::new(first)));
-    let Some((name, _)) = name else { return };
-    let cells = records.iter_mut().filter_map(|(_, record)| {
-        record
-            .as_object_mut()?
-            .iter_mut()
-            .find(|(key, _)| squeezed(key) == name)
-            .map(|(_, cell)| cell)
-    });
-    let cells: Vec<_> = cells.collect();
-    let decimal = cells.iter().find_map(|cell| Decimal::proved_by(cell.str()));
-    for cell in cells {
-        if let Some(plain) = number::localised(cell.str(), decimal) {
-            *cell = plain.into();
-        }
     }
 }

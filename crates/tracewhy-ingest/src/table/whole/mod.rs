@@ -1,6 +1,5 @@
 //! Any table as typed columns: CSV and its relatives, Parquet, JSON and Excel.
 
-mod excel;
 mod typing;
 
 use std::collections::HashMap;
@@ -11,54 +10,16 @@ use serde_json::Value;
 use tracewhy_model::table::{Table, loose};
 
 use self::typing::Draft;
-use super::{delimited, parquet};
+use super::delimited::Sheet;
+use super::flaw::{Flaw, MAX_CELLS, MAX_COLUMNS, MAX_TEXT};
+use super::parquet;
+use super::reader::{Layout, Reader, Wanted};
 use crate::Source;
-use crate::cell::{Cell, Scalar, is_one_of};
+use crate::cell::{Cell, Scalar};
 use crate::error::{Cause, Error, Fault, Place};
 use crate::format::{self, Content, Stream};
-use crate::runs::{is_json, json_records};
+use crate::runs::json_records;
 use crate::tally::Damage;
-
-const MAX_COLUMNS: usize = 10_000;
-/// About 4 GB of memory.
-const MAX_CELLS: usize = 200_000_000;
-/// What a spreadsheet calls the sums under a table.
-const TOTALS: &[&str] = &["total", "totals", "grand total", "total:"];
-
-/// Why a file is no usable table.
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum Flaw {
-    #[error("not a table: {0}")]
-    NotATable(&'static str),
-    #[error("the table has no rows")]
-    NoRows,
-    #[error("the table is past the limit of {MAX_COLUMNS} columns or {MAX_CELLS} cells")]
-    TooLarge,
-    #[error("there is no sheet `{0}`; the sheets are {1}")]
-    NoSheet(String, String),
-    #[error("it is not an Excel workbook, so it has no sheets")]
-    NoSheets,
-}
-
-impl Flaw {
-    pub(crate) fn hint(&self) -> &'static str {
-        match self {
-            Self::NotATable(_) => {
-                "give CSV, TSV, Parquet, JSON lines, an .xlsx workbook or agent runs"
-            }
-            Self::NoRows => "check that the export ran",
-            Self::TooLarge => "export only the columns that you need, or a sample of the rows",
-            Self::NoSheet(..) => "name one of them with --sheet",
-            Self::NoSheets => "leave out --sheet",
-        }
-    }
-}
-
-impl From<Flaw> for Fault {
-    fn from(flaw: Flaw) -> Self {
-        Cause::Table(flaw).into()
-    }
-}
 
 /// How to read a table.
 #[derive(Debug, Clone, Copy, Default)]
@@ -81,19 +42,7 @@ pub struct ReadTable {
 /// Reads one file as a table. Nested objects become columns with dotted names.
 pub fn read_table(source: &Source, options: TableOptions<'_>) -> Result<ReadTable, Error> {
     let name = source.shown.display().to_string();
-    let mut builder = Builder::default();
-    let mut read = || match format::open(source, None)? {
-        Content::Zip(file) => {
-            let text = excel::as_csv(file.path(), options.sheet, &mut builder.warnings)?;
-            builder.delimited(Stream::of(text)?, options)
-        }
-        _ if options.sheet.is_some() => Err(Flaw::NoSheets.into()),
-        Content::Parquet(file) => parquet::cells(file.path(), &mut builder),
-        Content::Text(text) if is_json(&text.head) => builder.json(text),
-        Content::Text(text) => builder.delimited(text, options),
-        Content::Protobuf(..) => Err(Flaw::NotATable("OTLP protobuf").into()),
-    };
-    let table = read().and_then(|()| builder.finish(&name));
+    let table = format::open(source, None).and_then(|it| Builder::read(it, options, &name));
     table.map_err(|fault| match fault.cause {
         Cause::UnknownFormat(what) => Error::new(&name, Flaw::NotATable(what)),
         Cause::Empty | Cause::EmptyInside => Error::new(&name, Flaw::NoRows),
@@ -103,10 +52,8 @@ pub fn read_table(source: &Source, options: TableOptions<'_>) -> Result<ReadTabl
 
 /// Reads CSV that is in memory.
 pub fn parse_table(text: String) -> Result<Table, Error> {
-    let mut builder = Builder::default();
-    let read = Stream::of(text.into_bytes())
-        .and_then(|text| builder.delimited(text, TableOptions::default()));
-    let read = read.and_then(|()| builder.finish("the table"));
+    let text = Stream::of(text.into_bytes()).map(Content::Text);
+    let read = text.and_then(|it| Builder::read(it, TableOptions::default(), "the table"));
     read.map(|it| it.table)
         .map_err(|fault| Error::new("the table", fault))
 }
@@ -117,12 +64,20 @@ pub(super) struct Builder {
     columns: Vec<Draft>,
     places: HashMap<String, usize>,
     rows: usize,
+    text_bytes: usize,
     /// What separates the fields, if the cells are a spreadsheet's text.
-    pub(super) delimiter: Option<u8>,
+    delimiter: Option<u8>,
     damaged: u64,
     first_damage: Option<String>,
     has_records: bool,
-    warnings: Vec<String>,
+    layout: Layout,
+}
+
+fn proceed(outcome: &Result<(), Fault>) -> ControlFlow<()> {
+    match outcome {
+        Ok(()) => ControlFlow::Continue(()),
+        Err(_) => ControlFlow::Break(()),
+    }
 }
 
 impl Builder {
@@ -140,7 +95,8 @@ impl Builder {
     }
 
     #[inline]
-    pub(super) fn cell(&mut self, column: usize, cell: Cell<'_>) {
+    fn cell(&mut self, column: usize, cell: Cell<'_>) {
+        self.text_bytes += cell.str().len();
         self.columns[column].set(self.rows, cell);
     }
 
@@ -156,21 +112,56 @@ impl Builder {
 
     pub(super) fn end_row(&mut self) -> Result<(), Fault> {
         self.rows += 1;
-        match self.columns.len() > MAX_COLUMNS || self.columns.len() * self.rows > MAX_CELLS {
+        let (width, text) = (self.columns.len(), self.text_bytes);
+        match width > MAX_COLUMNS || width.max(1) * self.rows > MAX_CELLS || text > MAX_TEXT {
             true => Err(Flaw::TooLarge.into()),
             false => Ok(()),
         }
     }
 
-    pub(super) fn damage(&mut self, place: Place, why: &Damage) {
+    fn damage(&mut self, place: Place, why: &Damage) {
         self.damaged += 1;
         self.first_damage
             .get_or_insert_with(|| format!("{place}: {why}"));
     }
 
-    fn delimited(&mut self, text: Stream, options: TableOptions<'_>) -> Result<(), Fault> {
+    fn read(content: Content, options: TableOptions<'_>, file: &str) -> Result<ReadTable, Fault> {
         let expected: Vec<_> = options.expected.iter().map(|it| loose(it)).collect();
-        delimited::cells(text, &|name| expected.contains(&loose(name)), self)
+        let wanted = Wanted {
+            is_known: &|name| expected.contains(&loose(name)),
+            is_any: true,
+            is_verbatim: &|_| true,
+            sheet: options.sheet,
+        };
+        let mut builder = Self::default();
+        match Reader::new(content, &wanted, &mut builder.layout)? {
+            Reader::Sheet(sheet) => builder.sheet(*sheet)?,
+            Reader::Parquet(file) => parquet::cells(file.path(), &mut builder)?,
+            Reader::Json(text) => builder.json(text)?,
+        }
+        builder.finish(file)
+    }
+
+    fn sheet(&mut self, sheet: Sheet) -> Result<(), Fault> {
+        for name in sheet.names() {
+            self.column(name);
+        }
+        self.delimiter = Some(sheet.delimiter());
+        let (mut layout, mut outcome) = (std::mem::take(&mut self.layout), Ok(()));
+        sheet.rows(&mut layout, &mut |place, row| {
+            match row {
+                Ok(cells) => {
+                    for (column, text) in cells.iter().enumerate() {
+                        self.cell(column, Cell::Text(text));
+                    }
+                    outcome = self.end_row();
+                }
+                Err(why) => self.damage(place, &why),
+            }
+            proceed(&outcome)
+        })?;
+        self.layout = layout;
+        outcome
     }
 
     fn json(&mut self, text: Stream) -> Result<(), Fault> {
@@ -184,11 +175,7 @@ impl Builder {
                 Ok(_) => self.damage(place, &"it is not an object".to_owned()),
                 Err(why) => self.damage(place, &why),
             }
-            if outcome.is_ok() {
-                ControlFlow::Continue(())
-            } else {
-                ControlFlow::Break(())
-            }
+            proceed(&outcome)
         });
         match read {
             // A log that is still being written ends within a line.
@@ -236,36 +223,25 @@ impl Builder {
         self.cell(column, cell);
     }
 
-    fn finish(mut self, file: &str) -> Result<ReadTable, Fault> {
+    fn finish(self, file: &str) -> Result<ReadTable, Fault> {
+        let mut warnings = self.layout.warnings();
         let (count, first) = (self.damaged, self.first_damage);
         match first {
             Some(first) if self.rows == 0 => return Err(Cause::AllDamaged { count, first }.into()),
             _ if self.rows == 0 || self.columns.is_empty() => return Err(Flaw::NoRows.into()),
             Some(first) => {
                 let skipped = tracewhy_model::counted(count, "damaged row");
-                self.warnings
-                    .push(format!("skipped {skipped}; the first at {first}"));
+                warnings.push(format!("skipped {skipped}; the first at {first}"));
             }
             None => {}
         }
-        let is_total = |row| is_one_of(self.columns[0].text(row), TOTALS);
-        if self.delimiter.is_some() && (0..self.rows).position(is_total) == Some(self.rows - 1) {
-            self.rows -= 1;
-            self.warnings
-                .push("skipped the last row, which holds totals".to_owned());
-        }
-        let decimal = typing::decimal(&self.columns, self.delimiter);
-        let columns = self
-            .columns
-            .into_par_iter()
-            .map(|it| it.finish(self.rows, decimal));
+        let conventions = typing::conventions(&self.columns, self.delimiter);
+        warnings.extend(conventions.iter().filter_map(|it| it.doubt.clone()));
+        let columns = self.columns.into_par_iter().zip(conventions);
+        let columns = columns.map(|(column, it)| column.finish(self.rows, it.decimal));
         let table = Table {
             columns: columns.collect(),
-            warnings: self
-                .warnings
-                .iter()
-                .map(|it| format!("{file}: {it}"))
-                .collect(),
+            warnings: warnings.iter().map(|it| format!("{file}: {it}")).collect(),
         };
         Ok(ReadTable {
             table,

@@ -5,14 +5,11 @@ use std::fmt::Write;
 use tracewhy_model::table::{Column, Values};
 
 use crate::cell::{Cell, is_one_of};
-use crate::table::number::{self, Decimal};
+use crate::table::number::{self, Convention, Decimal, finite};
 use crate::time;
 
 /// Spellings of a missing number that are ordinary labels, as in `cache = none`.
 const ALSO_LABELS: &[&str] = &["none", "nil", "-"];
-/// Whole numbers with more digits are ids, which a float could not tell apart.
-const EXACT_DIGITS: usize = 15;
-const CURRENCIES: [char; 4] = ['$', '€', '£', '¥'];
 
 /// A column's cells: numbers while its file gives only those, and then text.
 pub(super) struct Draft {
@@ -62,7 +59,7 @@ impl Draft {
         }
     }
 
-    pub(super) fn text(&self, row: usize) -> &str {
+    fn text(&self, row: usize) -> &str {
         let start = row.checked_sub(1).map_or(Some(&0), |it| self.ends.get(it));
         start
             .zip(self.ends.get(row))
@@ -75,7 +72,7 @@ impl Draft {
             return Column::numbers(self.name, self.numbers.into_iter().map(finite));
         }
         let cells = || (0..rows).map(|row| self.text(row));
-        let numbers: Option<Vec<f64>> = cells().map(|text| number(text, decimal)).collect();
+        let numbers: Option<Vec<f64>> = cells().map(|text| number::read(text, decimal)).collect();
         if let Some(numbers) = numbers.filter(|_| !self.is_category) {
             return Column::numbers(self.name, numbers);
         }
@@ -85,72 +82,16 @@ impl Draft {
     }
 }
 
-/// One zero, and infinities as missing.
-fn finite(number: f64) -> f64 {
-    if number.is_finite() {
-        number + 0.0
-    } else {
-        f64::NAN
-    }
-}
-
-/// The number in a cell, NaN if it is missing, and `None` if it is something else.
-#[inline]
-fn number(text: &str, decimal: Option<Decimal>) -> Option<f64> {
-    if text.len() > EXACT_DIGITS && text.bytes().all(|it| it.is_ascii_digit()) {
-        return None;
-    }
-    if decimal != Some(Decimal::Comma)
-        && let Ok(number) = text.parse()
-    {
-        return Some(finite(number));
-    }
-    if Cell::Text(text).is_missing() {
-        return Some(f64::NAN);
-    }
-    let (digits, is_percent) = bare(text);
-    let plain = number::localised(&digits, decimal).unwrap_or(digits);
-    // Moving the point in the text gives the float that `0.123` would, where dividing need not.
-    let plain = if is_percent {
-        format!("{plain}e-2")
-    } else {
-        plain
+/// How each column writes its numbers, if the cells are a sheet's text.
+pub(super) fn conventions(columns: &[Draft], delimiter: Option<u8>) -> Vec<Convention> {
+    let has_doubt = |&it: &u8| it == b';' || columns.iter().any(|it| it.text.contains(','));
+    let Some(delimiter) = delimiter.filter(has_doubt) else {
+        return vec![Convention::POINT; columns.len()];
     };
-    plain.parse().ok().map(finite)
-}
-
-/// A number without its currency or percent sign, and whether it had the latter.
-fn bare(text: &str) -> (String, bool) {
-    let digits = text
-        .trim_end_matches('%')
-        .replacen(CURRENCIES, "", 1)
-        .replace('−', "-");
-    (digits.trim().to_owned(), text.ends_with('%'))
-}
-
-/// What the numbers prove or else, where a comma is doubtful, what goes with the delimiter.
-pub(super) fn decimal(columns: &[Draft], delimiter: Option<u8>) -> Option<Decimal> {
-    if delimiter.is_none() || !columns.iter().any(|it| it.text.contains(',')) {
-        return Some(Decimal::Point);
-    }
-    fn cells(column: &Draft) -> impl Iterator<Item = &str> + Clone {
-        (0..column.ends.len()).map(|row| column.text(row))
-    }
-    let is_number = |text: &str| {
-        [Decimal::Point, Decimal::Comma]
-            .iter()
-            .any(|&it| number(text, Some(it)).is_some())
-    };
-    let numeric = columns.iter().filter(|it| cells(it).all(is_number));
-    let mut cells = numeric.flat_map(cells);
-    let has_comma = cells.clone().any(|text| text.contains(','));
-    cells
-        .find_map(|text| Decimal::proved_by(&bare(text).0))
-        .or(match delimiter {
-            Some(b';') if has_comma => Some(Decimal::Comma),
-            Some(b'\t' | b'|') if has_comma => None,
-            _ => Some(Decimal::Point),
-        })
+    let cells = columns
+        .iter()
+        .map(|it| (it.name.as_str(), (0..it.ends.len()).map(|row| it.text(row))));
+    number::conventions(&Vec::from_iter(cells), delimiter)
 }
 
 /// Labels that are all dates, in one spelling that sorts by time.

@@ -4,6 +4,7 @@ mod damage;
 mod harnesses;
 mod messages;
 mod properties;
+mod span_writers;
 mod spans;
 mod tables;
 mod writers;

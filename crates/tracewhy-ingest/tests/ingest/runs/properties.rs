@@ -6,7 +6,8 @@ use rayon::ThreadPoolBuilder;
 use serde_json::json;
 use tracewhy_model::run::Ending;
 
-use super::writers::{Episode, all_formats, episodes, otlp};
+use super::span_writers::otlp;
+use super::writers::{Episode, all_formats, episodes};
 use super::{file, is_runs, lines, story, try_file, try_folder};
 
 fn any_episodes() -> impl Strategy<Value = Vec<Episode>> {
@@ -102,4 +103,21 @@ fn a_cut_at_any_byte_is_refused_or_reported() {
             );
         }
     }
+}
+
+#[test]
+fn fuzz_runs() {
+    let mut seeds = Vec::from_iter(all_formats(&episodes(3)).into_iter().map(|it| it.1));
+    seeds.extend([
+        "task;trial;score;Cost\na;0;0,5;1.234,5\nb;1;pass;2\n",
+        r#"{"type":"assistant","sessionId":"s","uuid":"1","parentUuid":null,"message":{"id":"m","role":"assistant","content":[{"type":"tool_use","id":"c","name":"Read","input":{"a":1}}],"usage":{"input_tokens":5}}}
+{"type":"user","sessionId":"s","uuid":"2","parentUuid":"1","message":{"role":"user","content":[{"type":"tool_result","tool_use_id":"c","content":"x"}]}}"#,
+        r#"{"environment":"e","trajectory":[{"action":"ls -l","observation":"a","thought":"t"}],"history":[{"role":"user","content":"Fix it"}],"info":{"exit_status":"submitted","model_stats":{"tokens_sent":5}}}"#,
+    ].map(Vec::from));
+    crate::fuzzer::fuzz("runs", 200, &seeds, |_, bytes| {
+        match super::try_file(bytes, &[]) {
+            Ok(seen) => assert!(seen.report.damaged == 0 || !seen.report.warnings.is_empty()),
+            Err(error) => assert!(error.is_bad_input(), "{error}"),
+        }
+    });
 }

@@ -5,9 +5,10 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 use tracewhy_model::run::Ending;
 
-use super::writers::{
-    Span, chat_span, console, episodes, jaeger, key_values, otlp, protobuf, said, span, tool_span,
+use super::span_writers::{
+    Span, chat_span, console, jaeger, key_values, otlp, protobuf, span, tool_span,
 };
+use super::writers::{episodes, said};
 use super::{check_refused, file, is_runs, json, lines, story, tokens, try_file};
 use crate::harness::T0;
 

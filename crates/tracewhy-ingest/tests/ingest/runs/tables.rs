@@ -46,6 +46,26 @@ fn parquet() -> Vec<u8> {
 }
 
 #[test]
+fn a_table_of_runs_gives_its_usage_however_it_is_saved() {
+    let saved = [
+        "task,score,cost,input_tokens,duration_ms\n\"1,5\",0.5,1234.5,2000,1500\n".into(),
+        "Runs\n\nTask;Score;Cost;Input Tokens;Duration (ms)\n1,5;0,5;1.234,5 €;2.000;1500\nTotal;0,5;1.234,5;2.000;1500\n".into(),
+        crate::tables::workbook(&[&["task", "score", "COST", "input_tokens", "duration_ms"], &["1,5", "0.5", "1234.5", "2000", "1500"]]),
+    ];
+    for bytes in saved {
+        let seen = super::try_file(bytes, &[]).unwrap();
+        let (head, usage) = (&seen.only().head, seen.only().head.usage);
+        assert_eq!((&*head.task, head.score), ("1,5", Some(0.5)));
+        assert_eq!(
+            (usage.cost, usage.input_tokens, usage.seconds),
+            (Some(1234.5), Some(2000), Some(1.5))
+        );
+    }
+    let seen = super::try_file("task,score,cost\na,1,12 credits\n", &[]).unwrap();
+    seen.warns("`cost` is `12 credits`");
+}
+
+#[test]
 fn a_table_reads_the_same_however_it_is_saved() {
     let texts = [
         "task,score\n1,0.5\n2,1\n",

@@ -242,3 +242,35 @@ proptest! {
         }
     }
 }
+
+/// Whatever is still read must also be written, and read back as it was.
+#[test]
+fn fuzz_workflows() {
+    let plan = Plan {
+        steps: ["a", "b", "c"]
+            .map(|it| (format!("do_{it}"), format!("v{it}")))
+            .into(),
+        edges: vec![(0, 1), (0, 2), (2, 1)],
+    };
+    let looks = [0, 255].map(|style| Look {
+        first_id: 1,
+        is_reversed: false,
+        style,
+    });
+    let written = WRITERS
+        .iter()
+        .flat_map(|write| looks.map(|look| write(&plan, look)));
+    let mut seeds = Vec::from_iter(written);
+    seeds.extend([
+        "---\ntitle: t\n---\nflowchart LR\n  subgraph s [Inner]\n a([\"x #quot;\"]) -- yes --> b{y} & c\n end\n b -.->|no| s\n c@{ shape: circle, label: \"z\" } <==> d\n classDef k fill:#f00\n",
+        "strict digraph g {\n node [shape=box]; /* c */\n subgraph cluster_a { label=\"A\"; a:p:n -> {b c} [label=<<b>x</b>>] }\n b -> \"d\" + \"e\";\n}\n",
+        "# Title\n\n1. One [link](to) ~~old~~\n   - inner\n   ```sh\n   run\n   ```\n2. [x] Two <b>now</b>\n\n> note\n",
+        "base: &b {retries: 2}\nsteps:\n  - {id: a, text: One, <<: *b}\n  - id: b\n    text: |\n      Two\n    needs: [a]\n",
+    ].map(String::from));
+    crate::fuzzer::fuzz("workflows", 300, &seeds, |_, bytes| {
+        let text = String::from_utf8_lossy(bytes);
+        if parse_workflow(&text).is_ok() {
+            meaning(&text);
+        }
+    });
+}

@@ -1,20 +1,56 @@
 //! A sheet of an Excel workbook as CSV, so that its titles and header are found in the same way.
 
+use std::fs::File;
+use std::io::{self, BufReader, Read};
 use std::path::Path;
 
 use calamine::{DataRef, Reader, Xlsx, XlsxError};
+use zip::ZipArchive;
 
-use super::{Flaw, MAX_CELLS, MAX_COLUMNS};
+use super::flaw::{Flaw, MAX_CELLS, MAX_COLUMNS};
 use crate::error::{Cause, Fault};
+use crate::inflate::Ratio;
 use crate::table::parquet::guarded;
 
-type Workbook = Xlsx<std::io::BufReader<std::fs::File>>;
+type Workbook = Xlsx<BufReader<File>>;
+
+/// Of its XML, which is held in memory in part. A full sheet of 20 columns has about 800 MB.
+const MAX_UNPACKED: usize = 1 << 30;
+
+fn archive(path: &Path) -> Option<ZipArchive<BufReader<File>>> {
+    ZipArchive::new(BufReader::new(File::open(path).ok()?)).ok()
+}
+
+pub(crate) fn is_workbook(path: &Path) -> bool {
+    archive(path).is_some_and(|it| it.index_for_name("xl/workbook.xml").is_some())
+}
+
+/// Unpacks every entry once, since the sizes that an archive states may be false.
+fn check_size(path: &Path) -> Result<(), Fault> {
+    let Some(mut archive) = archive(path) else {
+        return Ok(());
+    };
+    let (ratio, mut unpacked) = (Ratio::of_file(path), 0);
+    let most = ratio.most().min(MAX_UNPACKED as u64);
+    for index in 0..archive.len() {
+        if let Ok(entry) = archive.by_index(index) {
+            unpacked += io::copy(&mut entry.take(most + 1 - unpacked), &mut io::sink())?;
+        }
+        ratio.check(unpacked)?;
+        if unpacked > most {
+            let (what, limit) = ("the workbook, once unpacked,", MAX_UNPACKED);
+            return Err(Cause::TooLarge { what, limit }.into());
+        }
+    }
+    Ok(())
+}
 
 pub(super) fn as_csv(
     path: &Path,
     sheet: Option<&str>,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<u8>, Fault> {
+    check_size(path)?;
     let opened = guarded(|| calamine::open_workbook::<Workbook, _>(path));
     let mut workbook = opened.map_err(|_| {
         Flaw::NotATable("a zip archive that is no .xlsx workbook, or a damaged one")
@@ -32,7 +68,7 @@ pub(super) fn as_csv(
         };
         if sheet.is_none() && names.len() > 1 {
             warnings.push(format!(
-                "read the sheet `{name}` of {}; --sheet names another",
+                "read the sheet `{name}` of {}, which is the first with cells",
                 names.len()
             ));
         }
@@ -52,6 +88,7 @@ pub(super) fn as_csv(
 fn rows(workbook: &mut Workbook, sheet: &str) -> Result<Option<Vec<Vec<String>>>, XlsxError> {
     let mut cells = workbook.worksheet_cells_reader(sheet)?;
     let (mut rows, mut last, mut width) = (Vec::<Vec<String>>::new(), None, 0);
+    let mut bytes = 0;
     while let Some(cell) = cells.next_cell()? {
         let (Some(text), (line, column)) = (text(cell.get_value()), cell.get_position()) else {
             continue;
@@ -60,7 +97,8 @@ fn rows(workbook: &mut Workbook, sheet: &str) -> Result<Option<Vec<Vec<String>>>
             rows.push(Vec::new());
         }
         width = width.max(column as usize + 1);
-        if width > MAX_COLUMNS || width * rows.len() > MAX_CELLS {
+        bytes += text.len();
+        if bytes > MAX_UNPACKED || width > MAX_COLUMNS || width * rows.len() > MAX_CELLS {
             return Ok(None);
         }
         if let Some(row) = rows.last_mut() {

@@ -1,28 +1,23 @@
 //! Reads one file of runs, and decides what is a warning and what an error.
 
+mod route;
+
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use rayon::prelude::*;
 use serde_json::Value;
 
-use super::draft::Draft;
-use super::formats::{agentdojo, inspect, inspect_zip, plain, swe_agent, tau, tau2, team};
-use super::fragments::{self, Tag};
+use super::formats::inspect_zip;
 use super::pieces::{self, Pieces, Text};
-use super::pile::Origin;
 use super::problem::Problem;
 use super::reading::Reading;
-use super::record::{self, Bulk, Kind, Record};
-use super::roles::{Labels, Role, plain_name};
-use super::spans::{self, telemetry};
-use super::value::Json;
-use super::{locked, sniff};
-use crate::cell::excerpt;
+use super::spans::telemetry;
+use super::{fragments, locked, record, sniff};
 use crate::error::{Cause, Fault, Place};
 use crate::format::{self, Content, Stream};
 use crate::source::Found;
+use crate::table::reader::{Layout, Reader};
 use crate::tally::{Occurrences, Tally};
 use crate::work::{Context, Pool};
 use crate::{Options, Source, json, otlp, table};
@@ -40,10 +35,6 @@ const RUN_WORDS: &[&str] = &[
     "trajectories",
 ];
 const NOT_A_LOG: &str = "not a log of runs";
-/// How many keys of an unknown record a message shows.
-const SHOWN_KEYS: usize = 8;
-/// A cut this many levels down is inside an item of a record's list.
-const IN_ITEM: usize = 3;
 
 pub(super) enum Outcome {
     /// What was read, and where the file is cut off if it is.
@@ -102,7 +93,16 @@ pub(super) fn read(reading: &Reading<'_>, index: u32) -> Result<Outcome, Fault> 
         | Cause::Read(_)
         | Cause::Spool(_)
         | Cause::Runs(Problem::ChunkedSamples) => Err(fault),
-        Cause::TooLarge { .. } | Cause::TooDeep(_) | Cause::Codec if is_log => Err(fault),
+        Cause::TooLarge { .. }
+        | Cause::TooManyValues(_)
+        | Cause::Inflated
+        | Cause::TooDeep(_)
+        | Cause::DeepColumns(_)
+        | Cause::Codec
+            if is_log =>
+        {
+            Err(fault)
+        }
         cause if is_log => Ok(Outcome::Skipped(cause.to_string())),
         _ => Ok(Outcome::Skipped(NOT_A_LOG.into())),
     }
@@ -128,12 +128,15 @@ struct Count {
     /// Unknown records with a `type`, which a Claude Code session has many of.
     typed: Occurrences,
     is_session: bool,
+    /// Runs that the end of the file cuts short.
+    unfinished: u64,
 }
 
 impl Count {
     fn merge(mut self, other: Self) -> Self {
         self.tally = self.tally.merge(other.tally);
         self.outcomes += other.outcomes;
+        self.unfinished += other.unfinished;
         self.foreign.merge(other.foreign);
         self.typed.merge(other.typed);
         self.is_session |= other.is_session;
@@ -190,6 +193,7 @@ impl File<'_> {
             mut foreign,
             typed,
             is_session,
+            unfinished,
         } = std::mem::take(&mut *locked(&self.count));
         if !is_session {
             foreign.merge(typed);
@@ -198,7 +202,9 @@ impl File<'_> {
         if tally.records() > 0 || source.found == Found::Named {
             tally.runs += outcomes;
         }
-        if tally.records() > 0 {
+        // Half a run is no ground for a result, unless the files beside it hold others.
+        let is_all_cut = source.found == Found::Named && tally.records() == unfinished;
+        if tally.records() > 0 && !is_all_cut {
             self.reading.fragments.close(self.index, stop.is_some());
             tally.damaged.merge(foreign);
             return Ok((tally, stop));
@@ -230,7 +236,7 @@ impl File<'_> {
             wants_events: true,
             sinks: &Pool::new(new_sink(), new_sink),
         };
-        let (mut rank, mut rows) = (0, Count::default());
+        let (mut rank, mut rows, mut layout) = (0, Count::default(), Layout::default());
         let mut take_row = |place, row: Result<Value, String>| {
             let text = Text {
                 bytes: &[],
@@ -258,14 +264,7 @@ impl File<'_> {
             Content::Text(text) if pieces::is_json(&text.head) => {
                 return self.read_json(text, &context);
             }
-            Content::Text(text) => {
-                let is_known = |name: &str| self.reading.roles.is_role(&plain_name(name));
-                table::delimited::records(text, &is_known, &mut take_row).map(|()| None)
-            }
-            Content::Parquet(file) => {
-                table::records::parquet(file.path(), &mut take_row).map(|()| None)
-            }
-            Content::Zip(file) => {
+            Content::Zip(file) if !table::is_workbook(file.path()) => {
                 inspect_zip::read(file.path(), self.reading, self.index, &mut rows.tally)
             }
             Content::Protobuf(bytes, framing) => {
@@ -274,7 +273,13 @@ impl File<'_> {
                     stop
                 })
             }
+            table => self.reading.roles.in_table(|wanted| {
+                Reader::new(table, wanted, &mut layout)?
+                    .records(wanted, &mut layout, &mut take_row)
+                    .map(|()| None)
+            }),
         };
+        rows.tally.notes = layout.warnings();
         self.add(rows);
         stop
     }
@@ -314,190 +319,5 @@ impl File<'_> {
             },
         )?;
         Ok(pieces.stop)
-    }
-
-    fn take(&self, record: Record<'_>, at: At<'_>, count: &mut Count) {
-        let (reading, roles) = (self.reading, &self.reading.roles);
-        let is_cut = at.text.cut.is_some();
-        let origin = Origin {
-            source: self.index,
-            rank: at.text.rank as u32,
-        };
-        let emit = |draft: Draft, record: &Value, is_cut| {
-            reading.emit(self.index, draft, &Labels::new(record), is_cut);
-        };
-        let whole = |record: Record<'_>, read: fn(&Value, &Reading<'_>) -> Draft| {
-            let record = record.whole();
-            emit(read(&record, reading), &record, is_cut);
-        };
-        let put = |tag, record: Record<'_>| {
-            fragments::put(reading, tag, origin, at.text.list, &record.whole())
-        };
-        match Kind::of(&record, roles) {
-            Kind::Tau => whole(record, tau::read),
-            Kind::AgentDojo => whole(record, agentdojo::read),
-            Kind::Team => whole(record, team::read),
-            Kind::SweAgent => {
-                let record = record.whole();
-                emit(
-                    swe_agent::read(&record, reading.source(self.index)),
-                    &record,
-                    is_cut,
-                );
-            }
-            Kind::Plain => whole(record, plain::read),
-            Kind::Tau2Results => {
-                let results = tau2::Results::new(&record.head);
-                self.each_item(record.bulk.as_ref(), at, count, |simulation, at, count| {
-                    let simulation = simulation.whole();
-                    if simulation.has("task_id") {
-                        emit(
-                            results.read(&simulation),
-                            &simulation,
-                            at.text.cut.is_some(),
-                        );
-                        count.tally.runs += 1;
-                    } else {
-                        count
-                            .tally
-                            .damaged
-                            .add(at.place, || damage(at, "it has no task_id"));
-                    }
-                });
-                if record.bulk.is_none_or(|bulk| bulk.items.is_empty()) && !is_cut {
-                    fragments::put_results(reading, self.index, results);
-                    count.tally.runs += 1;
-                }
-                return;
-            }
-            Kind::Inspect => {
-                let log = inspect::Log::new(&record.head);
-                self.each_item(record.bulk.as_ref(), at, count, |sample, at, count| {
-                    let sample = sample.whole();
-                    match log.read(&sample, roles) {
-                        Ok(draft) => {
-                            emit(draft, &sample, at.text.cut.is_some());
-                            count.tally.runs += 1;
-                        }
-                        Err(why) => count.tally.damaged.add(at.place, || damage(at, &why)),
-                    }
-                });
-                if let (Some(why), false) = (log.why_unfinished(), is_cut) {
-                    count.tally.damaged.add(at.place, || why);
-                }
-                return;
-            }
-            Kind::List if !at.is_item => {
-                return self.each_item(record.bulk.as_ref(), at, count, |item, at, count| {
-                    self.take(item, at, count)
-                });
-            }
-            Kind::Tau2Simulation => put(Tag::Simulation, record),
-            Kind::Atif => put(Tag::Trajectory, record),
-            Kind::Langfuse => {
-                return spans::langfuse::take_trace(
-                    reading,
-                    origin,
-                    &record.whole(),
-                    at.place,
-                    &mut count.tally,
-                );
-            }
-            // Half a span or half a message would pass for a whole one.
-            Kind::Span | Kind::ClaudeCode | Kind::Message | Kind::List | Kind::Foreign
-                if is_cut =>
-            {
-                return;
-            }
-            Kind::Span => {
-                match spans::take(reading, origin, &record.head, at.text.bytes) {
-                    Ok(()) => count.tally.spans += 1,
-                    Err(why) => count.tally.damaged.add(at.place, || damage(at, &why)),
-                }
-                return;
-            }
-            Kind::ClaudeCode => {
-                count.is_session = true;
-                put(Tag::SessionLine, record);
-            }
-            Kind::Message => put(Tag::Message, record),
-            Kind::Outcome => {
-                count.outcomes += 1;
-                return put(Tag::Outcome, record);
-            }
-            Kind::List | Kind::Foreign => {
-                let strays = if record.head["type"].is_string() {
-                    &mut count.typed
-                } else {
-                    &mut count.foreign
-                };
-                return strays.add(at.place, || self.describe(&record.head));
-            }
-        }
-        count.tally.runs += 1;
-    }
-
-    /// Hands on the items of a record's list, in parallel.
-    fn each_item(
-        &self,
-        bulk: Option<&Bulk<'_>>,
-        at: At<'_>,
-        count: &mut Count,
-        take: impl Fn(Record<'_>, At<'_>, &mut Count) + Sync,
-    ) {
-        let Some(bulk) = bulk else { return };
-        let cut = at
-            .text
-            .cut
-            .filter(|&depth| bulk.is_last && depth >= IN_ITEM);
-        let items = bulk.items.par_iter().enumerate().map(|(index, item)| {
-            let text = Text {
-                bytes: item.get().as_bytes(),
-                rank: index as u64,
-                list: !at.text.rank,
-                cut: cut.filter(|_| index + 1 == bulk.items.len()),
-                ..at.text
-            };
-            let (at, mut count) = (
-                At {
-                    text,
-                    is_item: true,
-                    ..at
-                },
-                Count::default(),
-            );
-            if let Err(flaw) = record::each(text.bytes, |item| take(item, at, &mut count)) {
-                count
-                    .tally
-                    .damaged
-                    .add(at.place, || damage(at, &flaw.to_string()));
-            }
-            count
-        });
-        *count = std::mem::take(count).merge(items.reduce(Count::default, Count::merge));
-    }
-
-    fn describe(&self, record: &Value) -> String {
-        let keys: Vec<_> = record
-            .entries()
-            .take(SHOWN_KEYS)
-            .map(|(key, _)| excerpt(key))
-            .collect();
-        let wanted = self.reading.roles.name(Role::Messages);
-        let wanted = wanted.map_or("messages or steps".into(), |name| {
-            format!("messages in `{name}`")
-        });
-        match keys.is_empty() {
-            true => "an empty record".into(),
-            false => format!("a record without {wanted}; it has {}", keys.join(", ")),
-        }
-    }
-}
-
-/// Says which item is damaged, where the place is that of a whole list.
-fn damage(at: At<'_>, why: &str) -> String {
-    match at.is_item && !at.text.bytes.is_empty() {
-        true => format!("item {}: {why}", at.text.rank + 1),
-        false => why.into(),
     }
 }
