@@ -1,4 +1,4 @@
-"""Writes the simulated tables of examples/causal, whose true effects docs/guides/causal.md gives."""
+"""Writes the simulated tables of examples/causal. docs/guides/causal.md has their true effects."""
 
 import csv
 import random

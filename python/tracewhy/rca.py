@@ -31,7 +31,9 @@ def label(
     """Verifies the paths by which an injected fault spread to users."""
     with Call("rca label") as call:
         call.add(call.file("case", case))
-        call.flags(injection=injection, service=service, fault=fault, peer=peer, start=start, end=end)
+        call.flags(
+            injection=injection, service=service, fault=fault, peer=peer, start=start, end=end
+        )
         call.flags(output=output, before=before, rules=rules)
         call.flags(column=column, duration_unit=duration_unit, memory=memory)
         return call.run(Result)
@@ -56,7 +58,9 @@ def cut(
     """Cuts a case folder from a recording, around an injection."""
     with Call("rca cut") as call:
         call.add(call.file("recording", recording))
-        call.flags(injection=injection, service=service, fault=fault, peer=peer, start=start, end=end)
+        call.flags(
+            injection=injection, service=service, fault=fault, peer=peer, start=start, end=end
+        )
         call.flags(output=call.path("output", output), system=system, before=before)
         call.flags(column=column, duration_unit=duration_unit, memory=memory)
         return call.run(Result)

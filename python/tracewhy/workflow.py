@@ -74,7 +74,9 @@ def calibrate(
     with Call("workflow calibrate") as call:
         call.add(call.file("workflows", workflows))
         call.flags(output=output, kind=kind, level=level, seed=seed, min_steps=min_steps)
-        call.flags(false_alarms=false_alarms, models_dir=models_dir, embedder=embedder, entailer=entailer)
+        call.flags(
+            false_alarms=false_alarms, models_dir=models_dir, embedder=embedder, entailer=entailer
+        )
         call.switches(judge=judge, reword_by_llm=reword_by_llm, no_model=no_model)
         call.llm(llm)
         return call.run(Result)

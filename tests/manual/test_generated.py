@@ -99,7 +99,7 @@ def test_api():
         "Python and Rust",
         "These names are the whole [public API](compatibility.md).",
         "## Python",
-        "Each keyword is a [flag](commands.md). The [guide](../guides/python.md) shows them in use.",
+        "Each keyword is a [flag](commands.md). The [guide](../guides/python.md) shows them.",
         "\n".join(python_names(tracewhy)),
         "## Rust",
         "`cargo doc --open` has a tour, and each field. Start options from `default()` or `new`.",

@@ -1,8 +1,8 @@
 """What the manual and the help show is true.
 
-A `console` block is run, in a folder that has `examples` and is shared by the page's blocks. In its
-output `…` stands for any text, and a last line such as `[exit 1]` gives the status. An `sh` block has
-placeholders, so only its commands and flags are checked.
+A `console` block is run, in a folder that has `examples` and is shared by the page's blocks. In
+its output `…` stands for any text, and a last line such as `[exit 1]` gives the status. An `sh`
+block has placeholders, so only its commands and flags are checked.
 """
 
 import os
@@ -29,7 +29,12 @@ def shell(tmp_path):
     def run(line):
         words = ["bash", "-o", "pipefail", "-c", line]
         done = subprocess.run(
-            words, cwd=tmp_path, env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+            words,
+            cwd=tmp_path,
+            env=variables,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
         )
         return done.stdout + (f"[exit {done.returncode}]\n" if done.returncode else "")
 

@@ -82,7 +82,9 @@ def test_rules():
 
 def test_workflow_approvals_and_calibration():
     changes = opened("workflow diff golden.md workflow-1.json --no-model")["changes"]
-    assert [(it["kind"], it["golden"]) for it in changes] == [("missing", "Stop the order service.")]
+    assert [(it["kind"], it["golden"]) for it in changes] == [
+        ("missing", "Stop the order service.")
+    ]
     assert opened(f"{DIFF} --calibration calibration-1.json")["alerts"][0]["kind"] == "missing"
     Path("golden.md").write_text("1. Empty the bin\n")
     Path("candidate.md").write_text("1. Clear the bin\n")

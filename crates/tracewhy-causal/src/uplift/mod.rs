@@ -86,7 +86,9 @@ impl UpliftOptions {
                 format!("--segments must be from 1 to {MOST_SEGMENTS}"),
                 "try --segments 4",
             )
-        } else if self.clip.is_some_and(|it| !(0.0..0.5).contains(&it)) || !self.cost_per_row.is_finite() {
+        } else if self.clip.is_some_and(|it| !(0.0..0.5).contains(&it))
+            || !self.cost_per_row.is_finite()
+        {
             refuse(
                 "--clip must be from 0 to under 0.5, and --cost-per-row a number",
                 "try --clip 0.05",

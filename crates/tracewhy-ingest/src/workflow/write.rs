@@ -6,12 +6,12 @@ use serde_json::{Map, Value, json};
 use tracewhy_model::workflow::{Edge, Node, Note, Role, Settings, Step, Workflow};
 
 use super::draft::{marker, marker_name};
-use super::formats::plain::{KEY, REFERRED, REFERRING, ROLES};
+use super::formats::plain::{KEY, REFERRED, REFERRING, ROLES, SCHEMA};
 use super::settings;
 
 /// An object in the plain JSON format, which reads back as an equal workflow.
 ///
-/// It has only the keys that it needs: a chain of instructions is `{"steps": ["…", "…"]}`.
+/// It has only the keys that it needs: a chain of instructions has `schema` and `steps`.
 pub fn workflow_json(workflow: &Workflow) -> Value {
     let steps = &workflow.steps;
     let mut keys = HashSet::new();
@@ -22,6 +22,7 @@ pub fn workflow_json(workflow: &Workflow) -> Value {
             && (steps.iter().zip(1..)).any(|(step, position)| step.key != position.to_string()),
     };
     let mut object = Map::new();
+    object.insert("schema".into(), SCHEMA.into());
     let written = steps
         .iter()
         .zip(1..)

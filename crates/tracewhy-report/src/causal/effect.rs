@@ -6,10 +6,10 @@ use tracewhy_model::Notation::{self, Percent, Plain};
 use tracewhy_model::causal::{Contrast, Effect, Identification, Panel, Sensitivity};
 
 use super::{Sheet, arms, interval, joint, p_value};
-use crate::sheet::Section;
 use crate::grid::Grid;
 use crate::html::graph::{Edge, Graph, Node};
 use crate::html::plot::{Chart, Line, Tone};
+use crate::sheet::Section;
 use crate::words::{counted, first};
 
 const NAMES: usize = 12;

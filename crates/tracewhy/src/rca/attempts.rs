@@ -75,7 +75,7 @@ pub(super) fn each<'a, T: Send>(
                 } else {
                     format!("{name}: {problem}")
                 },
-                "give an answer with `root_causes`, or a run's messages; docs/grading.md shows their shapes",
+                "give an answer with `root_causes`, or a run's messages; docs/reference/grading.md shows their shapes",
             ));
         }
         let one = |attempt| pair(root, file, attempt, truths, is_alone).and_then(&work);

@@ -30,16 +30,11 @@ fn regression() -> Case {
 }
 
 #[test]
-fn the_readme_shows_what_the_bundled_example_prints() {
+fn the_bundled_example_needs_no_other_program() {
     let arguments = ["explain", "baseline", "candidate"];
     let done = finish(command(Path::new(EXAMPLE), &arguments).env("PATH", ""));
     assert_eq!((done.status, done.err.as_str()), (0, ""));
     assert!(done.out.starts_with("Worse"));
-    assert!(
-        include_str!("../../../../README.md").contains(&done.out),
-        "{}",
-        done.out
-    );
 }
 
 #[test]

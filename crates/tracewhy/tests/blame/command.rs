@@ -1,12 +1,10 @@
 //! The command as users run it.
 
 use std::fs;
-use std::path::Path;
 
 use serde_json::{Value, json};
 
 use crate::log::{Folder, faulty, log, sound};
-use crate::process::{command, finish};
 
 fn empty_search() -> Value {
     faulty(|calls| calls[1].2 = "[]".into())
@@ -16,26 +14,6 @@ fn document(folder: &Folder, line: &str) -> Value {
     let done = folder.run(line);
     assert_eq!(done.status, 0, "{}", done.err);
     serde_json::from_str(&done.out).unwrap()
-}
-
-#[test]
-fn the_manual_shows_what_the_bundled_example_prints() {
-    let example = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/agent"));
-    let arguments = [
-        "blame",
-        "candidate",
-        "--task",
-        "stock-002",
-        "--baseline",
-        "baseline",
-    ];
-    let done = finish(&mut command(example, &arguments));
-    assert!(
-        done.out.contains("get_stock")
-            && include_str!("../../../../docs/reference/blame.md").contains(&done.out),
-        "{}",
-        done.out
-    );
 }
 
 #[test]

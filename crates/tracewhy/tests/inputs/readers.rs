@@ -54,7 +54,7 @@ pub(crate) const READERS: &[(&str, &str)] = &[
     ("side.csv", "causal effect @runs.jsonl --side-table @side.csv --treatment team --outcome score"),
     ("rows.csv", "causal uplift @rows.csv --treatment arm --outcome score --method t --learner linear"),
     ("rows.csv", "causal shap @rows.csv --outcome score --learner linear"),
-    ("trees.json", "causal shap @rows.csv --model @trees.json"),
+    ("trees.json", "causal shap @rows.csv --trees @trees.json"),
     ("paths.csv", "causal paths @paths.csv --outcome wins --failures losses"),
     ("rows.csv", "causal discover @rows.csv --bootstrap 2"),
     ("plan.toml", "experiment run @plan.toml --dry-run"),

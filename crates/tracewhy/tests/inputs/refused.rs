@@ -15,7 +15,7 @@ const OTHERS: &[(&str, &str)] = &[
     ("case/injection.json", "rca bench @case --no-sql"),
     ("chaos.yaml", "rca cut @case/normal_traces.csv --injection @chaos.yaml -o @cut"),
     ("case/normal_traces.csv", "rca cut @case/normal_traces.csv --injection @chaos.yaml --start 1700000015 -o @cut"),
-    ("case/abnormal_traces.csv", "rca investigate @case --llm http://127.0.0.1:PORT/v1 --model m --timeout 1"),
+    ("case/abnormal_traces.csv", "rca investigate @case --llm http://127.0.0.1:PORT/v1 --model m --timeout 1s"),
     ("run.json", "rca grade @run.json"),
 ];
 

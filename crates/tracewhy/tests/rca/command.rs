@@ -5,7 +5,6 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::check::{WINDOW, json, periods, refused, run, with_case, write_case};
-use crate::process::{command, finish};
 use crate::sim::Fault;
 
 const DELAY: [(&str, Fault); 1] = [("pay", Fault::Network(60))];
@@ -17,22 +16,6 @@ fn keys(object: &Value) -> Vec<&str> {
         .keys()
         .map(String::as_str)
         .collect()
-}
-
-#[test]
-fn the_manual_shows_what_the_bundled_incident_prints() {
-    let line = "rca label examples/incident --service payment --fault NetworkDelay";
-    let root = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
-    let done = finish(&mut command(
-        root.as_ref(),
-        &Vec::from_iter(line.split(' ')),
-    ));
-    assert_eq!((done.status, done.err.as_str()), (0, ""));
-    assert!(
-        include_str!("../../../../docs/reference/labelling.md").contains(&done.out),
-        "{}",
-        done.out
-    );
 }
 
 #[test]

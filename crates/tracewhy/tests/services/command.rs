@@ -18,7 +18,7 @@ fn run(case: &Case, line: &str) -> Done {
 }
 
 #[test]
-fn the_readme_shows_what_the_bundled_incident_prints() {
+fn the_bundled_incident_needs_no_other_program() {
     let done = finish(
         command(Path::new(EXAMPLE), &["explain", "."])
             .env("PATH", "")
@@ -28,11 +28,6 @@ fn the_readme_shows_what_the_bundled_incident_prints() {
     assert!(
         done.out
             .starts_with("Worse: requests are slower, starting in payment (network delay).")
-    );
-    assert!(
-        include_str!("../../../../README.md").contains(&done.out),
-        "{}",
-        done.out
     );
 }
 

@@ -6,15 +6,10 @@ use crate::folder::Folder;
 use crate::process::finish;
 
 #[test]
-fn the_readme_shows_what_the_bundled_example_prints() {
+fn the_cache_does_not_change_the_answer() {
     let folder = Folder::with(&[]);
     let [cold, cached] = [(); 2].map(|()| folder.run("diff golden.md candidate.md"));
     assert_eq!((cold.status, &cold.out), (1, &cached.out), "{}", cold.err);
-    assert!(
-        include_str!("../../../../README.md").contains(&cold.out),
-        "{}",
-        cold.out
-    );
 }
 
 #[test]

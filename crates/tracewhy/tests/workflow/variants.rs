@@ -82,7 +82,10 @@ fn an_llm_is_told_what_was_wrong_with_its_rewording() {
 
 #[test]
 fn a_calibration_is_stored_and_gives_alerts() {
-    let folder = Folder::with(&[("first.json", include_str!("../../../../tests/stored/calibration-1.json"))]);
+    let folder = Folder::with(&[(
+        "first.json",
+        include_str!("../../../../tests/stored/calibration-1.json"),
+    )]);
     let made = folder.json(
         "calibrate runbooks.jsonl --no-model -o now.json --markdown now.md",
         0,

@@ -64,7 +64,10 @@ fn unknown_keys_count() {
 #[test]
 fn a_chain_is_written_as_a_list() {
     let json = workflow_json(&Workflow::chain(["a", "b"]));
-    assert_eq!(json.to_string(), r#"{"steps":["a","b"]}"#);
+    assert_eq!(
+        json.to_string(),
+        r#"{"schema":"tracewhy.workflow/1","steps":["a","b"]}"#
+    );
 }
 
 #[test]

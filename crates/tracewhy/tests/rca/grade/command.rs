@@ -8,27 +8,7 @@ use super::{PATH, asked, each, graded, look, messages, right, rows, thorough, wi
 use crate::answers::{answer, put, put_truth};
 use crate::check::{json, refused, run, with_case};
 use crate::investigate::{blaming, call, scripted};
-use crate::process::{command, finish};
 use crate::sim::Fault;
-
-#[test]
-fn the_manual_shows_what_the_bundled_run_prints() {
-    let manual = include_str!("../../../../../docs/reference/grading.md");
-    let root = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
-    let shown: Vec<_> = manual.split("```console\n$ tracewhy ").skip(1).collect();
-    assert_eq!(shown.len(), 2);
-    for block in shown {
-        let (line, rest) = block.split_once('\n').unwrap();
-        let done = finish(&mut command(
-            root.as_ref(),
-            &Vec::from_iter(line.split(' ')),
-        ));
-        assert_eq!(
-            (&*done.out, &*done.err),
-            (rest.split_once("```").unwrap().0, "")
-        );
-    }
-}
 
 #[test]
 fn the_log_of_an_investigation_is_graded_with_its_cost() {

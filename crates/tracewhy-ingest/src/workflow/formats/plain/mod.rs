@@ -14,7 +14,7 @@ use crate::workflow::draft::{Draft, certain_marker, marker, one_line};
 use crate::workflow::record::{self, Standing};
 use crate::workflow::settings::{self, Reading};
 
-const SCHEMA: &str = "tracewhy.workflow/1";
+pub(crate) const SCHEMA: &str = "tracewhy.workflow/1";
 const STEPS: &[&str] = &["steps", "nodes", "tasks"];
 const NOTES: &[&str] = &["description", "notes"];
 const SETTINGS: &[&str] = &["settings"];
