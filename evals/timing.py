@@ -20,7 +20,7 @@ class Run:
         return f"{self.seconds:6.2f} s {self.gigabytes:5.2f} GB"
 
 
-def run(*command: str | Path) -> Run:
+def run(*command: str | Path, most_status: int = 0) -> Run:
     """Wall time and peak resident memory of one command."""
     with tempfile.TemporaryFile() as output:
         start = time.perf_counter()
@@ -28,7 +28,7 @@ def run(*command: str | Path) -> Run:
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
+        if not 0 <= process.returncode <= most_status:
             raise subprocess.CalledProcessError(process.returncode, command)
         output.seek(0)
         return Run(seconds, usage.ru_maxrss * 1024 / 1e9, output.read())

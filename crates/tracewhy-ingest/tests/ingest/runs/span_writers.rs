@@ -1,5 +1,6 @@
 //! An agent's spans, as each exporter writes them.
 
+use super::lines;
 use opentelemetry_proto::tonic::common::v1::{AnyValue, KeyValue, any_value};
 use opentelemetry_proto::tonic::trace::v1 as proto;
 use prost::Message;
