@@ -111,16 +111,6 @@ mod tests {
         let client = Client::new(&Endpoint::new("https://llm.example/v1", "m"), options).unwrap();
         let request = Request::new([Message::system("Be brief."), Message::user("2 + 2?")]);
         let slot = client.slot(&request, "plain").unwrap();
-        if std::env::var("MAKE").is_ok() {
-            slot.store(&crate::Reply {
-                text: "4".into(),
-                calls: vec![],
-                stop: crate::Stop::Done,
-                tokens: None,
-                cached: false,
-            })
-            .unwrap();
-        }
         assert_eq!(slot.load().unwrap().text, "4");
     }
 }
