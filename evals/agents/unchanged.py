@@ -8,7 +8,7 @@ from pathlib import Path
 from evals.figure import Figure
 from evals.tool import Json, each, tracewhy
 
-SPLITS = 200
+SPLITS = 400
 MOST_ALARMS = 0.05
 
 

@@ -27,8 +27,10 @@ SET_BY_HAND = (
     "unexpected_call",
     "omits_expected",
     "unparsed_arguments",
+    "copied_result",
+    "provoked",
 )
-"""The training runs show these too seldom, or too one-sidedly, to fit them."""
+"""The training runs show these too seldom alone, or too one-sidedly, to fit them."""
 RIDGE = 1.0
 """The precision of a normal prior, around 1 for an error and around 0 for the rest."""
 LEAST_ERROR = 0.3

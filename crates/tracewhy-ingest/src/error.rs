@@ -194,7 +194,7 @@ impl Error {
             Cause::Open(_) => "check the path and its permissions".into(),
             Cause::Spool(_) => "set TMPDIR to a writable folder with free space".into(),
             Cause::Empty | Cause::EmptyInside | Cause::NoRecords => {
-                "check that whatever writes it ran and, for an export, that its time range holds traffic".into()
+                "check that whatever writes it ran to its end, and had something to write".into()
             }
             Cause::NoTelemetry | Cause::UnknownFormat(_) => FORMATS.into(),
             Cause::Codec => "write it again with zstd or Snappy".into(),
@@ -218,9 +218,13 @@ impl Error {
             Cause::RepeatedColumn(_) => "rename or remove one of them".into(),
             Cause::UnknownUnit(_) => "add --duration-unit with one of ns, us, ms or s".into(),
             Cause::UnusedMapping(_) => "check its spelling against the table's header".into(),
-            Cause::LargeFile(_) | Cause::NotText(_) | Cause::Folder => "check that the path names the right file".into(),
+            Cause::LargeFile(_) | Cause::NotText(_) | Cause::Folder => {
+                "check that the path names the right file".into()
+            }
             Cause::Encoding => "save it as UTF-8".into(),
-            Cause::Inflated => "if it really is data, decompress it first, or write it in smaller parts".into(),
+            Cause::Inflated => {
+                "if it really is data, decompress it first, or write it in smaller parts".into()
+            }
             Cause::DeepColumns(_) => "export only the columns that you need".into(),
             Cause::TooLarge { .. } | Cause::TooManyValues(_) => {
                 "export smaller batches: a file of many lines, rows or messages can be any size"

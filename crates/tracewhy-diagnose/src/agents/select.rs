@@ -23,7 +23,7 @@ const FAMILIES: [Family; 5] = [
         |it| matches!(it.nature(), Nature::Choice | Nature::Difference),
         [0.015, 0.01],
     ),
-    (|it| it.key.sign.is_other_answer(), [0.01, 0.02]),
+    (Mark::is_bad_answer, [0.01, 0.02]),
     (Mark::is_fatal, [0.01, 0.02]),
 ];
 /// A sign is fatal if this share of the runs that show it fail.
@@ -79,11 +79,7 @@ pub(super) fn marks(survey: &Survey, judge: &Judge<'_>, verdict: Verdict) -> Vec
                 is_real: false,
             })
     });
-    for (family, (is_member, [alpha, alpha_of_new])) in FAMILIES.into_iter().enumerate() {
-        let [alpha, alpha_of_new] = [
-            knob(&format!("A{family}"), alpha),
-            knob(&format!("N{family}"), alpha_of_new),
-        ];
+    for (is_member, [alpha, alpha_of_new]) in FAMILIES {
         let members = marks.iter().filter(|mark| is_member(mark));
         let plain = |mark: &Mark| (mark.tests.prints[0], mark.tests.deviation.floor);
         let harmful = |mark: &Mark| (mark.tests.prints[1], mark.tests.harmful_deviation.floor);
@@ -126,10 +122,6 @@ pub(super) fn marks(survey: &Survey, judge: &Judge<'_>, verdict: Verdict) -> Vec
             .then(a.key.cmp(&b.key))
     });
     marks
-}
-
-fn knob(name: &str, usual: f64) -> f64 {
-    std::env::var(format!("K_{name}")).map_or(usual, |it| it.parse().unwrap_or(usual))
 }
 
 fn level(floors: &[f64], alpha: f64) -> f64 {
@@ -264,6 +256,11 @@ impl Mark {
         self.key.sign.nature()
     }
 
+    /// Whether it is a tool's other answer, and the runs that show it usually fail, on either side.
+    fn is_bad_answer(&self) -> bool {
+        self.key.sign.is_other_answer() && self.tests.in_failures.rate() >= USUALLY
+    }
+
     /// Whether it is a rare sort of sign, and nearly every run that shows it fails, on either side.
     /// Most of an agent's choices are left out: a run that goes wrong makes many others.
     fn is_fatal(&self) -> bool {
@@ -272,7 +269,7 @@ impl Mark {
                 self.key.sign,
                 Sign::Stops | Sign::StopsShort | Sign::NewTool
             );
-        is_rare && self.tests.in_failures.rate() >= knob("F", NEARLY_ALL)
+        is_rare && self.tests.in_failures.rate() >= NEARLY_ALL
     }
 
     fn must_be_new(&self) -> bool {
@@ -337,8 +334,8 @@ fn standing(mark: &Mark, has_state: bool, verdict: Verdict, rivals: f64) -> (Sta
             || mark.is_new() && tests.harm.excess > 0.0 && contrast <= HINT_OF_HARM);
     // In a task that the baseline fails too, a run cannot do worse. That it never passes still counts.
     let only_fails = mark.is_fatal()
-        && tests.harm.p <= knob("T", TRACE_OF_HARM)
-        && tests.failure.p * rivals <= knob("H", HINT_OF_HARM);
+        && tests.harm.p <= TRACE_OF_HARM
+        && tests.failure.p * rivals <= HINT_OF_HARM;
     let needs_no_contrast =
         deviates || matches!(sign, Sign::ResultDiffers | Sign::OnlyAnswerDiffers);
     let standing = match (harms, focus) {

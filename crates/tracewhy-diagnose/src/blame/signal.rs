@@ -37,9 +37,9 @@ macro_rules! signals {
 
 signals! {
     /// It is a result.
-    Result = "result", Context, 0.8;
+    Result = "result", Context, 1.0;
     /// It calls a tool.
-    Call = "call", Context, -0.1;
+    Call = "call", Context, 0.2;
     /// It is a message, in a run that also calls tools.
     Narration = "narration", Context, -1.0;
 
@@ -50,19 +50,19 @@ signals! {
     /// It is nearly one that was given.
     Altered = "altered_value", Error, 0.3;
     /// It is only a number or a date, which may have been worked out.
-    WorkedOut = "worked_out", Context, 0.5;
+    WorkedOut = "worked_out", Context, -0.3;
     /// Such a value is then refused, finds nothing, or is not the one that comes back.
-    Rejected = "rejected_argument", Error, 3.0;
+    Rejected = "rejected_argument", Error, 2.9;
     /// Such a value is no id, and the call finds nothing.
-    InVain = "fruitless_argument", Error, 0.5;
+    InVain = "fruitless_argument", Error, 2.8;
     /// Such a value comes back in a sound result.
-    Confirmed = "confirmed", Context, -0.5;
+    Confirmed = "confirmed", Context, -0.2;
     /// Its arguments are not JSON.
     Unparsed = "unparsed_arguments", Error, 3.0;
     /// Its call fails.
     CallFails = "failing_call", Error, 0.3;
     /// Its code fails, or prints nothing.
-    CodeFails = "failing_code", Error, 0.9;
+    CodeFails = "failing_code", Error, 1.1;
     /// It repeats an earlier call or message.
     Repeat = "repeat", Error, 0.3;
     /// Its tool is not named as one that only reads.
@@ -75,80 +75,80 @@ signals! {
     /// It is an error.
     Fails = "failed_result", Error, 0.5;
     /// It holds nothing.
-    Empty = "empty_result", Error, 1.8;
+    Empty = "empty_result", Error, 2.0;
     /// It breaks off.
-    Malformed = "malformed_result", Error, 3.0;
+    Malformed = "malformed_result", Error, 3.3;
     /// It is about another thing than was asked for.
-    Mismatch = "mismatched_result", Error, 2.0;
+    Mismatch = "mismatched_result", Error, 1.1;
     /// It is just what another call gets, and fits that call better.
-    Copied = "copied_result", Error, 3.0;
+    Copied = "copied_result", Error, 2.5;
     /// It lacks the words that its tool's other results have.
-    OddForm = "unusual_form", Error, 3.0;
+    OddForm = "unusual_form", Error, 2.4;
     /// Its text stops in a word or a quotation, or short of its tool's usual ending.
-    Cut = "cut_short", Error, 3.0;
+    Cut = "cut_short", Error, 1.5;
     /// It has none of the values that its call was given.
     NoEcho = "no_echo", Context, 0.5;
     /// After it, the agent passes an id that it did not give.
-    Gap = "missing_value", Error, 1.4;
+    Gap = "missing_value", Error, 1.5;
     /// It is the source of an id that a later call is refused for.
-    BadSource = "rejected_value", Error, 1.7;
+    BadSource = "rejected_value", Error, 1.4;
     /// A later call succeeds with an id that it has slightly otherwise.
     Contradicted = "contradicted_result", Error, 1.4;
     /// Its own call was at fault.
-    Provoked = "provoked", Context, -0.5;
+    Provoked = "provoked", Context, -1.0;
     /// The same tool then works.
-    Recovered = "recovered", Context, -1.4;
+    Recovered = "recovered", Context, -1.5;
 
     /// It is the first trouble that the run does not recover from.
-    FirstTrouble = "first_trouble", Context, -1.0;
+    FirstTrouble = "first_trouble", Context, -0.7;
     /// It is the last trouble before the errors that end the run.
-    LeadsErrors = "leads_errors", Context, 1.3;
+    LeadsErrors = "leads_errors", Context, 1.1;
     /// It comes after the first such trouble.
-    Aftermath = "aftermath", Context, -2.1;
+    Aftermath = "aftermath", Context, -1.7;
     /// It is one of those errors, or comes after the first.
-    Symptom = "symptom", Context, -1.4;
+    Symptom = "symptom", Context, -1.6;
     /// It shows no error, in a run so long that such steps would drown those that do.
     Crowded = "crowded", Context, -1.0;
     /// It uses what a troubled step gave.
-    Inherits = "inherits", Context, 0.5;
+    Inherits = "inherits", Context, 0.0;
     /// It shows an error, and no step that it depends on does.
-    Origin = "origin", Context, -0.2;
+    Origin = "origin", Context, -0.4;
     /// It shows an error, and calls fail for good after it.
-    ErrorsFollow = "errors_follow", Context, 0.8;
+    ErrorsFollow = "errors_follow", Context, 1.2;
     /// The share of the run that lies within a few dependencies after a message.
-    Reach = "reach", Context, 0.6;
+    Reach = "reach", Context, 0.7;
 
     /// It says again what was asked.
     Restates = "restates", Context, -0.9;
     /// It opens the run, and is not about what was asked.
-    OffTask = "off_task", Error, 2.8;
+    OffTask = "off_task", Error, 2.9;
     /// It is the first to do any work.
     FirstWork = "first_work", Context, -0.3;
     /// The share of the work that comes after it.
-    Early = "early", Context, 0.1;
+    Early = "early", Context, -0.1;
     /// It holds code.
-    Code = "code", Context, 1.0;
+    Code = "code", Context, 1.2;
     /// It states facts that nothing earlier gave, and that are used again.
     Claims = "unsupported_claims", Error, 0.4;
     /// It says nothing new.
-    Echo = "echo", Context, -1.8;
+    Echo = "echo", Context, -2.0;
     /// The share of the answer's facts that come from it.
     AnswerSource = "answer_source", Context, 0.9;
     /// It is the first to assume or make up its data.
-    Assumes = "assumption", Error, 1.2;
+    Assumes = "assumption", Error, 1.3;
     /// It states facts right after the attempt to find them failed.
     IgnoresFailure = "ignored_failure", Error, 1.4;
     /// The next message first speaks of a problem.
     Corrected = "corrected", Error, 0.3;
     /// It does what a coordinating agent asked.
-    Delegated = "delegated", Context, 0.5;
+    Delegated = "delegated", Context, 0.6;
 
     /// Passing runs in the same input make this call.
-    UsualCall = "usual_call", Context, -1.0;
+    UsualCall = "usual_call", Context, 0.6;
     /// They get this result for it.
-    UsualResult = "usual_result", Context, -2.0;
+    UsualResult = "usual_result", Context, -0.2;
     /// They all get another, from a tool whose answers are steady.
-    UnusualResult = "unusual_result", Error, 4.0;
+    UnusualResult = "unusual_result", Error, 2.8;
 
     /// A passing run has the very same step.
     InPassingRun = "in_passing_run", Context, -2.9;
@@ -157,7 +157,7 @@ signals! {
     /// A passing run gets another result for the same call.
     OtherResult = "result_differs", Error, 1.5;
     /// It is the first step that differs from all passing runs.
-    FirstDivergence = "first_divergence", Error, 2.0;
+    FirstDivergence = "first_divergence", Error, 1.8;
 }
 
 /// A signal at one step.

@@ -38,6 +38,8 @@ pub struct Plan {
     /// In the order of the layout.
     pub(crate) tasks: Vec<Task>,
     lists: Map<String, Value>,
+    /// Each of those as the plan gives it, which may be a file's name.
+    given_lists: Map<String, Value>,
     factors: Vec<Factor>,
     pub(crate) system: System,
     pub(crate) scorer: Scorer,
@@ -110,6 +112,7 @@ impl Plan {
             layout,
             tasks,
             lists,
+            given_lists: file.lists.clone(),
             factors,
             system,
             scorer,
@@ -182,12 +185,16 @@ impl Plan {
                     };
                     fields[list] = edited
                         .map_err(|cause| {
-                            let cause =
-                                format!("`{name}` cannot be applied to task {}: {cause}", task.id);
+                            let shared = self.given_lists.get(list).and_then(Value::as_str);
+                            let (what, place) =
+                                match shared.filter(|_| !task.fields.contains_key(list)) {
+                                    Some(file) => (file.to_owned(), file),
+                                    None => (format!("task {}", task.id), &*task.place),
+                                };
                             self.source.mistake(
                                 &["factors", name],
-                                cause,
-                                format!("see {}", task.place),
+                                format!("`{name}` cannot be applied to {what}: {cause}"),
+                                format!("see {place}"),
                             )
                         })?
                         .into();

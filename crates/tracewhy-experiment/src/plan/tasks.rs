@@ -56,7 +56,10 @@ pub(super) fn read(source: &Source, given: &Value, seed: u64) -> Result<Vec<Task
         }
         tasks.push(Task { id, place, fields });
     }
-    source.demand(!tasks.is_empty(), &["tasks"], "at least one task")?;
+    if tasks.is_empty() {
+        let cause = format!("{} holds no task", given.as_str().unwrap_or("`tasks`"));
+        return Err(source.mistake(&["tasks"], cause, "give at least one task"));
+    }
     tasks.sort_by_cached_key(|it| rank(seed, format_args!("task/{}", it.id)));
     Ok(tasks)
 }

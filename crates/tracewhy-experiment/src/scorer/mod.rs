@@ -99,10 +99,15 @@ impl Scorer {
             },
             Kind::Schema => {
                 let keys = ["scorer", "schema"];
+                let named = given
+                    .schema
+                    .as_ref()
+                    .and_then(Value::as_str)
+                    .unwrap_or("it");
                 let unfit = |cause: String| {
                     source.mistake(
                         &keys,
-                        format!("it is no JSON schema: {cause}"),
+                        format!("{named} is no JSON schema: {cause}"),
                         "give a file's name or a table, with no reference to another file",
                     )
                 };

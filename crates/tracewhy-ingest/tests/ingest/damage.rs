@@ -189,7 +189,7 @@ fn limits_are_named_when_they_are_passed() {
     };
     check_refused(
         endless("{\"resourceSpans\":\"", b"x", 513),
-        "a line is larger than the limit of 512 MiB",
+        "once decompressed it is past the limit of 256 MiB",
     );
     check_refused(
         endless(&(csv(&calls(1)) + "\""), b"x\n", 17),

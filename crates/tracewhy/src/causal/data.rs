@@ -144,6 +144,16 @@ impl Loaded {
                 )
             });
         }
+        let is_unrelated = |it: &Loaded| wanted.iter().all(|name| it.table.column(name).is_none());
+        if let Some(at) = all.iter().position(is_unrelated)
+            && !all.iter().all(is_unrelated)
+        {
+            let (path, wanted) = (data.inputs[at].display(), wanted.join("`, `"));
+            return Err(Error::bad_input(
+                format!("{path}: it has none of the columns `{wanted}`"),
+                "several inputs are stacked, so each needs the same columns",
+            ));
+        }
         for (loaded, path) in all
             .iter_mut()
             .zip(&data.inputs)

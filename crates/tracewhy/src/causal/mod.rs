@@ -16,7 +16,7 @@ mod dag;
 mod data;
 mod runs;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use data::Data;
 pub use tracewhy_causal::{
@@ -71,7 +71,14 @@ pub fn effect(data: &Data, options: &EffectOptions) -> Result<Effect, Error> {
         .as_deref()
         .map(|it| dag::read(it, &loaded.table))
         .transpose()?;
-    tracewhy_causal::effect(&loaded.table, &options, dag.as_deref()).map_err(|it| data.refusal(it))
+    tracewhy_causal::effect(&loaded.table, &options, dag.as_deref()).map_err(|error| {
+        let file = options
+            .dag
+            .iter()
+            .map(PathBuf::from)
+            .filter(|it| it.is_file());
+        Data::new(data.inputs.iter().cloned().chain(file)).refusal(error)
+    })
 }
 
 /// Finds who gains from a treatment and who is harmed, and a rule for whom to treat.

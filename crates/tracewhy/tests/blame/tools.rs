@@ -182,6 +182,7 @@ fn an_empty_id() {
 #[test]
 fn the_result_of_another_tool() {
     let run = faulty(|calls| {
+        calls[0].2 = r#"{"card": "C-48213", "member": "M-70755", "town": "Leeds"}"#.into();
         calls.insert(
             3,
             ("get_shelf", json!({"copy": "K-31906"}), calls[0].2.clone()),

@@ -94,7 +94,7 @@ fn a_dag_means_the_same_in_every_notation() {
             "query_type, temperature -> consistency",
             "`query_type` is not an arrow",
         ),
-        ("absent.dot", "cannot read it"),
+        ("absent.dot", "cannot be opened"),
     ];
     for (dag, cause) in refused {
         let done = run(EXAMPLES, TEMPERATURE, &["--dag", dag]);

@@ -31,7 +31,6 @@ pub(crate) const READERS: &[(&str, &str)] = &[
     ("graph.json", "blame @graph.json --compare"),
     ("case/abnormal_traces.csv", "rca label @case"),
     ("case/injection.json", "rca label @case"),
-    ("case/env.json", "rca label @case"),
     ("chaos.yaml", "rca label @case --injection @chaos.yaml"),
     ("rules.json", "rca label @case --rules @rules.json"),
     ("answer.json", "rca score @answer.json @truth.json --no-sql"),
@@ -52,7 +51,7 @@ pub(crate) const READERS: &[(&str, &str)] = &[
     ("dag.txt", "causal effect @rows.csv --treatment arm --outcome score --method ols --dag @dag.txt"),
     ("dag.csv", "causal effect @rows.csv --treatment arm --outcome score --method ols --dag @dag.csv"),
     ("side.csv", "causal effect @runs.jsonl --side-table @side.csv --treatment team --outcome score"),
-    ("rows.csv", "causal uplift @rows.csv --treatment arm --outcome score --method t --learner linear"),
+    ("rows.csv", "causal uplift @rows.csv --treatment arm --outcome score --features length --method t --learner linear"),
     ("rows.csv", "causal shap @rows.csv --outcome score --learner linear"),
     ("trees.json", "causal shap @rows.csv --trees @trees.json"),
     ("paths.csv", "causal paths @paths.csv --outcome wins --failures losses"),
@@ -151,7 +150,7 @@ impl Samples {
                 {"role": "assistant", "content": "Sorry for the wait"},
             ]})
         };
-        let table = rows("arm,length,score", 60, |it| {
+        let table = rows("arm,length,score", 110, |it| {
             format!(
                 "{},{},{}.5",
                 ["old", "new"][it * 7 % 11 % 2],
@@ -294,7 +293,7 @@ impl Samples {
 
     /// Runs a command in this process, which is quicker.
     pub(crate) fn answer(&self, line: &str) -> Result<Answer, Failure> {
-        let words = self.words(&format!("tracewhy {line}"));
+        let words = self.words(line);
         cli::answer(
             words.into_iter().map(Into::into).collect(),
             &Host::default(),

@@ -21,10 +21,9 @@ const OTHERS: &[(&str, &str)] = &[
 
 /// Files that are whole as far as anyone can tell.
 const FAIR: &[(&str, &[&str])] = &[
-    // Any text is a prompt, any object a schema, and every key of env.json may be left out.
+    // Any text is a prompt, and any object a schema.
     ("prompt.md", &["text"]),
     ("schema.json", &["other JSON"]),
-    ("case/env.json", &["other JSON", "deep YAML"]),
     // A log in which no trial has ended yet.
     ("trials/trials.jsonl", &["empty"]),
 ];

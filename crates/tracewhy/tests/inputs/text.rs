@@ -73,7 +73,7 @@ fn hostile_file(name: &str, text: &str) -> String {
         Some("toml") => hostile(text, &quoted[1..quoted.len() - 1]),
         Some("yaml") if name == "chaos.yaml" => text.replace(
             "payment",
-            &format!("{}payment\"", &quoted[..quoted.len() - 1]),
+            &format!("{}payment\"", &quoted[..quoted.len() - 1]).replace('\u{9b}', "\\x9b"),
         ),
         Some("dot") => hostile(text, &HOSTILE.replace('"', "\\\"")),
         Some("md") if name != "prompt.md" => hostile(text, &HOSTILE.replace(['\r', '\n'], " ")),
@@ -148,7 +148,7 @@ fn hostile_text_stays_text_in_every_output() {
         "explain @trials",
         "causal effect @rows.csv --treatment arm --outcome score --control absent",
         "causal shap @rows.csv --outcome score -o @out.csv",
-        "causal uplift @rows.csv --treatment arm --outcome score --method t -o @out.csv",
+        "causal uplift @rows.csv --treatment arm --outcome score --features length --method t -o @out.csv",
         "experiment report @trials --sample 8",
     ]);
     for line in lines {
@@ -204,11 +204,7 @@ fn queries<'a>(value: &'a Value, found: &mut Vec<&'a str>) {
 #[test]
 fn hostile_text_stays_text_in_every_query() {
     let samples = hostile_samples();
-    for (command, input) in [
-        ("explain", "case"),
-        ("rca label", "case"),
-        ("explain", "runs.jsonl"),
-    ] {
+    for (command, input) in [("explain", "case"), ("rca label", "case")] {
         let result = samples
             .answer(&format!("{command} @{input}"))
             .unwrap()

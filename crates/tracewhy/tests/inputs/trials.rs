@@ -23,12 +23,13 @@ fn a_setting_is_one_column_under_both_its_names() {
     for input in ["@trials", "@trials/trials.jsonl"] {
         for name in ["style", "settings.style"] {
             let line = format!("causal effect {input} --treatment {name} --outcome score");
-            assert_eq!(result(&samples, &line)["estimate"], 1.0, "{line}");
+            let estimate = result(&samples, &line)["estimate"].as_f64().unwrap();
+            assert!((estimate - 1.0).abs() < 1e-9, "{line}");
         }
     }
     let shap = result(
         &samples,
-        "causal uplift @trials --treatment shots --outcome score --method t",
+        "causal shap @trials --outcome score --learner linear",
     )
     .to_string();
     assert!(

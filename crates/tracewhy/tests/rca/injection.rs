@@ -245,7 +245,7 @@ fn a_bad_injection_says_what_was_found() {
             "the selector of the PodChaos names no target",
         ),
         ("kind: Deployment", "it holds only Deployment"),
-        ("", "it is empty"),
+        ("", "the file is empty"),
         ("7", "describes no fault"),
         ("a: [", "neither JSON nor YAML"),
         (&deep, "neither JSON nor YAML"),

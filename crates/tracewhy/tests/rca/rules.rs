@@ -150,7 +150,8 @@ fn a_bad_file_of_rules_is_refused() {
             "its schema is tracewhy.rules/2",
         ),
         ("- {id: H-1, to: []}", "no rule H-1 to turn off"),
-        ("", "it holds no rule"),
+        ("[]", "it holds no rule"),
+        ("", "the file is empty"),
         ("{\"rules\": [", "neither JSON nor YAML"),
     ] {
         fs::write(folder.path().join("rules"), text).unwrap();

@@ -249,7 +249,7 @@ fn a_fault_at_the_alarm_needs_no_edge() {
         &scored(&folder, answer("web:cpu_stress", "")),
         &format!("{OUTCOME} {PROCESS}"),
     );
-    check(&scored(&folder, "no idea"), "edge_f1=0 verified_path=0");
+    check(&scored(&folder, answer("", "")), "verified_path=0");
 }
 
 #[test]

@@ -210,7 +210,7 @@ impl File<'_> {
             return Ok((tally, stop));
         }
         Err(match (stop, foreign.first, tally.damaged.first) {
-            _ if outcomes > 0 => {
+            _ if outcomes > unfinished => {
                 let what = "tasks and outcomes without steps, which can be given as a side table";
                 Problem::UnknownFormat(what.into()).into()
             }

@@ -136,6 +136,7 @@ impl File<'_> {
             Kind::Message => put(Tag::Message, record),
             Kind::Outcome => {
                 count.outcomes += 1;
+                count.unfinished += u64::from(is_cut);
                 return put(Tag::Outcome, record);
             }
             Kind::List | Kind::Foreign => {

@@ -73,18 +73,16 @@ fn filled(row: &ByteRecord) -> impl Iterator<Item = &[u8]> {
     fields.filter(|field| !field.is_empty())
 }
 
-/// Whether most rows `below` have as many fields as `header`, and whether most fill no more of them.
+/// Whether most rows `below` have as many fields as `header`, and whether half fill no more of them.
 fn agreement(header: &ByteRecord, below: &[ByteRecord]) -> (bool, bool) {
     let rows = below.iter().filter(|row| filled(row).next().is_some());
     let rows = Vec::from_iter(rows.take(WITNESSES));
-    let most = |test: &dyn Fn(&ByteRecord) -> bool| {
-        2 * rows.iter().filter(|row| test(row)).count() > rows.len()
-    };
+    let twice = |test: &dyn Fn(&ByteRecord) -> bool| 2 * rows.iter().filter(|it| test(it)).count();
     // A data frame's index has no name.
     let names = filled(header).count() + usize::from(header.get(0) == Some(b""));
     (
-        most(&|row| row.len() == header.len()),
-        most(&|row| filled(row).count() <= names),
+        twice(&|row| row.len() == header.len()) > rows.len(),
+        twice(&|row| filled(row).count() <= names) >= rows.len().max(1),
     )
 }
 

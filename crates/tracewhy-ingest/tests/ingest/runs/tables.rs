@@ -123,7 +123,7 @@ fn scores_by_task_need_a_side() {
 fn a_bad_table_is_refused_with_its_line() {
     for (table, words) in [
         ("task,score\n1,1\n2,great\n", "line 3: the score `great`"),
-        ("task,score\n1,\"1,000\"\n", "line 2: the score `1,000`"),
+        ("task\tscore\n1\t1,000\n", "line 2: the score `1,000`"),
         (
             "task,score\n1,1\n1,0\n",
             "line 3: the row for `1` disagrees with the one at line 2",

@@ -106,6 +106,6 @@ fn text_is_decoded() {
     check(&[("a", &utf16)], "a", &["one", "a: é."]);
     let expected = ["error: a, line 1: the text is not UTF-8"];
     check(&[("a", b"[\"\xe9\"]")], "a", &expected);
-    let error = "error: a, line 2: this is binary data";
+    let error = "error: a, line 2: no steps were found: binary data";
     check(&[("a", b"1. x\n\0\0")], "a", &[error]);
 }

@@ -239,7 +239,7 @@ fn what_is_no_run_or_has_no_truth_is_refused() {
     refused(
         &folder,
         "rca grade empty.json --truth case",
-        "no conversation",
+        "empty.json: the file is empty",
     );
     refused(
         &folder,
