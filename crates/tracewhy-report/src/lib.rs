@@ -43,4 +43,4 @@ pub use terminal::investigation::investigation_text;
 pub use terminal::rca::{curation_text, cut_text, label_text, rules_text};
 pub use terminal::score::score_text;
 pub use terminal::{blame_text, calibration_text, diff_text, prompt_text, terminal};
-pub use text::plain;
+pub use text::{plain, plain_json};

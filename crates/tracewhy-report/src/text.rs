@@ -28,6 +28,18 @@ pub fn plain(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
+/// The same JSON, safe for a terminal: JSON itself escapes only the controls below U+0020.
+pub fn plain_json(json: &str) -> String {
+    let mut shown = String::with_capacity(json.len());
+    for character in json.chars() {
+        match character >= ' ' && acts_on_display(character) {
+            true => shown += &format!("\\u{:04x}", u32::from(character)),
+            false => shown.push(character),
+        }
+    }
+    shown
+}
+
 fn acts_on_display(character: char) -> bool {
     let separates_lines = matches!(character, '\u{2028}' | '\u{2029}');
     // Unicode's `Bidi_Control` property.

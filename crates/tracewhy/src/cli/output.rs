@@ -110,7 +110,8 @@ pub(crate) fn print(text: &str) -> Result<(), Failure> {
 
 pub(crate) fn json(document: &impl Serialize) -> Result<String, Failure> {
     let text = serde_json::to_string_pretty(document);
-    Ok(text.map_err(|error| Failure::environment(error.to_string()))? + "\n")
+    let text = text.map_err(|error| Failure::environment(error.to_string()))?;
+    Ok(tracewhy_report::plain_json(&text) + "\n")
 }
 
 #[cfg(unix)]

@@ -272,7 +272,10 @@ fn a_budget_is_a_hard_limit_across_runs() {
 #[test]
 fn a_run_that_stopped_early_stays_stopped_and_can_be_continued() {
     let (bench, system) = (
-        Bench::new(200, &format!("stop = 'all'\n{PLAN}")),
+        Bench::new(
+            200,
+            &format!("stop = 'all'\nlimits.concurrency = 1\n{PLAN}"),
+        ),
         |it: &Value| passing(if it["settings"]["a"] == 1 { 0.9 } else { 0.4 }, it),
     );
     let (report, given) = bench.run(system);

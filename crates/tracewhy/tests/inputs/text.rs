@@ -147,8 +147,8 @@ fn hostile_text_stays_text_in_every_output() {
         "explain @runs.jsonl @runs.json --gate",
         "explain @trials",
         "causal effect @rows.csv --treatment arm --outcome score --control absent",
-        "causal shap @rows.csv --outcome score -o @out.csv",
-        "causal uplift @rows.csv --treatment arm --outcome score --features length --method t -o @out.csv",
+        "causal shap @rows.csv --outcome score --table @out.csv",
+        "causal uplift @rows.csv --treatment arm --outcome score --features length --method t --table @out.csv",
         "experiment report @trials --sample 8",
     ]);
     for line in lines {
