@@ -37,4 +37,5 @@ def helps(*words):
 
 def flags(text):
     """Each flag in a help, with the name of its value."""
-    return dict(re.findall(r"^ {2,6}(?:-\w, )?(--[\w-]+)(?: <(\S+)>)?", text, re.M))
+    options = text.split("\nExamples:\n")[0]
+    return dict(re.findall(r"^ {2,6}(?:-\w, )?(--[\w-]+)(?: <(\S+)>)?", options, re.M))

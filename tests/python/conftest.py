@@ -58,10 +58,9 @@ def pool():
 @pytest.fixture
 def llm():
     """A scripted LLM server, which blames one service whatever it is asked."""
-    answer = {
-        "root_causes": [{"service": "payment", "fault_kind": "network_delay", "evidence": []}],
-        "propagation": [],
-    }
+    evidence = [{"kind": "trace", "sql": "SELECT 1", "claim": "It is slow"}]
+    cause = {"service": "payment", "fault_kind": "network_delay", "evidence": evidence}
+    answer = {"root_causes": [cause], "propagation": []}
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):

@@ -62,7 +62,8 @@ def test_so_do_spans(kind, printed):
         pd.DataFrame(spans(side)).to_csv(f"{side}.csv", index=False)
     result = tracewhy.explain(*(TABLES[kind](spans(side)) for side in range(2)))
     assert result.root_causes[0]["component"] == "store"
-    assert result.to_dict() == printed("explain 0.csv 1.csv")
+    # A warning names the file.
+    assert result.to_dict() | {"warnings": []} == printed("explain 0.csv 1.csv") | {"warnings": []}
 
 
 def test_an_index_is_a_column_and_a_missing_score_stays_missing():

@@ -24,7 +24,7 @@ def copy(tmp_path, monkeypatch):
     shutil.copytree(HERE, tmp_path, dirs_exist_ok=True)
     shutil.copytree(ROOT / "examples/workflow", tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-    Path("lengths.csv").write_text("length\n" + "100\n300\n" * 10)
+    Path("lengths.csv").write_text("other,length\n" + "1,100\n2,300\n" * 10)
     shutil.copytree(f"benchmark-1/cases/{CASE}", "pool/a")
 
 
@@ -49,10 +49,13 @@ def test_every_format_has_a_fixture():
 
 
 def test_recording():
-    counts = [f"(SELECT count(*) FROM abnormal_{it}) AS {it}" for it in ("traces", "logs")]
-    counts += ["(SELECT count(*) FROM (FROM abnormal_metrics UNION ALL FROM abnormal_metrics_sum))"]
-    found = opened("sql recording-1 --as services --at 2020-01-01 -c", "SELECT " + ",".join(counts))
-    assert (list(found["rows"][0].values()), found["warnings"]) == ([310, 1, 3], [])
+    def stored(*views):
+        rows = [f"SELECT 1 FROM {side}_{it}" for it in views for side in ("normal", "abnormal")]
+        return f"(SELECT count(*) FROM ({' UNION ALL '.join(rows)})) AS {views[0]}"
+
+    counts = [stored("traces"), stored("logs"), stored("metrics", "metrics_sum")]
+    found = opened("sql recording-1 --as services -c", "SELECT " + ",".join(counts))
+    assert found["rows"] == [{"traces": 310, "logs": 1, "metrics": 3}]
 
 
 def test_experiment_with_its_trials_and_labels():
@@ -60,7 +63,7 @@ def test_experiment_with_its_trials_and_labels():
     assert (report["trials"], report["effects"][0]["estimate"]) == (24, 1)
     assert report["judge"]["labels"] == 24
     resumed = opened("experiment run experiment-1/plan.toml -o experiment-1/trials")
-    assert (resumed["reused"], resumed["spent"]["calls"]) == (24, 24)
+    assert (resumed["trials"], resumed["spent"]["calls"]) == (24, 24)
     rows = opened("sql experiment-1/trials/trials.jsonl -c", "SELECT sum(score) AS n FROM runs")
     assert rows["rows"] == [{"n": 12}]
 

@@ -243,6 +243,11 @@ impl Error {
         self.is_bad_input() && !matches!(self.cause, Cause::Open(_))
     }
 
+    /// Whether the file is an agent's run in the format of another release.
+    pub fn is_other_version(&self) -> bool {
+        matches!(self.cause, Cause::Rca(crate::rca::Flaw::Version(_)))
+    }
+
     /// Whether the input or a flag is at fault, rather than the machine.
     pub fn is_bad_input(&self) -> bool {
         !matches!(self.cause, Cause::Read(_) | Cause::Spool(_))

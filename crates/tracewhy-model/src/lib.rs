@@ -41,6 +41,7 @@ pub use id::{SpanId, TraceId, stable_hash};
 pub use matrix::{Component, ComponentRow, ComponentShare, Matrix, Reference, RunCount, ToolCount};
 pub use notation::{Notation, counted};
 pub use pattern::{log_pattern, operation_name};
+pub use schema::other_version;
 pub use telemetry::{
     Attribute, Level, Log, Origin, Sample, SampleKind, Side, Sink, Span, SpanKind, Value,
 };

@@ -51,8 +51,8 @@
 //! # Ok::<(), tracewhy::Error>(())
 //! ```
 //!
-//! [`rca`] builds root-cause benchmarks and grades agents on them. [`experiment`] varies a set-up,
-//! and here a closure is the system:
+//! [`rca`] builds root-cause benchmarks and grades agents on them, and [`causal`] estimates effects
+//! from logs. Each has its own example. [`experiment`] varies a set-up, and here a closure is the system:
 //!
 //! ```
 //! use std::ops::ControlFlow;

@@ -51,9 +51,9 @@ pub fn summarise(runs: Vec<BlamedRun>) -> Blame {
                 runs,
             }),
         ) => format!(
-            "Of {all}, {blamed} have a likeliest step, and it stands out in {clear}. The commonest cause, in {}, is {} at {component}.",
-            runs.len(),
-            cause.replace('_', " ")
+            "Of {all}, {blamed} have a likeliest step, and it stands out in {clear}. The commonest cause is at {component} ({}), in {}.",
+            cause.replace('_', " "),
+            counted(runs.len() as u64, "run")
         ),
     };
     blame.runs = runs;

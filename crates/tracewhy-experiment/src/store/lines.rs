@@ -54,8 +54,16 @@ pub(crate) fn scan<T: DeserializeOwned>(
             length,
         };
         flaws.end += length as u64;
-        let is_used = serde_json::from_slice(&line)
-            .map_or(Ok(line.trim_ascii().is_empty()), |it| each(it, extent))?;
+        let is_used = match serde_json::from_slice(&line) {
+            Ok(record) => each(record, extent)?,
+            Err(_) => {
+                if let Some(cause) = super::trial::other_version(&line) {
+                    let place = format!("{}, line {number}", path.display());
+                    return Err(Error::mistake(place, cause, "upgrade tracewhy"));
+                }
+                line.trim_ascii().is_empty()
+            }
+        };
         flaws.damaged.extend((!is_used).then_some(number));
     }
     Ok(flaws)

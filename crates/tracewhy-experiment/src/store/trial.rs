@@ -48,6 +48,12 @@ pub(crate) enum Format {
     First,
 }
 
+/// Why a line is refused, if another release wrote it.
+pub(super) fn other_version(line: &[u8]) -> Option<String> {
+    let trial: Value = serde_json::from_slice(line).ok()?;
+    tracewhy_model::other_version(trial["experiment"]["format"].as_str(), "tracewhy.trial/1")
+}
+
 /// What the system used. A judge's use counts only against the budget.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Usage {

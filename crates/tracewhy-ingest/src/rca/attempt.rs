@@ -3,19 +3,19 @@
 use std::path::Path;
 
 use serde_json::Value;
+use tracewhy_model::other_version;
 use tracewhy_model::rca::Attempt;
 use tracewhy_model::run::{Action, Step};
 
 use super::document::text;
-use super::{answer, truth};
+use super::{Flaw, answer, truth};
 use crate::Error;
 use crate::format::MAX_DOCUMENT;
 use crate::json::frame::check_values;
 use crate::json::mend::standardised;
 use crate::runs::steps_of;
 
-const LOG: &str = "tracewhy.investigation/";
-const LOG_VERSION: &str = "1";
+const LOG: &str = "tracewhy.investigation/1";
 /// Where a log keeps its conversation.
 const CONVERSATION: [&str; 2] = ["messages", "trajectory"];
 
@@ -35,7 +35,7 @@ pub(super) fn parse(text: &str) -> serde_json::Result<Value> {
 }
 
 /// The attempts in a file. What is wrong with its content is an attempt's `problem`, and only a
-/// file that cannot be opened is an error.
+/// file that cannot be opened, or that another release wrote, is an error.
 pub fn read_attempts(path: &Path) -> Result<Vec<Attempt>, Error> {
     let text = match read_text(path) {
         Ok(text) => text,
@@ -46,7 +46,12 @@ pub fn read_attempts(path: &Path) -> Result<Vec<Attempt>, Error> {
         Ok(Value::Array(all)) if all.iter().any(names_case) => {
             return Ok(all.iter().map(attempt).collect());
         }
-        Ok(one) => return Ok(vec![attempt(&one)]),
+        Ok(one) => {
+            return match other_version(one["schema"].as_str(), LOG) {
+                Some(cause) => Err(Flaw::Version(cause).within(path.display())),
+                None => Ok(vec![attempt(&one)]),
+            };
+        }
         Err(error) => error,
     };
     let filled = text.lines().zip(1..).filter(|it| !it.0.trim().is_empty());
@@ -77,13 +82,8 @@ fn names_case(record: &Value) -> bool {
 }
 
 fn attempt(record: &Value) -> Attempt {
-    let version = record["schema"]
-        .as_str()
-        .and_then(|it| it.strip_prefix(LOG));
-    if let Some(version) = version.filter(|&it| it != LOG_VERSION) {
-        return Attempt::failed(format!(
-            "its format is {LOG}{version}, and this tracewhy knows {LOG}{LOG_VERSION}"
-        ));
+    if let Some(cause) = other_version(record["schema"].as_str(), LOG) {
+        return Attempt::failed(cause);
     }
     let places = CONVERSATION.iter().map(|&key| &record[key]);
     let messages = places.chain([record]).find_map(Value::as_array);

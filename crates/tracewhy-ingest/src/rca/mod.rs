@@ -40,6 +40,8 @@ pub(crate) enum Flaw {
     #[error("{0}")]
     Shape(String),
     #[error("{0}")]
+    Version(String),
+    #[error("{0}")]
     Rule(String),
     #[error("{0}")]
     Truth(String),
@@ -62,6 +64,7 @@ impl Flaw {
                     names.join(", ")
                 )
             }
+            Self::Version(_) => "upgrade tracewhy".into(),
             Self::NoTarget(_) => {
                 "name the service with --service, and the type with --fault".into()
             }

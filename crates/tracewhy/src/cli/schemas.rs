@@ -27,6 +27,13 @@ fn schema<T: JsonSchema>(commands: &str, name: &str) -> Schema {
         required.retain(|it| it != "schema");
         required.insert(0, "schema".into());
     }
+    // A document keeps its `schema` inside another.
+    let parts = schema.get_mut("$defs").and_then(Value::as_object_mut);
+    for (name, part) in parts.into_iter().flatten() {
+        if name.starts_with("tracewhy.") {
+            part["properties"]["schema"] = json!({"const": name});
+        }
+    }
     schema.insert("title".into(), name.into());
     schema.insert("$comment".into(), commands.into());
     schema

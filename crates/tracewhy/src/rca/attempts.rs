@@ -54,7 +54,7 @@ pub(super) fn each<'a, T: Send>(
 ) -> Result<(Vec<T>, Vec<String>), Error> {
     let of_file = |file: &'a PathBuf| -> Result<Vec<Result<T, String>>, Error> {
         let attempts = match read_attempts(file) {
-            Err(error) if file != root && error.is_bad_input() => {
+            Err(error) if file != root && error.is_bad_input() && !error.is_other_version() => {
                 vec![Attempt::failed(error.to_string())]
             }
             read => read.map_err(Error::reading)?,

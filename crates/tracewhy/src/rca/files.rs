@@ -60,3 +60,13 @@ pub(super) fn export(
         .export(sinks, at, within, folder)
         .map_err(Error::querying)
 }
+
+/// Fails if a file is there in another version of the format `schema`, so that it is left as it is.
+pub(super) fn check_version(path: &Path, schema: &str) -> Result<(), Error> {
+    let bytes = std::fs::read(path).unwrap_or_default();
+    let document: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();
+    tracewhy_model::other_version(document["schema"].as_str(), schema).map_or(Ok(()), |cause| {
+        let message = format!("{}: {cause}", path.display());
+        Err(Error::bad_input(message, "upgrade tracewhy"))
+    })
+}

@@ -17,13 +17,10 @@ pub(super) fn read<T: DeserializeOwned>(path: &Path, schema: &str, hint: &str) -
         .map_err(|error| Error::bad_input(error.to_string(), hint))?;
     let damaged = |error| refuse(format!("it is not a whole {schema} file: {error}"), hint);
     let document: Value = serde_json::from_str(&text).map_err(damaged)?;
-    let family = |schema: &str| schema.split('/').next().map(str::to_owned);
-    match document["schema"].as_str() {
-        Some(found) if found == schema => serde_json::from_value(document).map_err(damaged),
-        Some(found) if family(found) == family(schema) => Err(refuse(
-            format!("its format is {found}, and this version reads {schema}"),
-            "upgrade tracewhy",
-        )),
-        _ => Err(refuse(format!("it is not a {schema} file"), hint)),
+    let found = document["schema"].as_str();
+    match tracewhy_model::other_version(found, schema) {
+        Some(cause) => Err(refuse(cause, "upgrade tracewhy")),
+        None if found == Some(schema) => serde_json::from_value(document).map_err(damaged),
+        None => Err(refuse(format!("it is not a {schema} file"), hint)),
     }
 }

@@ -299,10 +299,7 @@ fn an_answer_that_does_not_parse_scores_zero_with_its_reason_and_the_set_goes_on
             format!("{{\"root_causes\": {}", "[".repeat(100_000)),
             "JSON is broken",
         ),
-        (
-            json!({"schema": "tracewhy.investigation/2"}).to_string(),
-            "this tracewhy knows",
-        ),
+        ("{}".to_owned(), "root_causes"),
     ];
     for case in 0..10 {
         put_truth(

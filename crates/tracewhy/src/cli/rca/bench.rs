@@ -24,7 +24,7 @@ pub(crate) struct Bench {
     #[arg(last = true, value_name = "COMMAND")]
     command: Vec<String>,
     /// Any of explain, ranking, plain, guarded and assisted [default: explain,ranking]
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    #[arg(long, value_name = "METHOD", value_delimiter = ',')]
     method: Vec<String>,
     /// Keep each run here. Running again resumes, and earlier methods stay on the leaderboard
     #[arg(short, long, value_name = "DIR", help_heading = OUTPUT)]

@@ -53,6 +53,11 @@ impl Logs {
             Some(("benchmark", benchmark)),
         )?;
         let failed = |error| Error::writing(folder, error);
+        for method in entries(folder).map_err(failed)? {
+            for run in entries(&method).into_iter().flatten() {
+                files::check_version(&run, SCHEMA)?;
+            }
+        }
         for method in paid {
             let own = folder.join(&method.name);
             let mut runs = entries(&own)

@@ -49,6 +49,7 @@ impl Folder {
 
     pub(super) fn open(path: &Path, pool: &Path) -> Result<Self, Error> {
         let lock = claim(path, WORK, "a benchmark", Some(("pool", pool)))?;
+        files::check_version(&path.join(SUMMARY), "tracewhy.curation/1")?;
         for inner in [CASES, AUDIT] {
             fs::create_dir_all(path.join(inner)).map_err(|error| Error::writing(path, error))?;
         }
