@@ -59,7 +59,7 @@ def _blame(
     four fifths of the tasks, and never of its own."""
     tasks = sorted({task for task, _ in failed})
     folds = [set(tasks[start::FOLDS]) for start in range(FOLDS)] if others else [set(tasks)]
-    blamed = {}
+    blamed: dict[str, Json] = {}
     with tempfile.TemporaryDirectory() as folder:
         for fold in folds:
             ours = [

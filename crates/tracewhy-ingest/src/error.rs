@@ -245,7 +245,7 @@ impl Error {
 
     /// Whether the file is an agent's run in the format of another release.
     pub fn is_other_version(&self) -> bool {
-        matches!(self.cause, Cause::Rca(crate::rca::Flaw::Version(_)))
+        matches!(self.cause, Cause::Experiment(crate::rca::Flaw::Version(_)))
     }
 
     /// Whether the input or a flag is at fault, rather than the machine.

@@ -1,4 +1,5 @@
 //! Every file that a command reads: as people save it, damaged, fuzzed, and full of hostile text.
+#![allow(clippy::unwrap_used)]
 
 mod fuzz;
 #[path = "../../../tracewhy-ingest/tests/common/fuzzer.rs"]
