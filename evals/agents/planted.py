@@ -54,18 +54,18 @@ def sides(data: Path) -> Iterator[Sides]:
     def trials(*chosen: int) -> list[Transcript]:
         return [run for run in tau if run.trial in chosen]
 
-    yield Sides("tau-bench, 2 trials a side", trials(0, 1), trials(2, 3), (0.93, 0.93, 0.87))
-    yield Sides("tau-bench, 1 trial a side", trials(0), trials(1), (0.77, 0.55, 0.48))
-    yield Sides("tau-bench, edited copy", trials(2), trials(2), (0.91, 0.89, 0.87))
+    yield Sides("tau-bench, 2 trials a side", trials(0, 1), trials(2, 3), (0.93, 0.93, 0.89))
+    yield Sides("tau-bench, 1 trial a side", trials(0), trials(1), (0.83, 0.69, 0.67))
+    yield Sides("tau-bench, edited copy", trials(2), trials(2), (0.91, 0.91, 0.91))
     dojo = data / "agentdojo-benign/runs"
     pair = ("gpt-4o-2024-05-13", "gpt-4o-2024-05-13-tool_filter")
     old, new = (transcript.agentdojo(dojo / name) for name in pair)
-    yield Sides("AgentDojo", old, new, (0.8, 0.8, 0.8))
+    yield Sides("AgentDojo", old, new, (0.9, 0.9, 0.9))
     pair = ("opus-4-6_distyl_pr168.json", "sonnet-4-5_aide_pr80.json")
     old, new = (transcript.tau2(data / "tau2-airline-models" / name) for name in pair)
     yield Sides("tau2 airline, two systems", old, new, (0.92, 0.84, 0.88))
     solo = transcript.tau2(data / "tau2-sft-ab/telecom-solo_sft.json")
-    yield Sides("tau2 telecom, edited copy", solo, solo, (0.95, 0.93, 0.9))
+    yield Sides("tau2 telecom, edited copy", solo, solo, (0.95, 0.93, 0.93))
 
 
 def plant(runs: list[Transcript], edit: Edit, tool: str, reach: Reach) -> list[Transcript]:
