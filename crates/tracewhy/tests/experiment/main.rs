@@ -79,8 +79,8 @@ impl Bench {
             system(input)
         }));
         let report = experiment::run(
-            &self.path("plan.toml"),
-            &self.path("out"),
+            self.path("plan.toml"),
+            self.path("out"),
             &options,
             |_, _| ControlFlow::Continue(()),
         );
