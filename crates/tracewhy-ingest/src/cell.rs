@@ -78,11 +78,7 @@ impl<'a> Cell<'a> {
     }
 
     pub(crate) fn flag(self) -> Option<bool> {
-        match self.str().trim_ascii() {
-            word if is_one_of(word, &["true", "t", "yes", "y"]) => Some(true),
-            word if is_one_of(word, &["false", "f", "no", "n"]) => Some(false),
-            _ => self.number().map(|number| number != 0.0),
-        }
+        truth(self.str().trim_ascii()).or_else(|| self.number().map(|number| number != 0.0))
     }
 
     /// Says that this cell, which is the record's `what`, `has_problem`.
@@ -120,6 +116,19 @@ pub(crate) fn excerpt(text: &str) -> String {
         start.push('…');
     }
     start
+}
+
+/// A truth value in words. Spreadsheets save them in their user's language.
+pub(crate) fn truth(word: &str) -> Option<bool> {
+    #[rustfmt::skip]
+    const WORDS: &[[&str; 2]] = &[
+        ["false", "true"], ["f", "t"], ["no", "yes"], ["n", "y"], ["falsch", "wahr"],
+        ["faux", "vrai"], ["falso", "verdadero"], ["falso", "verdadeiro"], ["falso", "vero"],
+        ["onwaar", "waar"], ["falskt", "sant"], ["falsk", "sand"], ["usann", "sann"],
+        ["FAŁSZ", "prawda"], ["nepravda", "pravda"], ["ЛОЖЬ", "ИСТИНА"],
+    ];
+    let place = |pair: &[&str; 2]| pair.iter().position(|it| it.eq_ignore_ascii_case(word));
+    WORDS.iter().find_map(place).map(|place| place == 1)
 }
 
 pub(crate) fn is_one_of(word: &str, words: &[&str]) -> bool {

@@ -5,11 +5,10 @@ use std::fmt::Write;
 use tracewhy_model::{Level, Origin, SpanKind};
 
 use crate::cell::{Cell, Pair, is_one_of};
+use crate::status::Status;
 
 /// The name that OpenTelemetry gives a service that has none.
 const UNKNOWN_SERVICE: &str = "unknown_service";
-/// The attribute under which a span's status is passed on, spelled `Unset`, `Ok` or `Error`.
-pub(crate) const STATUS_KEY: &str = "status_code";
 
 /// One thing that an attribute or a column can say.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -71,6 +70,8 @@ pub(crate) struct Facts<'a> {
     image_tag: &'a str,
     pub(crate) kind: SpanKind,
     pub(crate) failed: bool,
+    /// A status in words that say neither that it failed nor that it did not.
+    pub(crate) unknown_status: &'a str,
     pub(crate) database: bool,
 }
 
@@ -91,13 +92,21 @@ impl<'a> Facts<'a> {
             Fact::ImageTag => name(&mut self.image_tag),
             Fact::Kind if self.kind == SpanKind::Unknown => self.kind = span_kind(cell),
             Fact::Kind => {}
-            Fact::Status => self.failed |= Status::of(cell) == Status::Error,
-            Fact::HttpStatus => self.failed |= cell.number().is_some_and(is_server_error),
-            Fact::GrpcStatus => self.failed |= cell.number().is_some_and(|code| code != 0.0),
+            Fact::Status => self.end(Status::of(cell), cell),
+            Fact::HttpStatus => self.end(Status::of_http(cell), cell),
+            Fact::GrpcStatus => self.end(Status::of_grpc(cell), cell),
             // Zipkin puts the error's message where others put `true`.
             Fact::Failed => self.failed |= cell.flag().unwrap_or_else(|| !cell.is_missing()),
             Fact::Succeeded => self.failed |= cell.flag() == Some(false),
             Fact::Database => self.database |= cell.flag().unwrap_or_else(|| !cell.is_missing()),
+        }
+    }
+
+    #[inline]
+    fn end(&mut self, status: Status, cell: Cell<'a>) {
+        self.failed |= status == Status::Error;
+        if status == Status::Unknown {
+            self.unknown_status = cell.str();
         }
     }
 
@@ -176,7 +185,7 @@ fn service_of_pod(pod: &str) -> &str {
 
 /// The last word of an enum value such as `SPAN_KIND_SERVER` or `SpanKind.SERVER`.
 #[inline]
-fn last_word(text: &str) -> &str {
+pub(crate) fn last_word(text: &str) -> &str {
     let start = text
         .bytes()
         .rposition(|byte| matches!(byte, b'_' | b'.'))
@@ -199,45 +208,6 @@ fn span_kind(cell: Cell<'_>) -> SpanKind {
         .find(|(name, _)| name.eq_ignore_ascii_case(word));
     let known = named.or_else(|| KINDS.get((cell.number()? as usize).checked_sub(1)?));
     known.map_or(SpanKind::Unknown, |&(_, kind)| kind)
-}
-
-fn is_server_error(code: f64) -> bool {
-    code >= 500.0
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Status {
-    Unset,
-    Ok,
-    Error,
-}
-
-impl Status {
-    /// OpenTelemetry's 2 and gRPC's 2 to 16 are errors. 1 is OpenTelemetry's `Ok`.
-    pub(crate) fn of(cell: Cell<'_>) -> Self {
-        const ERRORS: &[&str] = &[
-            "error", "err", "fail", "failed", "failure", "fault", "timeout",
-        ];
-        match last_word(cell.str()) {
-            word if is_one_of(word, &["unset"]) => Self::Unset,
-            word if is_one_of(word, &["ok", "success"]) => Self::Ok,
-            word if is_one_of(word, ERRORS) => Self::Error,
-            _ => match cell.number() {
-                Some(1.0) => Self::Ok,
-                Some(code) if (2.0..=16.0).contains(&code) || is_server_error(code) => Self::Error,
-                _ => Self::Unset,
-            },
-        }
-    }
-
-    pub(crate) fn pair(self) -> Pair<'static> {
-        let word = match self {
-            Self::Unset => "Unset",
-            Self::Ok => "Ok",
-            Self::Error => "Error",
-        };
-        Pair::new(STATUS_KEY, Cell::Text(word))
-    }
 }
 
 /// The level in a word, or in an OpenTelemetry severity number.
@@ -315,16 +285,6 @@ mod tests {
             ("gateway", "gateway"),
         ] {
             assert_eq!(service_of_pod(pod), service);
-        }
-    }
-
-    #[test]
-    fn statuses_are_read_from_words_and_from_codes() {
-        for text in ["Error", "STATUS_CODE_ERROR", "2", "14.0", "503"] {
-            assert_eq!(Status::of(Cell::Text(text)), Status::Error, "{text}");
-        }
-        for text in ["", "Unset", "STATUS_CODE_OK", "0.0", "1", "200", "404"] {
-            assert_ne!(Status::of(Cell::Text(text)), Status::Error, "{text}");
         }
     }
 

@@ -8,9 +8,10 @@ use tracewhy_model::{SpanId, TraceId};
 
 use crate::cell::{Cell, Pair, Scalar, attributes};
 use crate::error::Place;
-use crate::facts::{Fact, Facts, Status};
+use crate::facts::{Fact, Facts};
 use crate::json::loose::{List, Object};
 use crate::otlp::{EVENTS_KEY, events};
+use crate::status::Status;
 use crate::tally::{Damage, Out};
 use crate::{Unit, id, time};
 

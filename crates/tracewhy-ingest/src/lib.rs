@@ -25,6 +25,7 @@ mod read;
 pub mod recording;
 mod runs;
 mod source;
+mod status;
 mod table;
 mod tally;
 mod text;

@@ -269,6 +269,14 @@ impl Report {
                 plural(count)
             ));
         }
+        if let Some((place, status)) = tally.unknown_status.first {
+            let count = tally.unknown_status.count;
+            self.warnings.push(format!(
+                "{file}: a status of no known meaning counts as no failure in {count} span{}; the \
+                 first is `{status}` at {place}; write failures as `Error`, or as an HTTP or gRPC code",
+                plural(count)
+            ));
+        }
         if let Some((place, choice)) = tally.retimed.first {
             let count = tally.retimed.count;
             self.warnings.push(format!(

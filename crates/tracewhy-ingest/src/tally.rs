@@ -34,6 +34,8 @@ pub(crate) struct Tally {
     pub(crate) damaged: Occurrences,
     /// Rows whose two time columns did not agree.
     pub(crate) retimed: Occurrences,
+    /// Spans whose status is in words of no known meaning.
+    pub(crate) unknown_status: Occurrences,
     /// What the user should know of how the file was read.
     pub(crate) notes: Vec<String>,
     /// Whether the file is a table of logs or metrics, which may rightly have no rows.
@@ -54,6 +56,7 @@ impl Tally {
         self.runs += other.runs;
         self.damaged.merge(other.damaged);
         self.retimed.merge(other.retimed);
+        self.unknown_status.merge(other.unknown_status);
         self.notes.extend(other.notes);
         self
     }

@@ -9,7 +9,8 @@ use tracewhy_model::{Level, Log, Sample, SampleKind, Span};
 
 use crate::cell::{Cell, Pair, attributes};
 use crate::error::Place;
-use crate::facts::{self, Fact, Facts, Status};
+use crate::facts::{self, Fact, Facts};
+use crate::status::Status;
 use crate::tally::{Damage, Out};
 use crate::{Unit, id, time};
 

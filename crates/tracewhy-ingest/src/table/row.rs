@@ -5,8 +5,9 @@ use tracewhy_model::{Level, Log, Nanos, Sample, SampleKind, Span};
 use super::plan::{Length, LogColumns, Plan, SampleColumns, Shape, Signal, SpanColumns, Timed};
 use crate::cell::{Cell, Pair, Scalar, attributes, excerpt};
 use crate::error::Place;
-use crate::facts::{self, Fact, Facts, Status};
+use crate::facts::{self, Fact, Facts};
 use crate::otlp::sum_kind;
+use crate::status::Status;
 use crate::tally::{Damage, Out};
 use crate::{id, time};
 
@@ -83,7 +84,13 @@ impl Plan {
             shared.facts = shared.facts.with(&resource).with(&own);
         }
         match &self.signal {
-            Signal::Spans(columns) => self.span(columns, row, time, &shared, out),
+            Signal::Spans(columns) => {
+                let facts = &shared.facts;
+                if !(facts.unknown_status.is_empty() || facts.failed) {
+                    (out.tally.unknown_status).add(place, || excerpt(facts.unknown_status));
+                }
+                self.span(columns, row, time, &shared, out)
+            }
             Signal::Logs(columns) => {
                 log(columns, row, time, &shared, out);
                 Ok(())

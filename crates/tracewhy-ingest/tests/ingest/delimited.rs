@@ -43,6 +43,32 @@ fn spans_without_a_status_get_a_warning() {
 }
 
 #[test]
+fn a_status_is_read_in_any_usual_words_or_named_in_a_warning() {
+    let read = |column: &str, [sound, failed]: [&str; 2]| {
+        let text = format!(
+            "time;trace_id;span_id;parent_id;name;service;duration_ms;{column}\n\
+             1700000000;a1;b1;;get;cart;5;{sound}\n1700000001;a2;b2;;get;cart;5;{failed}\n"
+        );
+        file("spans.csv", text)
+    };
+    let clean = read("error", ["false", "true"]).lines;
+    for (column, words) in [
+        ("error", ["FALSCH", "WAHR"]),
+        ("status", ["OK", "DEADLINE_EXCEEDED"]),
+        ("grpc_status", ["OK", "UNKNOWN"]),
+        (
+            "http_status",
+            ["404 Not Found", "500 Internal Server Error"],
+        ),
+    ] {
+        let seen = read(column, words);
+        assert_eq!((&seen.lines, seen.report.warnings.len()), (&clean, 0));
+    }
+    let seen = read("status", ["OK", "Fehler"]);
+    assert!(seen.warning().contains("`Fehler` at line 3"));
+}
+
+#[test]
 fn known_layouts_give_the_unit() {
     let calls = calls(4);
     let in_nanos = |call: &Call| [Nanos(call.start).to_string(), call.duration.to_string()];

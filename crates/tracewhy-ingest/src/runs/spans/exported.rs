@@ -6,8 +6,8 @@ use serde_json::value::RawValue;
 
 use super::{Attributes, DROPPED, Event, Span};
 use crate::cell::Cell;
-use crate::facts::Status;
 use crate::runs::value::Json;
+use crate::status::Status;
 use crate::tally::Damage;
 use crate::time;
 

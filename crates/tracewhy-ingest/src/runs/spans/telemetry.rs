@@ -3,11 +3,11 @@
 use tracewhy_model::{self as model, Attribute, Log, Sample, Sink};
 
 use super::{Attributes, Event, Item, LooseEvent, Span, put, put_span};
-use crate::facts::STATUS_KEY;
 use crate::otlp::{EVENT_NAME_KEY, EVENTS_KEY, STATUS_MESSAGE_KEY};
 use crate::runs::pile::Origin;
 use crate::runs::reading::Reading;
 use crate::runs::value::{Json, parse};
+use crate::status::STATUS_KEY;
 
 /// Under which a log record's body is kept.
 pub(super) const BODY: &str = "body";
