@@ -141,6 +141,8 @@ pub struct RunSet {
     pub unscored: u64,
     /// The score over all its tasks. `None` if no run logs one.
     pub score: Option<Mean>,
+    /// The names under which the scores were logged, unless the format or `--field` chose them.
+    pub measures: Vec<String>,
     /// The chance that k tries at a task all pass, from k = 1. Empty without pass/fail repeats.
     pub pass_k: Vec<f64>,
     /// The tasks that both passed and failed.

@@ -30,6 +30,10 @@ pub struct RunHead {
     pub trial: String,
     /// The score as logged: finite, and higher is better. A pass is 1 and a failure 0.
     pub score: Option<f64>,
+    /// The log's name for the score. Empty if the format or the user chose it.
+    pub measure: String,
+    /// Whether that name is none of the usual ones for a score.
+    pub is_measure_unusual: bool,
     /// How it ended.
     pub ending: Ending,
     /// The log's words for a limit or a crash.

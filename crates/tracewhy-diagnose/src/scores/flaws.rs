@@ -7,19 +7,26 @@ use tracewhy_model::{Side, counted};
 use tracewhy_summary::{Runs, Task};
 
 use super::design::repeats;
-use super::measure::extent;
+use super::measure::{extent, measures};
 
 /// A side's full number of repeats is the most that one in this many of its tasks have.
 const FULL_IN: usize = 10;
 /// The candidate may lack this share of its repeats.
 const MOST_LACKING: f64 = 0.05;
-/// Scores that reach this are not on a scale from 0 to 1 with a bonus.
+/// Scores that reach this many times a scale's top are not on that scale with a bonus.
 const OTHER_SCALE: f64 = 5.0;
+/// The tops of the usual small scales, and of the scales that each is mistaken for.
+const SCALES: [(f64, f64); 3] = [(1.0, f64::INFINITY), (5.0, 100.0), (10.0, 100.0)];
+/// A flaw names no more measures than this.
+const MOST_NAMED: usize = 5;
+const ONE_MEASURE: &str = "The same measure on both sides; --field score=NAME chooses one.";
 
 /// Why the scores can show a harm, but not its absence.
 pub(super) struct Flaw {
     pub(super) what: String,
     pub(super) needed: &'static str,
+    /// Whether they cannot show a harm either.
+    pub(super) is_total: bool,
 }
 
 pub(super) fn flaw(runs: &Runs, warnings: &mut Vec<String>) -> Option<Flaw> {
@@ -44,10 +51,13 @@ pub(super) fn flaw(runs: &Runs, warnings: &mut Vec<String>) -> Option<Flaw> {
             counted(moved as u64, "task")
         ));
     }
+    if let Some(mixed) = mixed_measures(runs, warnings) {
+        return Some(mixed);
+    }
     let (what, needed) = if outscales(runs, Side::Candidate, Side::Baseline) {
         (
             "the candidate's scores seem to be on a larger scale".to_owned(),
-            "The same measure on both sides; --field score=NAME chooses one.",
+            ONE_MEASURE,
         )
     } else if gains_by_limits(runs) {
         (
@@ -64,7 +74,34 @@ pub(super) fn flaw(runs: &Runs, warnings: &mut Vec<String>) -> Option<Flaw> {
     } else {
         return None;
     };
-    Some(Flaw { what, needed })
+    Some(Flaw {
+        what,
+        needed,
+        is_total: false,
+    })
+}
+
+/// Two usual names, such as `passed` and `success`, may mean the same. Others do not.
+fn mixed_measures(runs: &Runs, warnings: &mut Vec<String>) -> Option<Flaw> {
+    let names = measures(runs.entries().iter());
+    let names = Vec::from_iter(names.into_iter().take(MOST_NAMED).map(String::as_str));
+    if names.len() < 2 {
+        return None;
+    }
+    let what = format!(
+        "the scores are of different measures ({})",
+        names.join(", ")
+    );
+    let mut heads = runs.entries().iter().map(|entry| &entry.head);
+    if !heads.any(|head| head.is_measure_unusual && head.score.is_some()) {
+        warnings.push(format!("{what}, which are taken to mean the same"));
+        return None;
+    }
+    Some(Flaw {
+        what,
+        needed: ONE_MEASURE,
+        is_total: true,
+    })
 }
 
 /// For each task, how many repeats the candidate is short of. None if the baseline is at least half
@@ -90,13 +127,16 @@ fn scores(runs: &Runs, side: Side) -> impl Iterator<Item = f64> {
     runs.side(side).filter_map(|entry| entry.head.score)
 }
 
-/// Whether `small` scores from 0 to 1, and `large` mostly above that where it scores at all.
+/// Whether `small` scores from 0 to 1, 5 or 10, and `large` mostly above that where it scores at all.
 fn outscales(runs: &Runs, large: Side, small: Side) -> bool {
     let [low, high] = extent(scores(runs, small));
     let above = |bound| scores(runs, large).filter(|&score| score > bound).count();
-    (low >= 0.0 && high > 0.0 && high <= 1.0)
-        && extent(scores(runs, large))[1] >= OTHER_SCALE
-        && 2 * above(1.0) > above(0.0)
+    let scale = SCALES.into_iter().find(|&(top, _)| high <= top);
+    let largest = extent(scores(runs, large))[1];
+    (low >= 0.0 && high > 0.0)
+        && scale.is_some_and(|(top, other)| {
+            (OTHER_SCALE * top..=other).contains(&largest) && 2 * above(top) > above(0.0)
+        })
 }
 
 fn gains_by_limits(runs: &Runs) -> bool {

@@ -1,5 +1,7 @@
 //! What is measured of a run, in Rust and again in SQL.
 
+use std::collections::BTreeSet;
+
 use tracewhy_model::Notation;
 use tracewhy_model::run::{Ending, RunHead};
 use tracewhy_summary::{Entry, Runs};
@@ -85,6 +87,13 @@ const fn amount(
 /// A crash is counted as a crash alone, so that no run is tested twice.
 pub(super) fn is_unscored(entry: &Entry) -> bool {
     entry.head.counted_score().is_none() && entry.head.ending != Ending::Crashed
+}
+
+/// The names under which runs logged their scores.
+pub(super) fn measures<'a>(entries: impl Iterator<Item = &'a Entry>) -> BTreeSet<&'a String> {
+    let scored = entries.filter(|entry| entry.head.score.is_some());
+    let names = scored.map(|entry| &entry.head.measure);
+    names.filter(|name| !name.is_empty()).collect()
 }
 
 /// The scores that a run can get.

@@ -6,7 +6,7 @@ use tracewhy_stats::all_pass;
 use tracewhy_summary::{Entry, Task};
 
 use super::design::{Design, repeats};
-use super::measure::is_unscored;
+use super::measure::{is_unscored, measures};
 
 /// The columns of pass^k. Few evaluations repeat a task more often than this.
 const PASS_K: [&str; 8] = [
@@ -52,6 +52,7 @@ pub(super) fn describe(design: &Design, side: Side) -> RunSet {
     }
     if design.has_scores(side) {
         set.score = design.mean(&design.everything(), side);
+        set.measures = Vec::from_iter(measures(runs.side(side)).into_iter().cloned());
         if design.scale.is_pass_fail() {
             reliability(design, side, &subject, &mut set);
         }

@@ -92,6 +92,9 @@ pub(super) fn decide(
     flaw: Option<&Flaw>,
 ) -> Decision {
     let notation = findings.notation;
+    if let Some(flaw) = flaw.filter(|flaw| flaw.is_total) {
+        return inconclusive(flaw.what.clone(), flaw.needed);
+    }
     if let Some(harms) = tests.harms(notation, Standing::Established) {
         let caveat = unpaired(design);
         return (Verdict::Worse, format!("Worse: {harms}{caveat}"), None);
@@ -102,7 +105,7 @@ pub(super) fn decide(
     let effect = &score.effect;
     let change = moved_over_tasks("the score", effect, notation) + unpaired(design);
     let more = "More tasks, or more repeats of each, on both sides.";
-    if let Some(Flaw { what, needed }) = flaw {
+    if let Some(Flaw { what, needed, .. }) = flaw {
         return inconclusive(format!("{change}, but {what}"), needed);
     }
     if effect.standing == Standing::TooFew {

@@ -54,6 +54,23 @@ pub(super) fn apply_usual(draft: &mut Draft, labels: &Labels<'_>, roles: &Roles)
             apply(draft, role, &name, &value);
         }
     }
+    if roles.name(Role::Score).is_none() {
+        let scores = labels.usual(Role::Score);
+        note_rivals(draft, scores.map(|entry| (&*entry.name, entry.value)));
+    }
+}
+
+/// Says so if one of `others` could as well be the run's score, and would give it another.
+pub(super) fn note_rivals<'a>(
+    draft: &mut Draft,
+    mut others: impl Iterator<Item = (&'a str, &'a Value)>,
+) {
+    let head = &draft.run.head;
+    let differs = |value| outcome::score(value).is_ok_and(|it| it.is_some() && it != head.score);
+    if let Some((rival, _)) = others.find(|&(name, value)| name != head.measure && differs(value)) {
+        let detail = format!("`{}` and `{}`", head.measure, excerpt(rival));
+        draft.note(Note::AssumedScore, detail);
+    }
 }
 
 /// Gives `role` the `value` that was found under `name`.
@@ -69,10 +86,11 @@ pub(super) fn apply(draft: &mut Draft, role: Role, name: &str, value: &Value) {
         Role::Score => {
             let score = outcome::score(value);
             run.head.score = *score.as_ref().unwrap_or(&None);
+            run.head.measure = excerpt(name);
+            run.head.is_measure_unusual = !name.is_empty() && !outcome::is_usual(name);
             draft.scores.clear();
-            draft
-                .notes
-                .retain(|(note, _)| *note != Note::UnreadableScore);
+            let earlier = [Note::UnreadableScore, Note::AssumedScore];
+            draft.notes.retain(|(note, _)| !earlier.contains(note));
             if score.is_err() {
                 draft.note(
                     Note::UnreadableScore,

@@ -16,6 +16,7 @@ pub(super) enum Note {
     UnreadableScore,
     UnchosenScore,
     AssumedScore,
+    UnusualScore,
     UnreadableExpected,
     UnreadableUsage,
     ReusedTask,
@@ -65,6 +66,10 @@ impl Note {
             Self::AssumedScore => (
                 "several scores",
                 "the first is used; choose another with --field score=NAME",
+            ),
+            Self::UnusualScore => (
+                "one score, with a name that does not say what it measures",
+                "higher is taken to be better; --field score=NAME confirms it",
             ),
             Self::UnreadableExpected => (
                 "expected calls that cannot be read",

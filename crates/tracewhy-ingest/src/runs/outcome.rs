@@ -5,7 +5,7 @@ use tracewhy_model::run::{Ending, RunHead};
 
 use super::roles::Role;
 use super::value::{Json, squeezed, structured};
-use crate::cell::{Cell, is_one_of};
+use crate::cell::{Cell, is_one_of, truth};
 use crate::table::number;
 
 /// How much of an error is kept as a run's reason.
@@ -38,8 +38,27 @@ const SCORE_WORDS: &[(f64, &[&str])] = &[
 ];
 /// Parts of the names of measures that are better when lower.
 const FAULT_MEASURES: &[&str] = &[
-    "toxic", "halluc", "bias", "harm", "error", "latency", "cost", "loss",
+    "toxic",
+    "halluc",
+    "bias",
+    "harm",
+    "error",
+    "latency",
+    "cost",
+    "loss",
+    "perplex",
+    "distance",
+    "leak",
+    "violat",
+    "refusal",
+    "fail",
+    "duration",
+    "unsafe",
+    "jailbreak",
+    "attack",
 ];
+/// The whole names of further such measures.
+const FAULT_NAMES: &[&str] = &["wer", "cer", "ter", "mae", "mse", "rmse", "mape", "ppl"];
 
 const ERROR_OPENINGS: &[&str] = &["an error occurred", "unknown tool"];
 
@@ -128,6 +147,9 @@ fn written_score(text: &str) -> Result<Option<f64>, NotAScore> {
     if let Some((score, _)) = SCORE_WORDS.iter().find(|(_, words)| is_one_of(text, words)) {
         return Ok(Some(*score));
     }
+    if let Some(passed) = truth(text) {
+        return Ok(Some(passed.into()));
+    }
     let (digits, scale) = text
         .strip_suffix('%')
         .map_or((text, 1.0), |d| (d.trim_end(), 100.0));
@@ -140,10 +162,16 @@ fn written_score(text: &str) -> Result<Option<f64>, NotAScore> {
 pub(super) fn main_score(scores: &[(String, Value)]) -> Option<&(String, Value)> {
     let mut usual = Role::Score.usual_names().iter();
     let named = usual.find_map(|usual| scores.iter().find(|(name, _)| squeezed(name) == *usual));
+    let is_fault = |name: &str| has_any(name, FAULT_MEASURES) || FAULT_NAMES.contains(&name);
     let first = scores.first().filter(|(first, _)| {
-        scores.iter().all(|(name, _)| name == first) && !has_any(&squeezed(first), FAULT_MEASURES)
+        scores.iter().all(|(name, _)| name == first) && !is_fault(&squeezed(first))
     });
     named.or(first)
+}
+
+/// Whether `name` says that its value is a score.
+pub(super) fn is_usual(name: &str) -> bool {
+    Role::Score.usual_names().contains(&&*squeezed(name))
 }
 
 fn has_any(text: &str, parts: &[&str]) -> bool {

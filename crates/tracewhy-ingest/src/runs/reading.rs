@@ -36,8 +36,6 @@ struct Seen {
     notes: Notes,
     /// For each task with expected calls: a hash of them, its runs, and whether the hashes differ.
     tasks: HashMap<String, (Key, u64, bool)>,
-    /// The names of the scores that were chosen without the user's word.
-    measures: BTreeSet<String>,
 }
 
 impl<'a> Reading<'a> {
@@ -79,10 +77,10 @@ impl<'a> Reading<'a> {
             draft.run.head.ending = Ending::CutOff;
         }
         self.tables.join(&mut draft, self.side, path);
-        let measure = self.choose_score(&mut draft);
+        choose_score(&mut draft);
         secrets::mask(&mut draft.run);
         note_flaws(&mut draft);
-        self.count(&draft, measure);
+        self.count(&draft);
         (self.sink)(draft.run);
     }
 
@@ -109,30 +107,7 @@ impl<'a> Reading<'a> {
         }
     }
 
-    /// Takes one of the named scores if the run has no other, and returns its name.
-    fn choose_score(&self, draft: &mut Draft) -> Option<String> {
-        let scores = std::mem::take(&mut draft.scores);
-        if scores.is_empty() || draft.run.head.score.is_some() {
-            return None;
-        }
-        let names: BTreeSet<_> = scores.iter().map(|(name, _)| excerpt(name)).collect();
-        let names = Vec::from_iter(names).join(", ");
-        let first = scores.first().filter(|_| draft.first_score_leads);
-        let Some((name, value)) = first.or_else(|| outcome::main_score(&scores)) else {
-            draft.note(Note::UnchosenScore, names);
-            return None;
-        };
-        if first.is_some() && scores.len() > 1 {
-            draft.note(
-                Note::AssumedScore,
-                format!("`{}` among {names}", excerpt(name)),
-            );
-        }
-        labels::apply(draft, Role::Score, name, value);
-        Some(excerpt(name))
-    }
-
-    fn count(&self, draft: &Draft, measure: Option<String>) {
+    fn count(&self, draft: &Draft) {
         let head = &draft.run.head;
         let mut notes: Vec<_> = draft.notes.iter().collect();
         notes.sort();
@@ -150,7 +125,6 @@ impl<'a> Reading<'a> {
         });
         let mut seen = locked(&self.seen);
         seen.runs += 1;
-        seen.measures.extend(measure);
         for (note, detail) in notes {
             let name = [&head.task, &head.id]
                 .into_iter()
@@ -179,14 +153,31 @@ impl<'a> Reading<'a> {
             seen.notes
                 .add(Note::ReusedTask, *runs, format!("`{}`", excerpt(task)));
         }
-        let mut warnings: Vec<_> = seen.notes.warnings().collect();
-        if seen.measures.len() > 1 {
-            warnings.push(format!(
-                "the scores come from different measures ({}); choose one with --field score=NAME",
-                Vec::from_iter(seen.measures).join(", ")
-            ));
-        }
-        (seen.runs, warnings)
+        (seen.runs, seen.notes.warnings().collect())
+    }
+}
+
+/// Takes one of the named scores if the run has no other.
+fn choose_score(draft: &mut Draft) {
+    let scores = std::mem::take(&mut draft.scores);
+    if scores.is_empty() || draft.run.head.score.is_some() {
+        return;
+    }
+    let names: BTreeSet<_> = scores.iter().map(|(name, _)| excerpt(name)).collect();
+    let names = Vec::from_iter(names).join(", ");
+    let first = scores.first().filter(|_| draft.first_score_leads);
+    let Some((name, value)) = first.or_else(|| outcome::main_score(&scores)) else {
+        return draft.note(Note::UnchosenScore, names);
+    };
+    labels::apply(draft, Role::Score, name, value);
+    let chosen = format!("`{}`", excerpt(name));
+    if first.is_some() && scores.len() > 1 {
+        draft.note(Note::AssumedScore, format!("{chosen} among {names}"));
+    } else if first.is_none() && draft.run.head.is_measure_unusual {
+        draft.note(Note::UnusualScore, chosen);
+    } else {
+        let usual = scores.iter().filter(|(name, _)| outcome::is_usual(name));
+        labels::note_rivals(draft, usual.map(|(name, value)| (&**name, value)));
     }
 }
 

@@ -6,6 +6,7 @@ mod check;
 mod command;
 mod decoys;
 mod gate;
+mod measures;
 #[path = "../common/process.rs"]
 mod process;
 mod quiet;
