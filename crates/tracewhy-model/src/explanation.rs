@@ -161,7 +161,7 @@ pub struct SetupChange {
     /// The service, tool or agent.
     pub component: String,
     /// `version` or `pods`; for agents `model`, `system_prompt`, `parameters`, `tools`,
-    /// `tool_description` or `tool_schema`.
+    /// `tool_description`, `tool_schema` or `result_fields`.
     pub what: &'static str,
     /// The baseline's values.
     pub baseline: String,

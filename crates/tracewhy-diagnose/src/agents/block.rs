@@ -146,7 +146,10 @@ impl Block {
     }
 
     pub(super) fn load(&self, runs: &Runs) -> io::Result<Vec<Run>> {
-        self.runs.iter().map(|&index| runs.load(index)).collect()
+        self.runs
+            .iter()
+            .map(|&index| runs.load_bare(index))
+            .collect()
     }
 
     /// How many of `pairs` set a candidate against a baseline run, and how many could have.

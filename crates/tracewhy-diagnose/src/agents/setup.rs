@@ -8,7 +8,7 @@ use tracewhy_model::run::Setup;
 use tracewhy_model::{SetupChange, Side};
 use tracewhy_summary::Runs;
 
-use super::text::differing_parts;
+use super::text::{differing_parts, excerpt};
 
 /// How many distinct pairs of set-ups are compared, the most used first.
 const COMPARED: usize = 32;
@@ -53,6 +53,15 @@ pub(super) fn setup_changes(runs: &Runs, agent: &str) -> io::Result<Vec<SetupCha
                 changes.push(change);
             }
         }
+    }
+    for stamps in runs.stamps().chunk_by(|a, b| a.tool == b.tool) {
+        let fields = stamps.iter().map(|it| format!("{}: {}", it.key, it.value));
+        changes.push(SetupChange {
+            component: stamps[0].tool.clone(),
+            what: "result_fields",
+            baseline: ABSENT.to_owned(),
+            candidate: excerpt(&Vec::from_iter(fields).join(", "), SHOWN_CHARACTERS),
+        });
     }
     Ok(changes)
 }

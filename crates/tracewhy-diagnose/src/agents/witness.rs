@@ -95,7 +95,7 @@ fn witness(
     (candidate, baseline, harmed): (usize, usize, bool),
     keys: &[Key],
 ) -> io::Result<Witness> {
-    let loaded = [runs.load(candidate)?, runs.load(baseline)?];
+    let loaded = [runs.load_bare(candidate)?, runs.load_bare(baseline)?];
     let trails = trails(&loaded);
     let pair = Pair::new(&trails[0], &trails[1]);
     let findings = detect(&pair);

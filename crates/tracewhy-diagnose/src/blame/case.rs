@@ -205,14 +205,16 @@ impl<'a> Cases<'a> {
                 ..Case::of_run(&Run::default(), &[], &Habits::default(), blank)
             });
         }
-        let passing: io::Result<Vec<_>> =
-            self.passing(task).map(|run| self.runs.load(run)).collect();
+        let passing: io::Result<Vec<_>> = self
+            .passing(task)
+            .map(|run| self.runs.load_bare(run))
+            .collect();
         let (passing, none) = (passing?, Habits::default());
         // Its own task's runs say more than any habit, and a run that passed would bear itself out.
         let is_alone = passing.is_empty() && self.scale.has_passed(head) != Some(true);
         let habits = if is_alone { self.habits()? } else { &none };
         Ok(Case::of_run(
-            &self.runs.load(index)?,
+            &self.runs.load_bare(index)?,
             &passing,
             habits,
             blank,

@@ -82,7 +82,7 @@ impl Habits {
         let stride = passing.len().div_ceil(LEARNT.0).max(1);
         let mut habits = Self::default();
         for (task, run) in passing.into_iter().step_by(stride) {
-            let run = runs.load(run)?;
+            let run = runs.load_bare(run)?;
             let calls = run.steps.iter().filter_map(Step::call).take(LEARNT.1);
             calls.for_each(|call| habits.learn(call, task));
         }

@@ -9,7 +9,7 @@ use tracewhy_model::{Side, stable_hash};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::shelf::Shelf;
-use super::{Entry, Naming, Runs, Task};
+use super::{Entry, Naming, Runs, Task, stamps};
 
 /// How much of a first message goes into the name of a task that has no id.
 const PROMPT_CHARACTERS: usize = 48;
@@ -83,14 +83,17 @@ impl RunCollector {
             |entry: &Entry| !(entry.head.id.is_empty() && entry.head.trial.is_empty());
         entries.dedup_by(|a, b| is_identified(a) && order(a, b).is_eq());
         let tasks = tasks(&entries);
-        Ok(Runs {
+        let mut runs = Runs {
             are_paired: are_paired(&tasks),
             tasks,
             duplicates: (read - entries.len()) as u64,
             entries,
             naming,
             shelf: self.shelf,
-        })
+            stamps: Vec::new(),
+        };
+        runs.stamps = stamps::find(&runs)?;
+        Ok(runs)
     }
 }
 

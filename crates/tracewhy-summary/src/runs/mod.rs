@@ -2,6 +2,7 @@
 
 mod collect;
 mod shelf;
+mod stamps;
 
 use std::io;
 use std::ops::Range;
@@ -11,6 +12,7 @@ use tracewhy_model::run::{Run, RunHead};
 
 pub use collect::RunCollector;
 use shelf::{Shelf, Slot};
+pub use stamps::Stamp;
 
 /// All the runs of a comparison, in an order that does not depend on how they were read.
 ///
@@ -23,6 +25,7 @@ pub struct Runs {
     naming: Naming,
     duplicates: u64,
     shelf: Shelf,
+    stamps: Vec<Stamp>,
 }
 
 /// One run, without its steps. Its index in [`Runs::entries`] is its `run` in the SQL views.
@@ -107,6 +110,18 @@ impl Runs {
     /// How many runs were left out as further copies of another.
     pub fn duplicates(&self) -> u64 {
         self.duplicates
+    }
+
+    /// The fields that the candidate adds to every result of a tool.
+    pub fn stamps(&self) -> &[Stamp] {
+        &self.stamps
+    }
+
+    /// One run as it is compared with others: without the [`Self::stamps`].
+    pub fn load_bare(&self, index: usize) -> io::Result<Run> {
+        let mut run = self.load(index)?;
+        stamps::remove(&self.stamps, &mut run);
+        Ok(run)
     }
 
     /// The whole of one run.

@@ -106,3 +106,24 @@ fn without_scores_no_run_is_said_to_be_unharmed() {
         "{shown}"
     );
 }
+
+#[test]
+fn a_field_that_every_result_gains_is_a_change_of_setup_and_no_cause() {
+    let mut candidate = runs(2, 2);
+    for run in &mut candidate {
+        for call in &mut run.calls {
+            call.result = call.result.replace('}', r#","api":"v2"}"#);
+        }
+        if run.task.is_multiple_of(3) && run.calls.iter().any(|it| it.tool == "reserve") {
+            replace_tool(run);
+            run.fail();
+        }
+    }
+    let case = Case::new(&runs(1, 2), &candidate);
+    let changes = check(&case, Worse, "purchase:wrong_tool").setup_changes;
+    let search = changes.iter().find(|it| it.component == "search").unwrap();
+    assert_eq!(
+        (search.what, &*search.candidate),
+        ("result_fields", r#""api": "v2""#)
+    );
+}
