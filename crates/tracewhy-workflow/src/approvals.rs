@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use tracewhy_model::workflow::Change;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-/// Each holds for one exact pair of texts, in one direction, in any workflow.
+/// Each holds for one exact pair of texts, in one direction, in any workflow. One for a note that
+/// came, went or moved holds only between the same two steps.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Approvals {
@@ -21,6 +22,8 @@ pub struct Approvals {
 pub(crate) struct Approval {
     golden: Option<String>,
     candidate: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    between: Option<[String; 2]>,
 }
 
 impl Approvals {
@@ -52,14 +55,19 @@ impl Approval {
         Self {
             golden: change.golden.clone(),
             candidate: change.candidate.clone(),
+            between: change.between.clone(),
         }
     }
 
-    /// A short name for it, which changes with any letter of either text.
+    /// A short name for it, which changes with any letter of its texts.
     pub(crate) fn code(&self) -> String {
         let [golden, candidate] =
             [&self.golden, &self.candidate].map(|it| it.as_deref().unwrap_or_default());
-        let hash = xxh3_64_with_seed(candidate.as_bytes(), xxh3_64(golden.as_bytes()));
+        let steps = self.between.iter().flatten().map(String::as_str);
+        let mix = |hash, text: &str| xxh3_64_with_seed(text.as_bytes(), hash);
+        let hash = steps
+            .chain([candidate])
+            .fold(xxh3_64(golden.as_bytes()), mix);
         format!("{:010x}", hash >> 24)
     }
 }

@@ -133,6 +133,9 @@ pub struct Change {
     /// The edge that it is about, in the golden workflow and in the candidate.
     #[serde(skip)]
     pub edges: [Option<(Node, Node)>; 2],
+    /// For a note that came, went or moved, the texts of the steps before and after it.
+    #[serde(skip)]
+    pub between: Option<[String; 2]>,
 }
 
 /// Scores of likeness, where 1 is the most. One that was not computed is `None`.

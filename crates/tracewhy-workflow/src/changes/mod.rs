@@ -50,6 +50,7 @@ pub(crate) fn change(
         golden_steps: Vec::new(),
         candidate_steps: Vec::new(),
         approval: None,
+        between: None,
         edges: [None; 2],
     }
 }

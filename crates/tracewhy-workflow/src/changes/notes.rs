@@ -126,8 +126,14 @@ fn of_notes(pair: &Pair<'_>, kind: ChangeKind, notes: [Option<&Note>; 2], reason
     } else {
         Verdict::Review
     };
+    // Where it now stands or, if it is gone, where it stood.
+    let last = usize::from(notes[CANDIDATE].is_some());
+    let between = notes[last].filter(|_| kind != ChangeKind::Reworded);
+    let text = |at: usize| pair.workflows[last].steps.get(at).map(|it| it.text.clone());
+    let around = |note: &Note| [note.after.checked_sub(1).and_then(text), text(note.after)];
     Change {
         verdict,
+        between: between.map(|note| around(note).map(Option::unwrap_or_default)),
         ..change(
             kind,
             notes.map(|it| Some(it?.text.clone())),

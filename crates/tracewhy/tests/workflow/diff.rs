@@ -215,3 +215,44 @@ fn the_judge_is_asked_until_its_marks_are_valid_and_moves_no_verdict() {
     let requests: Vec<_> = requests.try_iter().collect();
     assert!(requests[0].contains("Clear the bin") && requests[1].contains("`order` must be"));
 }
+
+#[test]
+fn an_edit_that_looks_like_layout_does_not_pass() {
+    let steps = "\n\n1. Empty the bin\n2. Lock the door\n";
+    let led = |leads: [&str; 2]| leads.map(|lead| format!("{lead}{steps}"));
+    let section = |name| format!("## 1. {name}{steps}\n## 2. Leave\n\n1. Go home\n");
+    let nested = |indent| format!("1. Check\n   - If full:\n     - Wait\n{indent}- Empty it\n");
+    let setting = |values: [&str; 2]| values.map(|it| format!("steps:\n- text: Deploy\n  {it}\n"));
+    for (ending, [old, new]) in [
+        ("md", led(["Take a backup first.", ""])),
+        ("md", led(["Run on staging:", "Run on production:"])),
+        ("md", ["Take a backup", "Drop the backup"].map(section)),
+        ("md", ["     ", "   "].map(nested)),
+        ("yaml", setting(["color: blue", "color: green"])),
+        ("yaml", setting(["commit: 12e3456", "commit: 12e3457"])),
+        ("yaml", setting(["python: 3.10", "python: 3.1"])),
+    ] {
+        let names = ["old", "new"].map(|name| format!("{name}.{ending}"));
+        let folder = Folder::with(&[(&names[0], &old), (&names[1], &new)]);
+        let found = folder.json(&format!("diff {} --no-model", names.join(" ")), 1);
+        assert_ne!(found["verdict"], "same", "{new}");
+    }
+    for title in led(["# Closing up", "Here are the steps:"]) {
+        Folder::with(&[OLD, ("new.md", &title)]).json("diff old.md new.md --no-model", 0);
+    }
+}
+
+#[test]
+fn an_approved_move_of_a_note_holds_for_that_place_alone() {
+    let with_note_after = |step: usize| {
+        let mut lines = vec!["1. Empty the bin", "2. Lock the door", "3. Go home"];
+        lines.insert(step, "Stop here on holidays.");
+        lines.join("\n\n")
+    };
+    let [old, new, other] = [1, 2, 3].map(with_note_after);
+    let folder = Folder::with(&[("old.md", &old), ("new.md", &new), ("other.md", &other)]);
+    let flags = "--no-model --approvals ok.json";
+    folder.json(&format!("diff old.md new.md {flags} --approve all"), 0);
+    folder.json(&format!("diff old.md new.md {flags}"), 0);
+    folder.json(&format!("diff old.md other.md {flags}"), 1);
+}

@@ -126,7 +126,11 @@ impl Parser<'_> {
             Some(b'n') => Data::Null,
             _ => Data::Literal(number(raw)),
         };
-        Ok(Item { line, data })
+        Ok(Item {
+            line,
+            data,
+            bytes: 0..0,
+        })
     }
 }
 

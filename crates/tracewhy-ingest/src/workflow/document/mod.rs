@@ -4,6 +4,7 @@ pub(super) mod json;
 pub(super) mod yaml;
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use super::Flaw;
 use crate::error::Fault;
@@ -12,6 +13,8 @@ use crate::error::Fault;
 pub(super) struct Item {
     pub(super) line: u64,
     pub(super) data: Data,
+    /// In YAML, the bytes in which it is written.
+    bytes: Range<u32>,
 }
 
 #[derive(Debug)]

@@ -26,8 +26,8 @@ pub(in crate::workflow) fn parse(text: &str) -> Result<Vec<Item>, Fault> {
 }
 
 fn documents(text: &str) -> Result<Vec<Item>, Fault> {
-    let documents: Vec<Item> =
-        serde_saphyr::from_multiple_with_options(text, options()).map_err(|error| {
+    let mut documents: Vec<Item> = serde_saphyr::from_multiple_with_options(text, options())
+        .map_err(|error| {
             let error = error.without_snippet();
             let message = error.render_with_formatter(&UserMessageFormatter);
             let cause = message.split(" at line ").next().unwrap_or_default();
@@ -35,7 +35,29 @@ fn documents(text: &str) -> Result<Vec<Item>, Fault> {
             Flaw::Invalid("YAML", cause.into()).at(line)
         })?;
     documents.iter().try_for_each(check)?;
+    documents.iter_mut().for_each(|it| respell(it, text));
     Ok(documents)
+}
+
+/// A version such as `3.10` and a hash such as `12e3456` keep their digits, which a number loses.
+fn respell(item: &mut Item, source: &str) {
+    match &mut item.data {
+        Data::List(items) => items.iter_mut().for_each(|it| respell(it, source)),
+        Data::Map(entries) => entries.iter_mut().for_each(|it| respell(&mut it.1, source)),
+        Data::Literal(text) | Data::Text(text) => {
+            let bytes = item.bytes.start as usize..item.bytes.end as usize;
+            let written = source.get(bytes).unwrap_or_default();
+            let is_version = |(_, minor): (&str, &str)| minor.len() > 1 && minor.ends_with('0');
+            let loses_digits = |number: f64| {
+                number.is_infinite()
+                    || number >= 1.0 && written.split_once('.').is_some_and(is_version)
+            };
+            if written.parse().is_ok_and(loses_digits) {
+                written.clone_into(text);
+            }
+        }
+        Data::Null => {}
+    }
 }
 
 /// The library's own limits on aliases stay in force.
@@ -68,7 +90,11 @@ fn check(item: &Item) -> Result<(), Fault> {
 impl<'de> Deserialize<'de> for Item {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let spanned = Spanned::<Data>::deserialize(deserializer)?;
+        let span = spanned.defined.span();
+        let [start, length] =
+            [span.byte_offset(), span.byte_len()].map(|it| it.unwrap_or(0) as u32);
         Ok(Self {
+            bytes: start..start.saturating_add(length),
             line: spanned.referenced.line().max(1),
             data: spanned.value,
         })

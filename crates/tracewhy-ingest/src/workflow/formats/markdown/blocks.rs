@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, LinkType, Options, Parser, Tag, TagEnd};
 
 use crate::error::Fault;
 use crate::workflow::{Flaw, limits};
@@ -16,7 +16,7 @@ pub(super) struct Block {
 
 #[derive(PartialEq)]
 pub(super) enum Kind {
-    Heading,
+    Heading(HeadingLevel),
     Paragraph,
     /// With its language.
     Code(String),
@@ -28,6 +28,8 @@ pub(super) struct ListItem {
     pub(super) is_ordered: bool,
     pub(super) is_task: bool,
     pub(super) code: Vec<String>,
+    /// How deep in it each inner item lies, from 1, and each paragraph that steps back out.
+    pub(super) outline: Vec<usize>,
 }
 
 impl Block {
@@ -130,6 +132,7 @@ impl Cutter<'_> {
 
     fn start(&mut self, tag: Tag<'_>, range: Range<usize>) -> Result<(), Fault> {
         let is_outside = self.lists.is_empty();
+        self.outline(&tag);
         match tag {
             Tag::List(first) => self.lists.push(first.is_some()),
             Tag::Item if self.lists.len() == 1 => {
@@ -150,7 +153,9 @@ impl Cutter<'_> {
                 }
                 self.code = Some(String::new());
             }
-            Tag::Heading { .. } if is_outside => self.begin(Kind::Heading, range.start),
+            Tag::Heading { level, .. } if is_outside => {
+                self.begin(Kind::Heading(level), range.start)
+            }
             Tag::Paragraph | Tag::HtmlBlock | Tag::TableHead | Tag::TableRow if is_outside => {
                 self.begin(Kind::Paragraph, range.start);
             }
@@ -176,6 +181,16 @@ impl Cutter<'_> {
             _ => {}
         }
         Ok(())
+    }
+
+    fn outline(&mut self, tag: &Tag<'_>) {
+        let last = self.blocks.last_mut().map(|block| &mut block.kind);
+        if let (Some(Kind::Item(item)), Some(depth)) = (last, self.lists.len().checked_sub(1)) {
+            let steps_out = item.outline.last().is_some_and(|&last| depth < last);
+            if (*tag == Tag::Item && depth > 0) || (*tag == Tag::Paragraph && steps_out) {
+                item.outline.push(depth);
+            }
+        }
     }
 
     fn end(&mut self, tag: TagEnd, range: Range<usize>) {

@@ -1,23 +1,16 @@
 //! Markdown: the items of its lists, as one chain.
 
 mod blocks;
+mod title;
 
 use tracewhy_model::workflow::{Step, Workflow};
 
 use self::blocks::{Block, Kind, ListItem};
-use crate::cell::is_one_of;
 use crate::error::{Fault, Place};
 use crate::workflow::draft::Draft;
 use crate::workflow::syntax::Syntax;
 use crate::workflow::text::Reading;
 use crate::workflow::{Flaw, settings};
-
-/// The most characters in a line that is taken for the title.
-const TITLE: usize = 80;
-/// A line with one of these says when or whether to act, and so is no title.
-const CAUTIONS: &[&str] = &[
-    "not", "don't", "never", "only", "if", "unless", "before", "after", "warning", "caution",
-];
 
 pub(in crate::workflow) fn read(text: &str, reading: &mut Reading) -> Result<Workflow, Fault> {
     let mut blocks = blocks::parse(text)?;
@@ -29,7 +22,7 @@ pub(in crate::workflow) fn read(text: &str, reading: &mut Reading) -> Result<Wor
     let Some(first_step) = first_step else {
         return fenced(blocks, reading);
     };
-    remove_title(&mut blocks, first_step);
+    title::remove(&mut blocks, first_step);
 
     let mut draft = Draft::default();
     for block in blocks {
@@ -60,10 +53,16 @@ fn step(block: &Block, item: &ListItem, position: usize) -> Result<Step, Fault> 
     };
     let code =
         (item.code.iter().zip(1..)).map(|(it, n)| (format!("code.{n}"), settings::exact(it)));
+    // The text does not show which lines a condition governs.
+    let is_nested = item.outline.iter().any(|&depth| depth != 1);
+    let outline = is_nested.then(|| {
+        let depths = format!("{:?}", item.outline);
+        ("indentation".to_owned(), settings::exact(&depths))
+    });
     Ok(Step {
         key: position.to_string(),
         text,
-        settings: code.collect(),
+        settings: code.chain(outline).collect(),
         ..Step::default()
     })
 }
@@ -76,23 +75,6 @@ fn note(draft: &mut Draft, block: Block, after: usize) {
         for code in item.code {
             draft.note(code, true, after);
         }
-    }
-}
-
-/// `first` is the block where the workflow begins.
-fn remove_title(blocks: &mut Vec<Block>, first: usize) {
-    let is_caution = |text: &str| {
-        let mut words = text.split(|c: char| !c.is_alphabetic() && c != '\'');
-        words.any(|word| is_one_of(word, CAUTIONS))
-    };
-    let is_short = |text: &str| text.chars().count() <= TITLE && !text.contains(['`', '<']);
-    let title = match &blocks[..first] {
-        [only] if only.kind == Kind::Paragraph && is_short(&only.text) => Some(0),
-        before => before.iter().position(|it| it.kind == Kind::Heading),
-    };
-    let title = title.filter(|&at| !is_caution(&blocks[at].text));
-    if let Some(title) = title {
-        blocks.remove(title);
     }
 }
 
@@ -119,7 +101,7 @@ fn fenced(mut blocks: Vec<Block>, reading: &mut Reading) -> Result<Workflow, Fau
         }
         fault
     })?;
-    remove_title(&mut blocks, at);
+    title::remove(&mut blocks, at);
     let mut around = Draft::default();
     for other in blocks {
         let steps = workflow.steps.len();

@@ -33,14 +33,14 @@ const COSMETIC: &[&str] = &[
     "y",
     "width",
     "height",
-    "color",
-    "colour",
     "style",
     "selected",
     "dragging",
     "created_at",
     "updated_at",
 ];
+/// Cosmetic in a drawing, or as a code. Elsewhere `blue` may name a deployment.
+const COLOURS: &[&str] = &["color", "colour"];
 
 pub(super) struct Listed<'a> {
     pub(super) item: &'a Item,
@@ -121,9 +121,12 @@ impl<'a> Listed<'a> {
         let mut settings = Settings::new();
         // Beside a tool, a key such as `width` may be its argument.
         let is_call = self.item.all(TOOLS).next().is_some();
+        let is_drawn = self.item.has("x") || self.item.has("position");
         for (key, value) in self.item.entries() {
-            let is_cosmetic =
-                is_among(key, COSMETIC) && !is_call || key == "position" && value.text().is_none();
+            let is_code = value.text().is_some_and(|it| it.starts_with('#'));
+            let is_paint = is_among(key, COLOURS) && (is_drawn || is_code);
+            let is_cosmetic = (is_among(key, COSMETIC) || is_paint) && !is_call
+                || key == "position" && value.text().is_none();
             let is_link = is_among(key, links::BEFORE) || is_among(key, links::AFTER);
             if !(self.used.contains(&key) || is_cosmetic || is_link || is_among(key, SETTINGS)) {
                 settings::flatten(&mut settings, key, value, rule)?;
