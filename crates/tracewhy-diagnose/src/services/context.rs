@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use tracewhy_model::{Evidence, Period, SetupChange, Traffic};
-use tracewhy_stats::fisher_rise;
+use tracewhy_model::{Evidence, Notation, Period, SetupChange, Traffic};
+use tracewhy_stats::{Share, fisher_rise};
 use tracewhy_summary::{Name, Operation, Service, Summary};
 
 use super::claim::{Rows, literal, stratum_phrase};
 use super::compare::rise;
 use super::system::{Site, System};
+use super::thresholds::MIN_TRACES;
 
 /// How many instances or versions are named before the rest are counted.
 const NAMED: usize = 4;
@@ -16,6 +17,8 @@ const NAMED: usize = 4;
 const MIX_STEP: f64 = 0.1;
 /// With more than this share of user requests left uncompared, an all-clear would mean little.
 const MANY_UNMATCHED: f64 = 0.25;
+/// From this share of failing user requests, a baseline is not a healthy one.
+const MANY_FAILURES: f64 = 0.05;
 /// The share of orphaned spans from which results may suffer.
 const MANY_ORPHANS: f64 = 0.01;
 
@@ -153,7 +156,34 @@ pub(super) fn warnings(system: &System<'_>) -> Vec<String> {
         }
     }
     warnings.extend(stray_metrics(system));
+    warnings.extend(standing_failures(system).map(|share| {
+        format!("{share} of user requests fail in the baseline already, and a fault on both sides is not found")
+    }));
+    if lacks_parents(system) {
+        warnings.push("traces cross services, but no span has a parent in another, so a cause cannot be told from its victims; check the parent ids".to_owned());
+    }
     warnings
+}
+
+/// The share of the baseline's user requests that fail, if it is large.
+pub(super) fn standing_failures(system: &System<'_>) -> Option<String> {
+    let entries = system.sites.values().filter(|site| site.faces_users);
+    let routes = entries.map(|site| &site.whole[0]);
+    let shares = routes.map(|route| Share::new(route.failed.total(), route.requests.total()));
+    let all: Share = shares.sum();
+    (all.hits >= MIN_TRACES && all.rate() >= MANY_FAILURES)
+        .then(|| Notation::Percent.value(all.rate()))
+}
+
+/// Whether traces have many requests to several services, and nothing says which made which.
+pub(super) fn lacks_parents(system: &System<'_>) -> bool {
+    system.sides.iter().any(|side| {
+        let requests: u64 = side.endpoints.values().map(|it| it.traces).sum();
+        let mut targets = side.calls.keys().map(|(_, target)| target);
+        side.services.len() > 1
+            && 2 * requests > 3 * side.traces.total()
+            && targets.all(|target| target.operation().is_none())
+    })
 }
 
 /// Metrics that miss the candidate's spans altogether, as after a slip of time zone.

@@ -77,6 +77,10 @@ pub fn explain_services(
     explanation.needed = needed("baseline", baseline);
     if explanation.needed.is_none() {
         answer.fill(&mut explanation);
+        if context::lacks_parents(&system) {
+            explanation.root_causes.clear();
+            explanation.propagation.clear();
+        }
         // A few requests can show harm, but not that all is well.
         let wanting = needed("candidate", candidate).or_else(|| context::unmatched(&system));
         if explanation.verdict != Verdict::Worse && wanting.is_some() {
@@ -85,6 +89,11 @@ pub fn explain_services(
         }
     }
     explanation.summary = sentence::summary(&explanation);
+    if explanation.verdict == Verdict::NoChange
+        && let Some(share) = context::standing_failures(&system)
+    {
+        explanation.summary += &format!(" {share} of requests were failing already.");
+    }
     explanation
 }
 

@@ -121,14 +121,61 @@ pub fn explain_recording(recording: &Store, thresholds: Thresholds) -> io::Resul
     if let Some(Onset { time, .. }) = best.and_then(|best| best.onset) {
         return explain_at(time, thresholds);
     }
+    if let Some(change) = sharpest(&timeline, success_shares, MIN_TRACES) {
+        let time = timeline.windows.start_of(change.start);
+        let mut explanation = explain_at(time, searched)?;
+        if explanation.verdict == Verdict::Better {
+            explanation.onset = None;
+            explanation.summary += &format!(
+                " That is from {time} on. To find why they failed, compare that time with a healthy one."
+            );
+            return Ok(explanation);
+        }
+    }
     let middle = timeline.windows.start_of(timeline.windows.starts.len() / 2);
     let mut explanation = explain_at(middle, thresholds)?;
     explanation.onset = None;
-    if explanation.verdict == Verdict::NoChange {
-        explanation.summary =
-            "No change: no onset was found, and the two halves of the recording agree.".to_owned();
+    if explanation.verdict != Verdict::NoChange {
+        return Ok(explanation);
+    }
+    if let Some([start, end]) = brief_harm(recording, &timeline, searched)? {
+        explanation.verdict = Verdict::Inconclusive;
+        explanation.summary = format!(
+            "Inconclusive: users were hurt from {start} to {end}, too briefly to show in all that follows."
+        );
+        explanation.needed = Some(format!("The part of the recording before {end}."));
+    } else {
+        let further = explanation.summary.split_once(". ");
+        let further = further.map_or_else(String::new, |(_, rest)| format!(" {rest}"));
+        explanation.summary = format!(
+            "No change: no onset was found, and the two halves of the recording agree.{further}"
+        );
     }
     Ok(explanation)
+}
+
+/// A stretch that ends before the recording does, and in which users fared worse than before it.
+fn brief_harm(
+    recording: &Store,
+    timeline: &Summary,
+    searched: Thresholds,
+) -> io::Result<Option<[Nanos; 2]>> {
+    // Its end is chosen for its contrast too.
+    let thresholds = Thresholds {
+        alpha: searched.alpha / WINDOWS as f64,
+        ..searched
+    };
+    let rises = [failure_shares, slow_shares].map(|family| sharpest(timeline, family, MIN_TRACES));
+    let is_brief =
+        |it: &Change| it.strength >= UNMISTAKABLE && it.end < timeline.windows.starts.len();
+    for change in rises.into_iter().flatten().filter(is_brief) {
+        let cuts = [0, change.start, change.end].map(|window| timeline.windows.start_of(window));
+        let [before, during] = recording.fine_periods(cuts)?;
+        if explain_services(&before, &during, thresholds).verdict == Verdict::Worse {
+            return Ok(Some([cuts[1], cuts[2]]));
+        }
+    }
+    Ok(None)
 }
 
 /// A family's sharpest rise that leaves `baseline` traces before it.
@@ -181,6 +228,11 @@ fn failure_shares(timeline: &Summary) -> Vec<Vec<Share>> {
             .out_of(&all)
     });
     unclean.collect()
+}
+
+fn success_shares(timeline: &Summary) -> Vec<Vec<Share>> {
+    let opposite = |shares: Vec<Share>| shares.into_iter().map(Share::complement).collect();
+    failure_shares(timeline).into_iter().map(opposite).collect()
 }
 
 /// Requests of a shape that the start of the recording never shows. A change of traffic only

@@ -63,6 +63,18 @@ fn sound_pool() -> TempDir {
 }
 
 #[test]
+fn an_outage_across_the_middle_of_a_baseline_makes_it_dirty() {
+    let folder = sound_pool();
+    let middle = START + LENGTH * 5 / 12..START + LENGTH * 7 / 12;
+    let [baseline, candidate] = periods(3, &[("pay", Fault::Slow(80))]);
+    let baseline = baseline.map(|span| span.failed |= middle.contains(&span.start));
+    let case = folder.path().join("pool/spell");
+    write_case(&case, &[baseline, candidate], "pay:JVMLatency");
+    let curation = json(&folder, "rca curate pool -o out");
+    assert_eq!(fates(&curation)["spell"], "dirty_baseline");
+}
+
+#[test]
 fn each_case_is_kept_or_has_its_reason_and_no_name_tells_the_answer() {
     let folder = sound_pool();
     let pool = folder.path().join("pool");

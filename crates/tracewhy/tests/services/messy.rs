@@ -237,3 +237,13 @@ fn skew_that_makes_calls_seem_to_overlap_is_no_fault() {
         candidate.map(|span| span.start -= if span.service == "ship" { 100 * MS } else { 0 });
     check_answer(&Case::of(&baseline, &skewed), NoChange, "", "");
 }
+
+#[test]
+fn without_parents_no_cause_is_named() {
+    let flat = case(|mut period| {
+        period.spans.iter_mut().for_each(|span| span.parent = 0);
+        period
+    });
+    let warnings = check_answer(&flat, Worse, "", "").warnings;
+    assert!(warnings.join("").contains("check the parent ids"));
+}

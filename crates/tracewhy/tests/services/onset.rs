@@ -1,10 +1,12 @@
 //! One continuous recording.
 
-use tracewhy::Verdict::{Inconclusive, NoChange, Worse};
+use std::collections::BTreeSet;
+
+use tracewhy::Verdict::{Better, Inconclusive, NoChange, Worse};
 use tracewhy_model::{Nanos, Onset};
 
 use crate::check::{check, check_answer};
-use crate::sim::{Case, Fault, LENGTH, Plan, START};
+use crate::sim::{Case, Fault, LENGTH, MS, Plan, START};
 
 const ONSET: Nanos = Nanos((START + LENGTH) as i64);
 const FROM_STORE: &str = "store>hub hub>web hub>orders orders>web";
@@ -174,4 +176,53 @@ fn an_incident_at_either_end_is_no_all_clear() {
         (Worse, "store")
     );
     assert_near(late.onset, 5.0);
+}
+
+/// Ten minutes, with a fault in the requests of these seconds.
+fn recording(fault: Fault, seconds: std::ops::Range<u64>) -> tracewhy::Explanation {
+    let minute = |nth: u64, faults: &[_]| {
+        let (start, seed) = (START + nth * LENGTH, 20 + nth + 50 * faults.len() as u64);
+        let plan = Plan::candidate(faults);
+        Plan {
+            start,
+            seed,
+            ..plan
+        }
+        .run()
+        .spans
+    };
+    let during = |faults: &[_], is_inside| {
+        let mut spans: Vec<_> = (0..10).flat_map(|nth| minute(nth, faults)).collect();
+        let roots = spans.iter().filter(|span| span.parent == 0);
+        let kept =
+            roots.filter(|it| seconds.contains(&((it.start - START) / (1000 * MS))) == is_inside);
+        let kept: BTreeSet<_> = kept.map(|span| span.trace).collect();
+        spans.retain(|span| kept.contains(&span.trace));
+        let mut period = Plan::baseline().run();
+        period.spans = spans;
+        period
+    };
+    let mut periods = [during(&[], false), during(&[("store", fault)], true)];
+    // Neither file may be empty.
+    let last = periods[1].spans.pop();
+    periods[0].spans.extend(last);
+    Case::of(&periods[0], &periods[1]).joined().explain()
+}
+
+#[test]
+fn a_brief_incident_is_no_all_clear() {
+    for fault in [Fault::Errors(1.0), Fault::Slow(300)] {
+        for seconds in [200..212, 310..316] {
+            let found = recording(fault, seconds);
+            assert_ne!(found.verdict, NoChange, "{}", found.summary);
+        }
+    }
+}
+
+#[test]
+fn a_recovery_is_told_and_so_is_an_outage_that_never_ends() {
+    let recovered = recording(Fault::Errors(1.0), 0..570);
+    assert_eq!(recovered.verdict, Better, "{}", recovered.summary);
+    let lasting = recording(Fault::Errors(1.0), 0..600).summary;
+    assert!(lasting.ends_with("were failing already."), "{lasting}");
 }
