@@ -77,7 +77,11 @@ pub fn score(
             first.file.display()
         )
     }));
-    if let ([one], false, true) = (&paired[..], answers.is_dir(), skipped.is_empty()) {
+    let is_benchmark = truths.is_set && case.is_dir();
+    if let [one] = &paired[..]
+        && !(answers.is_dir() || is_benchmark)
+        && skipped.is_empty()
+    {
         let known = &truths.cases[one.case];
         let mut score = Scorer::new(known, options).score(one.attempt.scored())?;
         score.warnings.extend(one.mismatch(known));
@@ -87,6 +91,12 @@ pub fn score(
         .iter()
         .map(|it| (it.setup.clone(), it.case))
         .collect();
+    if truths.is_set && given.len() < paired.len() {
+        skipped.push(format!(
+            "{} to a case that its set-up has already answered; a case counts once, with the mean of its answers",
+            tracewhy_model::counted((paired.len() - given.len()) as u64, "further answer")
+        ));
+    }
     for setup in BTreeSet::from_iter(given.iter().map(|it| &it.0)) {
         // A line of an index is one run, and no case that every set-up should have tried.
         let cases = truths

@@ -340,6 +340,17 @@ fn an_answer_that_does_not_parse_scores_zero_with_its_reason_and_the_set_goes_on
             .to_string()
             .contains("line 2 is not JSON")
     );
+    for copies in [1, 2] {
+        put(
+            &folder,
+            "answers.jsonl",
+            vec![&*lines[0]; copies].join("\n"),
+        );
+        let scores = json(&folder, "rca score answers.jsonl cases --no-sql");
+        check(&scores, "exact_match=1/10");
+        let warnings = scores["warnings"].to_string();
+        assert_eq!(warnings.contains("1 further answer"), copies == 2);
+    }
 }
 
 #[test]
