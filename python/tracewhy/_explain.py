@@ -19,6 +19,15 @@ class Explanation(Result):
     suspects: list[Json]
     propagation: list[Json]
     setup_changes: list[Json]
+    _is_gated = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return *super().__reduce__(), {"_is_gated": self._is_gated}
+
+    @property
+    def passed(self) -> bool:
+        """With `gate`, whether the gate held. Without, whether the verdict is not `worse`."""
+        return super().passed and (self._is_gated or self.verdict != "worse")
 
 
 def _inputs(call: Call, first: Data, second: Data | None, side_table: Data | None) -> None:
@@ -56,7 +65,9 @@ def explain(
         call.flags(table=call.maybe_path("table", table), duration_unit=duration_unit)
         call.flags(memory=memory, tolerance=tolerance)
         call.switches(gate=gate)
-        return call.run(Explanation)
+        result = call.run(Explanation)
+        result._is_gated = gate
+        return result
 
 
 def assert_no_regression(

@@ -42,7 +42,7 @@ class Result:
         self._answer = answer
         self._scratch = scratch
 
-    def __reduce__(self) -> tuple[type["Result"], tuple[_Kept, str]]:
+    def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (_Kept(self._answer), self._scratch)
 
     def _tidy(self, text: str) -> str:

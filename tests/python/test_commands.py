@@ -166,6 +166,7 @@ def test_the_assertion_fails_with_the_explanation():
         tracewhy.assert_no_regression(*AGENT)
     assert tracewhy.assert_no_regression(*reversed(AGENT)).verdict == "better"
     assert tracewhy.assert_no_regression(*AGENT, tolerance={"score": 0.5}).passed
+    assert not tracewhy.explain(*AGENT).passed
 
 
 @pytest.mark.parametrize(
