@@ -107,7 +107,10 @@ pub(super) fn injection(documents: &[Value]) -> Result<Injection, Flaw> {
             let selected = items(&spec["selector"]["namespaces"]).first();
             let of_pods = spec["selector"]["pods"].as_object();
             let of_pods = of_pods.and_then(|it| it.keys().next().cloned());
-            injection.namespace = injection.namespace.or(selected.and_then(text)).or(of_pods);
+            // A selector without a namespace looks in the experiment's own.
+            let own = text(&resource["metadata"]["namespace"]);
+            let named = selected.and_then(text).or(of_pods).or(own);
+            injection.namespace = injection.namespace.or(named);
         }
         kinds.push(kind);
     }

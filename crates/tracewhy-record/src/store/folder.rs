@@ -58,6 +58,12 @@ impl Folder {
                 path.display()
             ));
         }
+        if folder.last_number > 0 {
+            ledger.warn(format!(
+                "{}: it already holds a recording, and commands will read the two as one; to keep them apart, choose another folder",
+                path.display()
+            ));
+        }
         Ok(folder)
     }
 

@@ -101,14 +101,31 @@ fn as_dates(column: &Column) -> Option<Column> {
     };
     let date = |text: &String| {
         let is_written = text.parse::<f64>().is_err();
-        let time = time::instant(Cell::Text(text), None)
-            .ok()
-            .filter(|_| is_written)?;
-        Some(time.to_string().trim_end_matches("T00:00:00Z").to_owned())
+        let read = |text: &str, zeros: &str| {
+            let time = time::instant(Cell::Text(text), None).ok()?;
+            is_written.then(|| time.to_string().trim_end_matches(zeros).to_owned())
+        };
+        // A month, such as `Jan 2025`, is read as its first day.
+        read(text, "T00:00:00Z")
+            .or_else(|| read(&format!("1 {}", text.replace('-', " ")), "-01T00:00:00Z"))
     };
     let dates: Vec<String> = levels.iter().map(date).collect::<Option<_>>()?;
     let cells = codes
         .iter()
         .map(|&code| Some(dates[code? as usize].as_str()));
     Some(Column::labels(&column.name, cells))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn months_in_words_sort_by_time() {
+        let column = |labels: [&str; 3]| Column::labels("month", labels.map(Some));
+        assert_eq!(
+            as_dates(&column(["Feb 2025", "December 2024", "Jan-2025"])),
+            Some(column(["2025-02", "2024-12", "2025-01"]))
+        );
+    }
 }
