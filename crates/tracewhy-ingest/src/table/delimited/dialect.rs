@@ -158,6 +158,6 @@ fn why_unknown(head: &[u8]) -> Cause {
     Cause::UnknownFormat(if is_binary(head) {
         "binary data that is not Parquet or OTLP protobuf, or UTF-16 without a byte order mark"
     } else {
-        "text that is neither JSON nor a table with a header and two or more columns"
+        "text that is neither JSON nor a table with two or more columns and a header of known names"
     })
 }
