@@ -21,6 +21,7 @@ TABLE = ROOT / "crates/tracewhy-diagnose/src/blame/signal.rs"
 ROW = re.compile(r'= "(\w+)", (Error|Context), (-?[\d.]+);')
 SET_BY_HAND = (
     "failed_result",
+    "outage",
     "narration",
     "crowded",
     "changes_state",

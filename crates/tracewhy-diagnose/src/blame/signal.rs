@@ -101,6 +101,8 @@ signals! {
 
     /// It is the first trouble that the run does not recover from.
     FirstTrouble = "first_trouble", Context, -0.7;
+    /// That trouble is a tool's report that it is down, which no earlier step need have caused.
+    Outage = "outage", Context, 1.8;
     /// It is the last trouble before the errors that end the run.
     LeadsErrors = "leads_errors", Context, 1.1;
     /// It comes after the first such trouble.

@@ -100,8 +100,10 @@ fn sentence(grade: &Grade) -> String {
             return format!("{} The run made no query.", grade.score.summary);
         }
         _ if grade.services.is_empty() => format!("The run took {rounds}"),
-        Some(round) => format!("The run took {rounds}, first asked about a root in round {round},"),
-        None => format!("The run took {rounds}, never asked about a root,"),
+        Some(round) => {
+            format!("The run took {rounds}, first filtered for a root in round {round},")
+        }
+        None => format!("The run took {rounds}, never filtered for a root,"),
     };
     let modes = match grade.failures.len() {
         0 if grade.not_judged.is_empty() => "no failure mode".to_owned(),

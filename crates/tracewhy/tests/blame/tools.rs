@@ -298,3 +298,14 @@ fn a_call_that_is_wrong_and_also_a_repeat_is_not_put_down_to_the_repeat() {
     let retry = candidates.iter().find(|it| it.step == 9).unwrap();
     assert_eq!(retry.cause, "unexpected_call");
 }
+
+#[test]
+fn a_tool_that_is_down_and_not_a_sound_step_before_it() {
+    for error in [r#"{"error": "service unavailable"}"#, "Error: HTTP 503"] {
+        let run = faulty(|calls| {
+            calls.truncate(2);
+            calls[1].2 = error.into();
+        });
+        assert_eq!(blame(&run, None).step, Some(4), "{error}");
+    }
+}

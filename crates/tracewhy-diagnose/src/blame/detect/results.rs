@@ -47,6 +47,19 @@ const STATUSES: &[&str] = &[
     "service unavailable",
     "gateway time",
 ];
+/// How a tool says that it cannot serve any call.
+const OUTAGES: &[&str] = &[
+    "unavailable",
+    "timed out",
+    "timeout",
+    "connection",
+    "overloaded",
+    "rate limit",
+    "too many requests",
+    "bad gateway",
+    "upstream",
+    "try again",
+];
 /// A page's title and heading lie this far into it.
 const PAGE_HEAD_BYTES: usize = 400;
 /// Words in the names of members that only wrap a payload.
@@ -136,6 +149,12 @@ pub(in crate::blame) fn is_empty(text: &str) -> bool {
                 || mentions(text, STATUSES).is_some()
         }
     }
+}
+
+pub(super) fn is_outage(error: &str) -> bool {
+    let head = &error[..error.floor_char_boundary(PAGE_HEAD_BYTES)];
+    let mut words = head.split(|c: char| !c.is_alphanumeric());
+    mentions(head, OUTAGES).is_some() || words.any(|it| matches!(it, "502" | "503" | "504"))
 }
 
 fn is_void(text: &str) -> bool {

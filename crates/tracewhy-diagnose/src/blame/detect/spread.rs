@@ -2,7 +2,7 @@
 
 use tracewhy_model::counted;
 
-use super::results::HOLLOW;
+use super::results::{HOLLOW, is_outage};
 use crate::blame::flow::{Flow, Tie};
 use crate::blame::horizon::downstream;
 use crate::blame::moves::Move;
@@ -91,6 +91,9 @@ pub(super) fn detect(moves: &[Move<'_>], flow: &Flow<'_>, marks: &mut Marks) {
             Signal::FirstTrouble,
             "it is the first trouble that the run does not recover from",
         );
+        if marks.has(first, Signal::Fails) && is_outage(moves[first].text) {
+            marks.add(first, Signal::Outage, "the tool itself seems to be down");
+        }
         (first + 1..moves.len()).for_each(|later| marks.add(later, Signal::Aftermath, ""));
     }
     let is_suspect = |index: usize| {
