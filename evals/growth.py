@@ -4,6 +4,7 @@ import argparse
 import csv
 import json
 import random
+import shlex
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable
@@ -115,7 +116,7 @@ JOBS: list[tuple[Maker, int, list[str]]] = [
             "explain after.jsonl --table runs.csv",
             "blame after.jsonl --html page.html",
             "blame after.jsonl --baseline before.jsonl",
-            "sql after.jsonl -c DESCRIBE(runs)",
+            "sql after.jsonl -c 'SELECT count(*) FROM runs'",
             "causal paths after.jsonl",
         ],
     ),
@@ -126,7 +127,7 @@ JOBS: list[tuple[Maker, int, list[str]]] = [
         [
             "explain case --html page.html",
             "explain case/abnormal_traces.parquet",
-            "sql case -c DESCRIBE(normal_traces)",
+            "sql case -c 'SELECT count(*) FROM normal_traces'",
             f"rca label case {FAULT}",
             f"rca cut case {FAULT} --start 1700000010 --end 1700000020 -o cut",
         ],
@@ -169,7 +170,7 @@ def main() -> None:
         for size in (usual, 10 * usual):
             with tempfile.TemporaryDirectory() as folder, chdir(folder):
                 make(size)
-                times.append([run(BINARY, *it.split(), most_status=1) for it in commands])
+                times.append([run(BINARY, *shlex.split(it), most_status=1) for it in commands])
         print(f"{usual:,} {make.__name__.replace('_', ' ')}, and ten times as many")
         for command, small, large in zip(commands, *times, strict=True):
             ratio = large.seconds / small.seconds
