@@ -30,6 +30,12 @@ def test_the_streams_and_the_status_are_the_commands_own(folder, ending, status)
     assert "warning: no telemetry was recorded" in done.stderr
 
 
+def test_a_second_recording_into_one_folder_gets_a_warning(folder):
+    first, second = (run("record", "-o", folder, *python(POST)).stderr for _ in range(2))
+    assert "already holds a recording" not in first
+    assert "already holds a recording" in second
+
+
 def test_settings_for_another_backend_are_overridden(folder):
     settings = {
         "OTEL_EXPORTER_OTLP_ENDPOINT": "https://example.invalid",

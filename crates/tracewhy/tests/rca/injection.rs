@@ -256,6 +256,13 @@ fn a_bad_injection_says_what_was_found() {
 }
 
 #[test]
+fn a_selector_without_a_namespace_has_that_of_its_manifest() {
+    let manifest = "kind: PodChaos\nmetadata: {namespace: shop}\n\
+                    spec: {action: pod-kill, selector: {labelSelectors: {app: cart}}}";
+    assert_eq!(read(manifest).unwrap().namespace.as_deref(), Some("shop"));
+}
+
+#[test]
 fn a_manifest_is_read_as_chaos_mesh_reads_it() {
     let network = |spec: &str| read(&format!("kind: NetworkChaos\nspec: {{{spec}}}")).unwrap();
     let cart = "selector: {pods: {shop: [cart]}}";
