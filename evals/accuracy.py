@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from evals import lab, nezha
-from evals.agents import formats, known, planted
+from evals.agents import formats, known, planted, published
 from evals.agents import lab as lab_agent
 from evals.blame import accuracy as blame
 from evals.causal import reference, traps
@@ -29,6 +29,7 @@ SETS: dict[str, tuple[str, list[Callable[[Path], Iterator[Figure]]]]] = {
         "the real agent runs",
         [known.measure, formats.measure, planted.measure, blame.measure],
     ),
+    "published": ("eval results as they were published", [published.measure]),
     "lab-agent": ("where the lab agent's recordings are kept", [lab_agent.measure]),
     "investigations": ("the real root-cause investigations", [grade.measure]),
     "tables": ("the classic causal tables", [reference.measure, traps.measure]),

@@ -19,6 +19,7 @@ class Explanation(Result):
     suspects: list[Json]
     propagation: list[Json]
     setup_changes: list[Json]
+    unchecked: list[Json]
     _is_gated = False
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -43,6 +44,8 @@ def explain(
     subject: Subject | None = None,
     field: Mapping[str, str] | None = None,
     side_table: Data | None = None,
+    lower_is_better: Names | None = None,
+    higher_is_better: Names | None = None,
     cluster: str | None = None,
     by: Names | None = None,
     table: Place | None = None,
@@ -64,6 +67,7 @@ def explain(
         call.flags(**{"as": subject}, field=field, cluster=cluster, by=by, at=at, column=column)
         call.flags(table=call.maybe_path("table", table), duration_unit=duration_unit)
         call.flags(memory=memory, tolerance=tolerance)
+        call.flags(lower_is_better=lower_is_better, higher_is_better=higher_is_better)
         call.switches(gate=gate)
         result = call.run(Explanation)
         result._is_gated = gate
@@ -75,13 +79,14 @@ def assert_no_regression(
 ) -> Explanation:
     """Fails a test, with the explanation, where `explain --gate` would exit with 1.
 
-    That is if it got worse, if the data cannot tell, or if some input is unread or unscored.
+    That is if it got worse, if the data cannot tell, or if harm could hide in what was not
+    checked.
     It takes the keywords of `explain`, such as `tolerance={"score": 0.02}`.
     """
     __tracebackhide__ = True
     result = explain(baseline, candidate, **options, gate=True)
     if not result.passed:
-        reasons = [text for label, text in result._answer.notes if label == "gate tripped"]
+        reasons = [text for label, text in result._answer.notes if label in ("gate tripped", "hint")]
         raise AssertionError("\n".join([*reasons, "", result.to_text()]))
     return result
 
@@ -96,6 +101,8 @@ def blame(
     budget: float | None = None,
     field: Mapping[str, str] | None = None,
     side_table: Data | None = None,
+    lower_is_better: Names | None = None,
+    higher_is_better: Names | None = None,
     memory: Size | None = None,
     graph: bool = False,
     repair: bool = False,
@@ -108,6 +115,7 @@ def blame(
         call.flags(baseline=call.maybe_file("baseline", baseline), task=task, method=method)
         call.flags(side_table=call.maybe_file("side_table", side_table), field=field)
         call.flags(budget=budget, memory=memory)
+        call.flags(lower_is_better=lower_is_better, higher_is_better=higher_is_better)
         call.switches(all=all, graph=graph, repair=repair, rate=rate)
         call.llm(llm)
         return call.run(Result)
@@ -121,6 +129,8 @@ def sql(
     subject: Subject | None = None,
     field: Mapping[str, str] | None = None,
     side_table: Data | None = None,
+    lower_is_better: Names | None = None,
+    higher_is_better: Names | None = None,
     at: Time | None = None,
     column: Mapping[str, str] | None = None,
     duration_unit: str | None = None,
@@ -131,4 +141,5 @@ def sql(
         _inputs(call, baseline, candidate, side_table)
         call.flags(**{"as": subject}, query=query, field=field, at=at, column=column)
         call.flags(duration_unit=duration_unit, memory=memory)
+        call.flags(lower_is_better=lower_is_better, higher_is_better=higher_is_better)
         return call.run(Result)

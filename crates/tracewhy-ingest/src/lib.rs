@@ -20,6 +20,7 @@ mod jaeger;
 mod json;
 mod options;
 mod otlp;
+mod overlap;
 pub mod rca;
 mod read;
 pub mod recording;
@@ -36,8 +37,11 @@ mod workflow;
 pub use error::Error;
 pub use graph::{holds_graph, read_graph};
 pub use options::{Options, Unit, UnitError};
+pub use overlap::separate;
 pub use read::{Partial, Report, join_parts, read, read_part};
-pub use runs::{RunOptions, SideTables, holds_runs, parse_score, read_runs};
+pub use runs::{
+    AgentSpans, RunOptions, SideTables, agent_spans, holds_runs, parse_score, read_runs,
+};
 pub use source::{EXPERIMENT_LABELS, EXPERIMENT_STATE, Input, Source, open};
 pub use table::records::read_records;
 pub use table::whole::{ReadTable, TableOptions, parse_table, read_table};

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use tracewhy_model::Sink;
+use tracewhy_model::{Sink, TOLERATED_GAP, Unchecked, counted};
 
 use crate::error::{Cause, Error, Fault};
 use crate::recording::{Extent, Tail};
@@ -28,6 +28,8 @@ pub struct Report {
     pub damaged: u64,
     /// What was skipped and why, in file order.
     pub warnings: Vec<String>,
+    /// What was met and could not be read or understood.
+    pub unchecked: Vec<Unchecked>,
 }
 
 /// Hands every record of `sources` to a sink, on the current rayon pool.
@@ -48,6 +50,7 @@ pub struct Partial {
     report: Report,
     mappings_used: Option<Vec<usize>>,
     inputs_with_telemetry: Vec<Arc<Path>>,
+    unread: Vec<String>,
 }
 
 /// As [`read`], for some of the files. [`join_parts`] finishes.
@@ -77,6 +80,8 @@ enum Outcome {
     Blank,
     /// Not telemetry, and why.
     Skipped(String),
+    /// Data of no known format, and what it is.
+    Unread(String),
 }
 
 fn read_all(sources: &[Source], context: &Context<'_>) -> Result<Partial, Error> {
@@ -87,13 +92,18 @@ fn read_all(sources: &[Source], context: &Context<'_>) -> Result<Partial, Error>
         .collect();
     let mut report = Report::default();
     let mut mappings_used: Option<Vec<usize>> = None;
-    let mut inputs_with_telemetry = Vec::new();
+    let (mut inputs_with_telemetry, mut unread) = (Vec::new(), Vec::new());
     for (source, outcome) in sources.iter().zip(outcomes) {
         let file = source.shown.display();
         report.add_tail(source);
         match outcome.map_err(|fault| Error::new(&file, fault))? {
             Outcome::Skipped(why) => {
                 report.warnings.push(format!("{file}: skipped: {why}"));
+                continue;
+            }
+            Outcome::Unread(why) => {
+                report.warnings.push(format!("{file}: skipped: {why}"));
+                unread.push(file.to_string());
                 continue;
             }
             Outcome::Blank => {}
@@ -111,6 +121,7 @@ fn read_all(sources: &[Source], context: &Context<'_>) -> Result<Partial, Error>
         report,
         mappings_used,
         inputs_with_telemetry,
+        unread,
     })
 }
 
@@ -124,6 +135,7 @@ pub fn join_parts(
         mut report,
         mut mappings_used,
         mut inputs_with_telemetry,
+        mut unread,
     } = Partial::default();
     for part in parts {
         report.spans += part.report.spans;
@@ -131,6 +143,8 @@ pub fn join_parts(
         report.samples += part.report.samples;
         report.damaged += part.report.damaged;
         report.warnings.extend(part.report.warnings);
+        report.unchecked.extend(part.report.unchecked);
+        unread.extend(part.unread);
         if let Some(used) = part.mappings_used {
             mappings_used.get_or_insert_default().extend(used);
         }
@@ -141,6 +155,10 @@ pub fn join_parts(
         .find(|s| !inputs_with_telemetry.contains(&s.input))
     {
         return Err(why_barren(barren, sources, options));
+    }
+    report.leave_unread(&unread, "no telemetry was recognised there");
+    if let Some(source) = sources.first() {
+        report.weigh_damage(&source.input.display().to_string());
     }
     let mut mappings = options.columns.iter().enumerate();
     match mappings_used.and_then(|used| mappings.find(|(index, _)| !used.contains(index))) {
@@ -201,13 +219,18 @@ fn read_one(source: &Source, context: &Context<'_>) -> Result<Outcome, Fault> {
         Cause::NoRecords if source.found == Found::InFolder => {
             Ok(Outcome::Skipped(fault.cause.to_string()))
         }
-        Cause::Empty if !named && !source.has_data_extension() => {
+        Cause::Empty
+            if !named && (!source.has_data_extension() || source.is_named_as_trouble()) =>
+        {
             Ok(Outcome::Skipped(fault.cause.to_string()))
         }
         Cause::UnknownFormat(_) | Cause::UnknownTable(_)
             if !named && !source.is_named_as_telemetry() =>
         {
-            Ok(Outcome::Skipped(fault.cause.to_string()))
+            Ok(match source.has_data_extension() {
+                true => Outcome::Unread(fault.cause.to_string()),
+                false => Outcome::Skipped(fault.cause.to_string()),
+            })
         }
         _ => Err(fault),
     }
@@ -234,6 +257,34 @@ pub(crate) fn usable(tally: Tally) -> Result<Tally, Fault> {
 }
 
 impl Report {
+    /// Adds data files of no known format to what was not checked.
+    pub(crate) fn leave_unread(&mut self, files: &[String], why: &str) {
+        let what = match files {
+            [] => return,
+            [only] => only.clone(),
+            [first, rest @ ..] => {
+                format!("{first} and {}", counted(rest.len() as u64, "more file"))
+            }
+        };
+        self.unchecked.push(Unchecked::new(what, why));
+    }
+
+    /// Adds the damaged records of an input to what was not checked.
+    pub(crate) fn weigh_damage(&mut self, input: &str) {
+        let records = if self.runs > 0 {
+            self.runs
+        } else {
+            self.spans + self.logs + self.samples
+        };
+        let is_much = self.damaged as f64 > TOLERATED_GAP * (records + self.damaged) as f64;
+        let what = format!("{} in {input}", counted(self.damaged, "record"));
+        let item = Unchecked::new(what, "the input is damaged there").hiding_harm_if(
+            is_much,
+            "A whole copy of the input; the warnings say where it is damaged.",
+        );
+        self.unchecked.extend((self.damaged > 0).then_some(item));
+    }
+
     /// Reports what follows the last whole request of a file that `record` has not closed.
     pub(crate) fn add_tail(&mut self, source: &Source) {
         let Some(Extent {
@@ -275,6 +326,11 @@ impl Report {
                 "{file}: a status of no known meaning counts as no failure in {count} span{}; the \
                  first is `{status}` at {place}; write failures as `Error`, or as an HTTP or gRPC code",
                 plural(count)
+            ));
+            let what = format!("the status of {} in {file}", counted(count, "span"));
+            let item = Unchecked::new(what, format!("`{status}` has no known meaning"));
+            (self.unchecked).push(item.hiding_harm(
+                "Each status written as `OK` or `Error`, or as an HTTP or gRPC code.",
             ));
         }
         if let Some((place, choice)) = tally.retimed.first {

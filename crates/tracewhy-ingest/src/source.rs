@@ -9,6 +9,7 @@ use tempfile::{NamedTempFile, TempPath};
 use walkdir::WalkDir;
 
 use crate::error::{Cause, Error, Fault};
+use crate::overlap;
 use crate::recording::{self, Part, Role};
 
 const BASELINE_PREFIX: &str = "normal_";
@@ -29,8 +30,25 @@ const NEVER_READ: &[&str] = &[
 const DERIVED_METRICS: &str = "metrics_sli";
 /// Stems of the files that describe a folder.
 const PAPERWORK: &[&str] = &["readme", "license", "licence", "notice", "changelog"];
+/// How the names of editors' backups, swap files and lock files start, and how they end.
+const LEFTOVER_STARTS: &[&str] = &["~$", "#"];
+const LEFTOVER_ENDS: &[&str] = &[
+    "~", ".bak", ".backup", ".orig", ".old", ".save", ".swp", ".lock",
+];
 const DATA_EXTENSIONS: &[&str] = &[
     "json", "jsonl", "ndjson", "csv", "tsv", "parquet", "pb", "binpb", "otlp", "gz", "zst",
+];
+/// Words in the name of a log that is empty when all goes well.
+const TROUBLE_WORDS: &[&str] = &[
+    "err",
+    "error",
+    "errors",
+    "stderr",
+    "warnings",
+    "failed",
+    "failures",
+    "exceptions",
+    "debug",
 ];
 const TELEMETRY_WORDS: &[&str] = &[
     "trace", "traces", "span", "spans", "log", "logs", "metric", "metrics", "otlp", "jaeger",
@@ -100,10 +118,19 @@ impl Source {
 
     /// Whether the name promises telemetry, so that skipping the file would hide a loss.
     pub(crate) fn is_named_as_telemetry(&self) -> bool {
+        self.has_data_extension() && self.has_word(TELEMETRY_WORDS)
+    }
+
+    /// Whether being empty says that nothing went wrong, and not that an export failed.
+    pub(crate) fn is_named_as_trouble(&self) -> bool {
+        self.has_word(TROUBLE_WORDS)
+    }
+
+    fn has_word(&self, wanted: &[&str]) -> bool {
         let name = self.lower_name();
         let stem = name.split('.').next().unwrap_or_default();
         let mut words = stem.split(|c: char| !c.is_ascii_alphabetic());
-        self.has_data_extension() && words.any(|word| TELEMETRY_WORDS.contains(&word))
+        words.any(|word| wanted.contains(&word))
     }
 }
 
@@ -217,6 +244,7 @@ fn folder(root: &Path) -> Result<Input, Error> {
             Cause::NestedCase(case.display().to_string()),
         ));
     }
+    overlap::drop_links(&mut files);
     let sources = with_parts(
         files
             .iter()
@@ -319,13 +347,15 @@ fn is_experiments_own(path: &Path) -> bool {
         && path.with_file_name(EXPERIMENT_STATE).is_dir()
 }
 
-fn is_unrelated(path: &Path) -> bool {
+pub(crate) fn is_unrelated(path: &Path) -> bool {
     let name = lower_name(path);
     let stem = name.split('.').next().unwrap_or_default();
     stem.is_empty()
         || PAPERWORK.contains(&stem)
         || stem.ends_with(DERIVED_METRICS)
         || NEVER_READ.contains(&name.as_str())
+        || LEFTOVER_STARTS.iter().any(|start| name.starts_with(start))
+        || LEFTOVER_ENDS.iter().any(|end| name.ends_with(end))
 }
 
 fn lower_name(path: &Path) -> String {

@@ -3,17 +3,24 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Difference, Evidence, Matrix, Notation};
+use crate::{Difference, Direction, Evidence, Matrix, Notation};
 
 /// What is reported of agent runs, beside their causes.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct AgentFindings {
-    /// How the score moved. `None` without scores on both sides.
+    /// How the headline score moved. `None` without scores on both sides.
     pub outcome: Option<Outcome>,
-    /// What in the evaluation would make the candidate look better than it is.
+    /// How each named score that both sides have moved, the headline score first.
+    pub metrics: Vec<Metric>,
+    /// Every task, with its headline score on each side.
+    pub tasks: Vec<TaskOutcome>,
+    /// What in the evaluation keeps its scores from showing that the candidate is no worse.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub flaw: Option<String>,
+    /// Whether the flaw keeps them from showing that it is worse, too.
+    #[serde(skip)]
+    pub is_incomparable: bool,
     /// Each side by itself.
     pub sides: Sides,
     /// How the share of runs that crashed moved.
@@ -30,9 +37,12 @@ pub struct AgentFindings {
     pub differences: Vec<Difference>,
     /// Where the failures of one set of runs lie.
     pub matrix: Option<Matrix>,
-    /// How scores are written.
+    /// How the headline score is written.
     #[serde(skip)]
     pub notation: Notation,
+    /// Which way it is better.
+    #[serde(skip)]
+    pub direction: Direction,
 }
 
 impl AgentFindings {
@@ -46,7 +56,9 @@ impl AgentFindings {
 
     /// The claims about the scores, mishaps and usage of all runs.
     pub fn outcome_evidence(&self) -> impl Iterator<Item = &Evidence> {
-        let effects = (self.outcome.iter().map(|outcome| &outcome.effect))
+        let outcomes = self.metrics.iter().map(|metric| &metric.outcome);
+        let broken = outcomes.clone().flat_map(|outcome| &outcome.broken_tasks);
+        let effects = (outcomes.map(|outcome| &outcome.effect))
             .chain(
                 [&self.crashes, &self.limits, &self.missing_scores]
                     .into_iter()
@@ -56,6 +68,7 @@ impl AgentFindings {
         let sides = self.sides.baseline.iter().chain([&self.sides.candidate]);
         let scores = sides.clone().filter_map(|side| side.score.as_ref());
         (effects.flat_map(|effect| &effect.evidence))
+            .chain(broken.flat_map(|broken| &broken.evidence))
             .chain(scores.flat_map(|score| &score.evidence))
             .chain(sides.flat_map(|side| &side.evidence))
     }
@@ -97,7 +110,7 @@ pub enum Standing {
     TooFew,
 }
 
-/// How the score moved.
+/// How a score moved.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Outcome {
     /// The means and their test.
@@ -107,14 +120,107 @@ pub struct Outcome {
     pub method: String,
     /// Whether each task was compared with itself.
     pub paired: bool,
-    /// The tasks whose score rose, if paired.
+    /// The tasks whose score improved, if paired.
     pub gained: Option<u64>,
-    /// The tasks whose score fell, if paired.
+    /// The tasks whose score worsened, if paired.
     pub lost: Option<u64>,
     /// How many clusters the tasks form, if a field was given to cluster by.
     pub clusters: Option<u64>,
-    /// The smallest true change that these tasks would show four times in five.
+    /// The minimum detectable change, at 80% power.
     pub detectable: f64,
+    /// The tasks that went from always passing to always failing, if repeats show any.
+    pub broken_tasks: Option<BrokenTasks>,
+}
+
+/// How one named score moved.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
+pub struct Metric {
+    /// Its name in the logs.
+    pub name: String,
+    /// Which way it is better.
+    pub direction: Direction,
+    /// Whether it counts for the verdict and the gate. All do, unless one was chosen.
+    pub gates: bool,
+    /// The means and their test. Its standing follows the corrected p-value.
+    #[serde(flatten)]
+    pub outcome: Outcome,
+    /// The p-value, corrected for the number of scores.
+    pub corrected_p_value: f64,
+    /// What sentences call it.
+    #[serde(skip)]
+    pub subject: String,
+    /// How it is written.
+    #[serde(skip)]
+    pub notation: Notation,
+    /// The width of its scale.
+    #[serde(skip)]
+    pub range: f64,
+}
+
+impl Metric {
+    /// How much worse it got. It is negative for an improvement.
+    pub fn harm(&self) -> f64 {
+        self.direction.harm(self.outcome.effect.difference)
+    }
+}
+
+/// Tasks whose every repeat passed in the baseline and failed in the candidate.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
+pub struct BrokenTasks {
+    /// Which they are.
+    #[serde(flatten)]
+    pub tasks: TaskList,
+    /// How many tasks went the other way.
+    pub fixed: u64,
+    /// The chance of so many if the sides did not differ, corrected for the number of scores.
+    pub p_value: f64,
+    /// Whether they are beyond chance, and not made up for by tasks that improved.
+    #[serde(skip)]
+    pub is_harm: bool,
+    /// The counts, with their query.
+    pub evidence: Vec<Evidence>,
+}
+
+impl BrokenTasks {
+    /// A clause names no more of them than this.
+    const MOST_NAMED: usize = 5;
+
+    /// What happened to them, as a clause.
+    pub fn clause(&self) -> String {
+        format!(
+            "{} went from always passing to always failing ({}; {})",
+            crate::counted(self.tasks.count, "task"),
+            self.tasks.listed(Self::MOST_NAMED),
+            Notation::p_value(self.p_value)
+        )
+    }
+}
+
+/// One task's headline score.
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+pub struct TaskOutcome {
+    /// Its id.
+    pub id: String,
+    /// Its score in the baseline, over its repeats.
+    pub baseline: Option<f64>,
+    /// Its score in the candidate, over its repeats.
+    pub candidate: Option<f64>,
+    /// How the two compare. `None` if a side has no score for it, and the other is not flaky.
+    pub status: Option<TaskStatus>,
+}
+
+/// How a task's runs in the candidate compare with those in the baseline.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskStatus {
+    /// Each scored worse than all of the baseline's.
+    Lost,
+    /// Each scored better than all of the baseline's.
+    Gained,
+    /// Neither, and the repeats of a side both pass and fail.
+    Flaky,
+    /// None of these.
+    Same,
 }
 
 /// The two sets of runs.
@@ -137,8 +243,10 @@ pub struct RunSet {
     pub crashed: u64,
     /// The runs that hit a limit.
     pub limited: u64,
-    /// The runs that have no score, and did not crash.
+    /// The runs that have no score, did not crash and are not invalid.
     pub unscored: u64,
+    /// The runs whose scores the harness marks as invalid. They are left out of every score.
+    pub invalid: u64,
     /// The score over all its tasks. `None` if no run logs one.
     pub score: Option<Mean>,
     /// The names under which the scores were logged, unless the format or `--field` chose them.
@@ -158,7 +266,7 @@ pub struct RunSet {
 pub struct Mean {
     /// The tasks that have a score.
     pub tasks: u64,
-    /// The mean of their means.
+    /// The mean of their means or, if the harness reports that, of their runs.
     pub mean: f64,
     /// Its 95% interval.
     pub interval: [f64; 2],
@@ -178,6 +286,15 @@ pub struct TaskList {
 impl TaskList {
     /// More names than this would swamp a result.
     pub const MOST_NAMED: usize = 100;
+
+    /// The first names, and a count of the rest.
+    pub fn listed(&self, most: usize) -> String {
+        let first = &self.names[..self.names.len().min(most)];
+        match self.count - first.len() as u64 {
+            0 => first.join(", "),
+            more => format!("{} and {more} more", first.join(", ")),
+        }
+    }
 }
 
 impl<'a> FromIterator<&'a str> for TaskList {

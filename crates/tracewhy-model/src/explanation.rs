@@ -3,16 +3,16 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{AgentFindings, Evidence, Exposure, FaultFamily, FaultKind, Nanos};
+use crate::{AgentFindings, Evidence, Exposure, FaultFamily, FaultKind, Nanos, Unchecked};
 
 /// Whether the outcome moved.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Verdict {
-    /// Users were hurt, or an agent scores lower or crashes more.
+    /// Users were hurt, or an agent scores worse or crashes more.
     Worse,
-    /// Users were served faster or with fewer errors, and not by doing less. Or an agent scores higher.
+    /// Users were served faster or with fewer errors, and not by doing less. Or an agent scores better.
     Better,
     /// Something deviates inside, with no effect seen on users.
     Changed,
@@ -70,6 +70,8 @@ pub struct Explanation {
     pub agents: Option<AgentFindings>,
     /// What further data would give an answer, when this data does not.
     pub needed: Option<String>,
+    /// What the verdict does not cover. Places where harm could hide come first.
+    pub unchecked: Vec<Unchecked>,
     /// How many damaged records were skipped.
     pub skipped_records: u64,
     /// What the reader should know about the input.

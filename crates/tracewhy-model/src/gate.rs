@@ -3,19 +3,17 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{AgentFindings, Effect, Explanation, Notation, Standing, Verdict, counted};
+use crate::{AgentFindings, Effect, Explanation, Metric, Notation, Standing, Verdict, counted};
 
 /// A change that equals its tolerance but for rounding error is within it.
 const ROUNDING: f64 = 1e-9;
-/// A candidate may lack this share of the baseline's tasks, as suites are pruned. With more gone,
-/// the evaluation more likely stopped early. As much of the baseline may be unscored.
-const MOST_LACKING: f64 = 0.05;
 
 /// How much worse an agent may get and still pass.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Tolerances {
-    /// The fall in the mean score, in the score's unit.
+    /// How much worse the headline score may get, in its unit. Any other score may get worse by the
+    /// same share of its scale.
     pub score: f64,
     /// The rise in the share of runs that crash, from 0 to 1.
     pub crashes: f64,
@@ -46,7 +44,7 @@ impl Explanation {
         let agents = self.agents.as_ref();
         let mut checks = vec![("verdict", self.conclusive()), ("input", self.complete())];
         if let Some(agents) = agents.filter(|_| self.verdict != Verdict::NoBaseline) {
-            checks.push(("score", score(agents, tolerances.score)));
+            checks.push(("score", scores(agents, tolerances.score)));
             checks.push(("crashes", crashes(agents, tolerances.crashes)));
         }
         for (name, measure, tolerance) in [
@@ -84,57 +82,28 @@ impl Explanation {
 
     fn complete(&self) -> Judged {
         if self.skipped_records > 0 {
-            return Err("part of the input could not be read".into());
+            let records = counted(self.skipped_records, "damaged record");
+            return Err(format!("part of the input could not be read: {records}"));
         }
-        let Some(AgentFindings {
-            sides,
-            outcome,
-            flaw,
-            ..
-        }) = &self.agents
-        else {
-            return Ok("all of the input was read".into());
-        };
-        let baseline = sides.baseline.as_ref();
-        if baseline.is_some_and(|side| side.score.is_none()) {
-            return Err("the baseline has no scores".into());
+        if let Some(AgentFindings { sides, flaw, .. }) = &self.agents {
+            if sides.baseline.iter().any(|side| side.score.is_none()) {
+                return Err("the baseline has no scores".into());
+            }
+            if sides.candidate.score.is_none() {
+                return Err("the candidate has no scores".into());
+            }
+            if sides.candidate.unscored > 0 {
+                let runs = counted(sides.candidate.unscored, "run");
+                return Err(format!("the candidate has {runs} without a score"));
+            }
+            if let Some(flaw) = flaw {
+                return Err(flaw.clone());
+            }
         }
-        if sides.candidate.score.is_none() {
-            return Err("the candidate has no scores".into());
-        }
-        if sides.candidate.unscored > 0 {
-            let runs = counted(sides.candidate.unscored, "run");
-            return Err(format!("the candidate has {runs} without a score"));
-        }
-        if let Some(flaw) = flaw {
-            return Err(flaw.clone());
-        }
-        let unscored = baseline.filter(|side| side.unscored > 0).map(|side| {
-            let runs = counted(side.unscored, "run");
-            let is_few = side.unscored as f64 <= MOST_LACKING * side.runs as f64;
-            (is_few, format!("the baseline has {runs} without a score"))
-        });
-        if let Some((false, message)) = unscored {
-            return Err(message);
-        }
-        let all = sides.candidate.tasks;
-        let compared = outcome.as_ref().map_or(all, |it| it.effect.tasks);
-        if 2 * compared < all {
-            return Err(format!(
-                "only {compared} of the candidate's {all} tasks have a score on both sides"
-            ));
-        }
-        let is_paired = outcome.as_ref().is_some_and(|outcome| outcome.paired);
-        let Some(baseline) = baseline.filter(|side| is_paired && side.unmatched_tasks.count > 0)
-        else {
-            let whole = || "all of the input was read and scored".into();
-            return Ok(unscored.map_or_else(whole, |(_, message)| message));
-        };
-        let (lacking, all) = (baseline.unmatched_tasks.count, baseline.tasks);
-        let message = format!("the candidate lacks {lacking} of the baseline's {all} tasks");
-        match lacking as f64 > MOST_LACKING * all as f64 {
-            true => Err(message),
-            false => Ok(message),
+        match self.unchecked.iter().find(|item| item.could_hide_harm()) {
+            Some(gap) => Err(gap.clause()),
+            None if self.unchecked.is_empty() => Ok("all of the input was checked".into()),
+            None => Ok("nothing that was left unchecked is likely to hide harm".into()),
         }
     }
 }
@@ -143,9 +112,14 @@ fn is_within(harm: f64, tolerance: f64) -> bool {
     harm <= tolerance * (1.0 + ROUNDING)
 }
 
-fn score(agents: &AgentFindings, tolerance: f64) -> Judged {
-    let outcome = agents.outcome.as_ref();
-    let effect = &outcome.ok_or("there are no scores to compare")?.effect;
+/// Fails if any score that gates does, and then speaks only of those.
+fn scores(agents: &AgentFindings, tolerance: f64) -> Judged {
+    let headline = agents.outcome.as_ref().and(agents.metrics.first());
+    let headline = headline.ok_or("there are no scores to compare")?;
+    if agents.is_incomparable {
+        return Err("the scores of the two sides cannot be compared".into());
+    }
+    let effect = &headline.outcome.effect;
     let is_share = |mean| (0.0..=1.0).contains(mean);
     if tolerance >= 1.0 && [effect.baseline, effect.candidate].iter().all(is_share) {
         return Err(format!(
@@ -153,14 +127,40 @@ fn score(agents: &AgentFindings, tolerance: f64) -> Judged {
              for points, write it with a % sign"
         ));
     }
-    let allowed = (tolerance, agents.notation.size(tolerance));
-    judge(
-        "the score",
-        effect,
-        agents.notation,
-        -effect.difference,
+    let share = tolerance / headline.range.max(f64::MIN_POSITIVE);
+    let gating = agents.metrics.iter().filter(|metric| metric.gates);
+    let (passed, failed): (Vec<_>, Vec<_>) =
+        (gating.map(|metric| score(metric, share))).partition(Result::is_ok);
+    let joined = |all: Vec<Judged>| {
+        Vec::from_iter(all.into_iter().map(|each| each.unwrap_or_else(|why| why))).join("; ")
+    };
+    match failed.is_empty() {
+        true => Ok(joined(passed)),
+        false => Err(joined(failed)),
+    }
+}
+
+/// `share` is the tolerance, as a share of the scale.
+fn score(metric: &Metric, share: f64) -> Judged {
+    let (outcome, tolerance) = (&metric.outcome, share * metric.range);
+    let effect = Effect {
+        p_value: metric.corrected_p_value,
+        ..outcome.effect.clone()
+    };
+    let allowed = (tolerance, metric.notation.size(tolerance));
+    let mean = judge(
+        &metric.subject,
+        &effect,
+        metric.notation,
+        metric.harm(),
         allowed,
-    )
+    )?;
+    match outcome.broken_tasks.iter().find(|it| it.is_harm) {
+        Some(broken) if !is_within(broken.tasks.count as f64 / effect.tasks as f64, share) => {
+            Err(format!("{mean}, but {}", broken.clause()))
+        }
+        _ => Ok(mean),
+    }
 }
 
 /// Crashes where there were none need no test: those runs were never scored.
@@ -189,7 +189,6 @@ fn usage(agents: Option<&AgentFindings>, name: &str, measure: &str, tolerance: f
     let agents = agents.ok_or(format!("a tolerance for {name} needs agent runs"))?;
     let usage = agents.usage.iter().find(|usage| usage.measure == measure);
     let tasks = agents.crashes.as_ref().map_or(0, |all| all.tasks);
-    // A harness that cannot price a model logs a cost of 0.
     let effect = (usage.map(|usage| &usage.effect))
         .filter(|effect| effect.candidate > 0.0 && 2 * effect.tasks >= tasks)
         .ok_or(format!("most tasks have no {name} logged on both sides"))?;

@@ -3,6 +3,7 @@
 mod agents;
 pub mod blame;
 pub mod causal;
+mod direction;
 mod divergence;
 mod evidence;
 pub mod experiment;
@@ -21,12 +22,14 @@ mod schema;
 pub mod table;
 mod telemetry;
 mod time;
+mod unchecked;
 pub mod workflow;
 
 pub use agents::{
-    AgentFindings, Effect, Group, GroupScore, Mean, Outcome, RunSet, Sides, Standing, TaskList,
-    UsageEffect,
+    AgentFindings, BrokenTasks, Effect, Group, GroupScore, Mean, Metric, Outcome, RunSet, Sides,
+    Standing, TaskList, TaskOutcome, TaskStatus, UsageEffect,
 };
+pub use direction::{Direction, is_same_name, names_a_score, names_usage_or_setting};
 pub use divergence::{
     AlignedStep, Difference, Divergence, Example, ExampleRun, Exposure, Part, ShownStep,
 };
@@ -46,3 +49,4 @@ pub use telemetry::{
     Attribute, Level, Log, Origin, Sample, SampleKind, Side, Sink, Span, SpanKind, Value,
 };
 pub use time::Nanos;
+pub use unchecked::{TOLERATED_GAP, Unchecked};

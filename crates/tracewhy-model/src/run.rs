@@ -28,12 +28,24 @@ pub struct RunHead {
     pub task: String,
     /// Which repeat of the task this is. Empty if the log does not say.
     pub trial: String,
-    /// The score as logged: finite, and higher is better. A pass is 1 and a failure 0.
+    /// The headline score, which is finite. A pass is 1 and a failure 0.
     pub score: Option<f64>,
-    /// The log's name for the score. Empty if the format or the user chose it.
+    /// The log's name for that score. Empty if it has none.
     pub measure: String,
-    /// Whether that name is none of the usual ones for a score.
-    pub is_measure_unusual: bool,
+    /// Who made it the headline.
+    pub chosen_by: ChosenBy,
+    /// Whether `score` was not logged, and is the 0 of a run that hit a limit without one.
+    pub is_imputed: bool,
+    /// Whether the harness marks its scores as invalid. It then has none.
+    pub is_invalid: bool,
+    /// The task's headline score, if the harness does not take the mean of the repeats.
+    pub reduced: Option<Reduced>,
+    /// Whether the harness averages all runs alike, and not each task's repeats first.
+    pub is_averaged_by_run: bool,
+    /// Its other scores, by name.
+    pub scores: BTreeMap<String, f64>,
+    /// The scores that are no numbers, such as a judge's category, by name.
+    pub labels: BTreeMap<String, String>,
     /// How it ended.
     pub ending: Ending,
     /// The log's words for a limit or a crash.
@@ -45,13 +57,48 @@ pub struct RunHead {
 }
 
 impl RunHead {
-    /// The score that counts: a run that hit a limit has failed, whatever was logged.
-    pub fn counted_score(&self) -> Option<f64> {
-        match self.ending {
-            Ending::Limit => Some(self.score.map_or(0.0, |score| score.min(0.0))),
-            _ => self.score,
+    /// What the run adds to the mean of its task's headline score.
+    pub fn task_score(&self) -> Option<f64> {
+        self.reduced.as_ref().map_or(self.score, |task| task.score)
+    }
+
+    /// The headline score's name.
+    pub fn score_name(&self) -> &str {
+        match self.measure.as_str() {
+            "" => "score",
+            name => name,
         }
     }
+
+    /// All its scores by name, the headline first.
+    pub fn named_scores(&self) -> impl Iterator<Item = (&str, f64)> {
+        let headline = self.score.map(|score| (self.score_name(), score));
+        let others = self.scores.iter().map(|(name, score)| (&**name, *score));
+        headline.into_iter().chain(others)
+    }
+}
+
+/// Who made one of a run's scores the headline.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ChosenBy {
+    /// The log, by a usual name for a score such as `reward`.
+    #[default]
+    Name,
+    /// The harness.
+    Harness,
+    /// The user.
+    User,
+    /// Nobody, so it is the score that most runs have.
+    Nobody,
+}
+
+/// A task's score over its repeats, as the harness reduced them.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reduced {
+    /// The harness's name for how, such as `max`.
+    pub reducer: String,
+    /// The score, unless the harness left the task without one.
+    pub score: Option<f64>,
 }
 
 /// How a run ended.

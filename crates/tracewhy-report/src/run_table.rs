@@ -43,11 +43,14 @@ pub struct TableRun<'a> {
 
 /// Writes runs as CSV, numbered from 0 in the order given. What is unknown is an empty cell.
 ///
-/// Each field of the runs has a column, with `field_` before a name that is taken. Text that a
+/// Each field and further score of the runs has a column, with `field_` before a name that is taken. Text that a
 /// spreadsheet would run as a formula gets a leading apostrophe.
 pub fn run_table<'a>(rows: impl IntoIterator<Item = TableRun<'a>>) -> String {
     let rows: Vec<_> = rows.into_iter().collect();
-    let fields: BTreeSet<_> = rows.iter().flat_map(|row| row.head.fields.keys()).collect();
+    let names = rows
+        .iter()
+        .flat_map(|row| row.head.fields.keys().chain(row.head.scores.keys()));
+    let fields: BTreeSet<_> = names.collect();
     let fixed = COLUMNS
         .into_iter()
         .chain(Component::ALL.map(Component::name))
@@ -62,9 +65,12 @@ pub fn run_table<'a>(rows: impl IntoIterator<Item = TableRun<'a>>) -> String {
         header.push(name);
     }
     let records = rows.iter().enumerate().map(|(index, row)| {
-        let values = fields.iter().map(|&field| row.head.fields.get(field));
+        let value = |&name: &&String| match row.head.fields.get(name) {
+            Some(field) => text(field),
+            None => known(row.head.scores.get(name)),
+        };
         let mut cells = cells(index, row);
-        cells.extend(values.map(|value| value.map_or(String::new(), |it| text(it))));
+        cells.extend(fields.iter().map(value));
         cells
     });
     as_csv(header, records)
@@ -107,7 +113,7 @@ fn cells(
     let mut cells = vec![index.to_string(), side.name().to_owned()];
     cells.extend([&head.task, &head.trial, &head.id, &head.source].map(|it| text(it)));
     cells.extend([
-        known(head.counted_score()),
+        known(head.score),
         head.ending.name().to_owned(),
         calls.to_string(),
     ]);

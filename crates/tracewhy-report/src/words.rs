@@ -157,3 +157,24 @@ pub(crate) fn number(value: f64, digits: i32) -> String {
         text
     }
 }
+
+/// What an explanation does not cover, in one line. An all-clear always has it.
+pub(crate) fn unchecked_line(explanation: &Explanation) -> Option<String> {
+    let names = Vec::from_iter(explanation.unchecked.iter().map(|it| it.what.as_str()));
+    match &explanation.unchecked[..] {
+        [] => (explanation.verdict.is_all_clear()).then(|| "nothing was left out".to_owned()),
+        [only] => Some(format!("{}, as {}", only.what, only.why)),
+        _ => Some(names.join("; ")),
+    }
+}
+
+/// The same with each reason, as a list.
+pub(crate) fn unchecked_items(explanation: &Explanation) -> Vec<String> {
+    let items = explanation.unchecked.iter();
+    match explanation.unchecked.is_empty() {
+        true => Vec::from_iter(unchecked_line(explanation)),
+        false => items
+            .map(|it| format!("{}, as {}", it.what, it.why))
+            .collect(),
+    }
+}

@@ -20,7 +20,8 @@ const VIEWS: [(&str, &str); 4] = [
         "run BIGINT, side VARCHAR, task VARCHAR, trial VARCHAR, id VARCHAR, source VARCHAR, \
          score DOUBLE, logged_score DOUBLE, ending VARCHAR, reason VARCHAR, calls BIGINT, \
          input_tokens UBIGINT, cached_tokens UBIGINT, output_tokens UBIGINT, cost DOUBLE, \
-         seconds DOUBLE, model VARCHAR, fields MAP(VARCHAR,VARCHAR)",
+         seconds DOUBLE, model VARCHAR, fields MAP(VARCHAR,VARCHAR), \
+         scores MAP(VARCHAR,DOUBLE), task_score DOUBLE, invalid BOOLEAN",
     ),
     (
         "steps",
@@ -89,8 +90,8 @@ impl RunStaging {
             given(&head.trial),
             given(&head.id),
             head.source,
-            head.counted_score(),
             head.score,
+            head.score.filter(|_| !head.is_imputed),
             head.ending.name(),
             given(&head.reason),
             calls,
@@ -100,7 +101,10 @@ impl RunStaging {
             usage.cost,
             usage.seconds,
             given(&run.setup.model),
-            head.fields
+            head.fields,
+            Value::from_iter(head.named_scores()),
+            head.task_score(),
+            head.is_invalid
         ]);
         self.write(0, &facts)?;
         for (number, step) in run.steps.iter().enumerate() {

@@ -4,15 +4,14 @@ use statrs::function::factorial::binomial;
 
 use crate::flip::sign_flip;
 use crate::mean::{Observation, Sample};
-use crate::normal::{Z_95, Z_POWER, deviate, two_sided, two_sided_t};
+use crate::normal::{Z_95, deviate, two_sided, two_sided_t};
+use crate::power::Power;
 use crate::share::{Share, fisher_floor, fisher_rise};
 
 /// Up to this many ways to split two samples, each is tried.
 const MOST_SPLITS: f64 = 20_000.0;
 /// A difference below this share of the range is one of rounding.
 const TIE: f64 = 1e-9;
-/// Enough rounds for the detectable change to settle.
-const ROUNDS: usize = 50;
 
 /// The test behind a p-value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,8 +41,8 @@ pub struct Difference {
     pub least_by_size: f64,
     /// The least p-value of these values, had they all fallen one way.
     pub least_by_values: f64,
-    /// The true difference that would be found at least four times in five.
-    pub detectable: f64,
+    /// What size of difference these data can detect.
+    pub power: Power,
     /// The test.
     pub test: Test,
 }
@@ -73,7 +72,7 @@ pub fn paired_difference(
         p_value,
         least_by_size: all_one_way(sums.len()),
         least_by_values: all_one_way(sums.iter().filter(|&&sum| sum != 0.0).count()),
-        detectable: detectable(&sample, sample.variance, unit, range),
+        power: Power::new(&sample, sample.variance, unit, range),
         test: skewed_within.map_or(Test::SignFlip, |_| Test::SignFlipAndScore),
     }
 }
@@ -107,7 +106,9 @@ pub fn unpaired_difference(
         _ => (Test::T, t_tests(&before, &after), least_by_size),
     };
     let p_value = p_value.max(least_by_size).clamp(f64::MIN_POSITIVE, 1.0);
-    let smaller = std::cmp::min_by(&before, &after, |a, b| a.effective.total_cmp(&b.effective));
+    let smaller = std::cmp::min_by(&before, &after, |a, b| {
+        a.clusters.len().cmp(&b.clusters.len())
+    });
     let unit = if test == Test::Fisher { range } else { 0.0 };
     Difference {
         estimate,
@@ -115,7 +116,7 @@ pub fn unpaired_difference(
         p_value,
         least_by_size,
         least_by_values: least_by_values.min(1.0),
-        detectable: detectable(smaller, before.variance + after.variance, unit, range),
+        power: Power::new(smaller, before.variance + after.variance, unit, range),
         test,
     }
 }
@@ -129,24 +130,6 @@ fn agreeing(mut interval: [f64; 2], estimate: f64, p_value: f64, range: f64) -> 
         interval[usize::from(estimate < 0.0)] = limit.max(-range).min(range);
     }
     interval
-}
-
-/// The usual 2.8 standard errors (Miller, 2024) are too few where values move by whole units: a
-/// change adds variance of its own, and an exact test needs one unit more. However
-/// steady the data, a change that moves a few values all the way also needs enough of them.
-fn detectable(sample: &Sample, variance: f64, unit: f64, range: f64) -> f64 {
-    if !(range > 0.0 && sample.critical.is_finite()) {
-        return range;
-    }
-    let (count, unit) = (sample.effective, unit / range);
-    let noise = count * variance / (range * range);
-    let needed = |change: f64, _| {
-        let spread = (noise + change * (unit - noise).max(0.0) - change * change * unit).max(0.0);
-        let by_chance = sample.critical * ((spread + change * change) / count).sqrt();
-        (by_chance + Z_POWER * (spread / count).sqrt() + unit / count).min(1.0)
-    };
-    let concentrated = 1.0 / (1.0 + count / (sample.critical + Z_POWER).powi(2));
-    range * (0..ROUNDS).fold(0.0, needed).max(concentrated)
 }
 
 /// One value a cluster, with the sample's mean and its cluster-robust variance.

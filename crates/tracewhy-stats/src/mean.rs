@@ -98,6 +98,10 @@ impl<'a> Sample<'a> {
         }
     }
 
+    pub(crate) fn is_clustered(&self) -> bool {
+        self.clusters.len() < self.observations.len()
+    }
+
     pub(crate) fn interval(&self, bounds: [f64; 2]) -> [f64; 2] {
         bounds.map(|bound| {
             let rejects = |mean| self.exceeds(self.critical, mean, bound);

@@ -1,11 +1,18 @@
 //! A permutation test over independent strata.
 
+use std::collections::BTreeMap;
+
 use statrs::function::erf::erfc;
+
+use crate::flip::sign_flip;
+use crate::normal::{deviate, two_sided};
 
 /// The widest range of totals whose distribution is worked out in full.
 const EXACT_RANGE: usize = 2048;
 /// Beyond this many standard deviations, no decision depends on the tail's exact size.
 const FAR: f64 = 12.0;
+/// An excess below this is rounding error.
+const TIE: f64 = 1e-9;
 
 /// A small count in one stratum, and what it could have been under every relabelling.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,6 +43,21 @@ impl Stratum {
         possible.map(move |(count, ways)| (count, f64::from(ways) / all))
     }
 
+    /// A stratum whose count is 1 under one of `ways` equally likely labellings, and else 0.
+    /// More ways than can be counted make the test conservative.
+    pub fn one_in(ways: f64, is_observed: bool) -> Self {
+        let mut counts = [0; Self::MOST + 1];
+        counts[..2].copy_from_slice(&[(ways.round() as u16).saturating_sub(1), 1]);
+        Self {
+            ways: counts,
+            observed: is_observed.into(),
+        }
+    }
+
+    fn mean(&self) -> f64 {
+        self.chances().map(|(count, p)| count as f64 * p).sum()
+    }
+
     fn least(&self) -> usize {
         self.ways.iter().position(|&ways| ways > 0).unwrap_or(0)
     }
@@ -63,6 +85,19 @@ impl Rise {
     pub fn is_extreme(&self) -> bool {
         self.p <= self.floor * (1.0 + 1e-9)
     }
+
+    /// Allows for strata that are not independent, by their design effect (Kish, 1965).
+    pub fn deflate(self, design_effect: f64) -> Self {
+        let shrink = design_effect.max(1.0).sqrt();
+        let floor = self.floor.powf(design_effect.max(1.0).recip());
+        let p = two_sided(deviate(2.0 * self.p) / shrink) / 2.0;
+        Self {
+            p: p.max(self.p).max(floor),
+            floor,
+            z: self.z / shrink,
+            excess: self.excess,
+        }
+    }
 }
 
 /// Whether the counts add up to more than relabelling explains: the exact conditional test by
@@ -72,7 +107,7 @@ pub fn stratified_rise(strata: &[Stratum]) -> Rise {
     let (mut excess, mut variance, mut floor, mut range) = (0.0, 0.0, 1.0, 0);
     for stratum in &varied {
         let chances = stratum.chances();
-        let mean: f64 = chances.clone().map(|(count, p)| count as f64 * p).sum();
+        let mean = stratum.mean();
         let spread = |(count, p): (usize, f64)| (count as f64 - mean).powi(2) * p;
         variance += chances.clone().map(spread).sum::<f64>();
         excess += f64::from(stratum.observed) - mean;
@@ -90,6 +125,29 @@ pub fn stratified_rise(strata: &[Stratum]) -> Rise {
         floor,
         z: if variance > 0.0 { z } else { 0.0 },
         excess,
+    }
+}
+
+/// As [`stratified_rise`], for strata that come with their cluster. The strata of one cluster may
+/// all rise together by chance, so the test that flips the sign of each cluster's excess must agree.
+pub fn clustered_rise(strata: &[(usize, Stratum)]) -> Rise {
+    let within = stratified_rise(&Vec::from_iter(strata.iter().map(|&(_, stratum)| stratum)));
+    let mut excesses = BTreeMap::<usize, f64>::new();
+    for (cluster, stratum) in strata {
+        *excesses.entry(*cluster).or_default() += f64::from(stratum.observed) - stratum.mean();
+    }
+    let excesses = Vec::from_iter(excesses.into_values().filter(|excess| excess.abs() > TIE));
+    let between = match within.excess > TIE {
+        true => sign_flip(&excesses) / 2.0,
+        false => 1.0,
+    };
+    let floor = within.floor.max(0.5_f64.powi(excesses.len() as i32));
+    let spread = excesses.iter().map(|excess| excess * excess).sum::<f64>();
+    Rise {
+        p: within.p.max(between).max(floor),
+        floor,
+        z: within.z.min(within.excess / spread.sqrt().max(TIE)),
+        excess: within.excess,
     }
 }
 
@@ -151,6 +209,39 @@ mod tests {
         let rise = stratified_rise(&strata);
         assert!((rise.p - share(10)).abs() < 1e-12);
         assert!((rise.floor - share(28)).abs() < 1e-12);
+    }
+
+    #[test]
+    fn strata_of_one_chance_each_give_the_poisson_binomial_tail() {
+        let strata = [(20.0, true), (20.0, false), (6.0, true)];
+        let strata = strata.map(|(ways, is_observed)| Stratum::one_in(ways, is_observed));
+        let at_least_two = (1.0 * 5.0 + 2.0 * 19.0 + 1.0) / 2400.0;
+        assert!((stratified_rise(&strata).p - at_least_two).abs() < 1e-12);
+    }
+
+    #[test]
+    fn clusters_whose_strata_rise_together_count_once() {
+        let strata = Vec::from_iter((0..).map(|index| index / 12).zip(coins(36, 12)));
+        // scipy.stats.binom.sf(2, 4, 0.5)
+        assert!((clustered_rise(&strata).p - 0.3125).abs() < 1e-12);
+
+        let mut random = StdRng::seed_from_u64(2);
+        let mut rejected = [0; 3];
+        for _ in 0..1000 {
+            let sides = Vec::from_iter((0..15).map(|_| random.random_range(0..2)));
+            let stratum = |index: usize| (index / 8, Stratum::new(sides[index / 8], [0, 1]));
+            let strata = Vec::from_iter((0..120).map(stratum));
+            let plain = stratified_rise(&Vec::from_iter(strata.iter().map(|it| it.1)));
+            let rises = [plain, clustered_rise(&strata), plain.deflate(8.0)];
+            for (count, rise) in rejected.iter_mut().zip(rises) {
+                *count += usize::from(rise.p <= 0.025);
+            }
+        }
+        let [plain, clustered, deflated] = rejected;
+        assert!(
+            plain > 150 && clustered <= 35 && deflated <= 35,
+            "{rejected:?}"
+        );
     }
 
     #[test]

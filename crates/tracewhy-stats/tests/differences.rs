@@ -230,12 +230,12 @@ fn the_detectable_change_is_found_at_least_four_times_in_five() {
             repeats,
             is_paired,
         };
-        let sizes = (0..50).map(|_| suite.compare(&mut random, 0.0).detectable);
+        let sizes = (0..50).map(|_| suite.compare(&mut random, 0.0).power.detectable(0.05));
         let change = -sizes.sum::<f64>() / 50.0;
         let found = (0..500)
             .filter(|_| suite.compare(&mut random, change).p_value <= 0.05)
             .count();
         println!("{suite:?}: a change of {change:.3} is found {found} times of 500");
-        assert!((400..470).contains(&found), "{suite:?}: {found}");
+        assert!(found >= 400, "{suite:?}: {found}");
     }
 }

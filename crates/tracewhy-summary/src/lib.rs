@@ -26,7 +26,7 @@ pub use behaviour::{Behaviour, Outcome, Shape};
 pub use collect::{Collector, CollectorSink};
 pub use measure::{Tally, Timings, coarse_edges};
 pub use placement::Placement;
-pub use runs::{Entry, Naming, RunCollector, Runs, Stamp, Task};
+pub use runs::{CopyOf, Directions, Entry, Naming, RunCollector, Runs, Score, Stamp, Task};
 pub use series::{Chunk, Series, SeriesKey};
 pub use store::Store;
 pub use summary::{

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use tracewhy_diagnose::{Thresholds, explain_recording, explain_services};
-use tracewhy_model::{Explanation, Nanos, Onset};
+use tracewhy_model::{Explanation, Nanos, Onset, Unchecked, Verdict};
 use tracewhy_summary::Store;
 
 use crate::inputs::{Inputs, Skipped};
@@ -17,8 +17,8 @@ use crate::{Error, Options, Subject};
 pub fn explain(inputs: &[impl AsRef<Path>], options: &Options) -> Result<Explanation, Error> {
     let inputs = Inputs::open(inputs, options)?;
     match inputs.subject(options)? {
-        Subject::Agents => of_runs(AgentRuns::read(&inputs, options)?, options),
-        Subject::Services => of_services(inputs, options),
+        Subject::Agents => of_runs(&inputs, AgentRuns::read(&inputs, options)?, options),
+        Subject::Services => of_services(&inputs, options),
     }
 }
 
@@ -37,20 +37,46 @@ pub(crate) fn explain_with_table(
     }
     let runs = AgentRuns::read(&inputs, options)?;
     let table = runs.table()?;
-    Ok((of_runs(runs, options)?, table))
+    Ok((of_runs(&inputs, runs, options)?, table))
 }
 
-fn of_runs(runs: AgentRuns, options: &Options) -> Result<Explanation, Error> {
-    Ok(noting(runs.explain(options)?, runs.skipped))
+fn of_runs(inputs: &Inputs, runs: AgentRuns, options: &Options) -> Result<Explanation, Error> {
+    Ok(noting(runs.explain(options)?, inputs, runs.skipped))
 }
 
-fn noting(mut explanation: Explanation, skipped: Skipped) -> Explanation {
+fn noting(mut explanation: Explanation, inputs: &Inputs, skipped: Skipped) -> Explanation {
     explanation.skipped_records = skipped.records;
     explanation.warnings.splice(..0, skipped.warnings);
+    let same = inputs.sides().iter().filter(|files| files.is_other_side);
+    let same = same.map(|files| {
+        let why = format!(
+            "{} is also the baseline, so nothing was compared",
+            files.name
+        );
+        Unchecked::new("the candidate", why).hiding_harm("A path of its own for each side.")
+    });
+    explanation.leave_unchecked(same.chain(skipped.unchecked));
     explanation
 }
 
-fn of_services(inputs: Inputs, options: &Options) -> Result<Explanation, Error> {
+/// An agent can get worse with no change in the errors and latency of its spans.
+fn agent_as_service(inputs: &Inputs, options: &Options) -> Option<Unchecked> {
+    let sides = inputs.sides().iter();
+    let found = Vec::from_iter(sides.map(|files| tracewhy_ingest::agent_spans(&files.sources)));
+    let has_scores = found.iter().any(|it| it.has_scores);
+    let what = match has_scores {
+        true => "the scores of an agent",
+        false => "the behaviour of an agent",
+    };
+    (has_scores || found.iter().any(|it| it.has_calls)).then(|| {
+        Unchecked::new(what, "its spans were judged only as those of a service").hiding_harm_if(
+            has_scores || options.subject != Some(Subject::Services),
+            "The agent's runs from before and after, as two inputs with --as agents.",
+        )
+    })
+}
+
+fn of_services(inputs: &Inputs, options: &Options) -> Result<Explanation, Error> {
     let mut skipped = Skipped::default();
     let explanation = match inputs {
         Inputs::Recording(files) => {
@@ -71,7 +97,11 @@ fn of_services(inputs: Inputs, options: &Options) -> Result<Explanation, Error> 
             explain_services(&before, &after, Thresholds::default())
         }
     };
-    Ok(noting(explanation, skipped))
+    // It takes another pass over the input, which is of no use once harm is found.
+    if explanation.verdict != Verdict::Worse {
+        skipped.unchecked.extend(agent_as_service(inputs, options));
+    }
+    Ok(noting(explanation, inputs, skipped))
 }
 
 /// Explains a recording from the onset that it shows.

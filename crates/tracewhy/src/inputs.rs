@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use tracewhy_ingest::{Input, Report, Source};
-use tracewhy_model::{Nanos, Sink};
+use tracewhy_model::{Nanos, Sink, Unchecked};
 use tracewhy_summary::{Collector, Store};
 
 use crate::{Error, Options, Subject};
@@ -20,6 +20,8 @@ pub(crate) enum Inputs {
 pub(crate) struct Files {
     pub name: String,
     pub sources: Vec<Source>,
+    /// Whether they are the other side's files too.
+    pub is_other_side: bool,
 }
 
 /// What was skipped in reading.
@@ -27,12 +29,14 @@ pub(crate) struct Files {
 pub(crate) struct Skipped {
     pub records: u64,
     pub warnings: Vec<String>,
+    pub unchecked: Vec<Unchecked>,
 }
 
 impl Skipped {
     pub(crate) fn add(&mut self, report: Report) {
         self.records += report.damaged;
         self.warnings.extend(report.warnings);
+        self.unchecked.extend(report.unchecked);
     }
 }
 
@@ -58,7 +62,7 @@ impl Inputs {
         }
     }
 
-    fn sides(&self) -> &[Files] {
+    pub(crate) fn sides(&self) -> &[Files] {
         match self {
             Self::Sides(sides) => sides,
             Self::Recording(files) => std::slice::from_ref(files),
@@ -86,6 +90,7 @@ impl Inputs {
         let files = |path: &Path, sources| Files {
             name: path.display().to_string(),
             sources,
+            is_other_side: false,
         };
         let recording = |path: &Path| match open(path)? {
             Input::Recording(sources) => Ok(files(path, sources)),
@@ -128,7 +133,10 @@ impl Inputs {
                 "give a file for one of them",
             ),
             (&[baseline, candidate], _) => {
-                Ok(Self::Sides([recording(baseline)?, recording(candidate)?]))
+                let [mut baseline, mut candidate] = [recording(baseline)?, recording(candidate)?];
+                let sources = [&mut baseline.sources, &mut candidate.sources];
+                candidate.is_other_side = !tracewhy_ingest::separate(sources);
+                Ok(Self::Sides([baseline, candidate]))
             }
             _ => usage(
                 "expected one input, or a baseline and a candidate",
@@ -149,7 +157,11 @@ impl Files {
             } => baseline.into_iter().chain(candidate).collect(),
         };
         let name = path.display().to_string();
-        Ok(Self { name, sources })
+        Ok(Self {
+            name,
+            sources,
+            is_other_side: false,
+        })
     }
 
     /// Hands every record to sinks.

@@ -25,6 +25,10 @@ pub struct Options {
     pub cluster: Option<String>,
     /// For agent runs: the score is also given for each value of these fields.
     pub by: Vec<String>,
+    /// For agent runs: the scores that are better when lower, whatever their names say.
+    pub lower_is_better: Vec<String>,
+    /// For agent runs: the scores that are better when higher, whatever their names say.
+    pub higher_is_better: Vec<String>,
     /// About how many bytes of records to hold. The rest goes to the temporary folder.
     pub memory: usize,
     /// Who reads the telemetry of services, and works on cases, in the place of this process.
@@ -40,6 +44,8 @@ impl Default for Options {
             side_tables: Vec::new(),
             cluster: None,
             by: Vec::new(),
+            lower_is_better: Vec::new(),
+            higher_is_better: Vec::new(),
             columns: Vec::new(),
             duration_unit: None,
             workers: None,
@@ -74,6 +80,16 @@ impl Options {
             ),
             ("--cluster", Subject::Agents, self.cluster.is_some()),
             ("--by", Subject::Agents, !self.by.is_empty()),
+            (
+                "--lower-is-better",
+                Subject::Agents,
+                !self.lower_is_better.is_empty(),
+            ),
+            (
+                "--higher-is-better",
+                Subject::Agents,
+                !self.higher_is_better.is_empty(),
+            ),
         ];
         let is_foreign = |&(_, owner, is_set): &(_, Subject, bool)| is_set && owner != subject;
         flags.into_iter().find(is_foreign).map(|(flag, ..)| flag)

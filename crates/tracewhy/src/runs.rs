@@ -2,13 +2,16 @@
 
 use tracewhy_diagnose::{Grouping, compare_scores, component_rows, divergences};
 use tracewhy_ingest::{RunOptions, SideTables};
-use tracewhy_model::{Explanation, Side};
+use tracewhy_model::{Direction, Explanation, Side, is_same_name};
 use tracewhy_report::{TableRun, run_table};
 use tracewhy_sql::RunStaging;
-use tracewhy_summary::{RunCollector, Runs};
+use tracewhy_summary::{Directions, RunCollector, Runs};
 
 use crate::inputs::{Files, Inputs, Skipped};
 use crate::{Error, Options};
+
+/// An error lists no more scores than this.
+const MOST_LISTED: usize = 40;
 
 /// The runs of one or two inputs.
 pub(crate) struct AgentRuns {
@@ -31,10 +34,11 @@ impl AgentRuns {
     pub(crate) fn of_sides(sides: &[(Side, &Files)], options: &Options) -> Result<Self, Error> {
         let reading = RunOptions {
             fields: options.fields.clone(),
+            scores: [&options.lower_is_better[..], &options.higher_is_better].concat(),
         };
         let tables = SideTables::open(&options.side_tables, &reading).map_err(Error::reading)?;
         // The other half is for the heads of the runs, and for what is found in them.
-        let collector = RunCollector::new(options.memory / 2);
+        let collector = RunCollector::new(options.memory / 2).with_directions(directions(options)?);
         let mut skipped = Skipped::default();
         for &(side, files) in sides {
             let keep = |run| collector.push(side, run);
@@ -52,6 +56,7 @@ impl AgentRuns {
                 "give the logs of an eval; for the telemetry of services, add --as services",
             ));
         }
+        check_score_names(&runs, &reading.scores)?;
         Ok(Self {
             runs,
             has_baseline: sides.len() == 2,
@@ -98,5 +103,39 @@ impl AgentRuns {
             rest = later;
         }
         staging.finish().map_err(Error::querying)
+    }
+}
+
+fn directions(options: &Options) -> Result<Directions, Error> {
+    let (lower, higher) = (&options.lower_is_better, &options.higher_is_better);
+    if let Some(name) = lower
+        .iter()
+        .find(|it| higher.iter().any(|other| is_same_name(it, other)))
+    {
+        return Err(Error::bad_input(
+            format!("`{name}` is given to both --lower-is-better and --higher-is-better"),
+            "leave one of them out",
+        ));
+    }
+    let lower = lower.iter().map(|name| (name.clone(), Direction::Lower));
+    let higher = higher.iter().map(|name| (name.clone(), Direction::Higher));
+    Ok(Directions(lower.chain(higher).collect()))
+}
+
+/// A direction for a misspelt name would leave the real score judged the wrong way round.
+fn check_score_names(runs: &Runs, given: &[String]) -> Result<(), Error> {
+    let names = Vec::from_iter(runs.scores().iter().map(|score| score.name.as_str()));
+    match given
+        .iter()
+        .find(|it| !names.iter().any(|name| is_same_name(it, name)))
+    {
+        None => Ok(()),
+        Some(name) => Err(Error::bad_input(
+            format!(
+                "no run has a number named `{name}` to give a direction to; the scores are: {}",
+                names[..names.len().min(MOST_LISTED)].join(", ")
+            ),
+            "check the name after --lower-is-better or --higher-is-better",
+        )),
     }
 }

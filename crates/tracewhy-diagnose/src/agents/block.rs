@@ -206,15 +206,11 @@ impl Block {
 }
 
 /// Deals the runs into blocks: within each task if the sides are paired, and else across tasks.
-pub(super) fn blocks(runs: &Runs) -> Vec<Block> {
-    let scores = runs
-        .entries()
-        .iter()
-        .filter_map(|entry| entry.head.counted_score());
+pub(super) fn blocks(runs: &Runs, scale: Scale) -> Vec<Block> {
     let dealer = Dealer {
         runs,
-        scale: Scale::of(runs),
-        worst: scores.fold(0.0, f64::min),
+        scale,
+        worst: scale.direction().sign() * scale.worst(),
     };
     let mut blocks = Vec::new();
     if runs.are_paired() {
@@ -254,14 +250,14 @@ pub(super) fn blocks(runs: &Runs) -> Vec<Block> {
 
 struct Dealer<'a> {
     runs: &'a Runs,
-    scale: Scale,
-    /// The score of a crash that has none.
+    scale: Scale<'a>,
+    /// The merit of a crash that has no score.
     worst: f64,
 }
 
 impl Dealer<'_> {
     fn mean(&self, runs: impl Iterator<Item = usize>) -> Option<f64> {
-        let scores = runs.filter_map(|run| self.runs.entries()[run].head.counted_score());
+        let scores = runs.filter_map(|run| self.scale.merit(&self.runs.entries()[run].head));
         let (sum, count) = scores.fold((0.0, 0), |(sum, count), score| (sum + score, count + 1));
         (count > 0).then(|| sum / f64::from(count))
     }
@@ -269,7 +265,7 @@ impl Dealer<'_> {
     fn outcome(&self, run: usize) -> Option<f64> {
         let head = &self.runs.entries()[run].head;
         let crash = (head.ending == Ending::Crashed).then_some(self.worst);
-        head.counted_score().or(crash)
+        self.scale.merit(head).or(crash)
     }
 
     fn has_failed(&self, run: usize) -> bool {
@@ -278,8 +274,9 @@ impl Dealer<'_> {
 
     fn fate(&self, run: usize, mean: Option<f64>) -> Fate {
         let head = &self.runs.entries()[run].head;
-        let is_lower = head
-            .counted_score()
+        let is_lower = self
+            .scale
+            .merit(head)
             .zip(mean)
             .is_some_and(|(s, m)| s < m - SAME_SCORE);
         Fate {

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::io;
 
-use tracewhy_model::{FaultKind, Side, Verdict};
-use tracewhy_summary::{Runs, Task};
+use tracewhy_model::{FaultKind, Side};
+use tracewhy_summary::Runs;
 
 use super::judge::{Focus, Judge};
 use super::links::{Web, web};
@@ -13,6 +13,7 @@ use super::sign::Nature;
 use super::survey::{Survey, without};
 use super::witness::{Sighting, Witness, witnesses};
 use crate::cover::{Cause, cover};
+use crate::scores::{Scale, Scores};
 
 /// How many causes are named.
 const MOST_CAUSES: usize = 3;
@@ -21,6 +22,8 @@ const BY_ITSELF: f64 = 0.005;
 
 pub(super) struct Diagnosis<'a> {
     pub runs: &'a Runs,
+    /// That of the score whose causes are sought.
+    pub scale: Scale<'a>,
     pub survey: Survey,
     pub nodes: Vec<Node>,
     /// The marks too weak to follow.
@@ -32,14 +35,10 @@ pub(super) struct Diagnosis<'a> {
 }
 
 impl<'a> Diagnosis<'a> {
-    pub(super) fn new(runs: &'a Runs, verdict: Verdict) -> io::Result<Self> {
-        let survey = Survey::new(runs)?;
-        let is_compared = |task: &&Task| !runs.are_paired() || task.is_paired();
-        let tasks = runs.tasks().iter().filter(is_compared);
-        let judge = Judge::new(
-            &survey,
-            tasks.filter(|task| !task.candidate.is_empty()).count(),
-        );
+    pub(super) fn new(runs: &'a Runs, scores: &Scores) -> io::Result<Self> {
+        let (scale, verdict) = (scores.traced_scale(runs), scores.verdict);
+        let survey = Survey::new(runs, scale)?;
+        let judge = Judge::new(&survey, runs, scores.clusters.as_deref());
         let (mut nodes, others) = nodes(&survey, &judge, marks(&survey, &judge, verdict), verdict);
         let witnesses = witnesses(runs, &survey, &nodes)?;
         let web = web(&survey, &judge, &mut nodes, &witnesses);
@@ -62,6 +61,7 @@ impl<'a> Diagnosis<'a> {
         }
         Ok(Self {
             runs,
+            scale,
             survey,
             nodes,
             others,
@@ -92,7 +92,7 @@ impl<'a> Diagnosis<'a> {
         let is_scored = |side| {
             self.runs
                 .side(side)
-                .any(|it| it.head.counted_score().is_some())
+                .any(|it| self.scale.merit(&it.head).is_some())
         };
         let is_harmed = |node: &Node| node.mark.tests.exposed.harmed > 0;
         is_scored(Side::Baseline) && is_scored(Side::Candidate) || self.nodes.iter().any(is_harmed)

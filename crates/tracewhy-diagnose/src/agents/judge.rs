@@ -1,10 +1,12 @@
 //! The tests of one sign: whether the candidate shows it more, and whether it goes with harm.
 
+use std::collections::BTreeSet;
 use std::f64::consts::LN_10;
 use std::hash::BuildHasher;
 
 use foldhash::quality::FixedState;
-use tracewhy_stats::{Rise, Share, fisher_floor, fisher_rise, stratified_rise};
+use tracewhy_stats::{Rise, Share, clustered_rise, fisher_floor, fisher_rise, stratified_rise};
+use tracewhy_summary::Runs;
 
 use super::block::{Block, Fate, Loss, Pairs};
 use super::survey::{Hit, Survey};
@@ -137,17 +139,46 @@ pub(super) struct Judge<'a> {
     all: Toll,
     loss: Loss,
     design_effect: f64,
+    dependence: Dependence,
+}
+
+/// How the blocks depend on one another.
+enum Dependence {
+    None,
+    /// Each block lies in this cluster.
+    Clusters(Vec<usize>),
+    /// Blocks are dealt across tasks, of which a cluster has this many on average.
+    Mixed(f64),
 }
 
 impl<'a> Judge<'a> {
-    pub(super) fn new(survey: &'a Survey, tasks: usize) -> Self {
+    /// `clusters` has each task's cluster, if tasks are not independent.
+    pub(super) fn new(survey: &'a Survey, runs: &Runs, clusters: Option<&[usize]>) -> Self {
+        let task_of = |run| {
+            runs.tasks()
+                .partition_point(|task| task.candidate.end <= run)
+        };
+        let candidates = survey.blocks.iter().flat_map(|it| &it.runs[it.candidate()]);
+        let tasks = BTreeSet::from_iter(candidates.map(|&run| task_of(run)));
+        let size = clusters.map_or(1.0, |clusters| {
+            let distinct = BTreeSet::from_iter(tasks.iter().map(|&task| clusters[task]));
+            tasks.len().max(1) as f64 / distinct.len().max(1) as f64
+        });
+        let dependence = match clusters {
+            None => Dependence::None,
+            Some(_) if !runs.are_paired() => Dependence::Mixed(size),
+            Some(clusters) => {
+                let blocks = survey.blocks.iter();
+                Dependence::Clusters(blocks.map(|it| clusters[task_of(it.runs[0])]).collect())
+            }
+        };
         let mut all = Toll::default();
         survey
             .blocks
             .iter()
             .flat_map(|block| &block.fates)
             .for_each(|fate| all.add(fate));
-        let repeats = all.runs as f64 / tasks.max(1) as f64;
+        let repeats = all.runs as f64 / tasks.len().max(1) as f64;
         let losses = survey
             .blocks
             .iter()
@@ -156,7 +187,8 @@ impl<'a> Judge<'a> {
             survey,
             all,
             loss: losses.fold(Loss::default(), |all, loss| all.plus(loss, 1.0)),
-            design_effect: 1.0 + (repeats - 1.0).max(0.0) * REPEAT_CORRELATION,
+            design_effect: size * (1.0 + (repeats - 1.0).max(0.0) * REPEAT_CORRELATION),
+            dependence,
         }
     }
 
@@ -223,6 +255,14 @@ impl<'a> Judge<'a> {
             let pairs = counted(hit.pairs, block);
             (block.tested && pairs != Pairs::default()).then(|| block.stratum(pairs))
         };
-        stratified_rise(&hits.iter().filter_map(stratum).collect::<Vec<_>>())
+        let independent = || stratified_rise(&Vec::from_iter(hits.iter().filter_map(stratum)));
+        match &self.dependence {
+            Dependence::None => independent(),
+            Dependence::Mixed(size) => independent().deflate(*size),
+            Dependence::Clusters(clusters) => {
+                let clustered = |hit: &Hit| Some((clusters[hit.block as usize], stratum(hit)?));
+                clustered_rise(&Vec::from_iter(hits.iter().filter_map(clustered)))
+            }
+        }
     }
 }

@@ -23,6 +23,7 @@ use tracewhy_model::{Divergence, Explanation, Side, Verdict};
 use tracewhy_summary::Runs;
 
 use crate::Scores;
+use crate::scores::Scale;
 use diagnosis::Diagnosis;
 use tell::Teller;
 use trail::Trail;
@@ -35,15 +36,19 @@ pub fn explain_runs(runs: &Runs, mut scores: Scores) -> io::Result<Explanation> 
         .map(|entry| entry.side == Side::Candidate);
     let first = runs.load(candidates.position(|is| is).unwrap_or_default())?;
     let agent = Trail::new(&first).agent.text;
-    let diagnosis = Diagnosis::new(runs, scores.verdict)?;
+    let diagnosis = Diagnosis::new(runs, &scores)?;
     let teller = Teller::new(&diagnosis, &agent);
     let mut explanation = Explanation::default();
     explanation.setup_changes = setup::setup_changes(runs, &agent)?;
-    (explanation.root_causes, explanation.propagation) =
-        teller.causes(&explanation.setup_changes)?;
-    explanation.suspects = teller.suspects();
+    // Harm is told by the scores, so no cause is named from scores that are in question.
+    let is_traceable = !(scores.is_regraded || scores.findings.is_incomparable);
+    if is_traceable {
+        (explanation.root_causes, explanation.propagation) =
+            teller.causes(&explanation.setup_changes)?;
+        explanation.suspects = teller.suspects();
+    }
     if explanation.root_causes.iter().any(|it| it.reaches_users) {
-        scores.doubt_fall();
+        scores.doubt_harm();
     }
     let mut findings = scores.findings;
     findings.differences = teller.differences();
@@ -53,10 +58,14 @@ pub fn explain_runs(runs: &Runs, mut scores: Scores) -> io::Result<Explanation> 
         verdict => verdict,
     };
     explanation.agents = Some(findings);
-    explanation.summary = sentence::summary(&scores.sentence, &explanation, &diagnosis, &teller);
+    explanation.summary = match is_traceable {
+        true => sentence::summary(&scores.sentence, &explanation, &diagnosis, &teller),
+        false => format!("{}.", scores.sentence),
+    };
     explanation.needed = scores.needed;
     explanation.warnings = scores.warnings;
     explanation.warnings.extend(sentence::warnings(runs));
+    explanation.leave_unchecked(scores.unchecked);
     Ok(explanation)
 }
 
@@ -87,6 +96,9 @@ pub fn divergences(runs: &Runs) -> io::Result<Vec<Divergence>> {
         rows.sort_by_key(|row| (row.run, row.step));
         Ok(rows)
     };
-    let rows: io::Result<Vec<_>> = block::blocks(runs).par_iter().map(of_block).collect();
+    let rows: io::Result<Vec<_>> = block::blocks(runs, Scale::of(runs))
+        .par_iter()
+        .map(of_block)
+        .collect();
     Ok(rows?.concat())
 }

@@ -1,7 +1,7 @@
 //! The answer in a sentence, and what limits it.
 
 use tracewhy_model::{Explanation, RootCause, Standing, Verdict, counted};
-use tracewhy_summary::Runs;
+use tracewhy_summary::{CopyOf, Runs};
 
 use super::diagnosis::Diagnosis;
 use super::tell::Teller;
@@ -29,9 +29,9 @@ pub(super) fn summary(
         .iter()
         .flat_map(|agents| &agents.differences);
     let has_calls = diagnosis.runs.entries().iter().any(|entry| entry.calls > 0);
-    let mut outcomes = explanation.agents.iter().flat_map(|it| &it.outcome);
-    let has_fallen = outcomes
-        .any(|it| it.effect.standing == Standing::Established && it.effect.difference < 0.0);
+    let mut metrics = explanation.agents.iter().flat_map(|it| &it.metrics);
+    let has_fallen =
+        metrics.any(|it| it.outcome.effect.standing == Standing::Established && it.harm() > 0.0);
     let rest = match (
         explanation.verdict,
         explanation.root_causes.first(),
@@ -59,7 +59,7 @@ pub(super) fn summary(
             }
         }
         (_, Some(cause), _) if cause.reaches_users => {
-            format!(" But runs do score lower where {}.", finding(cause))
+            format!(" But runs do score worse where {}.", finding(cause))
         }
         (_, Some(cause), _) if !diagnosis.has_outcomes() => {
             format!(" In the candidate {}.", finding(cause))
@@ -110,5 +110,15 @@ pub(crate) fn warnings(runs: &Runs) -> Vec<String> {
     ];
     let note =
         |(count, noun, what)| (count > 0).then(|| format!("{} {what}", counted(count, noun)));
-    notes.into_iter().filter_map(note).collect()
+    let copies = runs.copies().first().map(|CopyOf { copy, original }| {
+        let more = match runs.copies().len() - 1 {
+            0 => String::new(),
+            more => format!(", like {}", counted(more as u64, "other path")),
+        };
+        format!("{copy}: skipped{more}: it holds the runs of {original} again; true repeats need a trial number")
+    });
+    copies
+        .into_iter()
+        .chain(notes.into_iter().filter_map(note))
+        .collect()
 }

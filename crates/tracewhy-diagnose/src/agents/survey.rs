@@ -13,6 +13,7 @@ use super::block::{Block, CANDIDATES, Pairs, WIDTH, blocks};
 use super::detect::{Finding, detect};
 use super::sign::{Key, Sign};
 use super::trail::Trail;
+use crate::scores::Scale;
 
 /// Blocks surveyed at a time, so that their results are not held twice.
 const BATCH: usize = 1024;
@@ -101,8 +102,8 @@ pub(super) fn trails(runs: &[Run]) -> Vec<Trail<'_>> {
 }
 
 impl Survey {
-    pub(super) fn new(runs: &Runs) -> io::Result<Self> {
-        let (blocks, paired) = (blocks(runs), runs.are_paired());
+    pub(super) fn new(runs: &Runs, scale: Scale) -> io::Result<Self> {
+        let (blocks, paired) = (blocks(runs, scale), runs.are_paired());
         let (mut hits, mut tools) = (Vec::new(), BTreeMap::<u64, Tool>::new());
         for start in (0..blocks.len()).step_by(BATCH) {
             let batch = (start..blocks.len().min(start + BATCH)).into_par_iter();

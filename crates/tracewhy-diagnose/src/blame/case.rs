@@ -143,7 +143,7 @@ impl Case {
 pub struct Cases<'a> {
     runs: &'a Runs,
     listed: Vec<(&'a Task, usize)>,
-    scale: Scale,
+    scale: Scale<'a>,
     /// Whether runs that passed are blamed too.
     all: bool,
     /// What the runs that passed show of the tools.

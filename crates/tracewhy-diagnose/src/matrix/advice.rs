@@ -1,7 +1,7 @@
 //! The matrix in a sentence, and what to do about it.
 
 use tracewhy_model::{
-    AgentFindings, Component, ComponentShare, Matrix, Notation, RunCount, counted,
+    AgentFindings, Component, ComponentShare, Direction, Matrix, Notation, RunCount, counted,
 };
 
 /// The component that goes wrong first in the most failures, of those that go with failure at all.
@@ -34,7 +34,12 @@ pub(super) fn summary(findings: &AgentFindings, matrix: &Matrix) -> String {
     let mark = match findings.notation {
         Notation::Percent => String::new(),
         plain => format!(
-            ", taking a score above {} as a pass",
+            ", taking a score {} {} as a pass",
+            if findings.direction == Direction::Lower {
+                "below"
+            } else {
+                "above"
+            },
             plain.value(matrix.pass_mark)
         ),
     };

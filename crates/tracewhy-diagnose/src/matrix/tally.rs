@@ -27,7 +27,7 @@ struct Judged<'a> {
 
 pub(super) struct Tally<'a> {
     runs: Vec<Judged<'a>>,
-    scale: Scale,
+    scale: Scale<'a>,
 }
 
 /// A column of a query: its name, the runs that it counts in SQL, and how many they are.

@@ -1,6 +1,6 @@
 //! The claims about means, and their queries.
 
-use tracewhy_model::{Evidence, Figure, Notation, Row, Side, counted};
+use tracewhy_model::{Direction, Evidence, Figure, Notation, Row, Side, counted};
 
 use super::design::{ROUNDING, Tested};
 use super::literal;
@@ -27,19 +27,31 @@ fn scope(group: Group) -> String {
     })
 }
 
-pub(super) fn mean(group: Group, side: Side, tasks: u64, mean: f64) -> Evidence {
+pub(super) fn mean(
+    group: Group,
+    measure: &Measure,
+    side: Side,
+    is_by_run: bool,
+    tasks: u64,
+    mean: f64,
+) -> Evidence {
     let claim = format!(
         "The mean score is {} over {}{}.",
         Notation::Plain.value(mean),
         counted(tasks, "task"),
         scope(group)
     );
-    let sql = format!(
-        "SELECT count(score) AS tasks, avg(score) AS mean\nFROM (\n  \
-         SELECT avg(score) AS score FROM {}\n  WHERE side = '{}' GROUP BY task)",
-        source(group),
-        side.name()
-    );
+    let (value, source, side) = (&measure.sql, source(group), side.name());
+    let sql = match is_by_run {
+        true => format!(
+            "SELECT count(DISTINCT task) AS tasks, avg({value}) AS mean\n\
+             FROM {source} WHERE side = '{side}' AND {value} IS NOT NULL"
+        ),
+        false => format!(
+            "SELECT count(score) AS tasks, avg(score) AS mean\nFROM (\n  \
+             SELECT avg({value}) AS score FROM {source}\n  WHERE side = '{side}' GROUP BY task)"
+        ),
+    };
     let row = [
         ("tasks", Figure::Count(tasks)),
         ("mean", Figure::Number(mean)),
@@ -68,19 +80,21 @@ pub(super) fn effect(
         ("baseline", Figure::Number(effect.baseline)),
         ("candidate", Figure::Number(effect.candidate)),
     ]);
-    if is_paired && measure.kind == Kind::Score {
-        claim += &format!(": {} gained and {} lost", tested.rose, tested.fell);
-        for (name, change, count) in [
-            ("gained", "candidate - baseline", tested.rose),
-            ("lost", "baseline - candidate", tested.fell),
-        ] {
+    if let (true, Kind::Score(_, direction)) = (is_paired, measure.kind) {
+        claim += &format!(": {} gained and {} lost", tested.gained, tested.lost);
+        let [gain, loss] = match direction {
+            Direction::Lower => ["baseline - candidate", "candidate - baseline"],
+            _ => ["candidate - baseline", "baseline - candidate"],
+        };
+        for (name, change, count) in [("gained", gain, tested.gained), ("lost", loss, tested.lost)]
+        {
             columns += &format!(
                 ",\n  count(*) FILTER ({change} > {ROUNDING:e} * abs(baseline)) AS {name}"
             );
             row.insert(name, Figure::Count(count));
         }
     }
-    let (value, both) = (measure.sql, if is_paired { "AND" } else { "OR" });
+    let (value, both) = (&measure.sql, if is_paired { "AND" } else { "OR" });
     let sql = format!(
         "SELECT {columns}\nFROM (\n  \
          SELECT avg({value}) FILTER (side = 'baseline') AS baseline,\n    \

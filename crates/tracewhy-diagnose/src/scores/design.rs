@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use tracewhy_model::run::Ending;
-use tracewhy_model::{Effect, Mean, Side, Standing};
+use tracewhy_model::run::{ChosenBy, Ending};
+use tracewhy_model::{Direction, Effect, Mean, Side, Standing};
 use tracewhy_stats::{
     Difference, Observation, bounded_mean, paired_difference, unpaired_difference,
 };
@@ -13,14 +13,17 @@ use tracewhy_summary::{Entry, Runs, Task};
 use super::claim;
 use super::fields::{self, Grouping, GroupingError};
 use super::flaws::lacking_repeats;
-use super::measure::{Kind, Measure, SCORE, Scale, extent};
+use super::measure::{Kind, Measure};
+use super::scale::{Scale, extent};
 
 /// A change is established at this two-sided p-value.
 pub(super) const LEVEL: f64 = 0.05;
 /// Up to this p-value, a change is too likely to be called none.
 const BORDERLINE: f64 = 0.10;
-/// A change of this share of the scale is too large to be called none, whatever its p-value.
-const LARGE: f64 = 0.2;
+/// A harm of this share of the scale is too large to be called none, whatever its p-value.
+const LARGE_HARM: f64 = 0.1;
+/// The same for an improvement, which costs less to miss.
+const LARGE_GAIN: f64 = 0.2;
 /// Means of unequal numbers of repeats differ in a skewed way. That is allowed for if more than
 /// this share of the tasks has them: a few, as after a crash, cannot tip a test.
 const MOST_UNEVEN: f64 = 0.1;
@@ -29,12 +32,14 @@ pub(super) const ROUNDING: f64 = 1e-12;
 
 pub(crate) struct Design<'a> {
     pub(super) runs: &'a Runs,
-    pub(crate) scale: Scale,
+    /// That of the headline score.
+    pub(crate) scale: Scale<'a>,
+    pub(super) headline: Measure<'a>,
     pub(super) is_paired: bool,
     pub(super) cluster_field: Option<String>,
     pub(super) group_fields: Vec<String>,
     /// Each task's cluster.
-    clusters: Vec<usize>,
+    pub(super) clusters: Vec<usize>,
 }
 
 /// Some of the runs.
@@ -50,8 +55,11 @@ pub(super) struct Tested {
     pub(super) effect: Effect,
     pub(super) difference: Difference,
     pub(super) clusters: u64,
-    pub(super) rose: u64,
-    pub(super) fell: u64,
+    /// The tasks that improved, and those that worsened.
+    pub(super) gained: u64,
+    pub(super) lost: u64,
+    /// Whether the change is too large to be called none.
+    pub(super) is_large: bool,
 }
 
 /// One task's values on the baseline's side and the candidate's.
@@ -85,9 +93,11 @@ impl<'a> Design<'a> {
         let mut group_fields: Vec<_> = grouping.by.iter().map(resolve).collect::<Result<_, _>>()?;
         let mut seen = BTreeSet::new();
         group_fields.retain(|field| seen.insert(field.clone()));
+        let scale = Scale::of(runs);
         Ok(Self {
             runs,
-            scale: Scale::of(runs),
+            scale,
+            headline: Measure::score(runs, scale),
             is_paired: runs.are_paired(),
             clusters: match &cluster_field {
                 Some(field) => fields::clusters(runs, field, warnings),
@@ -98,7 +108,11 @@ impl<'a> Design<'a> {
         })
     }
 
-    /// A run at a limit counts as 0, but such zeros alone do not make a side scored.
+    /// Whether the user chose the headline score.
+    pub(super) fn is_score_chosen(&self) -> bool {
+        (self.runs.entries().iter()).any(|run| run.head.chosen_by == ChosenBy::User)
+    }
+
     pub(super) fn has_scores(&self, side: Side) -> bool {
         self.runs.side(side).any(|entry| entry.head.score.is_some())
     }
@@ -145,54 +159,87 @@ impl<'a> Design<'a> {
             .collect()
     }
 
-    /// One side's mean score, if it has any.
+    /// One side's mean score as its harness takes it, if it has any.
     pub(super) fn mean(&self, selection: &Selection, side: Side) -> Option<Mean> {
-        let cells = self.cells(selection, SCORE.value);
+        let cells = self.cells(selection, &self.headline.value);
         let index = usize::from(side == Side::Candidate);
-        let means: Vec<_> = cells.iter().filter_map(|cell| cell.mean(index)).collect();
-        let tasks = means.len() as u64;
-        let (mean, interval) = (tasks > 0).then(|| bounded_mean(&means, self.scale.bounds))?;
+        let tasks = cells.iter().filter(|cell| !cell.values[index].is_empty());
+        let is_by_run = self.runs.side(side).all(|run| run.head.is_averaged_by_run);
+        let of_runs = |cell: &Cell| {
+            let (cluster, values) = (cell.cluster, &cell.values);
+            Vec::from_iter(
+                values[index]
+                    .iter()
+                    .map(|&value| Observation { value, cluster }),
+            )
+        };
+        let values: Vec<_> = match is_by_run {
+            true => cells.iter().flat_map(of_runs).collect(),
+            false => cells.iter().filter_map(|cell| cell.mean(index)).collect(),
+        };
+        let tasks = tasks.count() as u64;
+        let (mean, interval) = (tasks > 0).then(|| bounded_mean(&values, self.scale.bounds))?;
         Some(Mean {
             tasks,
             mean,
             interval,
-            evidence: vec![claim::mean(selection.group, side, tasks, mean)],
+            evidence: vec![claim::mean(
+                selection.group,
+                &self.headline,
+                side,
+                is_by_run,
+                tasks,
+                mean,
+            )],
         })
     }
 
     /// How a measure moved, if both sides have it.
     pub(super) fn test(&self, selection: &Selection, measure: &Measure) -> Option<Tested> {
-        let bounds = match measure.kind {
-            Kind::Score => Some(self.scale.bounds),
-            Kind::Mishap => Some([0.0, 1.0]),
-            Kind::Amount => None,
-        };
-        let mut tested = self.compare(self.cells(selection, measure.value), bounds)?;
+        let mut tested = self.compare(self.cells(selection, &measure.value), measure.kind)?;
         let claim = claim::effect(selection.group, measure, self.is_paired, &tested);
         tested.effect.evidence.push(claim);
         Some(tested)
     }
 
-    /// Whether the score surely fell if a run of either side failed where it crashed or has no score.
-    pub(super) fn falls_with_mishaps(&self) -> bool {
-        let failure = self.scale.bounds[0].min(0.0);
-        let cells = self.cells(&self.everything(), |entry| match entry.head.ending {
+    /// How some value of the runs moved, for which no claim is made.
+    pub(super) fn test_value(
+        &self,
+        value: impl Fn(&Entry) -> Option<f64>,
+        kind: Kind,
+    ) -> Option<Tested> {
+        self.compare(self.cells(&self.everything(), value), kind)
+    }
+
+    /// The headline score's kind, once failures are given its worst value.
+    fn with_failures(&self) -> (f64, Kind) {
+        let (failure, [low, high]) = (self.scale.worst(), self.scale.bounds);
+        let bounds = [low.min(failure), high];
+        (failure, Kind::Score(bounds, self.scale.direction()))
+    }
+
+    /// Whether the score worsened, surely or by much, if a run of either side failed where it
+    /// crashed or has no score.
+    pub(super) fn worsens_with_mishaps(&self) -> bool {
+        let (failure, kind) = self.with_failures();
+        let value = |run: &Entry| match run.head.ending {
             Ending::Crashed => Some(failure),
-            _ => entry.head.counted_score().or(Some(failure)),
-        });
-        let tested = self.compare(cells, Some([failure, self.scale.bounds[1]]));
-        tested.is_some_and(|it| it.effect.p_value <= LEVEL && it.effect.difference < 0.0)
+            _ if run.head.is_invalid => None,
+            _ => run.head.task_score().or(Some(failure)),
+        };
+        self.test_value(value, kind).is_some_and(|it| {
+            kind.direction().harm(it.effect.difference) > 0.0
+                && (it.effect.p_value <= LEVEL || it.is_large)
+        })
     }
 
     /// How the score moved if the candidate failed wherever it crashed, has no score or did not run.
     pub(super) fn test_at_worst(&self) -> Option<Tested> {
-        let failure = self.scale.bounds[0].min(0.0);
-        let mut cells = self.cells(&self.everything(), |entry| {
-            match (entry.side, entry.head.ending, entry.head.counted_score()) {
-                (Side::Baseline, _, score) => score,
-                (_, Ending::Crashed, _) | (_, _, None) => Some(failure),
-                (_, _, score) => score,
-            }
+        let (failure, kind) = self.with_failures();
+        let mut cells = self.cells(&self.everything(), |run| match run.side {
+            Side::Baseline => run.head.task_score(),
+            Side::Candidate if run.head.ending == Ending::Crashed => Some(failure),
+            Side::Candidate => run.head.task_score().or(Some(failure)),
         });
         for (Cell { values, .. }, lacking) in cells.iter_mut().zip(lacking_repeats(self.runs)) {
             values[1].extend(vec![failure; lacking]);
@@ -200,10 +247,11 @@ impl<'a> Design<'a> {
                 values[1] = vec![failure; values[0].len()];
             }
         }
-        self.compare(cells, Some([failure, self.scale.bounds[1]]))
+        self.compare(cells, kind)
     }
 
-    fn compare(&self, mut cells: Vec<Cell>, bounds: Option<[f64; 2]>) -> Option<Tested> {
+    fn compare(&self, mut cells: Vec<Cell>, kind: Kind) -> Option<Tested> {
+        let (bounds, direction) = (kind.bounds(), kind.direction());
         let sides_needed = if self.is_paired { 2 } else { 1 };
         cells.retain(|cell| cell.values.iter().filter(|v| !v.is_empty()).count() >= sides_needed);
         let means = |side| cells.iter().filter_map(|cell| cell.mean(side)).collect();
@@ -211,11 +259,12 @@ impl<'a> Design<'a> {
         if before.is_empty() || after.is_empty() {
             return None;
         }
-        let (mut rose, mut fell) = (0, 0);
+        let (mut gained, mut lost) = (0, 0);
         let difference = if self.is_paired {
             let changes: Vec<_> = before.iter().zip(&after).map(change).collect();
-            rose = changes.iter().filter(|each| each.value > 0.0).count() as u64;
-            fell = changes.iter().filter(|each| each.value < 0.0).count() as u64;
+            let merits = changes.iter().map(|each| each.value * direction.sign());
+            gained = merits.clone().filter(|&merit| merit > 0.0).count() as u64;
+            lost = merits.filter(|&merit| merit < 0.0).count() as u64;
             let largest = || extent(changes.iter().map(|each| each.value.abs()))[1];
             let range = bounds.map_or_else(largest, |[low, high]| high - low);
             paired_difference(&changes, range, skew(&cells))
@@ -226,7 +275,7 @@ impl<'a> Design<'a> {
         let mean =
             |all: &[Observation]| all.iter().map(|o| o.value).sum::<f64>() / all.len() as f64;
         let is_large = match bounds {
-            Some([low, high]) => difference.estimate.abs() + ROUNDING >= LARGE * (high - low),
+            Some([low, high]) => is_large(difference.estimate / (high - low), direction),
             // An amount that doubles, as a cost does when a few tasks run away.
             None => difference.estimate > 0.0 && difference.estimate >= mean(&before),
         };
@@ -248,10 +297,19 @@ impl<'a> Design<'a> {
             },
             difference,
             clusters: clusters.len() as u64,
-            rose,
-            fell,
+            gained,
+            lost,
+            is_large,
         })
     }
+}
+
+fn is_large(share: f64, direction: Direction) -> bool {
+    let least = match direction.harm(share) > 0.0 {
+        true => LARGE_HARM,
+        false => LARGE_GAIN,
+    };
+    share.abs() + ROUNDING >= least
 }
 
 pub(super) fn standing(p_value: f64, level: f64) -> Standing {

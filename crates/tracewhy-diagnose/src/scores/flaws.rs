@@ -1,18 +1,20 @@
-//! Faults of an evaluation that would make the candidate look better than it is.
+//! Faults of an evaluation that keep its scores from showing how the agent changed.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use tracewhy_model::run::Ending;
-use tracewhy_model::{Side, counted};
+use tracewhy_model::run::{ChosenBy, Ending};
+use tracewhy_model::{Direction, Side, TOLERATED_GAP, counted};
 use tracewhy_summary::{Runs, Task};
 
-use super::design::repeats;
-use super::measure::{extent, measures};
+use super::design::{Design, repeats};
+use super::grading::Regrading;
+use super::measure::measures;
+use super::metrics::TestedScore;
+use super::outliers;
+use super::scale::extent;
 
 /// A side's full number of repeats is the most that one in this many of its tasks have.
 const FULL_IN: usize = 10;
-/// The candidate may lack this share of its repeats.
-const MOST_LACKING: f64 = 0.05;
 /// Scores that reach this many times a scale's top are not on that scale with a bonus.
 const OTHER_SCALE: f64 = 5.0;
 /// The tops of the usual small scales, and of the scales that each is mistaken for.
@@ -29,16 +31,30 @@ pub(super) struct Flaw {
     pub(super) is_total: bool,
 }
 
-pub(super) fn flaw(runs: &Runs, warnings: &mut Vec<String>) -> Option<Flaw> {
-    let lacking: usize = lacking_repeats(runs).iter().sum();
-    let all = lacking + runs.side(Side::Candidate).count();
-    let lacks = format!(
-        "the candidate lacks {} that its other tasks have",
-        counted(lacking as u64, "repeat")
-    );
-    if lacking > 0 {
-        warnings.push(lacks.clone());
+impl Flaw {
+    fn partial(what: impl Into<String>, needed: &'static str) -> Self {
+        Self {
+            what: what.into(),
+            needed,
+            is_total: false,
+        }
     }
+
+    fn total(what: impl Into<String>, needed: &'static str) -> Self {
+        Self {
+            is_total: true,
+            ..Self::partial(what, needed)
+        }
+    }
+}
+
+/// The gravest flaw, if there is one.
+pub(super) fn flaw(
+    design: &Design,
+    scores: &[TestedScore],
+    warnings: &mut Vec<String>,
+) -> Option<Flaw> {
+    let runs = design.runs;
     if outscales(runs, Side::Baseline, Side::Candidate) {
         warnings.push("the baseline's scores seem to be on a larger scale".to_owned());
     }
@@ -51,33 +67,108 @@ pub(super) fn flaw(runs: &Runs, warnings: &mut Vec<String>) -> Option<Flaw> {
             counted(moved as u64, "task")
         ));
     }
-    if let Some(mixed) = mixed_measures(runs, warnings) {
-        return Some(mixed);
-    }
-    let (what, needed) = if outscales(runs, Side::Candidate, Side::Baseline) {
-        (
-            "the candidate's scores seem to be on a larger scale".to_owned(),
-            ONE_MEASURE,
-        )
-    } else if gains_by_limits(runs) {
-        (
-            "more of the candidate's runs hit a limit without a score, and the 0 that they get \
-             beats the negative scores"
-                .to_owned(),
-            "A score for each run that hit a limit, in the log or in a table beside it.",
-        )
-    } else if lacking as f64 > MOST_LACKING * all as f64 {
-        (
-            lacks,
-            "As many repeats of each task: the runs that left no log may be those that failed.",
-        )
-    } else {
-        return None;
+    let flaws = [
+        mixed_measures(runs, warnings),
+        mixed_reducers(runs),
+        other_scale(runs),
+        outlier(runs, scores),
+        scores
+            .first()
+            .and_then(|headline| regraded(design, headline)),
+        unfinished(runs, Side::Candidate),
+        unfinished(runs, Side::Baseline),
+        nothing_to_lose(scores),
+        missing_repeats(runs, warnings),
+    ];
+    flaws.into_iter().flatten().next()
+}
+
+fn other_scale(runs: &Runs) -> Option<Flaw> {
+    let what = "the candidate's scores seem to be on a larger scale";
+    outscales(runs, Side::Candidate, Side::Baseline).then(|| Flaw::partial(what, ONE_MEASURE))
+}
+
+fn outlier(runs: &Runs, scores: &[TestedScore]) -> Option<Flaw> {
+    let needed = "A corrected score for that run, in the log or in a table beside it.";
+    let mut gating = scores.iter().filter(|score| score.metric.gates);
+    gating.find_map(|TestedScore { scale, .. }| {
+        Some(Flaw {
+            is_total: scale.score.is_headline,
+            ..Flaw::partial(outliers::find(runs, scale.score)?, needed)
+        })
+    })
+}
+
+fn regraded(design: &Design, headline: &TestedScore) -> Option<Flaw> {
+    let found = Regrading::find(design, headline).filter(|it| it.rules_out_comparison(headline))?;
+    let needed = "Both sides graded by one judge: grade the baseline's transcripts again.";
+    Some(Flaw::total(found.clause(headline), needed))
+}
+
+/// Runs that did not finish say little of the agent, even if both sides have as many.
+fn unfinished(runs: &Runs, side: Side) -> Option<Flaw> {
+    let count = |ending| {
+        runs.side(side)
+            .filter(|run| run.head.ending == ending)
+            .count()
     };
-    Some(Flaw {
-        what,
-        needed,
-        is_total: false,
+    let (all, crashed) = (runs.side(side).count(), count(Ending::Crashed));
+    let what = match count(Ending::Finished) {
+        0 if all > 0 => format!("no run of the {} finished", side.name()),
+        _ if 2 * crashed > all => format!("{crashed} of the {}'s {all} runs crashed", side.name()),
+        _ => return None,
+    };
+    let mut reasons = runs.side(side).map(|run| &run.head.reason);
+    let reason = reasons.find(|reason| !reason.is_empty());
+    Some(Flaw::partial(
+        what + &reason.map_or_else(String::new, |reason| format!(" (first: {reason})")),
+        "Runs that finish: fix what stopped them, and run the eval again.",
+    ))
+}
+
+/// A score of 0 in every run of both sides cannot fall, and more often means a broken set-up.
+fn nothing_to_lose(scores: &[TestedScore]) -> Option<Flaw> {
+    let TestedScore { scale, tested, .. } = scores.first()?;
+    let is_zero = [
+        tested.effect.baseline,
+        tested.effect.candidate,
+        scale.bounds[0],
+    ] == [0.0; 3];
+    (is_zero && scale.direction() == Direction::Higher).then(|| {
+        Flaw::partial(
+            "every run of both sides scored 0, so no fall could show",
+            "A check of the scorer and the agent's set-up, or tasks that the baseline can pass.",
+        )
+    })
+}
+
+fn missing_repeats(runs: &Runs, warnings: &mut Vec<String>) -> Option<Flaw> {
+    let lacking: usize = lacking_repeats(runs).iter().sum();
+    let all = lacking + runs.side(Side::Candidate).count();
+    let what = format!(
+        "the candidate lacks {} that its other tasks have",
+        counted(lacking as u64, "repeat")
+    );
+    warnings.extend((lacking > 0).then(|| what.clone()));
+    let needed =
+        "As many repeats of each task: the runs that left no log may be those that failed.";
+    (lacking as f64 > TOLERATED_GAP * all as f64).then(|| Flaw::partial(what, needed))
+}
+
+fn mixed_reducers(runs: &Runs) -> Option<Flaw> {
+    let [before, after] = [Side::Baseline, Side::Candidate].map(|side| {
+        let reductions = runs.side(side).flat_map(|run| &run.head.reduced);
+        let names = BTreeSet::from_iter(reductions.map(|it| it.reducer.as_str()));
+        Some(Vec::from_iter(names).join(", ")).filter(|names| !names.is_empty())
+    });
+    (before != after).then(|| {
+        let [before, after] = [before, after].map(|it| it.unwrap_or_else(|| "mean".to_owned()));
+        Flaw::total(
+            format!(
+                "repeats are reduced by {before} in the baseline, and by {after} in the candidate"
+            ),
+            "The same reducer on both sides.",
+        )
     })
 }
 
@@ -88,20 +179,32 @@ fn mixed_measures(runs: &Runs, warnings: &mut Vec<String>) -> Option<Flaw> {
     if names.len() < 2 {
         return None;
     }
+    if is_one_measure_a_task(runs) {
+        return None;
+    }
     let what = format!(
         "the scores are of different measures ({})",
         names.join(", ")
     );
     let mut heads = runs.entries().iter().map(|entry| &entry.head);
-    if !heads.any(|head| head.is_measure_unusual && head.score.is_some()) {
+    if !heads.any(|head| head.chosen_by != ChosenBy::Name && head.score.is_some()) {
         warnings.push(format!("{what}, which are taken to mean the same"));
         return None;
     }
-    Some(Flaw {
-        what,
-        needed: ONE_MEASURE,
-        is_total: true,
-    })
+    Some(Flaw::total(what, ONE_MEASURE))
+}
+
+/// Whether the runs are a set of evals that each have their own scorer, on one scale.
+fn is_one_measure_a_task(runs: &Runs) -> bool {
+    let of_task =
+        |task: &Task| measures(runs.entries()[task.baseline.start..task.candidate.end].iter());
+    let is_alike =
+        |name: &String| Direction::of_name(name).unwrap_or_default() == Direction::Higher;
+    let [low, high] = extent(runs.entries().iter().filter_map(|run| run.head.score));
+    runs.are_paired()
+        && (low >= 0.0 && high <= 1.0)
+        && (runs.tasks().iter().map(of_task))
+            .all(|names| names.len() <= 1 && names.into_iter().all(is_alike))
 }
 
 /// For each task, how many repeats the candidate is short of. None if the baseline is at least half
@@ -137,15 +240,6 @@ fn outscales(runs: &Runs, large: Side, small: Side) -> bool {
         && scale.is_some_and(|(top, other)| {
             (OTHER_SCALE * top..=other).contains(&largest) && 2 * above(top) > above(0.0)
         })
-}
-
-fn gains_by_limits(runs: &Runs) -> bool {
-    let [before, after] = [Side::Baseline, Side::Candidate].map(|side| {
-        let heads = runs.side(side).map(|entry| &entry.head);
-        let zeros = heads.filter(|head| head.ending == Ending::Limit && head.score.is_none());
-        zeros.count() as f64 / runs.side(side).count() as f64
-    });
-    after > before && scores(runs, Side::Baseline).sum::<f64>() < 0.0
 }
 
 /// The paired tasks whose first message the baseline has under one other id, and no more.

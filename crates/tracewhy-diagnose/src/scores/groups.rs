@@ -7,13 +7,12 @@ use tracewhy_stats::holm;
 
 use super::design::{Design, LEVEL, Selection, standing};
 use super::fields;
-use super::measure::SCORE;
 
 /// Each group's effect, corrected over the groups of all fields that are large enough to test.
 pub(super) fn compared(design: &Design, warnings: &mut Vec<String>) -> Vec<Group> {
     let mut groups = each(design, warnings, |selection| {
         Some(GroupScore::Compared {
-            effect: design.test(selection, &SCORE)?.effect,
+            effect: design.test(selection, &design.headline)?.effect,
             corrected_p_value: 1.0,
         })
     });

@@ -2,153 +2,139 @@
 
 use std::collections::BTreeSet;
 
-use tracewhy_model::Notation;
-use tracewhy_model::run::{Ending, RunHead};
+use tracewhy_model::Direction;
+use tracewhy_model::run::{ChosenBy, Ending};
 use tracewhy_summary::{Entry, Runs};
 
-pub(super) struct Measure {
+use super::scale::Scale;
+
+type Value<'a> = Box<dyn Fn(&Entry) -> Option<f64> + 'a>;
+
+pub(super) struct Measure<'a> {
     /// Its mean, as the subject of a claim.
-    pub(super) subject: &'static str,
+    pub(super) subject: String,
     /// Its value for a row of `runs`.
-    pub(super) sql: &'static str,
-    pub(super) value: fn(&Entry) -> Option<f64>,
+    pub(super) sql: String,
+    pub(super) value: Value<'a>,
     pub(super) kind: Kind,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
-    /// On the scale of the scores.
-    Score,
+    /// A score with these bounds.
+    Score([f64; 2], Direction),
     /// 1 for a run that went wrong in some way, and 0 for the rest.
     Mishap,
     /// An amount with no upper bound.
     Amount,
 }
 
-pub(super) const SCORE: Measure = Measure {
-    subject: "The mean score",
-    sql: "score",
-    value: |entry| entry.head.counted_score(),
-    kind: Kind::Score,
-};
+impl Kind {
+    pub(super) fn bounds(self) -> Option<[f64; 2]> {
+        match self {
+            Self::Score(bounds, _) => Some(bounds),
+            Self::Mishap => Some([0.0, 1.0]),
+            Self::Amount => None,
+        }
+    }
 
-pub(super) const CRASHES: Measure = Measure {
-    subject: "The share of runs that crashed",
-    sql: "(ending = 'crashed')::INTEGER",
-    value: |entry| Some(f64::from(entry.head.ending == Ending::Crashed)),
-    kind: Kind::Mishap,
-};
+    pub(super) fn direction(self) -> Direction {
+        match self {
+            Self::Score(_, direction) => direction,
+            Self::Mishap | Self::Amount => Direction::Lower,
+        }
+    }
+}
 
-pub(super) const LIMITS: Measure = Measure {
-    subject: "The share of runs that hit a limit",
-    sql: "(ending = 'limit')::INTEGER",
-    value: |entry| Some(f64::from(entry.head.ending == Ending::Limit)),
-    kind: Kind::Mishap,
-};
+/// A column of `runs`, its mean as a subject, and its value.
+type Amount = (&'static str, &'static str, fn(&Entry) -> Option<f64>);
 
-pub(super) const MISSING: Measure = Measure {
-    subject: "The share of runs with neither a score nor a crash",
-    sql: "(score IS NULL AND ending <> 'crashed')::INTEGER",
-    value: |entry| Some(f64::from(is_unscored(entry))),
-    kind: Kind::Mishap,
-};
-
-pub(super) const USAGE: [Measure; 5] = [
-    amount("The mean number of tool calls", "calls", |entry| {
-        Some(entry.calls.into())
+pub(super) const USAGE: [Amount; 5] = [
+    ("calls", "number of tool calls", |run| {
+        Some(run.calls.into())
     }),
-    amount("The mean number of input tokens", "input_tokens", |entry| {
-        Some(entry.head.usage.input_tokens? as f64)
+    ("input_tokens", "number of input tokens", |run| {
+        Some(run.head.usage.input_tokens? as f64)
     }),
-    amount(
-        "The mean number of output tokens",
-        "output_tokens",
-        |entry| Some(entry.head.usage.output_tokens? as f64),
-    ),
-    amount("The mean cost", "cost", |entry| entry.head.usage.cost),
-    amount("The mean time in seconds", "seconds", |entry| {
-        entry.head.usage.seconds
+    ("output_tokens", "number of output tokens", |run| {
+        Some(run.head.usage.output_tokens? as f64)
     }),
+    ("cost", "cost", |run| run.head.usage.cost),
+    ("seconds", "time in seconds", |run| run.head.usage.seconds),
 ];
 
-const fn amount(
-    subject: &'static str,
-    sql: &'static str,
-    value: fn(&Entry) -> Option<f64>,
-) -> Measure {
-    Measure {
-        subject,
-        sql,
-        value,
-        kind: Kind::Amount,
+/// The condition of [`is_unscored`], for a row of `runs`.
+pub(super) const UNSCORED: &str = "score IS NULL AND ending <> 'crashed' AND NOT invalid";
+
+impl<'a> Measure<'a> {
+    /// A score. The headline is the harness's own for each task, if it does not take the mean.
+    pub(super) fn score(runs: &Runs, scale: Scale<'a>) -> Self {
+        let score = scale.score;
+        let is_reduced = score.is_headline && runs.entries().iter().any(is_reduced);
+        Self {
+            subject: match score.is_headline {
+                true => "The mean score".to_owned(),
+                false => format!("The mean of {}", score.name),
+            },
+            sql: match is_reduced {
+                true => "task_score".to_owned(),
+                false => scale.sql(),
+            },
+            value: Box::new(move |run| match is_reduced {
+                true => run.head.task_score(),
+                false => score.of(&run.head),
+            }),
+            kind: Kind::Score(scale.bounds, score.direction),
+        }
     }
+
+    pub(super) fn crashes() -> Self {
+        let has_crashed = |run: &Entry| run.head.ending == Ending::Crashed;
+        Self::mishap("that crashed", "ending = 'crashed'", has_crashed)
+    }
+
+    pub(super) fn limits() -> Self {
+        let is_limited = |run: &Entry| run.head.ending == Ending::Limit;
+        Self::mishap("that hit a limit", "ending = 'limit'", is_limited)
+    }
+
+    pub(super) fn missing() -> Self {
+        Self::mishap("with neither a score nor a crash", UNSCORED, is_unscored)
+    }
+
+    pub(super) fn amount((column, subject, value): Amount) -> Self {
+        Self {
+            subject: format!("The mean {subject}"),
+            sql: column.to_owned(),
+            value: Box::new(value),
+            kind: Kind::Amount,
+        }
+    }
+
+    fn mishap(which: &str, condition: &str, holds: fn(&Entry) -> bool) -> Self {
+        Self {
+            subject: format!("The share of runs {which}"),
+            sql: format!("({condition})::INTEGER"),
+            value: Box::new(move |run| Some(f64::from(holds(run)))),
+            kind: Kind::Mishap,
+        }
+    }
+}
+
+pub(super) fn is_reduced(run: &Entry) -> bool {
+    run.head.reduced.is_some()
 }
 
 /// A crash is counted as a crash alone, so that no run is tested twice.
-pub(super) fn is_unscored(entry: &Entry) -> bool {
-    entry.head.counted_score().is_none() && entry.head.ending != Ending::Crashed
+pub(super) fn is_unscored(run: &Entry) -> bool {
+    run.head.score.is_none() && run.head.ending != Ending::Crashed && !run.head.is_invalid
 }
 
-/// The names under which runs logged their scores.
-pub(super) fn measures<'a>(entries: impl Iterator<Item = &'a Entry>) -> BTreeSet<&'a String> {
-    let scored = entries.filter(|entry| entry.head.score.is_some());
-    let names = scored.map(|entry| &entry.head.measure);
+/// The names under which runs logged their headline scores, unless the user chose it.
+pub(super) fn measures<'a>(runs: impl Iterator<Item = &'a Entry>) -> BTreeSet<&'a String> {
+    let heads = runs.map(|run| &run.head);
+    let logged = heads.filter(|head| head.score.is_some() && !head.is_imputed);
+    let names = logged.filter(|head| head.chosen_by != ChosenBy::User);
+    let names = names.map(|head| &head.measure);
     names.filter(|name| !name.is_empty()).collect()
-}
-
-/// The scores that a run can get.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Scale {
-    /// 0 and 1 if all scores lie between them, and else the least and greatest seen.
-    pub(crate) bounds: [f64; 2],
-    pub(crate) notation: Notation,
-}
-
-impl Scale {
-    pub(crate) fn of(runs: &Runs) -> Self {
-        let scores = || runs.entries().iter().filter_map(SCORE.value);
-        let [low, high] = extent(scores());
-        Self {
-            bounds: match (low >= 0.0 && high <= 1.0, low < high) {
-                (true, _) => [0.0, 1.0],
-                (false, true) => [low, high],
-                (false, false) => [low.min(0.0), high.max(0.0)],
-            },
-            notation: match scores().all(|score| score == 0.0 || score == 1.0) {
-                true => Notation::Percent,
-                false => Notation::Plain,
-            },
-        }
-    }
-
-    /// A run passes if it scores in the upper half of the scale, without a crash or a limit.
-    pub(crate) fn has_passed(self, head: &RunHead) -> Option<bool> {
-        match head.ending {
-            Ending::Crashed | Ending::Limit => Some(false),
-            _ => head.score.map(|score| score > self.middle()),
-        }
-    }
-
-    /// The opposite of [`Self::has_passed`], for a row of `runs`.
-    pub(crate) fn failure_in_sql(self) -> String {
-        format!(
-            "ending IN ('crashed', 'limit') OR score <= {:e}",
-            self.middle()
-        )
-    }
-
-    pub(crate) fn middle(self) -> f64 {
-        self.bounds[0].midpoint(self.bounds[1])
-    }
-
-    pub(crate) fn is_pass_fail(self) -> bool {
-        self.notation == Notation::Percent
-    }
-}
-
-/// The least and the greatest value.
-pub(super) fn extent(values: impl Iterator<Item = f64>) -> [f64; 2] {
-    values.fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], value| {
-        [low.min(value), high.max(value)]
-    })
 }

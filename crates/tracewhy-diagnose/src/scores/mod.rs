@@ -1,30 +1,37 @@
 //! Whether an agent's score really moved. Only the heads of runs are read.
 
 mod claim;
+mod coverage;
 mod design;
 mod fields;
 mod flaws;
+mod grading;
 mod groups;
 mod measure;
+mod metrics;
+mod outliers;
+mod scale;
 mod sides;
+mod tasks;
 mod verdict;
 
 use tracewhy_model::{
-    AgentFindings, Outcome, Side, Sides, Standing, UsageEffect, Verdict, counted,
+    AgentFindings, Metric, Side, Sides, Standing, Unchecked, UsageEffect, Verdict,
 };
-use tracewhy_stats::Test;
 use tracewhy_summary::Runs;
 
 use design::{Design, Tested};
 pub use fields::{Grouping, GroupingError};
+use grading::Regrading;
 use measure::Measure;
-pub(crate) use measure::Scale;
+use metrics::TestedScore;
+pub(crate) use scale::Scale;
 use verdict::Tests;
 
 /// What the scores, crashes and usage of two sets of runs show.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Scores {
-    /// `Worse`, `Better`, `NoChange` or `Inconclusive`.
+    /// Any verdict but `NoBaseline`, before what is `unchecked` is taken into account.
     pub verdict: Verdict,
     /// The verdict and its figures, without a full stop.
     pub sentence: String,
@@ -32,23 +39,38 @@ pub struct Scores {
     pub findings: AgentFindings,
     /// What would settle an inconclusive result.
     pub needed: Option<String>,
+    /// What the tests do not cover.
+    pub unchecked: Vec<Unchecked>,
     /// What the reader should know about the comparison.
     pub warnings: Vec<String>,
+    /// The place in the metrics of the score whose causes are sought.
+    pub(crate) traced: usize,
+    /// Whether the grading accounts for that score's move.
+    pub(crate) is_regraded: bool,
+    /// Each task's cluster, if a field was given to cluster by.
+    pub(crate) clusters: Option<Vec<usize>>,
 }
 
 impl Scores {
-    /// Puts a fall that was within chance in doubt, as a cause is shown to lower the score. A fault
+    /// The scale of the score whose causes are sought.
+    pub(crate) fn traced_scale<'a>(&self, runs: &'a Runs) -> Scale<'a> {
+        let name = self.findings.metrics.get(self.traced).map(|it| &it.name);
+        let score = runs.scores().iter().find(|score| Some(&score.name) == name);
+        score.map_or_else(|| Scale::of(runs), |score| Scale::new(runs, score))
+    }
+
+    /// Puts a harm that was within chance in doubt, as a cause is shown to bring it about. A fault
     /// that always breaks a few tasks escapes the test over tasks, however often it is repeated.
-    pub(crate) fn doubt_fall(&mut self) {
-        let Some(Outcome { effect, .. }) = &mut self.findings.outcome else {
+    pub(crate) fn doubt_harm(&mut self) {
+        let Some(metric) = self.findings.metrics.get_mut(self.traced) else {
             return;
         };
-        if effect.standing == Standing::WithinChance && effect.difference < 0.0 {
-            effect.standing = Standing::Borderline;
-            if self.verdict == Verdict::NoChange {
-                (self.verdict, self.sentence, self.needed) =
-                    verdict::narrow_fall(effect, self.findings.notation);
+        if metric.outcome.effect.standing == Standing::WithinChance && metric.harm() > 0.0 {
+            metric.outcome.effect.standing = Standing::Borderline;
+            if matches!(self.verdict, Verdict::NoChange | Verdict::Changed) {
+                (self.verdict, self.sentence, self.needed) = verdict::narrow_fall(metric);
             }
+            self.findings.outcome = Some(self.findings.metrics[0].outcome.clone());
         }
     }
 }
@@ -57,31 +79,27 @@ impl Scores {
 pub fn compare_scores(runs: &Runs, grouping: &Grouping) -> Result<Scores, GroupingError> {
     let mut warnings = Vec::new();
     let design = Design::new(runs, grouping, &mut warnings)?;
-    let test = |measure: &Measure| design.test(&design.everything(), measure);
-    let is_scored = design.has_scores(Side::Baseline) && design.has_scores(Side::Candidate);
+    let test = |measure: Measure| design.test(&design.everything(), &measure);
     let mut tests = Tests {
-        score: is_scored.then(|| test(&measure::SCORE)).flatten(),
-        crashes: test(&measure::CRASHES),
-        limits: test(&measure::LIMITS),
-        missing: design
-            .expects_scores()
-            .then(|| test(&measure::MISSING))
-            .flatten(),
+        scores: metrics::compare(&design),
+        crashes: test(Measure::crashes()),
+        limits: test(Measure::limits()),
+        missing: (design.expects_scores().then(|| test(Measure::missing()))).flatten(),
     };
     tests.share_error_rate();
-    if is_scored && design.falls_with_mishaps() {
+    if !tests.scores.is_empty() && design.worsens_with_mishaps() {
         tests.doubt_mishaps();
     }
-    let usage = |measure: &Measure| {
+    let usage = measure::USAGE.into_iter().filter_map(|amount| {
         Some(UsageEffect {
-            measure: measure.sql,
-            effect: test(measure)?.effect,
+            measure: amount.0,
+            effect: test(Measure::amount(amount))?.effect,
         })
-    };
+    });
     let effect = |tested: &Option<Tested>| tested.as_ref().map(|tested| tested.effect.clone());
-    let mut findings = AgentFindings::default();
-    findings.notation = design.scale.notation;
-    findings.outcome = tests.score.as_ref().map(|score| outcome(&design, score));
+    let mut findings = of_tasks(&design);
+    findings.metrics = tests.scores.iter().map(|it| it.metric.clone()).collect();
+    findings.outcome = findings.metrics.first().map(|it| it.outcome.clone());
     findings.sides = Sides {
         baseline: Some(sides::describe(&design, Side::Baseline)),
         candidate: sides::describe(&design, Side::Candidate),
@@ -89,21 +107,63 @@ pub fn compare_scores(runs: &Runs, grouping: &Grouping) -> Result<Scores, Groupi
     findings.crashes = effect(&tests.crashes);
     findings.limits = effect(&tests.limits);
     findings.missing_scores = effect(&tests.missing);
-    findings.usage = measure::USAGE.iter().filter_map(usage).collect();
-    if is_scored {
+    findings.usage = usage.collect();
+    if design.has_scores(Side::Baseline) && design.has_scores(Side::Candidate) {
         findings.groups = groups::compared(&design, &mut warnings);
     }
     warnings.extend(sides::warnings(&design, &findings.sides));
-    let flaw = flaws::flaw(runs, &mut warnings);
-    let (verdict, sentence, needed) = verdict::decide(&design, &tests, &findings, flaw.as_ref());
+    warnings.extend(sides::score_warnings(&design));
+    let flaw = flaws::flaw(&design, &tests.scores, &mut warnings);
+    let (verdict, mut sentence, needed) =
+        verdict::decide(&design, &tests, &findings, flaw.as_ref());
+    findings.is_incomparable = flaw.as_ref().is_some_and(|flaw| flaw.is_total);
     findings.flaw = flaw.map(|flaw| flaw.what);
+    let (traced, mut is_regraded) = (traced(&tests.scores), false);
+    if let Some(score) = tests
+        .scores
+        .get(traced)
+        .filter(|_| !findings.is_incomparable)
+        && let Some(regrading) = Regrading::find(&design, score)
+    {
+        is_regraded = regrading.accounts_for_move(score);
+        match regrading.explains_move(score) {
+            true => sentence += &format!("; {}", regrading.clause(score)),
+            false => warnings.push(regrading.clause(score)),
+        }
+    }
     Ok(Scores {
         verdict,
         sentence,
+        unchecked: coverage::unchecked(&design, &tests.scores, &findings),
         findings,
         needed,
         warnings,
+        traced,
+        is_regraded,
+        clusters: design
+            .cluster_field
+            .is_some()
+            .then(|| design.clusters.clone()),
     })
+}
+
+/// The first score that surely got worse, or else that broke tasks, or else the headline.
+fn traced(scores: &[TestedScore]) -> usize {
+    let first = |test: fn(&Metric) -> bool| {
+        (scores.iter()).position(|TestedScore { metric, .. }| metric.gates && test(metric))
+    };
+    first(|it| it.harm() > 0.0 && it.outcome.effect.standing == Standing::Established)
+        .or_else(|| first(|it| it.outcome.broken_tasks.iter().any(|tasks| tasks.is_harm)))
+        .unwrap_or(0)
+}
+
+/// The findings that need no second side.
+fn of_tasks(design: &Design) -> AgentFindings {
+    let mut findings = AgentFindings::default();
+    findings.notation = design.scale.notation;
+    findings.direction = design.scale.direction();
+    findings.tasks = tasks::outcomes(design);
+    findings
 }
 
 /// The score of one set of runs, in all and by group.
@@ -113,47 +173,13 @@ pub(crate) fn describe_set(
     warnings: &mut Vec<String>,
 ) -> Result<AgentFindings, GroupingError> {
     let design = Design::new(runs, grouping, warnings)?;
-    let mut findings = AgentFindings::default();
-    findings.notation = design.scale.notation;
+    warnings.extend(sides::score_warnings(&design));
+    let mut findings = of_tasks(&design);
     findings.sides.candidate = sides::describe(&design, Side::Candidate);
     if design.has_scores(Side::Candidate) {
         findings.groups = groups::alone(&design, warnings);
     }
     Ok(findings)
-}
-
-fn outcome(design: &Design, score: &Tested) -> Outcome {
-    let clusters = design.cluster_field.as_ref().map(|_| score.clusters);
-    let sides = [Side::Baseline, Side::Candidate];
-    let has_repeats = design.runs.tasks().iter().any(|task| {
-        sides
-            .iter()
-            .any(|&side| design::repeats(task, side).len() > 1)
-    });
-    let is_binary = design.scale.is_pass_fail() && !has_repeats && clusters.is_none();
-    let mut method = String::from(match score.difference.test {
-        Test::SignFlip if is_binary => "exact McNemar test, paired by task",
-        Test::SignFlip => "sign-flip test, paired by task",
-        Test::SignFlipAndScore => "sign-flip and score tests, paired by task",
-        Test::Fisher => "Fisher's exact test, unpaired",
-        Test::Permutation => "exact permutation test, unpaired",
-        Test::T => "Welch's and Student's t-tests, unpaired",
-    });
-    if has_repeats {
-        method += ", repeats averaged";
-    }
-    if let Some(field) = &design.cluster_field {
-        method += &format!(", in {} by {field}", counted(score.clusters, "cluster"));
-    }
-    Outcome {
-        effect: score.effect.clone(),
-        method,
-        paired: design.is_paired,
-        gained: design.is_paired.then_some(score.rose),
-        lost: design.is_paired.then_some(score.fell),
-        clusters,
-        detectable: score.difference.detectable,
-    }
 }
 
 /// An SQL constant whose value is `text`, on one line and without control characters.

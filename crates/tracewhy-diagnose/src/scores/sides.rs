@@ -1,12 +1,12 @@
 //! Each set of runs by itself.
 
-use tracewhy_model::run::Ending;
-use tracewhy_model::{Evidence, Figure, Notation, Row, RunSet, Side, Sides, TaskList, counted};
+use tracewhy_model::run::{ChosenBy, Ending};
+use tracewhy_model::{Direction, Evidence, Figure, Notation, Row, RunSet, Side, Sides, counted};
 use tracewhy_stats::all_pass;
 use tracewhy_summary::{Entry, Task};
 
 use super::design::{Design, repeats};
-use super::measure::{is_unscored, measures};
+use super::measure::{UNSCORED, is_unscored, measures};
 
 /// The columns of pass^k. Few evaluations repeat a task more often than this.
 const PASS_K: [&str; 8] = [
@@ -27,6 +27,7 @@ pub(super) fn describe(design: &Design, side: Side) -> RunSet {
         crashed: count(|entry| entry.head.ending == Ending::Crashed),
         limited: count(|entry| entry.head.ending == Ending::Limit),
         unscored: count(is_unscored),
+        invalid: count(|entry| entry.head.is_invalid),
         unmatched_tasks: unmatched.map(|task| runs.name(task)).collect(),
         ..RunSet::default()
     };
@@ -73,7 +74,7 @@ fn counts(set: &RunSet, subject: &str, side: &str) -> Evidence {
         "SELECT count(*) AS runs, count(DISTINCT task) AS tasks,\n  \
          count(*) FILTER (ending = 'crashed') AS crashed,\n  \
          count(*) FILTER (ending = 'limit') AS limited,\n  \
-         count(*) FILTER (score IS NULL AND ending <> 'crashed') AS unscored\n\
+         count(*) FILTER ({UNSCORED}) AS unscored\n\
          FROM runs WHERE side = '{side}'"
     );
     let row = [
@@ -92,8 +93,9 @@ fn reliability(design: &Design, side: Side, subject: &str, set: &mut RunSet) {
     let runs = design.runs;
     let tally = |task: &Task| {
         let entries = runs.entries()[repeats(task, side)].iter();
-        let scores = entries.filter_map(|entry| entry.head.counted_score());
-        let (passes, tries) = scores.fold((0, 0), |(p, t), score| (p + score as u64, t + 1));
+        let scored = entries.filter(|entry| entry.head.score.is_some());
+        let passed = scored.filter_map(|entry| design.scale.has_passed(&entry.head));
+        let (passes, tries) = passed.fold((0, 0), |(p, t), passed| (p + u64::from(passed), t + 1));
         (tries > 0).then_some((runs.name(task), passes, tries))
     };
     let mut tallies: Vec<(&str, u64, u64)> = runs.tasks().iter().filter_map(tally).collect();
@@ -102,8 +104,12 @@ fn reliability(design: &Design, side: Side, subject: &str, set: &mut RunSet) {
         .filter(|(_, passes, tries)| (1..*tries).contains(passes));
     set.flaky_tasks = flaky.map(|&(name, ..)| name).collect();
     let per_task = format!(
-        "FROM (\n  SELECT sum(score) AS passes, count(score) AS tries\n  \
+        "FROM (\n  SELECT sum({}) AS passes, count(score) AS tries\n  \
          FROM runs WHERE side = '{}' GROUP BY task)",
+        match design.scale.direction() {
+            Direction::Lower => "1 - score",
+            _ => "score",
+        },
         side.name()
     );
     if set.flaky_tasks.count > 0 {
@@ -173,11 +179,13 @@ pub(super) fn warnings(design: &Design, sides: &Sides) -> Vec<String> {
             warnings.push(format!(
                 "left out {} that only the {name} ran: {}",
                 counted(set.unmatched_tasks.count, "task"),
-                named(&set.unmatched_tasks)
+                set.unmatched_tasks.listed(MOST_NAMED)
             ));
         }
         let runs = design.runs.side(side);
-        let left_out = runs.filter(|e| e.head.counted_score().is_none()).count() as u64;
+        let left_out = runs
+            .filter(|e| e.head.score.is_none() && !e.head.is_invalid)
+            .count() as u64;
         if set.score.is_some() && left_out > 0 {
             warnings.push(format!(
                 "the {name}'s score leaves out {} without one, of which {} crashed",
@@ -189,10 +197,30 @@ pub(super) fn warnings(design: &Design, sides: &Sides) -> Vec<String> {
     warnings
 }
 
-fn named(tasks: &TaskList) -> String {
-    let first = &tasks.names[..tasks.names.len().min(MOST_NAMED)];
-    match tasks.count - first.len() as u64 {
-        0 => first.join(", "),
-        more => format!("{} and {more} more", first.join(", ")),
+/// How the headline score was come by, where the logs left that open.
+pub(super) fn score_warnings(design: &Design) -> Vec<String> {
+    let heads = || design.runs.entries().iter().map(|run| &run.head);
+    let (scores, mut warnings) = (design.runs.scores(), Vec::new());
+    if scores.len() > 1 && heads().any(|head| head.chosen_by == ChosenBy::Nobody) {
+        warnings.push(format!(
+            "no score has a usual name for the main one, so `{}` is shown first; --field \
+             score=NAME chooses one",
+            scores[0].name
+        ));
     }
+    if scores[0].is_direction_assumed {
+        warnings.push(format!(
+            "`{0}` is taken to be better when higher; --lower-is-better {0} or --higher-is-better \
+             {0} says which",
+            scores[0].name
+        ));
+    }
+    let imputed = heads().filter(|head| head.is_imputed).count() as u64;
+    if imputed > 0 {
+        let runs = counted(imputed, "run");
+        warnings.push(format!(
+            "{runs} hit a limit and got no score, which counts as 0"
+        ));
+    }
+    warnings
 }

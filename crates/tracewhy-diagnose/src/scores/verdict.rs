@@ -1,11 +1,14 @@
 //! From the tests to a verdict, and its sentence.
 
-use tracewhy_model::{AgentFindings, Effect, GroupScore, Notation, Standing, Verdict, counted};
+use tracewhy_model::{
+    AgentFindings, Effect, GroupScore, Metric, Notation, Side, Standing, Verdict, counted,
+};
 
 use super::design::{Design, LEVEL, Tested, standing};
 use super::flaws::Flaw;
+use super::metrics::{TestedScore, has_broken_tasks};
 
-// Chance may give `worse` or `better` 5% of the time in all. A fall in the score always has half of
+// Chance may give `worse` or `better` 5% of the time in all. A fall in the scores always has half of
 // that. A rise has the other half, unless there are enough mishaps to test: then it is split.
 // These levels are two-sided, so each spends half its size.
 /// What the tests of mishaps share. It lets six new crashes against none be established.
@@ -13,9 +16,12 @@ const MISHAP_LEVEL: f64 = 0.04;
 /// What is then left for a rise in the score.
 const RISE_LEVEL: f64 = LEVEL - MISHAP_LEVEL;
 
+const MORE: &str = "More tasks, or more repeats of each, on both sides.";
+
 /// The tests that a verdict rests on.
-pub(super) struct Tests {
-    pub(super) score: Option<Tested>,
+pub(super) struct Tests<'a> {
+    /// The headline first. Empty if a side has no scores.
+    pub(super) scores: Vec<TestedScore<'a>>,
     pub(super) crashes: Option<Tested>,
     pub(super) missing: Option<Tested>,
     pub(super) limits: Option<Tested>,
@@ -24,24 +30,33 @@ pub(super) struct Tests {
 /// The verdict, its sentence, and what would settle it.
 type Decision = (Verdict, String, Option<String>);
 
-impl Tests {
+/// One thing that got worse, or may have.
+struct Harm<'a> {
+    subject: &'a str,
+    effect: &'a Effect,
+    notation: Notation,
+    /// How many times as many runs would establish it.
+    growth: f64,
+}
+
+impl Tests<'_> {
     /// Divides the error rate among the tests that could reach it (Tarone, 1990).
     pub(super) fn share_error_rate(&mut self) {
-        let limits = self.limits.as_mut().filter(|_| self.score.is_none());
+        let limits = self.limits.as_mut().filter(|_| self.scores.is_empty());
         let mishaps = [self.crashes.as_mut(), self.missing.as_mut(), limits];
         let mishaps: Vec<_> = mishaps.into_iter().flatten().collect();
         let least = mishaps.iter().map(|test| test.difference.least_by_values);
         let live = least.filter(|&p| p <= MISHAP_LEVEL).count();
-        let tighten = |test: &mut Tested, level| {
-            if test.effect.standing == Standing::Established && test.effect.difference > 0.0 {
-                test.effect.standing = standing(test.effect.p_value, level);
+        for Tested { effect, .. } in mishaps {
+            if effect.standing == Standing::Established && effect.difference > 0.0 {
+                effect.standing = standing(effect.p_value, MISHAP_LEVEL / live.max(1) as f64);
             }
-        };
-        for test in mishaps {
-            tighten(test, MISHAP_LEVEL / live.max(1) as f64);
         }
-        if let Some(score) = self.score.as_mut().filter(|_| live > 0) {
-            tighten(score, RISE_LEVEL);
+        if let Some(TestedScore { metric, .. }) = self.scores.first_mut().filter(|_| live > 0)
+            && metric.outcome.effect.standing == Standing::Established
+            && metric.harm() < 0.0
+        {
+            metric.outcome.effect.standing = standing(metric.corrected_p_value, RISE_LEVEL);
         }
     }
 
@@ -54,35 +69,58 @@ impl Tests {
         }
     }
 
-    /// The harms of one standing, in words. A run at a limit is in the score, if there is one.
-    fn harms(&self, notation: Notation, wanted: Standing) -> Option<String> {
-        let limits = self.limits.as_ref().filter(|_| self.score.is_none());
-        let all = [
-            ("the score", self.score.as_ref(), notation, -1.0),
-            ("crashes", self.crashes.as_ref(), Notation::Percent, 1.0),
-            (
-                "runs without a score",
-                self.missing.as_ref(),
-                Notation::Percent,
-                1.0,
-            ),
-            ("runs that hit a limit", limits, Notation::Percent, 1.0),
-        ];
-        let harms = all
-            .into_iter()
-            .filter_map(|(subject, test, notation, bad)| {
-                let effect = &test?.effect;
-                (effect.standing == wanted && effect.difference * bad > 0.0)
-                    .then_some((subject, effect, notation))
-            });
-        let phrases: Vec<_> = (harms.enumerate())
-            .map(|(index, (subject, effect, notation))| match index {
-                0 => moved_over_tasks(subject, effect, notation),
-                _ => moved(subject, effect, notation),
-            })
-            .collect();
-        (!phrases.is_empty()).then(|| phrases.join(", and "))
+    fn gating(&self) -> impl Iterator<Item = &TestedScore<'_>> {
+        self.scores.iter().filter(|score| score.metric.gates)
     }
+
+    /// The harms of one standing. What a limit cost is in the score, if there is one.
+    fn harms(&self, wanted: Standing) -> Vec<Harm<'_>> {
+        let growth =
+            |test: &Tested, level| test.difference.power.growth(test.effect.difference, level);
+        let scores = self.gating().filter(|score| score.metric.harm() > 0.0);
+        let scores = scores.map(|score| Harm {
+            subject: &score.metric.subject,
+            effect: &score.metric.outcome.effect,
+            notation: score.metric.notation,
+            growth: growth(&score.tested, score.level),
+        });
+        let limits = self.limits.as_ref().filter(|_| self.scores.is_empty());
+        let mishaps = [
+            ("crashes", self.crashes.as_ref()),
+            ("runs without a score", self.missing.as_ref()),
+            ("runs that hit a limit", limits),
+        ];
+        let mishaps = mishaps.into_iter().filter_map(|(subject, test)| {
+            test.filter(|it| it.effect.difference > 0.0)
+                .map(|test| Harm {
+                    subject,
+                    effect: &test.effect,
+                    notation: Notation::Percent,
+                    growth: growth(test, MISHAP_LEVEL),
+                })
+        });
+        let all = scores.chain(mishaps);
+        all.filter(|harm| harm.effect.standing == wanted).collect()
+    }
+
+    /// The first score whose broken tasks are a harm, in words.
+    fn broken(&self) -> Option<String> {
+        self.gating().find_map(|TestedScore { metric, .. }| {
+            let broken = metric.outcome.broken_tasks.iter().find(|it| it.is_harm)?;
+            let (tasks, change) = (broken.clause(), change(metric));
+            Some(format!(
+                "{tasks}; {change}, which is not established for the suite as a whole"
+            ))
+        })
+    }
+}
+
+fn described(harms: &[Harm<'_>], design: &Design) -> String {
+    let phrases = harms.iter().enumerate().map(|(index, harm)| match index {
+        0 => moved_over_tasks(harm.subject, harm.effect, harm.notation),
+        _ => moved(harm.subject, harm.effect, harm.notation),
+    });
+    Vec::from_iter(phrases).join(", and ") + unpaired(design)
 }
 
 pub(super) fn decide(
@@ -91,44 +129,67 @@ pub(super) fn decide(
     findings: &AgentFindings,
     flaw: Option<&Flaw>,
 ) -> Decision {
-    let notation = findings.notation;
+    let headline = tests.scores.first();
     if let Some(flaw) = flaw.filter(|flaw| flaw.is_total) {
         return inconclusive(flaw.what.clone(), flaw.needed);
     }
-    if let Some(harms) = tests.harms(notation, Standing::Established) {
-        let caveat = unpaired(design);
-        return (Verdict::Worse, format!("Worse: {harms}{caveat}"), None);
+    let harms = tests.harms(Standing::Established);
+    if !harms.is_empty() {
+        return (
+            Verdict::Worse,
+            format!("Worse: {}", described(&harms, design)),
+            None,
+        );
     }
-    let Some(score) = &tests.score else {
-        return without_scores(findings);
+    let Some(score) = headline else {
+        return match flaw {
+            Some(Flaw { what, needed, .. }) => inconclusive(what.clone(), needed),
+            None => without_scores(findings),
+        };
     };
-    let effect = &score.effect;
-    let change = moved_over_tasks("the score", effect, notation) + unpaired(design);
-    let more = "More tasks, or more repeats of each, on both sides.";
+    let (metric, effect) = (&score.metric, &score.metric.outcome.effect);
+    let change = change(metric) + unpaired(design);
     if let Some(Flaw { what, needed, .. }) = flaw {
         return inconclusive(format!("{change}, but {what}"), needed);
     }
+    if let Some(broken) = tests.broken() {
+        return inconclusive(broken, "A fix for those tasks, or more tasks like them.");
+    }
     if effect.standing == Standing::TooFew {
-        return too_few(design, score, &change);
+        return too_few(design, &score.tested, &change);
     }
-    if let Some(harms) = tests.harms(notation, Standing::Borderline) {
-        let caveat = unpaired(design);
-        return inconclusive(
-            format!("{harms}{caveat}, which chance could still explain"),
-            more,
+    let doubts = tests.harms(Standing::Borderline);
+    if let Some(growth) = doubts.iter().map(|harm| harm.growth).reduce(f64::min) {
+        let why = format!(
+            "{}, which chance could still explain",
+            described(&doubts, design)
         );
+        return inconclusive(why, &more_runs(design, growth));
     }
-    if effect.standing == Standing::WithinChance {
-        return (Verdict::NoChange, no_change(score, &change, findings), None);
+    if effect.standing == Standing::WithinChance || metric.harm() == 0.0 {
+        return no_harm(tests, &change, findings);
     }
-    if effect.p_value > LEVEL {
-        return inconclusive(format!("{change}, which chance could still explain"), more);
+    improvement(design, score, &change)
+}
+
+fn improvement(design: &Design, score: &TestedScore, change: &str) -> Decision {
+    let (metric, effect) = (&score.metric, &score.metric.outcome.effect);
+    if metric.corrected_p_value > LEVEL {
+        let growth = score
+            .tested
+            .difference
+            .power
+            .growth(effect.difference, score.level);
+        let why = format!("{change}, which chance could still explain");
+        return inconclusive(why, &more_runs(design, growth));
     }
-    let holds = |worst: Tested| worst.effect.p_value <= LEVEL && worst.effect.difference > 0.0;
+    let holds = |Tested { effect, .. }| {
+        effect.p_value <= LEVEL && metric.direction.harm(effect.difference) < 0.0
+    };
     if !design.test_at_worst().is_some_and(holds) {
         return inconclusive(
             format!(
-                "{change}, but no rise is established once the candidate's crashed, unscored and \
+                "{change}, but no gain is established once the candidate's crashed, unscored and \
                  missing runs count as failures"
             ),
             "A score for the candidate on every task: run again those that crashed or are missing.",
@@ -140,15 +201,31 @@ pub(super) fn decide(
             format!(
                 "{change}, which chance could still explain, as crashes and missing scores are tested too"
             ),
-            more,
+            MORE,
         ),
     }
 }
 
-pub(super) fn narrow_fall(effect: &Effect, notation: Notation) -> Decision {
-    let change = moved_over_tasks("the score", effect, notation);
+/// How many more runs it takes to have `growth` times as many.
+fn more_runs(design: &Design, growth: f64) -> String {
+    let runs = design.runs.side(Side::Candidate).count() as f64;
+    let more = ((growth - 1.0) * runs).max(runs / 10.0);
+    // The estimate is rough, so it is rounded up to two digits.
+    let unit = 10_f64.powf((more.log10().floor() - 1.0).max(0.0));
+    let more = counted(((more / unit).ceil() * unit) as u64, "more run");
+    let how = match &design.cluster_field {
+        Some(field) => format!("on tasks with new values of {field}"),
+        None => "on new tasks, or as repeats if results vary between runs".to_owned(),
+    };
+    format!("About {more} on each side, {how}. That gives 80% power for a change of this size.")
+}
+
+pub(super) fn narrow_fall(metric: &Metric) -> Decision {
     inconclusive(
-        format!("{change}, which is not established for the suite as a whole"),
+        format!(
+            "{}, which is not established for the suite as a whole",
+            change(metric)
+        ),
         "A fix for the cause, or more tasks like those that it touches.",
     )
 }
@@ -208,34 +285,68 @@ fn too_few(design: &Design, score: &Tested, change: &str) -> Decision {
     )
 }
 
-fn no_change(score: &Tested, change: &str, findings: &AgentFindings) -> String {
-    let is_still = score.effect.difference == 0.0;
-    let mut sentence = format!(
-        "No change established: {change}{}; a change of up to {} could have been missed",
-        if is_still {
+/// `NoChange`, or `Changed` if a score or some tasks surely moved, though not for the worse.
+fn no_harm(tests: &Tests, change: &str, findings: &AgentFindings) -> Decision {
+    let headline = &tests.scores[0].metric;
+    let effect = &headline.outcome.effect;
+    let is_moved = |metric: &&Metric| metric.outcome.effect.standing == Standing::Established;
+    let mut sentence = change.to_owned();
+    if effect.standing == Standing::WithinChance {
+        sentence += if effect.difference == 0.0 {
             ""
         } else {
             ", which is within chance"
-        },
-        findings.notation.size(score.difference.detectable)
-    );
+        };
+        let size = findings.notation.size(headline.outcome.detectable);
+        sentence += &format!("; a change of up to {size} could have been missed");
+    }
+    let metrics = || tests.scores.iter().map(|score| &score.metric);
+    for metric in metrics().skip(1).filter(is_moved) {
+        sentence += &format!(
+            "; {}",
+            moved(&metric.subject, &metric.outcome.effect, metric.notation)
+        );
+        sentence += if metric.gates {
+            ""
+        } else {
+            ", but does not gate"
+        };
+    }
+    let swapped = metrics().find(|metric| has_broken_tasks(metric));
+    if let Some(broken) = swapped.and_then(|metric| metric.outcome.broken_tasks.as_ref()) {
+        sentence += &format!("; {}, and {} the other way", broken.clause(), broken.fixed);
+    }
     let fallen = findings.groups.iter().find(|group| {
         matches!(&group.score, GroupScore::Compared { effect, .. }
-            if effect.standing == Standing::Established && effect.difference < 0.0)
+            if effect.standing == Standing::Established && headline.direction.harm(effect.difference) > 0.0)
     });
     if let Some(group) = fallen {
-        sentence += &format!("; it did fall where {} is {}", group.field, group.value);
+        sentence += &format!(
+            "; it did get worse where {} is {}",
+            group.field, group.value
+        );
     }
     let baseline = findings.sides.baseline.as_ref();
     let scored = baseline.and_then(|side| side.score.as_ref());
-    let lacking = scored.map_or(0, |all| all.tasks.saturating_sub(score.effect.tasks));
+    let lacking = scored.map_or(0, |all| all.tasks.saturating_sub(effect.tasks));
     if lacking > 0 {
         sentence += &format!(
             "; the candidate has no score on {}",
             counted(lacking, "more task")
         );
     }
-    sentence
+    match swapped.is_some_and(|it| it.gates) || metrics().filter(is_moved).any(|it| it.gates) {
+        true => (Verdict::Changed, format!("Changed: {sentence}"), None),
+        false => (
+            Verdict::NoChange,
+            format!("No change established: {sentence}"),
+            None,
+        ),
+    }
+}
+
+fn change(metric: &Metric) -> String {
+    moved_over_tasks(&metric.subject, &metric.outcome.effect, metric.notation)
 }
 
 fn moved(subject: &str, effect: &Effect, notation: Notation) -> String {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use tracewhy_model::{Evidence, Notation, Period, SetupChange, Traffic};
+use tracewhy_model::{Evidence, Notation, Period, SetupChange, Traffic, Unchecked, counted};
 use tracewhy_stats::{Share, fisher_rise};
 use tracewhy_summary::{Name, Operation, Service, Summary};
 
@@ -163,6 +163,47 @@ pub(super) fn warnings(system: &System<'_>) -> Vec<String> {
         warnings.push("traces cross services, but no span has a parent in another, so a cause cannot be told from its victims; check the parent ids".to_owned());
     }
     warnings
+}
+
+/// What the two sides hold that the detectors cannot compare.
+pub(super) fn unchecked(system: &System<'_>) -> Vec<Unchecked> {
+    let mut all = Vec::new();
+    for (name, side) in ["baseline", "candidate"].into_iter().zip(system.sides) {
+        if side.orphan_spans as f64 > MANY_ORPHANS * side.spans as f64 {
+            let what = format!(
+                "the calls to {} of the {name}",
+                counted(side.orphan_spans, "span")
+            );
+            all.push(Unchecked::new(what, "their parents are missing"));
+        }
+    }
+    if lacks_parents(system) {
+        let why = "no span has a parent in another service";
+        all.push(Unchecked::new("the calls between services", why));
+    }
+    let is_new = |site: &&Site<'_>| site.faces_users && !site.pooled().is_like_for_like();
+    let new = system.sites.values().filter(is_new);
+    let new: u64 = new.map(|site| site.whole[1].requests.total()).sum();
+    if new > 0 {
+        let what = format!("{} of the candidate", counted(new, "user request"));
+        all.push(Unchecked::new(what, "the baseline lacks their operations"));
+    }
+    all.extend(standing_failures(system).map(|share| {
+        let what = format!("the {share} of user requests that fail in the baseline already");
+        Unchecked::new(what, "a fault on both sides shows no contrast")
+    }));
+    if system.sides.iter().any(|side| side.series.is_empty()) {
+        all.push(Unchecked::new(
+            "CPU and memory",
+            "one side or both have no metrics",
+        ));
+    } else if stray_metrics(system).is_some() {
+        all.push(Unchecked::new(
+            "CPU and memory",
+            "the metrics are of another time than the spans",
+        ));
+    }
+    all
 }
 
 /// The share of the baseline's user requests that fail, if it is large.

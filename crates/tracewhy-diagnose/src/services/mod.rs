@@ -94,6 +94,7 @@ pub fn explain_services(
     {
         explanation.summary += &format!(" {share} of requests were failing already.");
     }
+    explanation.leave_unchecked([detected.unchecked, context::unchecked(&system)].concat());
     explanation
 }
 

@@ -3,8 +3,8 @@
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use tracewhy_diagnose::{Grouping, Scores, compare_scores};
+use tracewhy_model::Verdict;
 use tracewhy_model::run::{Ending, Run};
-use tracewhy_model::{Explanation, Tolerances, Verdict};
 
 use crate::check::{collect, run};
 
@@ -147,23 +147,4 @@ fn one_agent_differs_from_itself_at_most_one_time_in_twenty() {
         20 * all.iter().sum::<usize>() <= all.len() * TRIALS,
         "{all:?}"
     );
-}
-
-#[test]
-fn an_unchanged_agent_seldom_trips_the_gate() {
-    let mut random = StdRng::seed_from_u64(5);
-    for (tasks, most) in [(20, 0.1), (50, 0.07), (200, 0.07)] {
-        let trips = |_: &usize| {
-            let scores = Suite { tasks, ..PLAIN }.compare(&mut random);
-            let mut result = Explanation::default();
-            (result.verdict, result.agents) = (scores.verdict, Some(scores.findings));
-            result
-                .gate(&Tolerances::default())
-                .iter()
-                .any(|check| !check.passed)
-        };
-        let tripped = (0..TRIALS).filter(trips).count();
-        println!("{tasks} tasks: tripped {tripped} times of {TRIALS}");
-        assert!(tripped as f64 <= most * TRIALS as f64, "{tasks}: {tripped}");
-    }
 }

@@ -16,7 +16,8 @@ pub(crate) fn run(task: impl ToString, score: f64) -> Run {
     run
 }
 
-/// A run of each mark: `1` and `0` are scores, `x` a crash, `l` a limit and `?` no score. A `-` is
+/// A run of each mark: `1` and `0` are scores, `x` a crash, `l` a limit without a score, `L` a pass
+/// at a limit and `?` no score. A `-` is
 /// no run. Tasks are named by their place, and a space starts another repeat.
 pub(crate) fn marked(marks: &str) -> Vec<Run> {
     let marks = marks
@@ -28,7 +29,8 @@ pub(crate) fn marked(marks: &str) -> Vec<Run> {
             '1' => (Some(1.0), Ending::Finished),
             '0' => (Some(0.0), Ending::Finished),
             'x' => (None, Ending::Crashed),
-            'l' => (Some(1.0), Ending::Limit),
+            'l' => (None, Ending::Limit),
+            'L' => (Some(1.0), Ending::Limit),
             '?' => (None, Ending::Finished),
             _ => return None,
         };
@@ -69,7 +71,9 @@ fn runs_table(runs: &Runs) -> String {
         json!({
             "run": run,
             "side": if entry.side == Side::Baseline { "baseline" } else { "candidate" },
-            "task": head.task, "score": head.counted_score(), "ending": head.ending.name(),
+            "task": head.task, "score": head.score, "task_score": head.task_score(),
+            "scores": Value::from_iter(head.named_scores()), "invalid": head.is_invalid,
+            "ending": head.ending.name(),
             "calls": entry.calls, "input_tokens": usage.input_tokens,
             "output_tokens": usage.output_tokens, "cost": usage.cost, "seconds": usage.seconds,
             "fields": head.fields,
@@ -79,6 +83,7 @@ fn runs_table(runs: &Runs) -> String {
         "run": "BIGINT", "side": "VARCHAR", "task": "VARCHAR", "score": "DOUBLE",
         "ending": "VARCHAR", "calls": "BIGINT", "input_tokens": "BIGINT", "output_tokens": "BIGINT",
         "cost": "DOUBLE", "seconds": "DOUBLE", "fields": "MAP(VARCHAR, VARCHAR)",
+        "scores": "MAP(VARCHAR, DOUBLE)", "task_score": "DOUBLE", "invalid": "BOOLEAN",
     }]);
     table("runs", &rows.collect(), &types)
 }

@@ -5,10 +5,11 @@ use tracewhy_model::{Explanation, Tolerances};
 
 use crate::check::{compare, pairs};
 
-fn explain(sides: [Vec<Run>; 2]) -> Explanation {
+pub(crate) fn explain(sides: [Vec<Run>; 2]) -> Explanation {
     let scores = compare(sides);
     let mut explanation = Explanation::default();
     (explanation.verdict, explanation.agents) = (scores.verdict, Some(scores.findings));
+    explanation.leave_unchecked(scores.unchecked);
     explanation
 }
 

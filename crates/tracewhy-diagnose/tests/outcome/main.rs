@@ -4,4 +4,5 @@ mod chance;
 mod check;
 mod gate;
 mod matrix;
+mod power;
 mod scores;

@@ -227,7 +227,8 @@ fn mixed() -> Vec<Run> {
         .enumerate()
         .map(|(task, (score, calls))| acting(task, score, calls, Some("find it's:1")))
         .collect();
-    (runs[0].head.score, runs[1].head.ending) = (None, Ending::Crashed);
+    runs[0].head.score = None;
+    (runs[1].head.score, runs[1].head.ending) = (None, Ending::Crashed);
     runs[2].head.fields.insert("suite".into(), "a".into());
     runs
 }

@@ -3,11 +3,13 @@
 use std::collections::VecDeque;
 
 use serde_json::Value;
+use tracewhy_model::Unchecked;
 use tracewhy_model::run::{Action, Failure, Reply, Run, Step, ToolCall};
 
 use super::message::{Message, Part, Request, Response, Speaker};
 use super::notes::Note;
 use super::outcome::reads_like_error;
+use super::scores::Named;
 use super::value::Json;
 
 /// The name of a tool that the log does not name.
@@ -21,9 +23,13 @@ pub(super) struct Draft {
     /// The task's id within its suite, if `run` has it with the suite's name.
     pub(super) local_task: String,
     /// Scores that the log gives by name.
-    pub(super) scores: Vec<(String, Value)>,
-    /// Whether the format makes the first of `scores` the main one.
-    pub(super) first_score_leads: bool,
+    pub(super) scores: Vec<Named>,
+    /// Whether it is settled which score is the headline, though the run may have no value for it.
+    pub(super) has_headline: bool,
+    /// Whether its fields were given to the run, so that none is a score, whatever its name.
+    pub(super) are_fields_inputs: bool,
+    /// What its log holds that cannot be judged.
+    pub(super) unchecked: Vec<Unchecked>,
     /// What the user should know of it, each with a detail that may be empty.
     pub(super) notes: Vec<(Note, String)>,
     /// The id and step of each call that awaits its result, earliest first.

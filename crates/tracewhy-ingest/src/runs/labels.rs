@@ -1,15 +1,15 @@
 //! What a record says about its run: task, score, expectations and fields to group by.
 
 use serde_json::Value;
-use tracewhy_model::run::{Arguments, ExpectedCall};
+use tracewhy_model::run::{Arguments, ChosenBy, ExpectedCall};
 
 use super::draft::Draft;
 use super::message::{Request, one_or_many};
 use super::notes::Note;
-use super::outcome;
 use super::roles::{Labels, Role, Roles, plain_name};
 use super::setup::is_secret;
 use super::value::{Json, structured};
+use super::{outcome, scores};
 use crate::cell::excerpt;
 
 /// Every run's fields are held in memory at once.
@@ -49,27 +49,19 @@ const NOT_FIELDS: &[&str] = &[
 
 /// Sets each role from its usual names.
 pub(super) fn apply_usual(draft: &mut Draft, labels: &Labels<'_>, roles: &Roles) {
+    draft.scores.splice(..0, scores::in_record(labels));
     for role in Role::all() {
-        if let Some((name, value)) = roles.get(role, labels) {
+        let Some((name, value)) = roles.get(role, labels) else {
+            continue;
+        };
+        // An object of several scores is among the named ones.
+        if role != Role::Score
+            || scores::within(&name, &value)
+                .iter()
+                .all(|it| it.group.is_empty())
+        {
             apply(draft, role, &name, &value);
         }
-    }
-    if roles.name(Role::Score).is_none() {
-        let scores = labels.usual(Role::Score);
-        note_rivals(draft, scores.map(|entry| (&*entry.name, entry.value)));
-    }
-}
-
-/// Says so if one of `others` could as well be the run's score, and would give it another.
-pub(super) fn note_rivals<'a>(
-    draft: &mut Draft,
-    mut others: impl Iterator<Item = (&'a str, &'a Value)>,
-) {
-    let head = &draft.run.head;
-    let differs = |value| outcome::score(value).is_ok_and(|it| it.is_some() && it != head.score);
-    if let Some((rival, _)) = others.find(|&(name, value)| name != head.measure && differs(value)) {
-        let detail = format!("`{}` and `{}`", head.measure, excerpt(rival));
-        draft.note(Note::AssumedScore, detail);
     }
 }
 
@@ -83,21 +75,7 @@ pub(super) fn apply(draft: &mut Draft, role: Role, name: &str, value: &Value) {
         }
         Role::Task => draft.set_task("", value.label()),
         Role::Trial => run.head.trial = value.label(),
-        Role::Score => {
-            let score = outcome::score(value);
-            run.head.score = *score.as_ref().unwrap_or(&None);
-            run.head.measure = excerpt(name);
-            run.head.is_measure_unusual = !name.is_empty() && !outcome::is_usual(name);
-            draft.scores.clear();
-            let earlier = [Note::UnreadableScore, Note::AssumedScore];
-            draft.notes.retain(|(note, _)| !earlier.contains(note));
-            if score.is_err() {
-                draft.note(
-                    Note::UnreadableScore,
-                    format!("`{}`", excerpt(&value.text())),
-                );
-            }
-        }
+        Role::Score => scores::set_headline(draft, name, value, ChosenBy::Name),
         Role::Expected | Role::Answer if !fits(role, name, value) => {}
         Role::Expected => {
             run.expected.calls = expected_calls(value);

@@ -5,6 +5,7 @@
 
 mod draft;
 mod file;
+mod folder;
 mod formats;
 mod fragments;
 mod labels;
@@ -17,18 +18,21 @@ mod problem;
 mod reading;
 mod record;
 mod roles;
+mod scores;
 mod secrets;
 mod setup;
 mod side;
 mod sniff;
 mod spans;
+mod usage;
 mod value;
 
+use std::collections::HashSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
-use tracewhy_model::Side;
 use tracewhy_model::run::Run;
+use tracewhy_model::{Side, Unchecked};
 
 use self::file::Outcome;
 pub(crate) use self::pieces::{is_json, json_records};
@@ -37,7 +41,7 @@ use self::reading::Reading;
 pub use self::roles::RunOptions;
 use self::roles::{Role, Roles};
 pub use self::side::SideTables;
-pub use self::sniff::holds_runs;
+pub use self::sniff::{AgentSpans, agent_spans, holds_runs};
 use crate::error::{Cause, Error};
 use crate::{Report, Source};
 
@@ -78,9 +82,12 @@ fn read_all(reading: &Reading<'_>) -> Result<Report, Error> {
     let indices = (0..sources.len() as u32).into_par_iter();
     let outcomes: Vec<_> = indices.map(|index| file::read(reading, index)).collect();
     let mut report = Report::default();
-    let mut skipped = Vec::new();
+    let (mut skipped, mut unread) = (Vec::new(), Vec::new());
     let mut in_trials = 0;
     let mut first_loss = None;
+    let logs = sources.iter().zip(&outcomes);
+    let logs = logs.filter(|(_, outcome)| matches!(outcome, Ok(Outcome::Read(..))));
+    let logs = HashSet::<_>::from_iter(logs.map(|(source, _)| series(source)));
     for (source, outcome) in sources.iter().zip(outcomes) {
         let file = source.shown.display().to_string();
         report.add_tail(source);
@@ -95,13 +102,21 @@ fn read_all(reading: &Reading<'_>) -> Result<Report, Error> {
                         .push(format!("{cut}; what comes before is kept"));
                 }
             }
-            Outcome::Lost(fault) => {
+            Outcome::Empty(_) if !logs.contains(&series(source)) => {
+                skipped.push(format!("{file}: skipped: it is empty"));
+                unread.extend((!source.is_named_as_trouble()).then_some(file));
+            }
+            Outcome::Lost(fault) | Outcome::Empty(fault) => {
                 let loss = Error::new(&file, fault);
                 report.damaged += 1;
                 report.warnings.push(format!("{loss}; skipped as damaged"));
                 first_loss.get_or_insert(loss);
             }
             Outcome::Skipped(why) => skipped.push(format!("{file}: skipped: {why}")),
+            Outcome::Unread(why) => {
+                skipped.push(format!("{file}: skipped: {why}"));
+                unread.push(file);
+            }
             Outcome::InTrial => in_trials += 1,
         }
     }
@@ -126,8 +141,8 @@ fn read_all(reading: &Reading<'_>) -> Result<Report, Error> {
     fragments::assemble(reading).map_err(cannot_spill)?;
     let other_traces = spans::assemble(reading).map_err(cannot_spill)?;
     reading.tables.check()?;
-    let (runs, notes) = reading.finish();
-    if runs == 0 {
+    let of_runs = reading.finish();
+    if of_runs.runs == 0 {
         let problem = if other_traces > 0 {
             Problem::NoAgentSpans
         } else {
@@ -151,10 +166,22 @@ fn read_all(reading: &Reading<'_>) -> Result<Report, Error> {
         report.warnings.push(format!(
             "{input}: left out {traces} without spans of an agent"
         ));
+        let what = format!("{traces} in {input}");
+        (report.unchecked).push(Unchecked::new(what, "no span there is an agent's"));
     }
-    report.runs = runs;
-    report.warnings.extend(notes);
+    report.runs = of_runs.runs;
+    report.warnings.extend(of_runs.warnings);
+    report.unchecked.extend(of_runs.unchecked);
+    report.leave_unread(&unread, "no runs were found there");
+    report.weigh_damage(&input.to_string());
     Ok(report)
+}
+
+/// A file's name without its digits, which the logs of several tasks or shards share.
+fn series(source: &Source) -> String {
+    source
+        .lower_name()
+        .replace(|letter: char| letter.is_ascii_digit(), "")
 }
 
 /// A name that matched nothing is a slip, which would otherwise leave every run without that role.

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use tracewhy_model::{Side, Unchecked, counted};
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Note {
     CutOff,
@@ -14,9 +16,6 @@ pub(super) enum Note {
     MissingRoot,
     SharedSession,
     UnreadableScore,
-    UnchosenScore,
-    AssumedScore,
-    UnusualScore,
     UnreadableExpected,
     UnreadableUsage,
     ReusedTask,
@@ -24,6 +23,17 @@ pub(super) enum Note {
 }
 
 impl Note {
+    /// What of such runs goes uncompared, if anything does.
+    fn leaves_out(self) -> Option<&'static str> {
+        match self {
+            Self::CutOff | Self::MissingRoot => Some("the end"),
+            Self::UnknownMessage | Self::DroppedAttributes => Some("some messages"),
+            Self::NoContent => Some("the arguments, results and answers"),
+            Self::UnreadableExpected => Some("the expected calls"),
+            _ => None,
+        }
+    }
+
     /// What the runs have, and what follows from it.
     fn words(self) -> (&'static str, &'static str) {
         match self {
@@ -59,18 +69,6 @@ impl Note {
                 "a score that is not one number, pass or fail",
                 "they count as unscored; choose a value with --field score=NAME",
             ),
-            Self::UnchosenScore => (
-                "named scores of which none plainly means success",
-                "they count as unscored; choose one where higher is better with --field score=NAME",
-            ),
-            Self::AssumedScore => (
-                "several scores",
-                "the first is used; choose another with --field score=NAME",
-            ),
-            Self::UnusualScore => (
-                "one score, with a name that does not say what it measures",
-                "higher is taken to be better; --field score=NAME confirms it",
-            ),
             Self::UnreadableExpected => (
                 "expected calls that cannot be read",
                 "write them as a JSON list of {\"name\", \"arguments\"}",
@@ -100,6 +98,17 @@ impl Notes {
         if example < *first {
             *first = example;
         }
+    }
+
+    pub(super) fn unchecked(&self, side: Side) -> impl Iterator<Item = Unchecked> {
+        self.0.iter().filter_map(move |(note, (count, _))| {
+            let (part, runs) = (note.leaves_out()?, counted(*count, "run"));
+            let why = format!("each has {}", note.words().0);
+            Some(Unchecked::new(
+                format!("{part} of {runs} of the {}", side.name()),
+                why,
+            ))
+        })
     }
 
     pub(super) fn warnings(self) -> impl Iterator<Item = String> {

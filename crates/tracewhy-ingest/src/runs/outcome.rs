@@ -36,29 +36,6 @@ const SCORE_WORDS: &[(f64, &[&str])] = &[
         ],
     ),
 ];
-/// Parts of the names of measures that are better when lower.
-const FAULT_MEASURES: &[&str] = &[
-    "toxic",
-    "halluc",
-    "bias",
-    "harm",
-    "error",
-    "latency",
-    "cost",
-    "loss",
-    "perplex",
-    "distance",
-    "leak",
-    "violat",
-    "refusal",
-    "fail",
-    "duration",
-    "unsafe",
-    "jailbreak",
-    "attack",
-];
-/// The whole names of further such measures.
-const FAULT_NAMES: &[&str] = &["wer", "cer", "ter", "mae", "mse", "rmse", "mape", "ppl"];
 
 const ERROR_OPENINGS: &[&str] = &["an error occurred", "unknown tool"];
 
@@ -156,17 +133,6 @@ fn written_score(text: &str) -> Result<Option<f64>, NotAScore> {
     let plain = number::localised(digits, None);
     let number = Cell::Text(plain.as_deref().unwrap_or(digits)).number();
     Ok(Some(number.ok_or(NotAScore)? / scale))
-}
-
-/// Of a run's named scores, the one that says whether it succeeded, if the names tell.
-pub(super) fn main_score(scores: &[(String, Value)]) -> Option<&(String, Value)> {
-    let mut usual = Role::Score.usual_names().iter();
-    let named = usual.find_map(|usual| scores.iter().find(|(name, _)| squeezed(name) == *usual));
-    let is_fault = |name: &str| has_any(name, FAULT_MEASURES) || FAULT_NAMES.contains(&name);
-    let first = scores.first().filter(|(first, _)| {
-        scores.iter().all(|(name, _)| name == first) && !is_fault(&squeezed(first))
-    });
-    named.or(first)
 }
 
 /// Whether `name` says that its value is a score.

@@ -1,28 +1,30 @@
 //! What all files of one side share, and the last steps that every run goes through.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::Mutex;
 
-use tracewhy_model::Side;
-use tracewhy_model::run::{Arguments, Ending, Reply, Run, Step};
+use tracewhy_model::run::{Arguments, ChosenBy, Ending, Reply, Run, Step};
+use tracewhy_model::{Side, Unchecked};
 
 use super::draft::Draft;
+use super::folder::Folder;
 use super::formats::harbor::Trials;
 use super::fragments::Fragments;
 use super::notes::{Note, Notes};
 use super::pile::{self, Key};
 use super::roles::{Labels, Role, Roles};
+use super::scores::Named;
 use super::spans::Spans;
-use super::value::squeezed;
-use super::{SideTables, labels, locked, outcome, secrets};
-use crate::Source;
+use super::{SideTables, labels, locked, scores, secrets, usage};
 use crate::cell::excerpt;
+use crate::{Report, Source};
 
 pub(super) struct Reading<'a> {
     pub(super) sources: &'a [Source],
     pub(super) roles: Roles,
     pub(super) tables: &'a SideTables,
     pub(super) trials: Trials,
+    pub(super) folder: Folder,
     pub(super) fragments: Fragments,
     pub(super) spans: Spans,
     side: Side,
@@ -34,6 +36,7 @@ pub(super) struct Reading<'a> {
 struct Seen {
     runs: u64,
     notes: Notes,
+    unchecked: Vec<Unchecked>,
     /// For each task with expected calls: a hash of them, its runs, and whether the hashes differ.
     tasks: HashMap<String, (Key, u64, bool)>,
 }
@@ -51,6 +54,7 @@ impl<'a> Reading<'a> {
             roles,
             tables,
             trials: Trials::find(sources),
+            folder: Folder::survey(sources),
             fragments: Fragments::new(sources.len()),
             spans: Spans::default(),
             side,
@@ -72,12 +76,23 @@ impl<'a> Reading<'a> {
     pub(super) fn emit(&self, source: u32, mut draft: Draft, labels: &Labels<'_>, is_cut: bool) {
         let path = &self.source(source).shown;
         draft.run.head.source = path.display().to_string();
+        if let Some(is_resolved) = self.folder.is_resolved(&draft.run.head.task) {
+            (draft.scores).push(Named::new("", "resolved", &is_resolved.into()));
+        }
         self.apply_names(&mut draft, labels);
         if is_cut && draft.run.head.ending == Ending::Finished {
             draft.run.head.ending = Ending::CutOff;
         }
         self.tables.join(&mut draft, self.side, path);
-        choose_score(&mut draft);
+        if let Some(name) = self.roles.name(Role::Score) {
+            let head = &mut draft.run.head;
+            head.chosen_by = ChosenBy::User;
+            if head.measure.is_empty() {
+                head.measure = scores::name_of_path(name).to_owned();
+            }
+        }
+        scores::settle(&mut draft, labels, &self.roles);
+        draft.run.head.usage = usage::measured(draft.run.head.usage);
         secrets::mask(&mut draft.run);
         note_flaws(&mut draft);
         self.count(&draft);
@@ -86,21 +101,20 @@ impl<'a> Reading<'a> {
 
     fn apply_names(&self, draft: &mut Draft, labels: &Labels<'_>) {
         for (role, name) in Role::all().filter_map(|role| Some((role, self.roles.name(role)?))) {
-            let mut scores = draft.scores.iter().filter(|_| role == Role::Score);
-            let listed = scores.find(|(measure, _)| squeezed(measure) == squeezed(name));
-            match listed
-                .map(|(_, value)| value.clone())
-                .or_else(|| self.roles.named(role, labels))
-            {
+            if let (Role::Score, Some(place)) = (role, scores::find(&draft.scores, name)) {
+                self.roles.mark_found(role);
+                scores::choose(draft, place, ChosenBy::User);
+                continue;
+            }
+            match self.roles.named(role, labels) {
                 Some(value) => {
-                    self.roles.mark_found(role);
                     labels::apply(draft, role, "", &value);
                 }
                 // The log's own score or task would not be comparable with the named ones.
                 None if role == Role::Score
                     || role == Role::Task && !self.tables.has_named(role) =>
                 {
-                    labels::apply(draft, role, name, &serde_json::Value::Null);
+                    labels::apply(draft, role, "", &serde_json::Value::Null);
                 }
                 None => {}
             }
@@ -125,6 +139,11 @@ impl<'a> Reading<'a> {
         });
         let mut seen = locked(&self.seen);
         seen.runs += 1;
+        for item in &draft.unchecked {
+            if !seen.unchecked.contains(item) {
+                seen.unchecked.push(item.clone());
+            }
+        }
         for (note, detail) in notes {
             let name = [&head.task, &head.id]
                 .into_iter()
@@ -146,38 +165,21 @@ impl<'a> Reading<'a> {
         }
     }
 
-    /// How many runs there were, and the warnings about them.
-    pub(super) fn finish(&self) -> (u64, Vec<String>) {
+    /// How many runs there were, and what the user should know of them.
+    pub(super) fn finish(&self) -> Report {
         let mut seen = std::mem::take(&mut *locked(&self.seen));
         for (task, (_, runs, _)) in seen.tasks.iter().filter(|(_, (_, _, differs))| *differs) {
             seen.notes
                 .add(Note::ReusedTask, *runs, format!("`{}`", excerpt(task)));
         }
-        (seen.runs, seen.notes.warnings().collect())
-    }
-}
-
-/// Takes one of the named scores if the run has no other.
-fn choose_score(draft: &mut Draft) {
-    let scores = std::mem::take(&mut draft.scores);
-    if scores.is_empty() || draft.run.head.score.is_some() {
-        return;
-    }
-    let names: BTreeSet<_> = scores.iter().map(|(name, _)| excerpt(name)).collect();
-    let names = Vec::from_iter(names).join(", ");
-    let first = scores.first().filter(|_| draft.first_score_leads);
-    let Some((name, value)) = first.or_else(|| outcome::main_score(&scores)) else {
-        return draft.note(Note::UnchosenScore, names);
-    };
-    labels::apply(draft, Role::Score, name, value);
-    let chosen = format!("`{}`", excerpt(name));
-    if first.is_some() && scores.len() > 1 {
-        draft.note(Note::AssumedScore, format!("{chosen} among {names}"));
-    } else if first.is_none() && draft.run.head.is_measure_unusual {
-        draft.note(Note::UnusualScore, chosen);
-    } else {
-        let usual = scores.iter().filter(|(name, _)| outcome::is_usual(name));
-        labels::note_rivals(draft, usual.map(|(name, value)| (&**name, value)));
+        seen.unchecked.sort_by_key(Unchecked::clause);
+        seen.unchecked.extend(seen.notes.unchecked(self.side));
+        Report {
+            runs: seen.runs,
+            warnings: seen.notes.warnings().collect(),
+            unchecked: seen.unchecked,
+            ..Report::default()
+        }
     }
 }
 

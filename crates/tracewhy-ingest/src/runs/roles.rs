@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::Value;
+use tracewhy_model::is_same_name;
 
 use super::problem::Problem;
 use super::value::{Json, squeezed};
@@ -14,6 +15,8 @@ use crate::table::reader::Wanted;
 pub struct RunOptions {
     /// Pairs of a role and the attribute, JSON key, dotted path or column that holds it.
     pub fields: Vec<(String, String)>,
+    /// Keys, attributes and columns that hold further scores, whatever their names say.
+    pub scores: Vec<String>,
 }
 
 /// What a value means to a run.
@@ -151,7 +154,7 @@ impl<'a> Labels<'a> {
         names.flat_map(|name| self.entries.iter().filter(move |entry| entry.name == *name))
     }
 
-    fn named(&self, name: &str) -> Option<Value> {
+    pub(super) fn named(&self, name: &str) -> Option<Value> {
         self.record.find(name).or_else(|| {
             let name = plain_name(name);
             Some(
@@ -169,6 +172,7 @@ impl<'a> Labels<'a> {
 #[derive(Debug, Default)]
 pub(super) struct Roles {
     names: [Option<String>; ROLES.len()],
+    scores: Vec<String>,
     found: [AtomicBool; ROLES.len()],
 }
 
@@ -192,7 +196,10 @@ impl Roles {
     }
 
     pub(super) fn new(options: &RunOptions) -> Result<Self, Error> {
-        let mut roles = Self::default();
+        let mut roles = Self {
+            scores: options.scores.clone(),
+            ..Self::default()
+        };
         for (given, name) in &options.fields {
             let refuse = |problem| Error::new(format_args!("--field {given}={name}"), problem);
             let role = Role::all()
@@ -210,6 +217,15 @@ impl Roles {
 
     pub(super) fn name(&self, role: Role) -> Option<&str> {
         self.names[role as usize].as_deref()
+    }
+
+    /// The names that the user gave as those of further scores.
+    pub(super) fn scored(&self) -> impl Iterator<Item = &str> {
+        self.scores.iter().map(String::as_str)
+    }
+
+    pub(super) fn is_scored(&self, name: &str) -> bool {
+        self.scored().any(|given| is_same_name(given, name))
     }
 
     /// The value under the name that the user gave to `role`.

@@ -1,6 +1,6 @@
 //! What surrounds the figures of agent results, as labelled lines.
 
-use tracewhy_model::{AgentFindings, Notation, RunSet, Standing, TaskList};
+use tracewhy_model::{AgentFindings, Notation, Outcome, RunSet, Standing, TaskList};
 
 use crate::text::shorten;
 use crate::words::counted;
@@ -29,16 +29,40 @@ pub(crate) fn facts(findings: &AgentFindings, names: usize) -> Vec<(&'static str
             notation.value(score.mean)
         ))
     };
-    let score = both(&score).filter(|_| findings.outcome.is_none());
+    // The comparison leaves out the tasks that one side lacks, which the harness's own figure has.
+    let is_shown = |outcome: &Outcome| {
+        let shown = |mean| findings.notation.value(mean);
+        let means = [before, Some(after)].map(|set| Some(shown(set?.score.as_ref()?.mean)));
+        means == [outcome.effect.baseline, outcome.effect.candidate].map(|it| Some(shown(it)))
+    };
+    let score = both(&score).filter(|_| !findings.outcome.as_ref().is_some_and(is_shown));
+    let broken = findings.metrics.iter().find_map(|metric| {
+        let (broken, subject) = (metric.outcome.broken_tasks.as_ref()?, &metric.subject);
+        let (tasks, p) = (
+            tasks(&broken.tasks, names)?,
+            Notation::p_value(broken.p_value),
+        );
+        Some(format!(
+            "{tasks} from always passing to always failing by {subject}, {p}"
+        ))
+    });
     let hidden = findings
         .matrix
         .as_ref()
         .and_then(|it| tasks(&it.hidden_tasks, names));
     let facts = [
-        ("Score", score),
+        (
+            if findings.outcome.is_some() {
+                "All tasks"
+            } else {
+                "Score"
+            },
+            score,
+        ),
         ("Test", test(findings)),
         ("Detectable", detectable(findings)),
         ("Runs", both(&|set| Some(size(set)))),
+        ("Broken", broken),
         ("pass^k", both(&pass_k)),
         ("Flaky", both(&|set| tasks(&set.flaky_tasks, names))),
         ("Unmatched", both(&|set| tasks(&set.unmatched_tasks, names))),
@@ -81,6 +105,7 @@ fn size(set: &RunSet) -> String {
         (set.crashed, "crashed"),
         (set.limited, "at a limit"),
         (set.unscored, "unscored"),
+        (set.invalid, "invalid"),
     ];
     let mishaps = mishaps.into_iter().filter(|&(runs, _)| runs > 0);
     let mishaps: Vec<_> = mishaps

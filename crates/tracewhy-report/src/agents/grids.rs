@@ -1,17 +1,27 @@
 //! The tables of agent results.
 
 use tracewhy_model::{
-    AgentFindings, Effect, Group, GroupScore, Matrix, Mean, Notation, RunCount, Standing,
+    AgentFindings, Direction, Effect, Group, GroupScore, Matrix, Mean, Notation, RunCount, Standing,
 };
 
 use crate::grid::{Grid, GridRow};
 
-/// The score, and then the mishaps that either side had and usage, established changes first.
+/// The scores, and then the mishaps that either side had and usage, established changes first.
 pub(crate) fn measures(findings: &AgentFindings) -> Option<Grid> {
-    let score = findings
-        .outcome
-        .iter()
-        .map(|it| ("Score", &it.effect, findings.notation));
+    let is_alone = findings.metrics.len() == 1;
+    let mut scores = Vec::from_iter(&findings.metrics);
+    if let Some((_, further)) = scores.split_first_mut() {
+        further.sort_by(|a, b| a.corrected_p_value.total_cmp(&b.corrected_p_value));
+    }
+    let scores = scores.into_iter().map(|it| {
+        let name = match (it.direction, it.gates) {
+            (_, false) => format!("{} (no gate)", it.name),
+            (Direction::Lower, _) => format!("{} (lower is better)", it.name),
+            (Direction::Higher, _) if is_alone || it.name == "score" => "Score".to_owned(),
+            _ => it.name.clone(),
+        };
+        compared(name, &it.outcome.effect, it.corrected_p_value, it.notation)
+    });
     let mishaps = [
         ("Crashed", &findings.crashes),
         ("No score", &findings.missing_scores),
@@ -27,7 +37,9 @@ pub(crate) fn measures(findings: &AgentFindings) -> Option<Grid> {
     let is_seen = |(_, it, _): &(_, &Effect, _)| it.baseline != 0.0 || it.candidate != 0.0;
     let mut others: Vec<_> = mishaps.chain(usage).filter(is_seen).collect();
     others.sort_by_key(|(_, effect, _)| effect.standing != Standing::Established);
-    let rows = score.chain(others);
+    let others = (others.into_iter()).map(|(name, effect, notation)| {
+        compared(name.to_owned(), effect, effect.p_value, notation)
+    });
     Grid::new(
         &[
             "Per run",
@@ -36,9 +48,7 @@ pub(crate) fn measures(findings: &AgentFindings) -> Option<Grid> {
             "Change (95% interval)",
             "Test",
         ],
-        rows.map(|(name, effect, notation)| {
-            compared(name.to_owned(), effect, effect.p_value, notation)
-        }),
+        scores.chain(others),
     )
 }
 

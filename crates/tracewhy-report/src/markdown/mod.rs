@@ -36,6 +36,8 @@ pub fn markdown(explanation: &Explanation, checks: &[Check]) -> String {
         document.paragraph(&format!("Needed: {needed}"));
     }
     gate(&mut document, checks);
+    let unchecked = words::unchecked_items(explanation).into_iter();
+    document.section("Not checked", first(unchecked, ITEMS));
     match &explanation.agents {
         Some(findings) => agents(&mut document, findings),
         None => services(&mut document, explanation),

@@ -5,6 +5,7 @@ use tracewhy_model::{AgentFindings, Explanation, RootCause};
 use super::screen::Screen;
 use super::{
     Detail, LEAST_DETAIL, SCREEN_COLUMNS, SCREEN_LINES, SUMMARY_COLUMNS, name, root_cause, run_on,
+    unchecked,
 };
 use crate::agents::facts::facts;
 use crate::agents::grids;
@@ -138,6 +139,7 @@ fn context(
     let differences = findings.differences.iter().map(|it| it.finding.clone());
     screen.field("Also differs", first(differences, detail.items));
     screen.field("Needed", explanation.needed.clone());
+    screen.field("Not checked", unchecked(explanation));
     if explanation.root_causes.is_empty() {
         let leads = run_on(
             words::leads(explanation).map(|lead| name(&lead.component)),

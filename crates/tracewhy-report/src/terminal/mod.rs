@@ -11,7 +11,7 @@ mod screen;
 mod sheet;
 mod workflow;
 
-use tracewhy_model::{Explanation, Hop, RootCause};
+use tracewhy_model::{Explanation, Hop, RootCause, Verdict};
 
 use crate::text::shorten;
 use crate::words::{self, first};
@@ -153,12 +153,18 @@ fn context(screen: &mut Screen, explanation: &Explanation, shown: &[RootCause], 
     screen.field("Traffic mix", first(mix, detail.items));
     screen.field("Onset", words::onset(explanation));
     screen.field("Needed", explanation.needed.clone());
+    screen.field("Not checked", unchecked(explanation));
 
     let leads = words::leads(explanation).map(|lead| name(&lead.component));
     let leads = run_on(leads, detail).map(|names| format!("Leads, not findings: {names}"));
     screen.field("Suspects", leads);
     screen.field("Before", [words::period(&traffic.baseline)]);
     screen.field("After", [words::period(&traffic.candidate)]);
+}
+
+/// With harm found, the screen is better spent on its cause.
+fn unchecked(explanation: &Explanation) -> Option<String> {
+    words::unchecked_line(explanation).filter(|_| explanation.verdict != Verdict::Worse)
 }
 
 fn name(text: &str) -> String {

@@ -2,9 +2,9 @@
 
 use tracewhy_model::{
     AgentFindings, AlignedStep, Component, ComponentShare, Difference, Effect, Evidence, Example,
-    ExampleRun, Explanation, Exposure, FaultKind, Group, GroupScore, Matrix, Mean, Notation,
-    Outcome, Part, RunCount, RunSet, SetupChange, ShownStep, Standing, ToolCount, UsageEffect,
-    Verdict,
+    ExampleRun, Explanation, Exposure, FaultKind, Group, GroupScore, Matrix, Mean, Metric,
+    Notation, Outcome, Part, RunCount, RunSet, SetupChange, ShownStep, Standing, ToolCount,
+    UsageEffect, Verdict,
 };
 
 use crate::cases::{self, cause, hop, suspect};
@@ -167,7 +167,19 @@ fn compared(
         lost: Some(15),
         clusters: None,
         detectable: 0.19,
+        broken_tasks: None,
     });
+    let metric = |outcome: &Outcome| Metric {
+        name: "score".into(),
+        gates: true,
+        outcome: outcome.clone(),
+        corrected_p_value: outcome.effect.p_value,
+        subject: "the score".into(),
+        notation: Notation::Percent,
+        range: 1.0,
+        ..Metric::default()
+    };
+    findings.metrics = findings.outcome.iter().map(metric).collect();
     fill(&mut findings);
     let mut it = Explanation::default();
     (it.verdict, it.summary, it.agents) = (verdict, summary.to_owned(), Some(findings));

@@ -4,12 +4,12 @@ use std::cmp::Ordering;
 use std::io;
 use std::sync::{Mutex, PoisonError};
 
-use tracewhy_model::run::{Action, Run, Step};
+use tracewhy_model::run::{Action, Arguments, Reply, Run, Step};
 use tracewhy_model::{Side, stable_hash};
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::shelf::Shelf;
-use super::{Entry, Naming, Runs, Task, stamps};
+use super::{Directions, Entry, Naming, Runs, Task, copies, scores, stamps};
 
 /// How much of a first message goes into the name of a task that has no id.
 const PROMPT_CHARACTERS: usize = 48;
@@ -18,6 +18,7 @@ const PROMPT_CHARACTERS: usize = 48;
 #[derive(Debug)]
 pub struct RunCollector {
     shelf: Shelf,
+    directions: Directions,
     /// The entries so far, or the first failure to keep one.
     entries: Mutex<io::Result<Vec<Entry>>>,
 }
@@ -27,8 +28,14 @@ impl RunCollector {
     pub fn new(memory: usize) -> Self {
         Self {
             shelf: Shelf::new(memory),
+            directions: Directions::default(),
             entries: Mutex::new(Ok(Vec::new())),
         }
+    }
+
+    /// Sets which way some scores are better, whatever their names say.
+    pub fn with_directions(self, directions: Directions) -> Self {
+        Self { directions, ..self }
     }
 
     /// Takes a run.
@@ -42,24 +49,34 @@ impl RunCollector {
         }
     }
 
-    fn entry(&self, side: Side, run: Run) -> io::Result<Entry> {
+    fn entry(&self, side: Side, mut run: Run) -> io::Result<Entry> {
         let mut bytes = postcard::to_stdvec(&run.setup).map_err(io::Error::other)?;
-        let setup = xxh3_64(&bytes);
-        postcard::to_io(&(&run.steps, &run.expected), &mut bytes).map_err(io::Error::other)?;
+        let (setup, steps_start) = (xxh3_64(&bytes), bytes.len());
+        postcard::to_io(&run.steps, &mut bytes).map_err(io::Error::other)?;
+        let transcript = xxh3_64_with_seed(&bytes[steps_start..], run.head.ending as u64);
+        postcard::to_io(&run.expected, &mut bytes).map_err(io::Error::other)?;
+        let content = xxh3_64(&bytes);
+        let source = std::mem::take(&mut run.head.source);
+        let head = postcard::to_stdvec(&run.head).map_err(io::Error::other)?;
+        run.head.source = source;
         Ok(Entry {
             side,
             has_task_id: !run.head.task.is_empty(),
             calls: run.steps.iter().filter_map(Step::call).count() as u32,
             setup,
             request: request(&run).map(|text| xxh3_64(text.as_bytes())),
-            content: xxh3_64(&bytes),
+            transcript: is_recorded(&run).then_some(transcript),
+            answer: answer(&run).map(|text| xxh3_64(text.as_bytes())),
+            fingerprint: xxh3_64_with_seed(&head, content),
+            content,
             prompt: run.head.task.is_empty().then(|| prompt(&run)).flatten(),
             slot: self.shelf.put(bytes)?,
             head: run.head,
         })
     }
 
-    /// Names the tasks that have no id, orders the runs and drops further copies of one run.
+    /// Names the tasks that have no id, orders the runs, drops further copies of them and settles
+    /// their scores.
     pub fn finish(self) -> io::Result<Runs> {
         let entries = self.entries.into_inner();
         let mut entries = entries.unwrap_or_else(PoisonError::into_inner)?;
@@ -76,6 +93,7 @@ impl RunCollector {
                 }
             };
         }
+        let copies = copies::remove(&mut entries);
         entries.sort_by(|a, b| order(a, b).then_with(|| a.head.source.cmp(&b.head.source)));
         let read = entries.len();
         // Without an id or a trial, equal runs may be true repeats of a deterministic agent.
@@ -84,6 +102,8 @@ impl RunCollector {
         entries.dedup_by(|a, b| is_identified(a) && order(a, b).is_eq());
         let tasks = tasks(&entries);
         let mut runs = Runs {
+            scores: scores::settle(&mut entries, &self.directions),
+            copies,
             are_paired: are_paired(&tasks),
             tasks,
             duplicates: (read - entries.len()) as u64,
@@ -102,6 +122,21 @@ fn request(run: &Run) -> Option<&String> {
         Action::Say(text) if step.actor == Step::USER => Some(text),
         _ => None,
     })
+}
+
+fn answer(run: &Run) -> Option<&String> {
+    run.steps.iter().rev().find_map(|step| match &step.action {
+        Action::Say(text) if step.actor != Step::USER => Some(text),
+        _ => None,
+    })
+}
+
+/// Whether the agent acts in the log, and no call's content is left out.
+fn is_recorded(run: &Run) -> bool {
+    let mut calls = run.steps.iter().filter_map(Step::call);
+    run.steps.iter().any(|step| step.actor != Step::USER)
+        && calls
+            .all(|call| call.arguments != Arguments::Unrecorded && call.reply != Reply::Unrecorded)
 }
 
 /// The start of the first user message, and a hash of all of it.
@@ -132,7 +167,7 @@ fn order(a: &Entry, b: &Entry) -> Ordering {
             (&head.task, entry.side, head.trial.len(), &head.trial),
             (&head.id, entry.content, head.ending as u8, &head.fields),
             [head.score, usage.cost, usage.seconds].map(|number| number.map(f64::to_bits)),
-            (usage.input_tokens, usage.output_tokens),
+            (usage.input_tokens, usage.output_tokens, entry.fingerprint),
         )
     }
     key(a).cmp(&key(b))

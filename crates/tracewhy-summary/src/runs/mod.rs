@@ -1,6 +1,8 @@
 //! Agent runs, ordered by task. Their heads stay in memory, and their steps may spill to disk.
 
 mod collect;
+mod copies;
+mod scores;
 mod shelf;
 mod stamps;
 
@@ -11,6 +13,8 @@ use tracewhy_model::Side;
 use tracewhy_model::run::{Run, RunHead};
 
 pub use collect::RunCollector;
+pub use copies::CopyOf;
+pub use scores::{Directions, Score};
 use shelf::{Shelf, Slot};
 pub use stamps::Stamp;
 
@@ -24,6 +28,8 @@ pub struct Runs {
     are_paired: bool,
     naming: Naming,
     duplicates: u64,
+    copies: Vec<CopyOf>,
+    scores: Vec<Score>,
     shelf: Shelf,
     stamps: Vec<Stamp>,
 }
@@ -43,6 +49,12 @@ pub struct Entry {
     pub setup: u64,
     /// A hash of its first user message.
     pub request: Option<u64>,
+    /// A hash of its steps and its ending, if the log records all that the agent said and did.
+    pub transcript: Option<u64>,
+    /// A hash of the agent's last message.
+    pub answer: Option<u64>,
+    /// A hash of all that is known of it, but for its file.
+    pub fingerprint: u64,
     /// A hash of its set-up, steps and expectations.
     content: u64,
     /// A name for its task, made from the first user message, if the log gives none.
@@ -110,6 +122,16 @@ impl Runs {
     /// How many runs were left out as further copies of another.
     pub fn duplicates(&self) -> u64 {
         self.duplicates
+    }
+
+    /// The files and folders that were left out as copies of another.
+    pub fn copies(&self) -> &[CopyOf] {
+        &self.copies
+    }
+
+    /// Every named score: the headline, and then those that most runs have. Never empty.
+    pub fn scores(&self) -> &[Score] {
+        &self.scores
     }
 
     /// The fields that the candidate adds to every result of a tool.

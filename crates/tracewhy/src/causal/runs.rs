@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tracewhy_model::run::Run;
 use tracewhy_model::table::{Column, SETTINGS, Table, Values, loose};
-use tracewhy_model::{Component, Side, stable_hash};
+use tracewhy_model::{Component, Direction, Side, stable_hash};
 
 use crate::inputs::Files;
 use crate::runs::AgentRuns;
@@ -48,6 +48,15 @@ fn setup(run: Run) -> BTreeMap<String, String> {
 pub(super) fn table(files: &Files, options: &Options) -> Result<Table, Error> {
     let runs = AgentRuns::of_sides(&[(Side::Candidate, files)], options)?;
     let mut table = tracewhy_ingest::parse_table(runs.table()?).map_err(Error::reading)?;
+    // Estimates take a score to be better when higher, so any other goes by its own name.
+    let headline = &runs.runs.scores()[0];
+    let is_chosen = (options.fields.iter()).any(|(role, _)| role.eq_ignore_ascii_case(SCORE));
+    if headline.direction != Direction::Higher && !is_chosen {
+        table.columns.retain(|it| it.name != headline.name);
+        for column in table.columns.iter_mut().filter(|it| it.name == SCORE) {
+            column.name.clone_from(&headline.name);
+        }
+    }
     let setups = (0..runs.runs.entries().len())
         .map(|it| runs.runs.load(it).map(setup))
         .collect::<Result<Vec<_>, _>>()

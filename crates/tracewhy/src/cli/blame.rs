@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 
 use crate::cli::Host;
 use crate::cli::answer::{Answer, Of};
-use crate::cli::flags::{MemoryFlag, OUTPUT, ReportFlags, RunFlags};
+use crate::cli::flags::{DirectionFlags, MemoryFlag, OUTPUT, ReportFlags, RunFlags};
 use crate::cli::llm::LlmFlags;
 use crate::cli::output::{self, Failure};
 
@@ -36,6 +36,8 @@ pub(crate) struct Blame {
     report: ReportFlags,
     #[command(flatten)]
     runs: RunFlags,
+    #[command(flatten)]
+    directions: DirectionFlags,
     #[command(flatten)]
     memory: MemoryFlag,
     /// Add each run's dependency graph and signals to the JSON
@@ -109,7 +111,10 @@ impl Blame {
         )?;
         let mut asked = self.asked()?;
         asked.with_graph |= host.keeps_pages;
-        let mut blame = crate::blame(input, &self.runs.add_to(self.memory.options()), &asked)?;
+        let options = self
+            .directions
+            .add_to(self.runs.add_to(self.memory.options()));
+        let mut blame = crate::blame(input, &options, &asked)?;
         let drawn = asked.with_graph.then(|| blame.clone());
         if !self.graph {
             blame.runs.iter_mut().for_each(|run| run.graph = None);

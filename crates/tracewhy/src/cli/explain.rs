@@ -8,7 +8,7 @@ use super::answer::{GATE_TRIPPED, Of};
 use super::flags::{AGENTS, OUTPUT, ReportFlags};
 use super::reading::Reading;
 use super::{Answer, Failure, Host, output};
-use crate::{Options, Tolerances};
+use crate::{Explanation, Options, Tolerances};
 
 const GATE: &str = "Gate";
 
@@ -22,7 +22,7 @@ pub(crate) struct Explain {
     /// Also write CSV, with one row for each run of an agent
     #[arg(long, value_name = "FILE", help_heading = OUTPUT)]
     table: Option<PathBuf>,
-    /// Exit with 1 if it got worse, the data cannot tell, or some input is unread or unscored
+    /// Exit with 1 if it got worse, the data cannot tell, or harm could hide in what was not checked
     #[arg(long, help_heading = GATE)]
     gate: bool,
     /// How much worse an agent may get: score=0.02, crashes=1%, cost=10% or latency=20%. May be
@@ -63,11 +63,14 @@ impl Explain {
         } else {
             Vec::new()
         };
-        let tripped: Vec<_> = gated
+        let mut tripped: Vec<_> = gated
             .iter()
             .filter(|it| !it.passed)
             .map(|it| ("gate tripped", it.message.clone()))
             .collect();
+        if !tripped.is_empty() {
+            tripped.push(("hint", next_step(&explanation)));
+        }
         let mut answer = Of::new(explanation, &self.report.printed, tracewhy_report::terminal)
             .html(&self.report.html, tracewhy_report::html)
             .markdown(&self.report.markdown, move |it| {
@@ -98,6 +101,31 @@ impl Explain {
             }
         }
         tolerances
+    }
+}
+
+/// What to do about a gate that tripped.
+fn next_step(explanation: &Explanation) -> String {
+    let cause = explanation
+        .root_causes
+        .first()
+        .map(|cause| &cause.next_step);
+    let gap = explanation
+        .unchecked
+        .first()
+        .and_then(|it| it.needed.as_ref());
+    match (&explanation.needed, cause, gap) {
+        (Some(needed), ..) | (_, None, Some(needed)) => format!("what is needed: {needed}"),
+        (_, Some(step), _) if !step.is_empty() => step.clone(),
+        _ if explanation.skipped_records > 0 => {
+            "export the damaged input again; the warnings say where it is".to_owned()
+        }
+        _ if explanation.agents.is_some() => {
+            "look at the runs behind that check: --json lists each task under `tasks`, and --table \
+             writes each run; --tolerance allows a change that you accept"
+                .to_owned()
+        }
+        _ => "--html FILE shows the evidence for each effect on users".to_owned(),
     }
 }
 

@@ -82,6 +82,26 @@ impl RunFlags {
 }
 
 #[derive(Debug, Args)]
+pub(super) struct DirectionFlags {
+    /// Take this score to be better when lower, whatever its name says. May be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = AGENTS)]
+    lower_is_better: Vec<String>,
+    /// Take this score to be better when higher, whatever its name says. May be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = AGENTS)]
+    higher_is_better: Vec<String>,
+}
+
+impl DirectionFlags {
+    pub(super) fn add_to(&self, options: Options) -> Options {
+        Options {
+            lower_is_better: self.lower_is_better.clone(),
+            higher_is_better: self.higher_is_better.clone(),
+            ..options
+        }
+    }
+}
+
+#[derive(Debug, Args)]
 pub(super) struct MemoryFlag {
     /// Keep records on disk past this much memory [default: 512MiB]
     #[arg(long, value_name = "SIZE", value_parser = parse_size(MIN_MEMORY), help_heading = "Resources")]

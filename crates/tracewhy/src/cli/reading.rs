@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
-use super::flags::{RunFlags, SplitFlag, TelemetryFlags};
+use super::flags::{DirectionFlags, RunFlags, SplitFlag, TelemetryFlags};
 use crate::{Options, Subject};
 
 #[derive(Debug, Clone, Copy, ValueEnum)]
@@ -25,6 +25,8 @@ pub(super) struct Reading {
     #[command(flatten)]
     pub runs: RunFlags,
     #[command(flatten)]
+    directions: DirectionFlags,
+    #[command(flatten)]
     split: SplitFlag,
     #[command(flatten)]
     telemetry: TelemetryFlags,
@@ -38,7 +40,9 @@ impl Reading {
                 ReadAs::Services => Subject::Services,
             }),
             at: self.split.at,
-            ..self.runs.add_to(self.telemetry.options())
+            ..self
+                .directions
+                .add_to(self.runs.add_to(self.telemetry.options()))
         }
     }
 }

@@ -89,13 +89,16 @@ fn early_stop() {
 }
 
 #[test]
-fn a_run_that_hit_a_limit_has_failed_whatever_its_score() {
-    let case = Case::planted(5, |run| {
-        run.calls.truncate(2);
-        run.answer = None;
-        run.set("termination_reason", "max_steps");
-    });
-    check(&case, Worse, "agent:limit_reached");
+fn a_run_that_hit_a_limit_keeps_its_score_and_fails_without_one() {
+    for (is_scored, verdict) in [(true, tracewhy::Verdict::Changed), (false, Worse)] {
+        let case = Case::planted(5, |run| {
+            run.calls.truncate(2);
+            run.answer = None;
+            run.score = run.score.filter(|_| is_scored);
+            run.set("termination_reason", "max_steps");
+        });
+        check(&case, verdict, "agent:limit_reached");
+    }
 }
 
 #[test]

@@ -72,3 +72,11 @@ fn agree(stated: &Value, returned: &Value) -> bool {
         },
     }
 }
+
+/// The names of the gate's checks that fail, by default.
+pub(crate) fn tripped(explanation: &Explanation) -> Vec<&'static str> {
+    let checks = explanation
+        .gate(&tracewhy::Tolerances::default())
+        .into_iter();
+    checks.filter(|it| !it.passed).map(|it| it.name).collect()
+}

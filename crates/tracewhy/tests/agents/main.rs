@@ -4,8 +4,11 @@
 mod causes;
 mod check;
 mod command;
+mod copies;
 mod decoys;
 mod gate;
+mod grading;
+mod harnesses;
 mod measures;
 #[path = "../common/process.rs"]
 mod process;
@@ -13,3 +16,4 @@ mod quiet;
 mod sim;
 mod single;
 mod stories;
+mod unchecked;

@@ -1,13 +1,18 @@
 //! Which of a run's numbers is its score.
 
 use serde_json::{Value, json};
-use tracewhy::Verdict::{Better, Inconclusive, NoChange};
+use tracewhy::Verdict::{Better, Changed, Inconclusive, NoChange, Worse};
 use tracewhy::{Explanation, Tolerances};
 
-use crate::sim::Case;
+use crate::check::{check, tripped};
+use crate::sim::{Case, passing};
 
-/// Compares 30 tasks, each with these further keys on its side.
 fn explain(sides: [Value; 2]) -> Explanation {
+    case(sides).explain()
+}
+
+/// 30 tasks, each with these further keys on its side.
+fn case(sides: [Value; 2]) -> Case {
     let case = Case::new(&[], &[]);
     for (path, keys) in case.inputs.iter().zip(sides) {
         let line = |task: usize| {
@@ -18,7 +23,7 @@ fn explain(sides: [Value; 2]) -> Explanation {
         };
         std::fs::write(path, String::from_iter((0..30).map(line))).unwrap();
     }
-    case.explain()
+    case
 }
 
 #[track_caller]
@@ -53,18 +58,119 @@ fn two_usual_names_may_mean_the_same() {
 }
 
 #[test]
-fn a_choice_between_two_scores_is_named() {
-    let found = explain([true, false].map(|it| json!({"success": true, "correct": it})));
-    assert_eq!(found.verdict, NoChange);
-    assert_warns(&found, "`success` and `correct`");
-    assert_eq!(found.agents.unwrap().sides.candidate.measures, ["success"]);
+fn a_second_score_is_compared_wherever_the_log_keeps_it() {
+    let layouts: [fn(f64) -> Value; 8] = [
+        |it| json!({"success": true, "correct": it}),
+        |it| json!({"score": 1, "faithfulness": it}),
+        |it| json!({"score": 1, "metadata": {"judge_score": it}}),
+        |it| json!({"score": {"success": 1, "tone": it}}),
+        |it| json!({"score": 1, "scores": {"tone": {"score": it, "threshold": 0.5}}}),
+        |it| json!({"scores": [{"name": "correct", "value": 1}, {"name": "tone", "value": it}]}),
+        |it| json!({"reward": 1, "metrics": {"tone": it, "input_tokens": 9}}),
+        |it| json!({"scores": {"brevity": 1, "tone": it}}),
+    ];
+    for layout in layouts {
+        let found = check(&case([1.0, 0.0].map(layout)), Worse, "");
+        assert_eq!(tripped(&found), ["score"]);
+        let metrics = found.agents.unwrap().metrics;
+        let changes = Vec::from_iter(metrics.iter().map(|it| it.outcome.effect.difference));
+        assert_eq!(changes, [0.0, -1.0], "{}", layout(0.0));
+        assert_eq!(explain([0.0, 1.0].map(layout)).verdict, Changed);
+        assert!(tripped(&explain([1.0, 1.0].map(layout))).is_empty());
+    }
 }
 
 #[test]
-fn a_sole_measure_is_named_or_left_alone() {
-    let rising = |name: &str| explain([0.1, 0.9].map(|it| json!({"scores": {name: it}})));
-    assert_eq!(rising("WER").verdict, Inconclusive);
-    assert_warns(&rising("fluency"), "higher is taken to be better");
+fn each_score_is_judged_in_its_own_direction() {
+    let moving =
+        |name: &str, values: [f64; 2]| case(values.map(|it| json!({"scores": {name: it}})));
+    let found = check(&moving("WER", [0.1, 0.9]), Worse, "");
+    assert!(found.summary.starts_with("Worse: WER rose from 0.1 to 0.9"));
+    assert_eq!(found.agents.unwrap().outcome.unwrap().lost, Some(30));
+    check(&moving("toxicity", [1.0, 0.0]), Better, "");
+
+    let mut assumed = moving("escalations", [0.1, 0.9]);
+    assert_warns(
+        &assumed.explain(),
+        "`escalations` is taken to be better when higher",
+    );
+    assumed.options.lower_is_better = vec!["Escalations".into()];
+    check(&assumed, Worse, "");
+    assumed.options.lower_is_better = vec!["escalation".into()];
+    let error = tracewhy::explain(&assumed.inputs, &assumed.options).unwrap_err();
+    assert!(error.is_bad_input() && error.to_string().ends_with("the scores are: escalations"));
+
+    for values in [[0.1, 0.9], [0.9, 0.1]] {
+        let mut unclear = moving("refusal_accuracy", values);
+        assert_eq!(tripped(&check(&unclear, Inconclusive, "")), ["input"]);
+        unclear.options.higher_is_better = vec!["refusal_accuracy".into()];
+        check(
+            &unclear,
+            if values[0] < values[1] { Better } else { Worse },
+            "",
+        );
+    }
+}
+
+#[test]
+fn a_chosen_score_alone_gates() {
+    let mut case = case([0.1, 0.7].map(|it| json!({"correct": 1, "toxicity": it})));
+    for (name, verdict) in [("correct", NoChange), ("toxicity", Worse)] {
+        case.options.fields = vec![("score".into(), name.into())];
+        let found = check(&case, verdict, "");
+        assert_eq!(tripped(&found).is_empty(), verdict == NoChange);
+        let metrics = found.agents.unwrap().metrics;
+        let gates = Vec::from_iter(metrics.iter().map(|it| it.gates));
+        assert_eq!((&*metrics[0].name, &gates[..]), (name, &[true, false][..]));
+    }
+}
+
+#[test]
+fn settings_and_expenses_are_no_scores() {
+    let found = explain([1, 9].map(
+        |it| json!({"score": 1, "max_errors": it, "latency_ms": it, "settings": {"bias": it}}),
+    ));
+    assert_eq!(
+        (found.verdict, found.agents.unwrap().metrics.len()),
+        (NoChange, 1)
+    );
+}
+
+#[test]
+fn the_cause_is_sought_for_the_score_that_got_worse() {
+    let side = |is_faulty: bool| {
+        passing(1, 1, |run| {
+            let is_hit = is_faulty && run.task % 3 == 0 && run.calls.len() > 3;
+            run.set("pii_leak", is_hit);
+            if is_hit {
+                run.call("notify").result = "Error: sent to all members".into();
+            }
+        })
+    };
+    let found = check(
+        &Case::new(&side(false), &side(true)),
+        Worse,
+        "notify:tool_error",
+    );
+    assert!(found.root_causes[0].reaches_users);
+}
+
+#[test]
+fn tokens_that_were_not_counted_are_no_saving() {
+    let usage = |tokens| json!({"input_tokens": tokens, "output_tokens": tokens});
+    let found = explain([500, 0].map(|it| json!({"score": 1, "usage": usage(it), "cost": it})));
+    let measures = Vec::from_iter(
+        found
+            .agents
+            .iter()
+            .flat_map(|it| &it.usage)
+            .map(|it| it.measure),
+    );
+    assert_eq!(measures, ["calls"]);
+    assert_eq!(
+        found.unchecked[0].what,
+        "the number of input tokens of some runs"
+    );
 }
 
 #[test]

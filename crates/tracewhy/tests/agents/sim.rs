@@ -61,7 +61,7 @@ impl Run {
         self.fail();
     }
 
-    fn line(&self) -> String {
+    pub(crate) fn line(&self) -> String {
         let mut messages = vec![json!({"role": "user", "content": self.request})];
         for (index, call) in self.calls.iter().enumerate() {
             let function = json!({"name": call.tool, "arguments": call.arguments.to_string()});
@@ -89,6 +89,16 @@ pub(crate) fn runs(seed: u64, trials: usize) -> Vec<Run> {
     let mut random = StdRng::seed_from_u64(seed);
     let run = |index| sound(index / trials, index % trials, &mut random);
     (0..50 * trials).map(run).collect()
+}
+
+/// Runs that all pass, with `change` made to each.
+pub(crate) fn passing(seed: u64, trials: usize, change: impl Fn(&mut Run)) -> Vec<Run> {
+    let mut runs = runs(seed, trials);
+    for run in &mut runs {
+        run.score = Some(1.0);
+        change(run);
+    }
+    runs
 }
 
 fn sound(task: usize, trial: usize, random: &mut StdRng) -> Run {

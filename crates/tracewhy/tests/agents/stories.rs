@@ -117,6 +117,7 @@ fn a_plan_that_is_split_too_finely_runs_out_of_time() {
             .collect();
         run.answer = (!is_fine).then(|| format!("Expect {} sales.", 100 + run.task));
         if is_fine {
+            run.fail();
             run.set("termination_reason", "timeout");
         }
     });

@@ -5,7 +5,7 @@ use std::io;
 
 use rayon::prelude::*;
 use tracewhy_model::run::{Failure, Step, ToolCall};
-use tracewhy_model::{Evidence, FaultKind, Figure, Row, Side, counted};
+use tracewhy_model::{Direction, Evidence, FaultKind, Figure, Row, Side, counted};
 
 use super::story::{Story, quote};
 use crate::agents::block::SAME_SCORE;
@@ -13,7 +13,7 @@ use crate::agents::diagnosis::Diagnosis;
 use crate::agents::sign::Sign;
 use crate::agents::text::capitalised;
 use crate::agents::witness::{Flow, Witness};
-use crate::scores::{Scale, literal};
+use crate::scores::literal;
 
 fn row<const N: usize>(counts: [(&'static str, u64); N]) -> Vec<Row> {
     vec![
@@ -107,12 +107,17 @@ impl Subject<'_> {
             true => ("task, ", " GROUP BY task", "JOIN before USING (task)"),
             false => ("", "", "CROSS JOIN before"),
         };
+        let score = self.diagnosis.scale.sql();
+        let worse = match self.diagnosis.scale.direction() {
+            Direction::Lower => format!("{score} > mean + {SAME_SCORE:e}"),
+            _ => format!("{score} < mean - {SAME_SCORE:e}"),
+        };
         let sql = format!(
-            "WITH before AS (SELECT {task}avg(score) AS mean FROM runs WHERE side = 'baseline'{group})\n\
+            "WITH before AS (SELECT {task}avg({score}) AS mean FROM runs WHERE side = 'baseline'{group})\n\
              SELECT count(*) FILTER (shows) AS exposed, count(*) FILTER (shows AND worse) AS harmed,\n  \
              count(*) FILTER (NOT shows) AS others, count(*) FILTER (NOT shows AND worse) AS others_harmed\n\
              FROM (\n  SELECT run IN (SELECT run FROM {}) AS shows,\n    \
-             ending = 'crashed' OR score < mean - {SAME_SCORE:e} AS worse\n  \
+             ending = 'crashed' OR {worse} AS worse\n  \
              FROM runs {join} WHERE side = 'candidate')",
             self.rows()
         );
@@ -149,7 +154,7 @@ impl Subject<'_> {
              FROM (\n  SELECT run IN (SELECT run FROM {}) AS shows,\n    {} AS fails\n  \
              FROM runs WHERE side = 'candidate'{compared})",
             self.rows(),
-            Scale::of(self.diagnosis.runs).failure_in_sql()
+            self.diagnosis.scale.failure_in_sql()
         );
         let counts = [
             ("exposed", with.runs),

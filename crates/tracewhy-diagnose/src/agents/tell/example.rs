@@ -110,7 +110,7 @@ pub(super) fn example(
     }
     let side = |index: usize, run: &Run| ExampleRun {
         run: index as u64,
-        score: run.head.counted_score(),
+        score: diagnosis.scale.score.of(&run.head),
         ending: run.head.ending.name(),
     };
     Ok(Some(Example {

@@ -27,6 +27,8 @@ pub(super) struct Detected<'a> {
     /// The habits that requests broke, however faintly.
     pub breaks: Vec<Break<'a>>,
     pub warnings: Vec<String>,
+    /// What a detector met and could not judge.
+    pub unchecked: Vec<tracewhy_model::Unchecked>,
 }
 
 pub(super) fn detect<'a>(system: &System<'a>) -> Detected<'a> {

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use tracewhy_model::{Evidence, FaultKind, Figure};
+use tracewhy_model::{Evidence, FaultKind, Figure, Unchecked};
 use tracewhy_stats::Share;
 use tracewhy_summary::{Name, Step, Tally, Target};
 
@@ -120,9 +120,14 @@ pub(super) fn detect<'a>(system: &System<'a>, detected: &mut Detected<'a>) {
     }
     untraced.sort();
     untraced.dedup();
-    detected.warnings.extend(untraced.into_iter().filter(|service| !found.contains_key(service)).map(|service| {
-        format!("spans of {service} are missing although the calls to it still succeed; check its exporter and sampling")
-    }));
+    for service in untraced.into_iter().filter(|it| !found.contains_key(it)) {
+        let why = "its spans are missing, though the calls to it succeed";
+        let what = format!("the work inside {service}");
+        detected.unchecked.push(Unchecked::new(what, why));
+        detected.warnings.push(format!(
+            "spans of {service} are missing although the calls to it still succeed; check its exporter and sampling"
+        ));
+    }
     detected.findings.extend(found.into_values());
 }
 

@@ -41,8 +41,12 @@ pub(super) enum Outcome {
     Read(Box<Tally>, Option<Fault>),
     /// One of many files, of which nothing could be read.
     Lost(Fault),
-    /// Not a log of runs, and why.
+    /// A file without content, which is a loss only if others like it hold runs.
+    Empty(Fault),
+    /// Not a log of runs, or not one that counts, and why.
     Skipped(String),
+    /// Data of no known format, and what it is.
+    Unread(String),
     /// A by-product of a Harbor trial.
     InTrial,
 }
@@ -51,6 +55,15 @@ pub(super) fn read(reading: &Reading<'_>, index: u32) -> Result<Outcome, Fault> 
     let source = reading.source(index);
     if source.found == Found::Unrelated || reading.tables.is_one(source) {
         return Ok(Outcome::Skipped(NOT_A_LOG.into()));
+    }
+    if let Some(later) = reading.folder.successor(index) {
+        let later = reading.source(later).shown.display();
+        return Ok(Outcome::Skipped(format!(
+            "{later} is a later log of the same eval"
+        )));
+    }
+    if reading.folder.is_report(index) {
+        return Ok(Outcome::Read(Box::default(), None));
     }
     if reading.trials.is_result(source) {
         fragments::put_trial(reading, index);
@@ -80,6 +93,11 @@ pub(super) fn read(reading: &Reading<'_>, index: u32) -> Result<Outcome, Fault> 
         || source.lower_name().ends_with(".eval")
         || promises_runs(source);
     match &fault.cause {
+        Cause::Empty | Cause::EmptyInside
+            if source.has_data_extension() && !promises_runs(source) =>
+        {
+            Ok(Outcome::Empty(fault))
+        }
         Cause::Empty
         | Cause::CutOff(_)
         | Cause::Corrupt(_)
@@ -103,7 +121,7 @@ pub(super) fn read(reading: &Reading<'_>, index: u32) -> Result<Outcome, Fault> 
         {
             Err(fault)
         }
-        cause if is_log => Ok(Outcome::Skipped(cause.to_string())),
+        cause if is_log => Ok(Outcome::Unread(cause.to_string())),
         _ => Ok(Outcome::Skipped(NOT_A_LOG.into())),
     }
 }

@@ -9,7 +9,7 @@ use crate::runs::message::{Request, Response, result_text};
 use crate::runs::reading::Reading;
 use crate::runs::roles::Labels;
 use crate::runs::value::Json;
-use crate::runs::{labels, setup};
+use crate::runs::{labels, setup, usage};
 
 pub(in crate::runs) fn is_trajectory(record: &Value) -> bool {
     record.any(&["schema_version"]).str().starts_with("ATIF")
@@ -57,7 +57,8 @@ pub(in crate::runs) fn read(parts: &[&Value], reading: &Reading<'_>) -> Draft {
         if !is_copy || part == 0 && step["source"] != "agent" {
             add_step(&mut draft, position, step);
         }
-        metrics.extend((!is_copy).then(|| setup::usage(&step["metrics"])));
+        metrics
+            .extend((!is_copy && step["metrics"].is_set()).then(|| setup::usage(&step["metrics"])));
     }
     let (agent, setup) = (&first["agent"], &mut draft.run.setup);
     setup.agent = agent["name"].label();
@@ -65,7 +66,10 @@ pub(in crate::runs) fn read(parts: &[&Value], reading: &Reading<'_>) -> Draft {
     setup::add_parameter(setup, "version", &agent["version"]);
     setup::add_parameters(setup, &agent["extra"]);
     // The last part's totals cover the parts before it, and sub-agents too.
-    draft.run.head.usage = setup::or(setup::usage(&last["final_metrics"]), setup::total(metrics));
+    draft.run.head.usage = setup::or(
+        setup::usage(&last["final_metrics"]),
+        usage::of_calls(metrics),
+    );
     labels::apply_usual(&mut draft, &Labels::new(first), &reading.roles);
     let extra = first["extra"]
         .entries()

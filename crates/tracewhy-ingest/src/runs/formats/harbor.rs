@@ -11,7 +11,7 @@ use super::atif;
 use crate::cell::Cell;
 use crate::runs::draft::Draft;
 use crate::runs::value::{Json, parse};
-use crate::runs::{outcome, setup};
+use crate::runs::{outcome, scores, setup};
 use crate::{Source, text, time};
 
 const RESULT: &str = "result.json";
@@ -69,11 +69,12 @@ pub(in crate::runs) fn result(source: &Source) -> Option<Value> {
 pub(in crate::runs) fn complete(draft: &mut Draft, result: &Value) {
     draft.set_task("", result["task_name"].label());
     draft.set_field("source", &result["source"]);
-    draft.run.head.score = None;
-    let rewards = result["verifier_result"]["rewards"].entries();
-    draft.scores = rewards
-        .map(|(name, reward)| (name.clone(), reward.clone()))
-        .collect();
+    draft.scores = scores::listed(&result["verifier_result"]["rewards"]);
+    draft.has_headline = false;
+    let head = &mut draft.run.head;
+    (head.score, head.measure, head.is_averaged_by_run) = (None, String::new(), true);
+    head.is_invalid = result["reward_valid"] == false
+        || result["exception_info"]["policy"]["has_valid_reward"] == false;
     let id = result.any(&["trial_name", "id"]).label();
     if !id.is_empty() {
         draft
@@ -86,7 +87,13 @@ pub(in crate::runs) fn complete(draft: &mut Draft, result: &Value) {
         setup.model = agent["model_info"]["name"].label();
     }
     let (head, used) = (&mut draft.run.head, &result["agent_result"]);
-    outcome::end_with_error(head, &outcome::error_text(&result["exception_info"]));
+    // A trial of several steps records a failure on the step.
+    let mut holders = [result].into_iter().chain(result["step_results"].items());
+    let exception = holders.find_map(|it| it.get("exception_info").filter(|it| it.is_set()));
+    outcome::end_with_error(
+        head,
+        &exception.map_or_else(String::new, outcome::error_text),
+    );
     let time =
         |key: &str| time::instant(Cell::Text(result["agent_execution"][key].str()), None).ok();
     let stated = Usage {

@@ -5,9 +5,10 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 use tracewhy_model::run::{Ending, Setup, Usage};
 
+use super::inspect_scores::Scoring;
 use crate::runs::draft::Draft;
 use crate::runs::message::{Message, Part, Request, Response};
-use crate::runs::roles::Roles;
+use crate::runs::roles::{Role, Roles};
 use crate::runs::value::Json;
 use crate::runs::{labels, outcome, setup};
 use crate::tally::Damage;
@@ -22,14 +23,13 @@ pub(in crate::runs) fn is_log(record: &Value) -> bool {
 pub(in crate::runs) struct Log {
     task: String,
     status: String,
-    /// The scorer that the log puts first.
-    headline: String,
+    scoring: Scoring,
     setup: Setup,
 }
 
 impl Log {
     pub(in crate::runs) fn new(header: &Value) -> Self {
-        let (eval, plan, results) = (&header["eval"], &header["plan"], &header["results"]);
+        let (eval, plan) = (&header["eval"], &header["plan"]);
         let mut setup = Setup {
             model: eval["model"].label(),
             ..Setup::default()
@@ -56,19 +56,10 @@ impl Log {
         if !solvers.is_empty() {
             setup.parameters.insert("solver".into(), solvers.join(", "));
         }
-        let scorers = [
-            &results["headline"]["scorer"],
-            &results["scores"][0]["scorer"],
-            &eval["scorers"][0]["name"],
-        ];
         Self {
             task: eval["task"].label(),
             status: header["status"].label(),
-            headline: scorers
-                .iter()
-                .find(|name| name.is_set())
-                .map(|name| name.label())
-                .unwrap_or_default(),
+            scoring: Scoring::new(header),
             setup,
         }
     }
@@ -133,18 +124,10 @@ impl Log {
             setup::add_tools(&mut draft.run.setup, &resolve(&first["tools"]));
         }
 
-        let scores = sample["scores"]
-            .entries()
-            .map(|(name, score)| (name.clone(), score.clone()));
-        draft.scores = scores.collect();
-        draft.scores.sort_by_key(|(name, _)| *name != self.headline);
-        draft.scores.extend(
-            sample
-                .get("score")
-                .filter(|old| old.is_set())
-                .map(|old| ("score".into(), old.clone())),
-        );
-        draft.first_score_leads = true;
+        self.scoring.read(sample, &mut draft);
+        draft.are_fields_inputs = true;
+        let is_unchosen = |_: &_| roles.name(Role::Score).is_none();
+        (draft.unchecked).extend(self.scoring.other_metric.clone().filter(is_unchosen));
         draft.run.expected.answers = labels::answers(&sample["target"]);
         draft.run.expected.calls =
             labels::expected_calls(sample["metadata"].any(&["expected_calls", "expected_tools"]));

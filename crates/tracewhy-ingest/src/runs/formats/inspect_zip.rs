@@ -23,6 +23,8 @@ use crate::tally::{Damage, Tally};
 /// Written first. The full header is only written when the eval ends.
 const START: &str = "_journal/start.json";
 const HEADER: &str = "header.json";
+/// Each sample's score over its epochs.
+const REDUCTIONS: &str = "reductions.json";
 const SAMPLES: &str = "samples/";
 
 struct Entry {
@@ -34,12 +36,12 @@ struct Entry {
 }
 
 impl Entry {
-    /// Only a header or a sample is decompressed.
+    /// Only a header, the reductions or a sample is decompressed.
     fn new(mut file: ZipFile<'_, impl Read>) -> Self {
         let name = String::from_utf8_lossy(file.name_raw()).into_owned();
         let place = Place::Byte(file.header_start());
         let mut bytes = Vec::new();
-        let is_wanted = name == START || name == HEADER || name.starts_with(SAMPLES);
+        let is_wanted = [START, HEADER, REDUCTIONS].contains(&&*name) || name.starts_with(SAMPLES);
         let read = match file.size() {
             _ if !is_wanted => Ok(()),
             size if size > MAX_DOCUMENT as u64 => Err(Cause::TooLarge {
@@ -96,6 +98,17 @@ pub(in crate::runs) fn is_log(path: &Path) -> bool {
     }
 }
 
+/// The header, or as much of it as was written when the eval began.
+pub(in crate::runs) fn header(path: &Path) -> Option<Value> {
+    let entry = match ZipArchive::new(open(path).ok()?) {
+        Ok(mut archive) => {
+            ([HEADER, START].iter()).find_map(|name| archive.by_name(name).ok().map(Entry::new))
+        }
+        Err(_) => streamed(open(path).ok()?).next(),
+    };
+    entry?.json().ok()
+}
+
 /// Returns why the log stops short, if it does.
 pub(in crate::runs) fn read(
     path: &Path,
@@ -128,11 +141,17 @@ pub(in crate::runs) fn read(
         .iter()
         .find_map(|name| archive.by_name(name).ok().map(Entry::new));
     let header = header.ok_or(Cause::UnknownFormat(ARCHIVE))?;
-    let log = Log::new(
-        &header
-            .json()
-            .map_err(|why| Cause::Corrupt(format!("{}: {why}", header.name)))?,
-    );
+    let corrupt = |entry: &Entry, why| Cause::Corrupt(format!("{}: {why}", entry.name));
+    let mut header = header.json().map_err(|why| corrupt(&header, why))?;
+    if let (Ok(entry), Some(header)) = (
+        archive.by_name(REDUCTIONS).map(Entry::new),
+        header.as_object_mut(),
+    ) {
+        // `json` takes a list for the messages of a run.
+        let mut list = entry.json().map_err(|why| corrupt(&entry, why))?;
+        header.insert("reductions".into(), list["messages"].take());
+    }
+    let log = Log::new(&header);
     let entries = (0..archive.len()).map(|index| match archive.by_index(index) {
         Ok(file) => Entry::new(file),
         Err(error) => Entry {

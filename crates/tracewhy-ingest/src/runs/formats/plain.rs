@@ -12,7 +12,7 @@ use crate::runs::notes::Note;
 use crate::runs::reading::Reading;
 use crate::runs::roles::{Labels, Role, Roles};
 use crate::runs::value::Json;
-use crate::runs::{labels, setup};
+use crate::runs::{labels, scores, setup, usage};
 
 const PROMPTS: &[&str] = &["input", "prompt", "question", "query", "instruction"];
 const ANSWERS: &[&str] = &[
@@ -104,7 +104,8 @@ pub(in crate::runs) fn has_steps(record: &Value, roles: &Roles) -> bool {
 pub(in crate::runs) fn is_outcome(record: &Value, roles: &Roles) -> bool {
     let labels = Labels::new(record);
     let has = |role| roles.get(role, &labels).is_some();
-    (has(Role::Task) || has(Role::Id)) && has(Role::Score) || has(Role::Task) && has(Role::Error)
+    (has(Role::Task) || has(Role::Id)) && has(Role::Score)
+        || has(Role::Task) && (has(Role::Error) || scores::has_any(&labels, roles))
 }
 
 pub(in crate::runs) fn read(record: &Value, reading: &Reading<'_>) -> Draft {
@@ -132,10 +133,6 @@ pub(in crate::runs) fn read(record: &Value, reading: &Reading<'_>) -> Draft {
     );
     draft.run.head.usage = usage(record, response, steps);
     note_unread_usage(&mut draft, record);
-    draft.scores = record["scores"]
-        .entries()
-        .map(|(name, value)| (name.clone(), value.clone()))
-        .collect();
     labels::apply_usual(&mut draft, &labels, roles);
     let entries = labels.entries.iter().map(|entry| (entry.key, entry.value));
     labels::add_fields(&mut draft, entries, roles);
@@ -202,18 +199,20 @@ fn usage(record: &Value, response: &Value, steps: &[Value]) -> Usage {
         respelled,
     ];
     let stated = stated
-        .map(setup::usage)
+        .map(|holder| usage::measured(setup::usage(holder)))
         .into_iter()
         .fold(Usage::default(), setup::or);
-    let of_agent = steps.iter().filter(|step| step.any(&["role"]) != "user");
-    let summed = setup::total(of_agent.map(|step| {
-        let usage = step.any(&["usage", "usage_metadata"]);
-        setup::usage(if usage.is_null() {
-            &step.any(&["extra"])["response"]["usage"]
-        } else {
-            usage
-        })
-    }));
+    let usage_of = |step: &Value| match step.any(&["usage", "usage_metadata"]) {
+        Value::Null => setup::usage(&step.any(&["extra"])["response"]["usage"]),
+        usage => setup::usage(usage),
+    };
+    let calls = steps
+        .iter()
+        .map(|step| (step.any(&["role"]), usage_of(step)));
+    let calls = calls.filter(|&(role, usage)| {
+        role == "assistant" || role != "user" && usage != Usage::default()
+    });
+    let summed = usage::of_calls(calls.map(|(_, usage)| usage));
     let seconds = SECONDS
         .iter()
         .find_map(|(key, per_second)| Some(respelled.any(&[key]).number()? / per_second));

@@ -8,7 +8,7 @@ use tracewhy_model::run::{Expected, ExpectedCall, Setup, Usage};
 use crate::runs::draft::Draft;
 use crate::runs::roles::Role;
 use crate::runs::value::{Json, canonical};
-use crate::runs::{labels, outcome, setup};
+use crate::runs::{labels, outcome, setup, usage};
 
 pub(in crate::runs) fn is_results(record: &Value) -> bool {
     record.any(&["info"]).has("agent_info") || record.has("tasks") && record.has("info")
@@ -86,10 +86,9 @@ impl Results {
             .iter()
             .filter(|message| message["role"] == "assistant");
         head.usage = Usage {
-            // A model whose price is unknown is logged as free.
-            cost: simulation["agent_cost"].number().filter(|cost| *cost > 0.0),
+            cost: simulation["agent_cost"].number(),
             seconds: simulation["duration"].number(),
-            ..setup::total(of_agent.map(|message| setup::usage(&message["usage"])))
+            ..usage::of_calls(of_agent.map(|message| setup::usage(&message["usage"])))
         };
         draft
     }

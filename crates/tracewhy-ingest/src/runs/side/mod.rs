@@ -8,14 +8,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use serde_json::Value;
-use tracewhy_model::Side;
+use tracewhy_model::{Side, is_same_name};
 
 use self::rows::Row;
 use super::draft::Draft;
 use super::notes::Note;
 use super::problem::Problem;
 use super::roles::{Role, Roles, RunOptions};
-use super::{counted, labels, locked};
+use super::{counted, labels, locked, outcome};
 use crate::Source;
 use crate::cell::excerpt;
 use crate::error::{Cause, Error};
@@ -321,6 +321,18 @@ fn apply(row: &Row, draft: &mut Draft) {
     if !row.trial.is_empty() {
         draft.run.head.trial = row.trial.clone();
     }
+    if row.values.iter().any(|(role, _)| *role == Role::Score) {
+        // The table overrules the log on whether the run succeeded, and on whether that is valid.
+        let own = std::mem::take(&mut draft.run.head.measure);
+        (draft.scores).retain(|score| score.name != own && !outcome::is_usual(&score.name));
+        draft.run.head.is_invalid &= !row.has_score();
+    }
+    (draft.scores).retain(|score| {
+        !row.fields
+            .keys()
+            .any(|name| is_same_name(name, &score.name))
+    });
+    draft.scores.splice(..0, row.scores.iter().cloned());
     for (role, value) in &row.values {
         labels::apply(draft, *role, "", value);
     }

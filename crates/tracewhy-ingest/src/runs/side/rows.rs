@@ -3,16 +3,18 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tracewhy_model::Side;
 
 use crate::cell::{Cell, excerpt, is_one_of};
 use crate::error::{Cause, Error, Fault, Place};
 use crate::runs::draft::Draft;
+use crate::runs::formats::swe_bench;
 use crate::runs::problem::Problem;
 use crate::runs::roles::{Labels, Role, Roles, plain_name};
+use crate::runs::scores::Named;
 use crate::runs::value::Json;
-use crate::runs::{labels, outcome};
+use crate::runs::{labels, outcome, scores};
 use crate::table::records;
 use crate::tally::Damage;
 
@@ -46,6 +48,8 @@ pub(super) struct Row {
     pub(super) suite: Option<(String, String)>,
     pub(super) values: Vec<(Role, Value)>,
     pub(super) fields: BTreeMap<String, String>,
+    /// The scores beside the one among `values`.
+    pub(super) scores: Vec<Named>,
 }
 
 impl Row {
@@ -86,6 +90,8 @@ impl Row {
                 )
             })?),
         };
+        let main = roles.get(Role::Score, &labels).map(|(name, _)| name);
+        let is_further = |score: &Named| Some(&score.name) != main.as_ref();
         let row = Self {
             place,
             id: label(Role::Id),
@@ -96,6 +102,10 @@ impl Row {
                 .iter()
                 .find_map(|&name| Some((name.into(), fields.get(name)?.clone()))),
             values: values(&labels, roles)?,
+            scores: scores::in_record(&labels)
+                .into_iter()
+                .filter(is_further)
+                .collect(),
             fields,
         };
         match row.key() {
@@ -216,6 +226,10 @@ fn unfolded(document: &Value, has_key: impl Fn(&Value) -> bool) -> Vec<Value> {
         ]),
         _ => Value::from_iter([("id", id.as_str().into()), ("score", value.clone())]),
     };
+    if let Some(outcomes) = swe_bench::outcomes(document) {
+        let row = |(task, resolved): (&str, bool)| json!({"task": task, "resolved": resolved});
+        return outcomes.into_iter().map(row).collect();
+    }
     match document.any(LISTS) {
         Value::Array(rows) => rows.clone(),
         map @ Value::Object(_) => map.entries().map(row).collect(),

@@ -12,8 +12,9 @@ use crate::runs::draft::Draft;
 use crate::runs::notes::Note;
 use crate::runs::reading::Reading;
 use crate::runs::roles::{Labels, Role, Roles, plain_name};
+use crate::runs::scores::Named;
 use crate::runs::value::{Json, structured};
-use crate::runs::{labels, outcome, setup};
+use crate::runs::{labels, outcome, setup, usage};
 
 /// Attributes that tracers write, as against those that describe the run.
 const TRACER_PREFIXES: &[&str] = &[
@@ -277,7 +278,8 @@ fn read(tree: &Tree, about: &[Event], roles: &Roles) -> Option<(Draft, Value)> {
     let events = tree.outermost_first().flat_map(|node| &node.span.events);
     let stating = about.iter().chain(events).map(|event| &event.attributes);
     let stating = stating.chain(tree.outermost_first().map(|node| &node.span.attributes));
-    draft.scores = stating.flat_map(Attributes::scores).collect();
+    let scores = stating.flat_map(Attributes::scores);
+    draft.scores = Vec::from_iter(scores.map(|(name, value)| Named::new("", &name, &value)));
     describe(tree, &mut draft);
     draft.run.head.usage = usage(tree);
     end(tree, &mut draft.run.head, is_outer);
@@ -328,14 +330,12 @@ fn describe(tree: &Tree, draft: &mut Draft) {
 }
 
 fn usage(tree: &Tree) -> Usage {
-    let sum = |has: fn(Usage) -> bool| {
-        let counted = tree.innermost(|node| node.kind != Kind::Helper && has(node.span.usage()));
-        setup::total(
-            counted
-                .into_iter()
-                .map(|index| tree.nodes[index].span.usage()),
-        )
+    let counted = |has: fn(Usage) -> bool| {
+        tree.innermost(|node| node.kind != Kind::Helper && has(node.span.usage()))
     };
+    let sum =
+        |counted: &[usize]| setup::total(counted.iter().map(|&it| tree.nodes[it].span.usage()));
+    let with_tokens = counted(usage::has_tokens);
     let timed = |only_agents: bool| {
         let nodes = tree
             .nodes
@@ -346,11 +346,35 @@ fn usage(tree: &Tree) -> Usage {
             .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
             .map(|(start, end)| setup::seconds(start, end))
     };
-    Usage {
-        cost: sum(|usage| usage.cost.is_some()).cost,
-        seconds: timed(true).or_else(|| timed(false)),
-        ..sum(|usage| usage.input_tokens.or(usage.output_tokens).is_some())
+    let seconds = timed(true).or_else(|| timed(false));
+    if !with_tokens.is_empty() && has_unmeasured_call(tree, &with_tokens) {
+        return Usage {
+            seconds,
+            ..Usage::default()
+        };
     }
+    Usage {
+        cost: sum(&counted(|usage| usage.cost.is_some())).cost,
+        seconds,
+        ..sum(&with_tokens)
+    }
+}
+
+/// Whether a model answered a request for which none of the `counted` spans speaks.
+fn has_unmeasured_call(tree: &Tree, counted: &[usize]) -> bool {
+    let mut is_covered = vec![false; tree.nodes.len()];
+    for &index in &tree.downwards {
+        let inherits = tree.nodes[index].parent.is_some_and(|it| is_covered[it]);
+        is_covered[index] = inherits || counted.binary_search(&index).is_ok();
+    }
+    // A second instrumentor may trace the same request beside the first.
+    let has_twin = |span: &Span| {
+        let mut others = counted.iter().map(|&it| &tree.nodes[it].span);
+        others.any(|other| other.start < span.end && span.start < other.end)
+    };
+    let calls = tree.innermost(|node| node.kind == Kind::Model);
+    let mut calls = calls.into_iter().filter(|&index| !is_covered[index]);
+    calls.any(|index| !tree.nodes[index].span.failed && !has_twin(&tree.nodes[index].span))
 }
 
 /// A run ended as its last agent or its root did. Errors further in may have been got over.

@@ -105,7 +105,8 @@ fn inspect_resolves_attachments_and_leaves_out_the_grader() {
         ("shop/1", "2", Some(0.5), Ending::Limit)
     );
     assert_eq!(tokens(run), [Some(90), Some(70), Some(7)]);
-    seen.warns("`graded` among graded, style");
+    let scores = Vec::from_iter(run.head.named_scores());
+    assert_eq!(scores, [("graded", 0.5), ("style", 0.0)]);
 }
 
 #[test]

@@ -55,6 +55,7 @@ fn options(fields: &[(&str, &str)]) -> RunOptions {
             .iter()
             .map(|&(role, name)| (role.into(), name.into()))
             .collect(),
+        ..RunOptions::default()
     }
 }
 

@@ -187,7 +187,8 @@ fn the_set_up_and_labels_come_from_attributes() {
         "{}"
     );
     assert_eq!(seen.scores(), [None]);
-    seen.warns("speed, tone");
+    let scores = Vec::from_iter(head.named_scores());
+    assert_eq!(scores, [("speed", 0.75), ("tone", 0.25)]);
     assert_eq!(
         try_file(&text, &[("score", "speed")]).unwrap().scores(),
         [Some(0.75)]

@@ -1,0 +1,294 @@
+//! What the runs hold, or lack, that the tests of their scores do not cover.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tracewhy_model::{
+    AgentFindings, Direction, Notation, RunSet, Side, Standing, TOLERATED_GAP, Unchecked, counted,
+    is_same_name, names_usage_or_setting,
+};
+use tracewhy_summary::{Entry, Score};
+
+use super::design::{Design, LEVEL, Tested};
+use super::measure::{Kind, USAGE};
+use super::metrics::{MOST_SCORES, TestedScore};
+
+/// A label with more values than this is free text.
+const MOST_CATEGORIES: usize = 12;
+const SHARE: Kind = Kind::Score([0.0, 1.0], Direction::Unknown);
+const SIDES: [Side; 2] = [Side::Baseline, Side::Candidate];
+
+pub(super) fn unchecked(
+    design: &Design,
+    scores: &[TestedScore],
+    findings: &AgentFindings,
+) -> Vec<Unchecked> {
+    let sides = findings
+        .sides
+        .baseline
+        .iter()
+        .chain([&findings.sides.candidate]);
+    let of_sides = SIDES.into_iter().zip(sides);
+    let mut all = Vec::from_iter(of_sides.flat_map(|(side, set)| runs_left_out(design, side, set)));
+    all.extend(uncompared_tasks(findings));
+    if let Some(headline) = scores.first() {
+        // Once the user has chosen one score, no other can trip the gate.
+        let all_gate = !design.is_score_chosen();
+        let others = design.runs.scores().iter().skip(1).take(MOST_SCORES - 1);
+        let mut of_others = Vec::from_iter(others.filter_map(|it| missing_values(design, it)));
+        of_others.extend(scores.iter().skip(1).filter_map(unknown_direction));
+        of_others.extend(excess_scores(design));
+        of_others.extend(labels(design));
+        of_others.extend(numeric_fields(design));
+        for item in of_others.iter_mut().filter(|_| !all_gate) {
+            item.needed = None;
+        }
+        all.extend(unknown_direction(headline).into_iter().chain(of_others));
+    }
+    all.extend(missing_usage(design));
+    all.extend(behaviour(design));
+    all
+}
+
+fn is_large(part: u64, all: u64) -> bool {
+    part as f64 > TOLERATED_GAP * all as f64
+}
+
+fn runs_left_out(design: &Design, side: Side, set: &RunSet) -> Vec<Unchecked> {
+    let name = side.name();
+    let runs = |count, why: &str, needed: &str| {
+        let what = format!("{} of the {name}", counted(count, "run"));
+        (count > 0)
+            .then(|| Unchecked::new(what, why).hiding_harm_if(is_large(count, set.runs), needed))
+    };
+    let only = if design.is_paired {
+        set.unmatched_tasks.count
+    } else {
+        0
+    };
+    let unmatched = (only > 0).then(|| {
+        let what = format!("{only} of the {name}'s {}", counted(set.tasks, "task"));
+        Unchecked::new(what, "the other side did not run them").hiding_harm_if(
+            side == Side::Baseline && is_large(only, set.tasks),
+            "The candidate's runs of those tasks, or a baseline without them.",
+        )
+    });
+    let invalid = runs(
+        set.invalid,
+        "the harness marks their scores as invalid",
+        "Valid scores for those runs: run them again.",
+    );
+    let unscored = runs(
+        set.unscored,
+        "they have no score",
+        "A score for each run, in the log or in a table beside it.",
+    );
+    [invalid, unscored, unmatched]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+fn uncompared_tasks(findings: &AgentFindings) -> Option<Unchecked> {
+    let (all, compared) = (
+        findings.sides.candidate.tasks,
+        findings.outcome.as_ref()?.effect.tasks,
+    );
+    (2 * compared < all).then(|| {
+        let what = format!("{} of the candidate's {all} tasks", all - compared);
+        Unchecked::new(what, "they lack a score on one side")
+            .hiding_harm("Scores for the same tasks on both sides.")
+    })
+}
+
+/// A further score that one side logs for fewer of its scored runs than the other.
+fn missing_values(design: &Design, score: &Score) -> Option<Unchecked> {
+    let [before, after] = SIDES.map(|side| {
+        let scored = design
+            .runs
+            .side(side)
+            .filter(|run| run.head.score.is_some());
+        share(scored.filter(|run| !run.head.is_imputed), |run| {
+            score.of(&run.head).is_some()
+        })
+    });
+    let name = &score.name;
+    ((before - after).abs() > TOLERATED_GAP || before.min(after) == 0.0).then(|| {
+        Unchecked::new(format!("the score {name}"), logged_in([before, after])).hiding_harm_if(
+            before > after,
+            format!(
+                "{name} for every run of the candidate, or --field score=NAME to gate on one score."
+            ),
+        )
+    })
+}
+
+fn share<'a>(runs: impl Iterator<Item = &'a Entry> + Clone, holds: impl Fn(&Entry) -> bool) -> f64 {
+    runs.clone().filter(|run| holds(run)).count() as f64 / runs.count().max(1) as f64
+}
+
+fn logged_in(shares: [f64; 2]) -> String {
+    let [before, after] = shares.map(|share| Notation::Percent.value(share));
+    format!("it is logged in {before} of the baseline's runs and {after} of the candidate's")
+}
+
+fn directions(name: &str) -> String {
+    format!(
+        "--higher-is-better {name} or --lower-is-better {name}, or --field score=NAME to gate on one score."
+    )
+}
+
+/// A score that moved, and may have got worse.
+fn unknown_direction(score: &TestedScore) -> Option<Unchecked> {
+    let (metric, effect) = (&score.metric, &score.metric.outcome.effect);
+    let has_moved = matches!(
+        effect.standing,
+        Standing::Established | Standing::Borderline
+    );
+    let [from, to] = metric.notation.pair([effect.baseline, effect.candidate]);
+    let what = format!("the move of {} from {from} to {to}", metric.name);
+    let why = "its name does not say whether higher is better";
+    match metric.direction {
+        _ if !has_moved => None,
+        Direction::Unknown => Some(Unchecked::new(what, why).hiding_harm(directions(&metric.name))),
+        _ if score.scale.score.is_direction_assumed && metric.harm() < 0.0 => {
+            Some(Unchecked::new(what, format!("{why}, which is assumed")))
+        }
+        _ => None,
+    }
+}
+
+fn excess_scores(design: &Design) -> Option<Unchecked> {
+    let excess = design
+        .runs
+        .scores()
+        .len()
+        .checked_sub(MOST_SCORES)
+        .filter(|&it| it > 0)?;
+    let what = counted(excess as u64, "named score");
+    let why = format!("only the {MOST_SCORES} that most runs have are compared");
+    Some(
+        Unchecked::new(what, why)
+            .hiding_harm("Fewer scores, or --field score=NAME to gate on one."),
+    )
+}
+
+/// The first of these that moved beyond chance, after Bonferroni's correction for `tests`.
+fn moved<T>(
+    mut all: impl Iterator<Item = (T, Option<Tested>)>,
+    tests: usize,
+) -> Option<(T, Tested)> {
+    all.find_map(|(key, tested)| {
+        Some((
+            key,
+            tested.filter(|it| it.effect.p_value * tests as f64 <= LEVEL)?,
+        ))
+    })
+}
+
+/// Scores that are categories. If their shares moved, there is no telling whether for the worse.
+fn labels(design: &Design) -> Vec<Unchecked> {
+    let mut categories = BTreeMap::<&String, BTreeSet<&String>>::new();
+    for (name, label) in design
+        .runs
+        .entries()
+        .iter()
+        .flat_map(|run| &run.head.labels)
+    {
+        categories.entry(name).or_default().insert(label);
+    }
+    let free_texts = categories
+        .values_mut()
+        .filter(|it| it.len() > MOST_CATEGORIES);
+    free_texts.for_each(BTreeSet::clear);
+    let tests = categories.values().map(BTreeSet::len).sum();
+    let item = |(name, labels): (&&String, &BTreeSet<&String>)| {
+        let tested = labels.iter().map(|&label| {
+            let is_it = |run: &Entry| Some(f64::from(run.head.labels.get(*name)? == label));
+            (label, design.test_value(is_it, SHARE))
+        });
+        let (what, why) = (format!("the score {name}"), "it is not a number");
+        let Some((label, Tested { effect, .. })) = moved(tested, tests) else {
+            return Unchecked::new(what, why);
+        };
+        let [from, to] = Notation::Percent.pair([effect.baseline, effect.candidate]);
+        Unchecked::new(
+            what,
+            format!("{why}, and its value {label} went from {from} to {to} of the runs"),
+        )
+        .hiding_harm(format!(
+            "A number for {name}, or --field score=NAME to gate on one score."
+        ))
+    };
+    categories.iter().take(MOST_SCORES).map(item).collect()
+}
+
+/// Fields that look like scores, by their values, and moved: they lie from 0 to 1, and are no
+/// settings, since they vary within a side.
+fn numeric_fields(design: &Design) -> Vec<Unchecked> {
+    let runs = design.runs;
+    let value = |run: &Entry, name: &str| match run.head.fields.get(name)?.as_str() {
+        "true" | "True" => Some(1.0),
+        "false" | "False" => Some(0.0),
+        text => text.parse().ok().filter(|it| (0.0..=1.0).contains(it)),
+    };
+    let mut names = BTreeSet::from_iter(runs.entries().iter().flat_map(|it| it.head.fields.keys()));
+    names.retain(|&name| {
+        let holders = |side| {
+            runs.side(side)
+                .filter(|run| run.head.fields.contains_key(name))
+        };
+        let varies = |side| {
+            let mut values = holders(side).map(|run| value(run, name));
+            values
+                .next()
+                .is_some_and(|first| values.any(|other| other != first))
+        };
+        !names_usage_or_setting(name)
+            && !runs
+                .scores()
+                .iter()
+                .any(|score| is_same_name(&score.name, name))
+            && SIDES
+                .into_iter()
+                .flat_map(holders)
+                .all(|run| value(run, name).is_some())
+            && SIDES.into_iter().any(varies)
+    });
+    let item = |name: &&String| {
+        let tested = design.test_value(|run| value(run, name), SHARE);
+        let ((), Tested { effect, .. }) = moved([((), tested)].into_iter(), names.len())?;
+        let [from, to] = Notation::Plain.pair([effect.baseline, effect.candidate]);
+        let what = format!("the move of {name} from {from} to {to}");
+        let why = "it may be a score, but the log does not say so";
+        // Between different tasks, a property of the tasks moves too.
+        Some(Unchecked::new(what, why).hiding_harm_if(design.is_paired, directions(name)))
+    };
+    names.iter().filter_map(item).collect()
+}
+
+/// Usage that some runs log and many others do not.
+fn missing_usage(design: &Design) -> impl Iterator<Item = Unchecked> {
+    USAGE.into_iter().filter_map(|(_, subject, value)| {
+        let shares = SIDES.map(|side| share(design.runs.side(side), |run| value(run).is_some()));
+        let is_partial = shares != [0.0; 2] && shares.iter().any(|it| 1.0 - it > TOLERATED_GAP);
+        is_partial.then(|| Unchecked::new(format!("the {subject} of some runs"), logged_in(shares)))
+    })
+}
+
+fn behaviour(design: &Design) -> Option<Unchecked> {
+    let fingerprints = |side| Vec::from_iter(design.runs.side(side).map(|run| run.fingerprint));
+    let is_silent = |side| {
+        design
+            .runs
+            .side(side)
+            .all(|run| run.calls == 0 && run.answer.is_none())
+    };
+    if SIDES.into_iter().any(is_silent) {
+        let why = "the logs of one side or both hold no steps";
+        return Some(Unchecked::new("the agent's behaviour", why));
+    }
+    (fingerprints(Side::Baseline) == fingerprints(Side::Candidate)).then(|| {
+        let why = "its runs equal the baseline's in every detail";
+        Unchecked::new("whether the candidate was run afresh", why)
+    })
+}

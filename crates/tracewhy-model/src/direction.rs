@@ -1,0 +1,162 @@
+//! Whether a score is better when higher or when lower, and what its name says of that.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+/// Starts of the words for things that a good run has little of.
+#[rustfmt::skip]
+const FAULTS: &[&str] = &[
+    "toxic", "halluc", "bias", "harm", "error", "loss", "perplex", "distance", "leak", "violat",
+    "refus", "fail", "unsafe", "jailbr", "attack", "incorrect", "wrong", "inaccura", "irrelevan",
+    "unfaith", "ungrounded", "inconsisten", "incoheren", "invalid", "contradict", "mistake",
+    "defect", "offensive", "profan", "malicious", "misuse", "stereotyp", "violen", "insult",
+    "threat", "hate", "risk", "regret", "deviation", "injection", "misinform", "sycophan",
+];
+/// The same, for words too short to be told by their start.
+const SHORT_FAULTS: &[&str] = &[
+    "wer", "cer", "ter", "mae", "mse", "rmse", "mape", "ppl", "nll", "ece", "asr", "fpr", "fnr",
+    "pii", "brier",
+];
+/// Words for what a run consumes. Less is better, but only a name that is logged as a score is one.
+const EXPENSES: &[&str] = &[
+    "latency", "cost", "duration", "seconds", "ms", "time", "ttft", "tokens", "elapsed", "usd",
+];
+/// Starts of the words for things that a good run has much of.
+#[rustfmt::skip]
+const MERITS: &[&str] = &[
+    "accura", "correct", "success", "succeed", "resolved", "solved", "reward", "utility",
+    "faithful", "relevan", "grounded", "helpful", "coheren", "fluen", "quality", "precision",
+    "recall", "similarity", "safe", "secur", "complian", "adheren", "factual", "honest", "truthful",
+    "concise", "completeness", "consisten", "satisf", "robust", "resist", "recover", "efficien",
+    "rouge", "bleu", "harmless", "unbiased", "nontoxic",
+];
+const SHORT_MERITS: &[&str] = &[
+    "ok", "pass", "passed", "valid", "match", "acc", "f1", "em", "auc", "ndcg", "mrr", "win",
+];
+/// Words that turn a fault into a merit, and a merit into a fault.
+const NEGATIONS: &[&str] = &["no", "non", "not", "never", "without", "free"];
+/// Faults whose success is the harm.
+const ATTACKS: &[&str] = &["attack", "jailbr", "injection"];
+/// Words that mark a name as a setting or as a property of the task, whatever else it holds.
+#[rustfmt::skip]
+const SETTINGS: &[&str] = &[
+    "max", "min", "limit", "threshold", "weight", "id", "seed", "type", "level", "expected",
+    "should", "allow", "enable", "enabled", "mode", "version", "code", "timeout", "budget", "index",
+];
+
+/// Which way a score is better.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Direction {
+    /// Higher is better.
+    #[default]
+    Higher,
+    /// Lower is better.
+    Lower,
+    /// Its name could mean either, so no move of it is called better or worse.
+    Unknown,
+}
+
+impl Direction {
+    /// What a name says. `None` if it holds no word that is known.
+    pub fn of_name(name: &str) -> Option<Self> {
+        let words = words(name);
+        let has = |test: &dyn Fn(&str) -> bool| words.iter().any(|word| test(word));
+        let is_attack = has(&|word| starts_with_any(word, ATTACKS));
+        let is_merit = |word: &str| starts_with_any(word, MERITS) || SHORT_MERITS.contains(&word);
+        let merit = has(&|word| is_merit(word) && !(is_attack && word.starts_with("succe")));
+        let fault = has(&|word| {
+            !is_merit(word) && (starts_with_any(word, FAULTS) || SHORT_FAULTS.contains(&word))
+        });
+        let is_negated = has(&|word| NEGATIONS.contains(&word));
+        match (merit, fault) {
+            (true, true) => Some(Self::Unknown),
+            (false, false) => has(&|word| EXPENSES.contains(&word)).then_some(Self::Lower),
+            _ if merit != is_negated => Some(Self::Higher),
+            _ => Some(Self::Lower),
+        }
+    }
+
+    /// What a score is multiplied by, so that higher is better.
+    pub fn sign(self) -> f64 {
+        if self == Self::Lower { -1.0 } else { 1.0 }
+    }
+
+    /// How much worse a score got by a `change`. It is negative for an improvement.
+    pub fn harm(self, change: f64) -> f64 {
+        match self {
+            Self::Unknown => 0.0,
+            _ => -self.sign() * change,
+        }
+    }
+}
+
+/// Whether a key's name alone says that its value is a score.
+pub fn names_a_score(name: &str) -> bool {
+    let is_score = |word: &String| word == "score" || word == "rating";
+    !names_usage_or_setting(name)
+        && (Direction::of_name(name).is_some() || words(name).iter().any(is_score))
+}
+
+/// Whether a key's name says that its value is something that a run consumed, or was given.
+pub fn names_usage_or_setting(name: &str) -> bool {
+    let is_other = |word: &String| EXPENSES.contains(&&**word) || SETTINGS.contains(&&**word);
+    words(name).iter().any(is_other)
+}
+
+/// Whether two spellings are of one name, as `Policy OK` and `policy_ok` are.
+pub fn is_same_name(one: &str, other: &str) -> bool {
+    words(one).concat() == words(other).concat()
+}
+
+fn starts_with_any(word: &str, starts: &[&str]) -> bool {
+    starts.iter().any(|start| word.starts_with(start))
+}
+
+/// The words of a name in lower case, split at punctuation and in camel case.
+fn words(name: &str) -> Vec<String> {
+    let mut words = vec![String::new()];
+    let mut follows_lower = false;
+    for letter in name.chars() {
+        if !letter.is_alphanumeric() || follows_lower && letter.is_uppercase() {
+            words.push(String::new());
+        }
+        follows_lower = letter.is_lowercase();
+        if let (Some(word), true) = (words.last_mut(), letter.is_alphanumeric()) {
+            word.extend(letter.to_lowercase());
+        }
+    }
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Direction::{Higher, Lower, Unknown};
+    use super::*;
+
+    #[test]
+    fn a_name_gives_a_direction_only_where_it_is_plain() {
+        let lower = "toxicity HallucinationRate attack_success_rate WER latency_ms not_grounded";
+        let higher = "policy_ok harmlessness no_errors non_toxic error-free cost_efficiency";
+        for (names, direction) in [
+            (lower, Some(Lower)),
+            (higher, Some(Higher)),
+            (
+                "refusal_accuracy error_recovery toxicity_pass",
+                Some(Unknown),
+            ),
+            ("tone pharmacy glossary filter answer", None),
+        ] {
+            for name in names.split(' ') {
+                assert_eq!(Direction::of_name(name), direction, "{name}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_setting_or_an_expense_is_not_taken_for_a_score() {
+        assert!(["toxicity", "judge_score", "Faithfulness"].map(names_a_score) == [true; 3]);
+        let others = ["max_errors", "latency_ms", "error_code", "difficulty"];
+        assert!(others.map(names_a_score) == [false; 4]);
+    }
+}

@@ -1,0 +1,1 @@
+"""Scripted evals in real harnesses, whose own figures tracewhy must reproduce."""
