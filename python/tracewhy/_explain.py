@@ -86,7 +86,9 @@ def assert_no_regression(
     __tracebackhide__ = True
     result = explain(baseline, candidate, **options, gate=True)
     if not result.passed:
-        reasons = [text for label, text in result._answer.notes if label in ("gate tripped", "hint")]
+        reasons = [
+            text for label, text in result._answer.notes if label in ("gate tripped", "hint")
+        ]
         raise AssertionError("\n".join([*reasons, "", result.to_text()]))
     return result
 

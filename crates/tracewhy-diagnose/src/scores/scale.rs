@@ -78,7 +78,9 @@ impl<'a> Scale<'a> {
             _ => "<=",
         };
         let (value, middle) = (self.sql(), self.middle());
-        format!("coalesce({value} {fails} {middle:e}, ending IN ('crashed', 'limit'))")
+        format!(
+            "coalesce({value} {fails} {middle:e}, nullif(ending IN ('crashed', 'limit'), false))"
+        )
     }
 
     pub(crate) fn middle(self) -> f64 {

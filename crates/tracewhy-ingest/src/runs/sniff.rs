@@ -8,7 +8,7 @@ use memchr::memmem;
 use rayon::prelude::*;
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::formats::inspect_zip;
+use super::formats::{harbor, inspect_zip};
 use super::pieces::{self, Pieces};
 use super::record::{self, Kind, Record};
 use super::roles::{Roles, plain_name};
@@ -113,6 +113,7 @@ fn mentions_agent(text: &[u8]) -> bool {
 fn is_runs(source: &Source, limit: u64) -> Result<bool, Fault> {
     let roles = Roles::default();
     let is_run = |record: &Record<'_>| match Kind::of(record, &roles) {
+        _ if harbor::is_result(&record.head) => true,
         Kind::Span => {
             mentions_agent(record.head.to_string().as_bytes())
                 || langfuse::is_observation(&record.head)

@@ -59,10 +59,11 @@ impl Trials {
 /// The content of a trial's result. None for any other file.
 pub(in crate::runs) fn result(source: &Source) -> Option<Value> {
     let text = text::whole(source, MAX_RESULT).ok()?;
-    let is_trial = |result: &Value| {
-        result.has("task_name") && (result.has("verifier_result") || result.has("trial_name"))
-    };
-    parse(&text).ok().filter(is_trial)
+    parse(&text).ok().filter(is_result)
+}
+
+pub(in crate::runs) fn is_result(record: &Value) -> bool {
+    record.has("task_name") && (record.has("verifier_result") || record.has("trial_name"))
 }
 
 /// Adds what a trial's result says. A trial that crashed early has no steps.
