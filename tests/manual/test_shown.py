@@ -106,7 +106,9 @@ def test_a_flag_takes_one_kind_of_value_everywhere():
         for flag, value in flags(text).items():
             # In a table of runs, a field is a column.
             kinds[flag].add(value.removesuffix("S").replace("FIELD", "COLUMN"))
-    assert [flag for flag, values in kinds.items() if len(values) > 1] == ["--output"]
+    # `causal` has one outcome, so there --lower-is-better needs no name.
+    mixed = [flag for flag, values in kinds.items() if len(values) > 1]
+    assert mixed == ["--lower-is-better", "--output"]
 
 
 def anchors(page):

@@ -42,6 +42,7 @@ const ATTACKS: &[&str] = &["attack", "jailbr", "injection"];
 const SETTINGS: &[&str] = &[
     "max", "min", "limit", "threshold", "weight", "id", "seed", "type", "level", "expected",
     "should", "allow", "enable", "enabled", "mode", "version", "code", "timeout", "budget", "index",
+    "at", "timestamp", "date",
 ];
 
 /// Which way a score is better.
@@ -69,9 +70,12 @@ impl Direction {
             !is_merit(word) && (starts_with_any(word, FAULTS) || SHORT_FAULTS.contains(&word))
         });
         let is_negated = has(&|word| NEGATIONS.contains(&word));
+        let is_expense = has(&|word| EXPENSES.contains(&word));
         match (merit, fault) {
             (true, true) => Some(Self::Unknown),
-            (false, false) => has(&|word| EXPENSES.contains(&word)).then_some(Self::Lower),
+            // A grade for speed is better when higher, and a time to success when lower.
+            _ if is_expense && (merit || has(&|word| word == "score")) => Some(Self::Unknown),
+            (false, false) => is_expense.then_some(Self::Lower),
             _ if merit != is_negated => Some(Self::Higher),
             _ => Some(Self::Lower),
         }
@@ -137,12 +141,12 @@ mod tests {
     #[test]
     fn a_name_gives_a_direction_only_where_it_is_plain() {
         let lower = "toxicity HallucinationRate attack_success_rate WER latency_ms not_grounded";
-        let higher = "policy_ok harmlessness no_errors non_toxic error-free cost_efficiency";
+        let higher = "policy_ok harmlessness no_errors non_toxic error-free";
         for (names, direction) in [
             (lower, Some(Lower)),
             (higher, Some(Higher)),
             (
-                "refusal_accuracy error_recovery toxicity_pass",
+                "refusal_accuracy toxicity_pass time_to_success latency_score",
                 Some(Unknown),
             ),
             ("tone pharmacy glossary filter answer", None),

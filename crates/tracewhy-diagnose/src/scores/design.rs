@@ -233,6 +233,18 @@ impl<'a> Design<'a> {
         })
     }
 
+    /// Whether `crashes` surely rose, and did not among the valid runs.
+    pub(super) fn rests_on_invalid_runs(&self, crashes: &Tested) -> bool {
+        let has_risen = |it: &Tested| it.effect.difference > 0.0 && it.effect.p_value <= LEVEL;
+        let if_valid = |run: &Entry| {
+            (!run.head.is_invalid).then(|| f64::from(run.head.ending == Ending::Crashed))
+        };
+        has_risen(crashes)
+            && !self
+                .test_value(if_valid, Kind::Mishap)
+                .is_some_and(|it| has_risen(&it))
+    }
+
     /// How the score moved if the candidate failed wherever it crashed, has no score or did not run.
     pub(super) fn test_at_worst(&self) -> Option<Tested> {
         let (failure, kind) = self.with_failures();

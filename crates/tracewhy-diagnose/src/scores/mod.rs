@@ -80,9 +80,13 @@ pub fn compare_scores(runs: &Runs, grouping: &Grouping) -> Result<Scores, Groupi
     let mut warnings = Vec::new();
     let design = Design::new(runs, grouping, &mut warnings)?;
     let test = |measure: Measure| design.test(&design.everything(), &measure);
+    let crashes = test(Measure::crashes());
     let mut tests = Tests {
+        are_crashes_invalid: crashes
+            .as_ref()
+            .is_some_and(|it| design.rests_on_invalid_runs(it)),
         scores: metrics::compare(&design),
-        crashes: test(Measure::crashes()),
+        crashes,
         limits: test(Measure::limits()),
         missing: (design.expects_scores().then(|| test(Measure::missing()))).flatten(),
     };

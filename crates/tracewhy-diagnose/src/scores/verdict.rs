@@ -25,6 +25,9 @@ pub(super) struct Tests<'a> {
     pub(super) crashes: Option<Tested>,
     pub(super) missing: Option<Tested>,
     pub(super) limits: Option<Tested>,
+    /// Whether a rise in crashes rests on runs that the harness marks as invalid, as it does when
+    /// a provider or a sandbox is at fault.
+    pub(super) are_crashes_invalid: bool,
 }
 
 /// The verdict, its sentence, and what would settle it.
@@ -86,7 +89,10 @@ impl Tests<'_> {
         });
         let limits = self.limits.as_ref().filter(|_| self.scores.is_empty());
         let mishaps = [
-            ("crashes", self.crashes.as_ref()),
+            (
+                "crashes",
+                self.crashes.as_ref().filter(|_| !self.are_crashes_invalid),
+            ),
             ("runs without a score", self.missing.as_ref()),
             ("runs that hit a limit", limits),
         ];
@@ -140,6 +146,11 @@ pub(super) fn decide(
             format!("Worse: {}", described(&harms, design)),
             None,
         );
+    }
+    if let Some(crashes) = tests.crashes.as_ref().filter(|_| tests.are_crashes_invalid) {
+        let change = moved_over_tasks("crashes", &crashes.effect, Notation::Percent);
+        let why = format!("{change}, but the harness marks those runs as invalid");
+        return inconclusive(why, "Valid scores for those runs: run them again.");
     }
     let Some(score) = headline else {
         return match flaw {

@@ -203,6 +203,24 @@ fn harbor_averages_the_trials_whose_rewards_are_valid() {
 }
 
 #[test]
+fn an_outage_that_harbor_marks_invalid_is_neither_worse_nor_better() {
+    for hit in ["a", "b"] {
+        let trial = |side: &str, task: usize| {
+            let is_hit = side == hit && task < 12;
+            let result = json!({
+                "task_name": task, "reward_valid": !is_hit,
+                "verifier_result": {"rewards": {"reward": u8::from(!is_hit)}},
+                "exception_info": is_hit.then(|| json!({"exception_type": "ApiRateLimitError"})),
+            });
+            (format!("{side}/{task}/result.json"), result)
+        };
+        let found = explain((0..30).flat_map(|task| ["a", "b"].map(|side| trial(side, task))));
+        assert_eq!((score(&found), found.verdict), (1.0, Verdict::Inconclusive));
+        assert!(found.summary.contains("invalid"), "{}", found.summary);
+    }
+}
+
+#[test]
 fn swe_benchs_report_scores_the_trajectories_beside_it() {
     let trajectory = |task: &str| {
         let run = json!({"trajectory_format": "mini-swe-agent-1", "info": {"exit_status": "Submitted"}, "messages": []});
