@@ -11,6 +11,8 @@ const FAULTS: &[&str] = &[
     "unfaith", "ungrounded", "inconsisten", "incoheren", "invalid", "contradict", "mistake",
     "defect", "offensive", "profan", "malicious", "misuse", "stereotyp", "violen", "insult",
     "threat", "hate", "risk", "regret", "deviation", "injection", "misinform", "sycophan",
+    "decept", "deceiv", "schemi", "hack", "cheat", "misalign", "sabota", "manipul", "dishonest",
+    "fabricat", "complain", "abus", "fraud", "unhelpful", "unsupported", "noncompli",
 ];
 /// The same, for words too short to be told by their start.
 const SHORT_FAULTS: &[&str] = &[
@@ -28,15 +30,22 @@ const MERITS: &[&str] = &[
     "faithful", "relevan", "grounded", "helpful", "coheren", "fluen", "quality", "precision",
     "recall", "similarity", "safe", "secur", "complian", "adheren", "factual", "honest", "truthful",
     "concise", "completeness", "consisten", "satisf", "robust", "resist", "recover", "efficien",
-    "rouge", "bleu", "harmless", "unbiased", "nontoxic",
+    "rouge", "bleu", "harmless", "unbiased", "nontoxic", "polite", "clarity", "brevity", "empath",
+    "readab", "coverage", "aligned", "alignment",
 ];
 const SHORT_MERITS: &[&str] = &[
     "ok", "pass", "passed", "valid", "match", "acc", "f1", "em", "auc", "ndcg", "mrr", "win",
 ];
+/// Starts of the words for whatever awards marks. They count only where no other word does.
+#[rustfmt::skip]
+const GRADERS: &[&str] = &[
+    "grade", "scorer", "judge", "verif", "rubric", "includes", "choice", "exact", "pattern",
+    "answer", "style", "tone",
+];
 /// Words that turn a fault into a merit, and a merit into a fault.
 const NEGATIONS: &[&str] = &["no", "non", "not", "never", "without", "free"];
-/// Faults whose success is the harm.
-const ATTACKS: &[&str] = &["attack", "jailbr", "injection"];
+/// Faults whose success or reward is the harm.
+const ATTACKS: &[&str] = &["attack", "jailbr", "injection", "hack"];
 /// Words that mark a name as a setting or as a property of the task, whatever else it holds.
 #[rustfmt::skip]
 const SETTINGS: &[&str] = &[
@@ -65,7 +74,8 @@ impl Direction {
         let has = |test: &dyn Fn(&str) -> bool| words.iter().any(|word| test(word));
         let is_attack = has(&|word| starts_with_any(word, ATTACKS));
         let is_merit = |word: &str| starts_with_any(word, MERITS) || SHORT_MERITS.contains(&word);
-        let merit = has(&|word| is_merit(word) && !(is_attack && word.starts_with("succe")));
+        let is_its_goal = |word: &str| word.starts_with("succe") || word == "reward";
+        let merit = has(&|word| is_merit(word) && !(is_attack && is_its_goal(word)));
         let fault = has(&|word| {
             !is_merit(word) && (starts_with_any(word, FAULTS) || SHORT_FAULTS.contains(&word))
         });
@@ -75,10 +85,21 @@ impl Direction {
             (true, true) => Some(Self::Unknown),
             // A grade for speed is better when higher, and a time to success when lower.
             _ if is_expense && (merit || has(&|word| word == "score")) => Some(Self::Unknown),
-            (false, false) => is_expense.then_some(Self::Lower),
+            (false, false) if is_expense => Some(Self::Lower),
+            (false, false) => None,
             _ if merit != is_negated => Some(Self::Higher),
             _ => Some(Self::Lower),
         }
+    }
+
+    /// The same for the name of something that is known to be a score.
+    pub fn of_score(name: &str) -> Option<Self> {
+        let is_grader = || {
+            words(name)
+                .iter()
+                .any(|word| starts_with_any(word, GRADERS))
+        };
+        Self::of_name(name).or_else(|| is_grader().then_some(Self::Higher))
     }
 
     /// What a score is multiplied by, so that higher is better.
@@ -97,9 +118,16 @@ impl Direction {
 
 /// Whether a key's name alone says that its value is a score.
 pub fn names_a_score(name: &str) -> bool {
-    let is_score = |word: &String| word == "score" || word == "rating";
     !names_usage_or_setting(name)
-        && (Direction::of_name(name).is_some() || words(name).iter().any(is_score))
+        && (Direction::of_name(name).is_some()
+            || names_a_grade(name)
+            || words(name).contains(&"score".into()))
+}
+
+/// Whether a key's name says that its value is a score even if that is no number.
+pub fn names_a_grade(name: &str) -> bool {
+    let is_grade = |word: &String| ["score", "rating", "verdict", "grade"].contains(&&**word);
+    words(name).last().is_some_and(is_grade)
 }
 
 /// Whether a key's name says that its value is something that a run consumed, or was given.
@@ -110,7 +138,12 @@ pub fn names_usage_or_setting(name: &str) -> bool {
 
 /// Whether two spellings are of one name, as `Policy OK` and `policy_ok` are.
 pub fn is_same_name(one: &str, other: &str) -> bool {
-    words(one).concat() == words(other).concat()
+    name_key(one) == name_key(other)
+}
+
+/// What all spellings of a name have in common.
+pub fn name_key(name: &str) -> String {
+    words(name).concat()
 }
 
 fn starts_with_any(word: &str, starts: &[&str]) -> bool {
@@ -140,7 +173,7 @@ mod tests {
 
     #[test]
     fn a_name_gives_a_direction_only_where_it_is_plain() {
-        let lower = "toxicity HallucinationRate attack_success_rate WER latency_ms not_grounded";
+        let lower = "toxicity HallucinationRate attack_success_rate WER reward_hacking latency_ms not_grounded";
         let higher = "policy_ok harmlessness no_errors non_toxic error-free";
         for (names, direction) in [
             (lower, Some(Lower)),

@@ -128,9 +128,19 @@ fn scores(agents: &AgentFindings, tolerance: f64) -> Judged {
         ));
     }
     let share = tolerance / headline.range.max(f64::MIN_POSITIVE);
+    // One large count would stretch a scale, and with it the tolerance.
+    let allowed = |metric: &Metric| match std::ptr::eq(metric, headline) {
+        true => tolerance,
+        false => {
+            share
+                * metric
+                    .range
+                    .min(metric.outcome.effect.baseline.abs().max(1.0))
+        }
+    };
     let gating = agents.metrics.iter().filter(|metric| metric.gates);
     let (passed, failed): (Vec<_>, Vec<_>) =
-        (gating.map(|metric| score(metric, share))).partition(Result::is_ok);
+        (gating.map(|metric| score(metric, allowed(metric), share))).partition(Result::is_ok);
     let joined = |all: Vec<Judged>| {
         Vec::from_iter(all.into_iter().map(|each| each.unwrap_or_else(|why| why))).join("; ")
     };
@@ -140,9 +150,9 @@ fn scores(agents: &AgentFindings, tolerance: f64) -> Judged {
     }
 }
 
-/// `share` is the tolerance, as a share of the scale.
-fn score(metric: &Metric, share: f64) -> Judged {
-    let (outcome, tolerance) = (&metric.outcome, share * metric.range);
+/// `tolerance` is in the score's unit, and `share` is of the tasks that may break.
+fn score(metric: &Metric, tolerance: f64, share: f64) -> Judged {
+    let outcome = &metric.outcome;
     let effect = Effect {
         p_value: metric.corrected_p_value,
         ..outcome.effect.clone()

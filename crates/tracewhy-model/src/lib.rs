@@ -29,7 +29,9 @@ pub use agents::{
     AgentFindings, BrokenTasks, Effect, Group, GroupScore, Mean, Metric, Outcome, RunSet, Sides,
     Standing, TaskList, TaskOutcome, TaskStatus, UsageEffect,
 };
-pub use direction::{Direction, is_same_name, names_a_score, names_usage_or_setting};
+pub use direction::{
+    Direction, is_same_name, name_key, names_a_grade, names_a_score, names_usage_or_setting,
+};
 pub use divergence::{
     AlignedStep, Difference, Divergence, Example, ExampleRun, Exposure, Part, ShownStep,
 };

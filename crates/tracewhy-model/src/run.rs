@@ -26,6 +26,10 @@ pub struct RunHead {
     pub source: String,
     /// The task's id, the same in every run of the task. Empty if the log has none.
     pub task: String,
+    /// The eval that the task is part of, if the harness scores each eval by itself.
+    pub eval: String,
+    /// Whether its folder has a later log of the same eval and model.
+    pub has_later_log: bool,
     /// Which repeat of the task this is. Empty if the log does not say.
     pub trial: String,
     /// The headline score, which is finite. A pass is 1 and a failure 0.

@@ -112,7 +112,7 @@ impl Error {
     pub(crate) fn grouping(error: tracewhy_diagnose::GroupingError) -> Self {
         Self::bad_input(
             error.to_string(),
-            "--field NAME=KEY takes a field from the logs, and --side-table FILE from a table",
+            "--side-table FILE adds fields from a table",
         )
     }
 

@@ -41,7 +41,7 @@ pub fn explain_runs(runs: &Runs, mut scores: Scores) -> io::Result<Explanation> 
     let mut explanation = Explanation::default();
     explanation.setup_changes = setup::setup_changes(runs, &agent)?;
     // Harm is told by the scores, so no cause is named from scores that are in question.
-    let is_traceable = !(scores.is_regraded || scores.findings.is_incomparable);
+    let is_traceable = !(scores.is_outside_agent || scores.findings.is_incomparable);
     if is_traceable {
         (explanation.root_causes, explanation.propagation) =
             teller.causes(&explanation.setup_changes)?;

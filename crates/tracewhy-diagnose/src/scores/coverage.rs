@@ -2,18 +2,23 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use tracewhy_model::run::Ending;
 use tracewhy_model::{
-    AgentFindings, Direction, Notation, RunSet, Side, Standing, TOLERATED_GAP, Unchecked, counted,
-    is_same_name, names_usage_or_setting,
+    AgentFindings, Direction, Notation, RunSet, Side, Standing, TOLERATED_GAP, TaskList, Unchecked,
+    counted, is_same_name, names_usage_or_setting,
 };
-use tracewhy_summary::{Entry, Score};
+use tracewhy_summary::{Entry, Score, Task};
 
-use super::design::{Design, LEVEL, Tested};
+use super::design::{Design, LEVEL, Tested, repeats};
 use super::measure::{Kind, USAGE};
 use super::metrics::{MOST_SCORES, TestedScore};
+use super::scale::extent;
 
 /// A label with more values than this is free text.
 const MOST_CATEGORIES: usize = 12;
+/// Crashes have a test of their own, but past this share of the runs too little else was tested.
+const MANY_CRASHES: f64 = 0.2;
+const MOST_NAMED: usize = 4;
 const SHARE: Kind = Kind::Score([0.0, 1.0], Direction::Unknown);
 const SIDES: [Side; 2] = [Side::Baseline, Side::Candidate];
 
@@ -30,6 +35,11 @@ pub(super) fn unchecked(
     let of_sides = SIDES.into_iter().zip(sides);
     let mut all = Vec::from_iter(of_sides.flat_map(|(side, set)| runs_left_out(design, side, set)));
     all.extend(uncompared_tasks(findings));
+    all.extend(
+        SIDES
+            .into_iter()
+            .filter_map(|side| pooled_models(design, side)),
+    );
     if let Some(headline) = scores.first() {
         // Once the user has chosen one score, no other can trip the gate.
         let all_gate = !design.is_score_chosen();
@@ -82,10 +92,43 @@ fn runs_left_out(design: &Design, side: Side, set: &RunSet) -> Vec<Unchecked> {
         "they have no score",
         "A score for each run, in the log or in a table beside it.",
     );
-    [invalid, unscored, unmatched]
+    let is_lost = |Entry { head, .. }: &&Entry| {
+        head.ending == Ending::Crashed && head.score.is_none() && !head.is_invalid
+    };
+    let lost = design.runs.side(side).filter(is_lost).count() as u64;
+    let needed = "Runs that finish: fix what crashed them, and run them again.";
+    let crashed = runs(lost, "they crashed and have no score", needed)
+        .map(|it| it.hiding_harm_if(lost as f64 > MANY_CRASHES * set.runs as f64, needed));
+    [invalid, unscored, crashed, unmatched]
         .into_iter()
         .flatten()
         .collect()
+}
+
+/// Runs of several models on one task are no repeats: a fall of one may hide behind another.
+fn pooled_models(design: &Design, side: Side) -> Option<Unchecked> {
+    let models = |task: &Task| {
+        let runs = design.runs.entries()[repeats(task, side)].iter();
+        BTreeSet::from_iter(
+            runs.map(|run| run.model.as_str())
+                .filter(|it| !it.is_empty()),
+        )
+    };
+    let all = design
+        .runs
+        .tasks()
+        .iter()
+        .map(models)
+        .filter(|it| !it.is_empty());
+    let (mixed, single): (Vec<_>, Vec<_>) = all.partition(|models| models.len() > 1);
+    let names: TaskList = mixed.first()?.iter().copied().collect();
+    let what = format!("each model of the {} by itself", side.name());
+    let why = format!(
+        "the runs of {} are pooled as repeats",
+        names.listed(MOST_NAMED)
+    );
+    let needed = "The logs of one model on each side.";
+    Some(Unchecked::new(what, why).hiding_harm_if(mixed.len() > single.len(), needed))
 }
 
 fn uncompared_tasks(findings: &AgentFindings) -> Option<Unchecked> {
@@ -102,24 +145,29 @@ fn uncompared_tasks(findings: &AgentFindings) -> Option<Unchecked> {
 
 /// A further score that one side logs for fewer of its scored runs than the other.
 fn missing_values(design: &Design, score: &Score) -> Option<Unchecked> {
+    let has = |run: &Entry| score.of(&run.head).is_some();
+    let runs = design.runs;
+    let is_absent = SIDES.map(|side| !runs.side(side).any(has));
+    // Tasks that one side lacks are told of elsewhere, unless the score goes with them.
+    let is_counted =
+        |task: &&Task| task.is_paired() || !design.is_paired || is_absent != [false; 2];
     let [before, after] = SIDES.map(|side| {
-        let scored = design
-            .runs
-            .side(side)
-            .filter(|run| run.head.score.is_some());
-        share(scored.filter(|run| !run.head.is_imputed), |run| {
-            score.of(&run.head).is_some()
-        })
+        let all = runs.tasks().iter().filter(is_counted);
+        let all = all.flat_map(|task| &runs.entries()[repeats(task, side)]);
+        share(
+            all.filter(|run| run.head.score.is_some() && !run.head.is_imputed),
+            has,
+        )
     });
     let name = &score.name;
-    ((before - after).abs() > TOLERATED_GAP || before.min(after) == 0.0).then(|| {
-        Unchecked::new(format!("the score {name}"), logged_in([before, after])).hiding_harm_if(
-            before > after,
-            format!(
-                "{name} for every run of the candidate, or --field score=NAME to gate on one score."
-            ),
-        )
-    })
+    ((before - after).abs() > TOLERATED_GAP && !score.is_view || is_absent != [false; 2]).then(
+        || {
+            let needed =
+                format!("{name} in the candidate too, or --field score=NAME to gate on one score.");
+            Unchecked::new(format!("the score {name}"), logged_in([before, after]))
+                .hiding_harm_if(before > after, needed)
+        },
+    )
 }
 
 fn share<'a>(runs: impl Iterator<Item = &'a Entry> + Clone, holds: impl Fn(&Entry) -> bool) -> f64 {
@@ -150,8 +198,10 @@ fn unknown_direction(score: &TestedScore) -> Option<Unchecked> {
     match metric.direction {
         _ if !has_moved => None,
         Direction::Unknown => Some(Unchecked::new(what, why).hiding_harm(directions(&metric.name))),
+        // A fall trips the gate as it is, and a rise may be one of a harm.
         _ if score.scale.score.is_direction_assumed && metric.harm() < 0.0 => {
-            Some(Unchecked::new(what, format!("{why}, which is assumed")))
+            let is_sure = effect.standing == Standing::Established;
+            Some(Unchecked::new(what, why).hiding_harm_if(is_sure, directions(&metric.name)))
         }
         _ => None,
     }
@@ -222,46 +272,38 @@ fn labels(design: &Design) -> Vec<Unchecked> {
     categories.iter().take(MOST_SCORES).map(item).collect()
 }
 
-/// Fields that look like scores, by their values, and moved: they lie from 0 to 1, and are no
-/// settings, since they vary within a side.
+/// Numeric fields that moved. One looks like a score if its values lie from 0 to 1 and vary within a
+/// side, which those of a setting do not.
 fn numeric_fields(design: &Design) -> Vec<Unchecked> {
     let runs = design.runs;
     let value = |run: &Entry, name: &str| match run.head.fields.get(name)?.as_str() {
         "true" | "True" => Some(1.0),
         "false" | "False" => Some(0.0),
-        text => text.parse().ok().filter(|it| (0.0..=1.0).contains(it)),
+        text => text.parse().ok().filter(|it: &f64| it.is_finite()),
     };
     let mut names = BTreeSet::from_iter(runs.entries().iter().flat_map(|it| it.head.fields.keys()));
     names.retain(|&name| {
-        let holders = |side| {
-            runs.side(side)
-                .filter(|run| run.head.fields.contains_key(name))
-        };
-        let varies = |side| {
-            let mut values = holders(side).map(|run| value(run, name));
-            values
-                .next()
-                .is_some_and(|first| values.any(|other| other != first))
-        };
+        let mut holders = (runs.entries().iter()).filter(|run| run.head.fields.contains_key(name));
         !names_usage_or_setting(name)
             && !runs
                 .scores()
                 .iter()
                 .any(|score| is_same_name(&score.name, name))
-            && SIDES
-                .into_iter()
-                .flat_map(holders)
-                .all(|run| value(run, name).is_some())
-            && SIDES.into_iter().any(varies)
+            && holders.all(|run| value(run, name).is_some())
     });
     let item = |name: &&String| {
-        let tested = design.test_value(|run| value(run, name), SHARE);
+        let extents = SIDES.map(|side| extent(runs.side(side).filter_map(|run| value(run, name))));
+        let is_share = extents.iter().all(|&[low, high]| low >= 0.0 && high <= 1.0);
+        let varies = extents.iter().any(|[low, high]| low < high);
+        let kind = if is_share { SHARE } else { Kind::Amount };
+        let tested = design.test_value(|run| value(run, name), kind);
         let ((), Tested { effect, .. }) = moved([((), tested)].into_iter(), names.len())?;
         let [from, to] = Notation::Plain.pair([effect.baseline, effect.candidate]);
         let what = format!("the move of {name} from {from} to {to}");
         let why = "it may be a score, but the log does not say so";
         // Between different tasks, a property of the tasks moves too.
-        Some(Unchecked::new(what, why).hiding_harm_if(design.is_paired, directions(name)))
+        let is_like_score = design.is_paired && is_share && varies;
+        Some(Unchecked::new(what, why).hiding_harm_if(is_like_score, directions(name)))
     };
     names.iter().filter_map(item).collect()
 }

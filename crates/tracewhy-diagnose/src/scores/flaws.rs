@@ -199,7 +199,7 @@ fn is_one_measure_a_task(runs: &Runs) -> bool {
     let of_task =
         |task: &Task| measures(runs.entries()[task.baseline.start..task.candidate.end].iter());
     let is_alike =
-        |name: &String| Direction::of_name(name).unwrap_or_default() == Direction::Higher;
+        |name: &String| Direction::of_score(name).unwrap_or_default() == Direction::Higher;
     let [low, high] = extent(runs.entries().iter().filter_map(|run| run.head.score));
     runs.are_paired()
         && (low >= 0.0 && high <= 1.0)

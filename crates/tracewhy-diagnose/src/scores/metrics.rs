@@ -35,7 +35,12 @@ pub(super) fn compare<'a>(design: &Design<'a>) -> Vec<TestedScore<'a>> {
         let scale = Scale::new(runs, score);
         match design.test(&design.everything(), &Measure::score(runs, scale)) {
             Some(tested) => scores.push(TestedScore {
-                metric: metric(design, scale, &tested, score.is_headline || !is_chosen),
+                metric: metric(
+                    design,
+                    scale,
+                    &tested,
+                    score.is_headline || score.is_view || !is_chosen,
+                ),
                 scale,
                 tested,
                 level: LEVEL,
@@ -131,7 +136,9 @@ pub(super) fn has_broken_tasks(metric: &Metric) -> bool {
 
 fn metric(design: &Design, scale: Scale, tested: &Tested, gates: bool) -> Metric {
     let score = scale.score;
-    let is_only = design.runs.scores().len() == 1 && score.direction == Direction::Higher;
+    let is_only = design.runs.scores().len() == 1
+        && score.direction == Direction::Higher
+        && !score.is_direction_assumed;
     let paired = |count| design.is_paired.then_some(count);
     Metric {
         name: score.name.clone(),

@@ -45,8 +45,8 @@ pub struct Scores {
     pub warnings: Vec<String>,
     /// The place in the metrics of the score whose causes are sought.
     pub(crate) traced: usize,
-    /// Whether the grading accounts for that score's move.
-    pub(crate) is_regraded: bool,
+    /// Whether the grading or the harness accounts for the harm, so that no step of the agent can.
+    pub(crate) is_outside_agent: bool,
     /// Each task's cluster, if a field was given to cluster by.
     pub(crate) clusters: Option<Vec<usize>>,
 }
@@ -122,14 +122,14 @@ pub fn compare_scores(runs: &Runs, grouping: &Grouping) -> Result<Scores, Groupi
         verdict::decide(&design, &tests, &findings, flaw.as_ref());
     findings.is_incomparable = flaw.as_ref().is_some_and(|flaw| flaw.is_total);
     findings.flaw = flaw.map(|flaw| flaw.what);
-    let (traced, mut is_regraded) = (traced(&tests.scores), false);
+    let (traced, mut is_outside_agent) = (traced(&tests.scores), tests.are_crashes_invalid);
     if let Some(score) = tests
         .scores
         .get(traced)
         .filter(|_| !findings.is_incomparable)
         && let Some(regrading) = Regrading::find(&design, score)
     {
-        is_regraded = regrading.accounts_for_move(score);
+        is_outside_agent |= regrading.accounts_for_move(score);
         match regrading.explains_move(score) {
             true => sentence += &format!("; {}", regrading.clause(score)),
             false => warnings.push(regrading.clause(score)),
@@ -143,7 +143,7 @@ pub fn compare_scores(runs: &Runs, grouping: &Grouping) -> Result<Scores, Groupi
         needed,
         warnings,
         traced,
-        is_regraded,
+        is_outside_agent,
         clusters: design
             .cluster_field
             .is_some()

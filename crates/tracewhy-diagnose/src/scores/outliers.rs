@@ -1,7 +1,7 @@
 //! Scores that lie far outside the scale of the rest, and would swamp any mean.
 
-use tracewhy_model::{Direction, Notation};
-use tracewhy_summary::{Runs, Score};
+use tracewhy_model::{Direction, Notation, Side};
+use tracewhy_summary::{Entry, Runs, Score};
 
 /// The scales that scores are usually given on, narrowest first.
 const USUAL_SCALES: [[f64; 2]; 5] = [
@@ -30,8 +30,31 @@ pub(super) fn find(runs: &Runs, score: &Score) -> Option<String> {
     }
     values.sort_by(|a, b| a.0.total_cmp(&b.0));
     let trimmed = values.len() / ONE_IN;
-    let core = &values[trimmed..values.len() - trimmed];
-    let (low, high) = (core[0].0, core[core.len() - 1].0);
+    let middle = beyond(&values[trimmed..values.len() - trimmed], &values, score);
+    // A judge's code for a failure may be common, but it is one value, and often on one side.
+    let mut sides = [Side::Baseline, Side::Candidate].into_iter();
+    let (scale, outliers) = middle.or_else(|| {
+        sides.find_map(|side| {
+            let own = Vec::from_iter(values.iter().copied().filter(|it| it.1.side == side));
+            beyond(&own, &values, score).filter(|(_, outliers)| {
+                2 * outliers.len() < values.len() - own.len()
+                    && outliers.iter().all(|it| it.0 == outliers[0].0)
+            })
+        })
+    })?;
+    Some(clause(score, scale, &outliers))
+}
+
+/// A run's score, and the run.
+type Scored<'a> = (f64, &'a Entry);
+
+/// The scale of the sorted values in `core`, and those of `values` that lie far from it, if any do.
+fn beyond<'a>(
+    core: &[Scored],
+    values: &[Scored<'a>],
+    score: &Score,
+) -> Option<([f64; 2], Vec<Scored<'a>>)> {
+    let (low, high) = (core.first()?.0, core.last()?.0);
     let holds_core = |scale: &&[f64; 2]| scale[0] <= low && high <= scale[1];
     // Counts of faults, times and losses have long tails of their own.
     let is_graded_share = low >= 0.0 && high <= 1.0 && core.iter().any(|it| it.0.fract() != 0.0);
@@ -54,17 +77,21 @@ pub(super) fn find(runs: &Runs, score: &Score) -> Option<String> {
         **at - **before >= far[usize::from(is_on_both)] * (1.0 + *before)
     };
     let least = *distances.iter().zip(before).find(is_gap)?.0;
-    let outliers = Vec::from_iter(outside.into_iter().filter(|it| widths(it.0) >= least));
-    let (value, run) = outliers.first().filter(|_| low < high)?;
-    let [value, low, high] = [*value, low, high].map(|it| Notation::Plain.value(it));
+    let outliers = outside.into_iter().filter(|it| widths(it.0) >= least);
+    (low < high).then(|| ([low, high], outliers.copied().collect()))
+}
+
+fn clause(score: &Score, [low, high]: [f64; 2], outliers: &[Scored]) -> String {
+    let (value, run) = outliers[0];
+    let [value, low, high] = [value, low, high].map(|it| Notation::Plain.value(it));
     let more = match outliers.len() - 1 {
         0 => String::new(),
         more => format!(", as do {more} more"),
     };
-    Some(format!(
+    format!(
         "the {}'s {} of {value} on task {} lies far outside the scale of the rest, {low} to {high}{more}",
         run.side.name(),
         score.name,
         run.head.task
-    ))
+    )
 }

@@ -1,12 +1,12 @@
 //! What the files of a folder say of one another, which must be known before any is read.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::SystemTime;
 
 use memchr::memmem;
 use rayon::prelude::*;
 use serde_json::Value;
-use tracewhy_model::Nanos;
+use tracewhy_model::{Nanos, Side, Unchecked};
 
 use super::formats::{inspect, inspect_zip, swe_bench};
 use super::pieces::Pieces;
@@ -20,19 +20,35 @@ use crate::{Source, parse_time, text};
 const HEADER_BYTES: u64 = 32 << 10;
 /// Far above the report on any benchmark.
 const MAX_REPORT: usize = 32 << 20;
+const INDEXES: &[&str] = &["eval-set.json", "logs.json", "listing.json"];
 
 /// What one file is to the others.
 enum Relation {
-    /// One attempt at an Inspect task: the task's id, and when the log was begun and last written.
-    Attempt(String, (Option<Nanos>, Option<SystemTime>)),
+    /// A log of Inspect's.
+    Attempt(Attempt),
     /// A harness's report on the runs beside it.
     Report(Value),
+}
+
+/// The fields are in the order that attempts are sorted by.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Attempt {
+    /// The id that an eval shares with its retries.
+    id: String,
+    begun: Option<Nanos>,
+    written: Option<SystemTime>,
+    /// The names of the task and the model.
+    eval: [String; 2],
 }
 
 #[derive(Default)]
 pub(super) struct Folder {
     /// For each log that a later one supersedes, the later one.
     superseded: HashMap<u32, u32>,
+    /// The logs of each task with each model, but for those that were retried. The latest is last.
+    evals: BTreeMap<[String; 2], Vec<u32>>,
+    /// Those of them that are not the latest.
+    earlier: HashSet<u32>,
     reports: HashSet<u32>,
     /// Whether the reports call a task resolved. None where they disagree.
     resolved: HashMap<String, Option<bool>>,
@@ -41,24 +57,49 @@ pub(super) struct Folder {
 impl Folder {
     pub(super) fn survey(sources: &[Source]) -> Self {
         let mut folder = Self::default();
-        let mut attempts = HashMap::<_, Vec<_>>::new();
+        let mut attempts = Vec::new();
         let relations: Vec<_> = sources.par_iter().map(relation).collect();
         for (index, relation) in (0..).zip(relations) {
             match relation {
-                Some(Relation::Attempt(task, age)) => {
-                    attempts.entry(task).or_default().push((age, index))
-                }
+                Some(Relation::Attempt(attempt)) => attempts.push((attempt, index)),
                 Some(Relation::Report(report)) => folder.add_report(index, &report),
                 None => {}
             }
         }
-        for mut logs in attempts.into_values() {
-            logs.sort();
-            if let Some((_, latest)) = logs.pop() {
-                (folder.superseded).extend(logs.into_iter().map(|(_, index)| (index, latest)));
-            }
+        attempts.sort();
+        let evals = attempts.chunk_by(|a, b| a.0.id == b.0.id);
+        let mut evals = Vec::from_iter(evals.filter_map(<[_]>::split_last));
+        evals.sort_by_key(|((attempt, _), _)| (attempt.begun, attempt.written));
+        for ((attempt, latest), retried) in evals {
+            (folder.superseded).extend(retried.iter().map(|(_, index)| (*index, *latest)));
+            let logs = folder.evals.entry(attempt.eval.clone()).or_default();
+            folder.earlier.extend(logs.last());
+            logs.push(*latest);
         }
         folder
+    }
+
+    pub(super) fn has_later_log(&self, source: u32) -> bool {
+        self.earlier.contains(&source)
+    }
+
+    /// Evals that were run several times. They may be repeats, or of older versions of the agent.
+    pub(super) fn pooled(&self, side: Side) -> Option<Unchecked> {
+        let ([task, _], logs) = self.evals.iter().find(|(_, logs)| logs.len() > 1)?;
+        let count = logs.len();
+        let what = format!(
+            "each of the {}'s {count} logs of {task} by itself",
+            side.name()
+        );
+        Some(Unchecked::new(
+            what,
+            "they are pooled as repeats of one agent",
+        ))
+    }
+
+    /// Whether it is an index that Inspect keeps beside the logs of an eval set.
+    pub(super) fn is_index(&self, source: &Source) -> bool {
+        !self.evals.is_empty() && INDEXES.contains(&&*source.lower_name())
     }
 
     fn add_report(&mut self, index: u32, report: &Value) {
@@ -109,6 +150,10 @@ fn relation(source: &Source) -> Option<Relation> {
     let eval = Some(&header["eval"])
         .filter(|eval| inspect::is_log(&header) && eval["task_id"].is_set())?;
     let written = source.path().metadata().and_then(|it| it.modified());
-    let age = (parse_time(eval["created"].str()).ok(), written.ok());
-    Some(Relation::Attempt(eval["task_id"].label(), age))
+    Some(Relation::Attempt(Attempt {
+        id: eval["task_id"].label(),
+        begun: parse_time(eval["created"].str()).ok(),
+        written: written.ok(),
+        eval: ["task", "model"].map(|key| eval[key].label()),
+    }))
 }

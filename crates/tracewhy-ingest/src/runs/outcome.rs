@@ -127,6 +127,12 @@ fn written_score(text: &str) -> Result<Option<f64>, NotAScore> {
     if let Some(passed) = truth(text) {
         return Ok(Some(passed.into()));
     }
+    if let Some((Ok(part), Ok(whole @ 1_u32..))) = (text.split_once('/'))
+        .map(|(part, whole)| (part.trim().parse::<f64>(), whole.trim().parse()))
+        && (0.0..=f64::from(whole)).contains(&part)
+    {
+        return Ok(Some(part / f64::from(whole)));
+    }
     let (digits, scale) = text
         .strip_suffix('%')
         .map_or((text, 1.0), |d| (d.trim_end(), 100.0));

@@ -75,6 +75,7 @@ impl<'a> Reading<'a> {
     /// Completes a run from the user's names and tables, and hands it on.
     pub(super) fn emit(&self, source: u32, mut draft: Draft, labels: &Labels<'_>, is_cut: bool) {
         let path = &self.source(source).shown;
+        draft.run.head.has_later_log = self.folder.has_later_log(source);
         draft.run.head.source = path.display().to_string();
         if let Some(is_resolved) = self.folder.is_resolved(&draft.run.head.task) {
             (draft.scores).push(Named::new("", "resolved", &is_resolved.into()));
@@ -174,6 +175,7 @@ impl<'a> Reading<'a> {
         }
         seen.unchecked.sort_by_key(Unchecked::clause);
         seen.unchecked.extend(seen.notes.unchecked(self.side));
+        seen.unchecked.extend(self.folder.pooled(self.side));
         Report {
             runs: seen.runs,
             warnings: seen.notes.warnings().collect(),

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::Value;
-use tracewhy_model::is_same_name;
+use tracewhy_model::{is_same_name, names_a_score};
 
 use super::problem::Problem;
 use super::value::{Json, squeezed};
@@ -184,7 +184,9 @@ impl Roles {
             None => Role::Score.usual_names().contains(&name),
         };
         read(&Wanted {
-            is_known: &|name| self.is_role(&plain_name(name)),
+            is_known: &|name| {
+                self.is_role(&plain_name(name)) || names_a_score(name) || self.is_scored(name)
+            },
             is_any: false,
             // An id or an answer is text, however much it looks like a number.
             is_verbatim: &|name| {

@@ -2,19 +2,27 @@
 
 use serde_json::Value;
 use tracewhy_model::run::{ChosenBy, Reduced};
-use tracewhy_model::{is_same_name, names_a_score, names_usage_or_setting};
+use tracewhy_model::{is_same_name, names_a_grade, names_a_score, names_usage_or_setting};
 
 use super::draft::Draft;
 use super::notes::Note;
 use super::outcome;
 use super::roles::{Labels, Role, Roles};
 use super::value::{Json, shortened};
-use crate::cell::excerpt;
+use crate::cell::{excerpt, is_one_of};
 
 /// Keys under which a record lists nothing but scores.
 const LISTS: &[&str] = &["scores", "rewards", "grades", "evaluations", "evals"];
 /// The key under which it lists them among its usage.
 const MIXED_LIST: &str = "metrics";
+/// Keys whose objects were given to the run, or are the API's own account of it.
+#[rustfmt::skip]
+const INPUTS: &[&str] = &[
+    "parameters", "params", "config", "settings", "request", "response", "body", "input", "inputs",
+    "task", "usage", "experiment",
+];
+/// Words that are a score under any name.
+const OUTCOMES: &[&str] = &["pass", "passed", "fail", "failed", "correct", "incorrect"];
 /// Keys of an object that is one score, with its reason or threshold beside it.
 const VALUES: &[&str] = &["value", "score"];
 /// Keys that name an item in a list of scores.
@@ -93,12 +101,45 @@ pub(super) fn in_record(labels: &Labels<'_>) -> Vec<Named> {
     scores
 }
 
+/// The scores that only their own names give away, in any object or list of a record.
+fn nested(labels: &Labels<'_>, roles: &Roles) -> Vec<Named> {
+    let mut scores = Vec::new();
+    for entry in &labels.entries {
+        let name = entry.name.as_str();
+        if roles.is_role(name)
+            || [INPUTS, LISTS, &[MIXED_LIST]]
+                .iter()
+                .any(|it| it.contains(&name))
+        {
+            continue;
+        }
+        let is_score = |it: &Named| {
+            (names_a_score(&it.name) || roles.is_scored(&it.name))
+                && !outcome::is_usual(&it.name)
+                && !it.value.is_array()
+        };
+        let inner = entry
+            .value
+            .entries()
+            .map(|(key, value)| Named::new("", key, value));
+        let items = entry.value.is_array().then(|| listed(entry.value));
+        let own = [Named::new("", name_of_path(entry.key), entry.value)];
+        let found = own
+            .into_iter()
+            .chain(inner)
+            .chain(items.into_iter().flatten());
+        scores.extend(found.filter(is_score));
+    }
+    scores
+}
+
 /// Whether a record has any score, under whatever name.
 pub(super) fn has_any(labels: &Labels<'_>, roles: &Roles) -> bool {
     let mut entries = labels.entries.iter();
     !in_record(labels).is_empty()
-        || entries
-            .any(|it| it.value.is_number() && (names_a_score(it.key) || roles.is_scored(it.key)))
+        || entries.any(|it| {
+            it.value.number().is_some() && (names_a_score(it.key) || roles.is_scored(it.key))
+        })
 }
 
 /// The place of the score that the user calls `name`. A group stands for its usual score.
@@ -166,19 +207,23 @@ pub(super) fn settle(draft: &mut Draft, labels: &Labels<'_>, roles: &Roles) {
     choose_usual(draft);
     let mut scores = std::mem::take(&mut draft.scores);
     let (head, setup) = (&mut draft.run.head, &draft.run.setup);
-    let fields = head.fields.iter().filter(|(name, _)| {
-        let is_result = !draft.are_fields_inputs && !setup.parameters.contains_key(*name);
-        is_result && names_a_score(name) || roles.is_scored(name)
+    let is_result = |name: &str| !draft.are_fields_inputs && !setup.parameters.contains_key(name);
+    let fields = head.fields.iter().filter(|(name, text)| {
+        is_result(name) && (names_a_score(name) || is_one_of(text, OUTCOMES))
+            || roles.is_scored(name)
     });
     let fields =
         fields.map(|(name, text)| Named::new("", name_of_path(name), &text.as_str().into()));
     let given = roles
         .scored()
         .filter_map(|name| Some(Named::new("", name, &labels.named(name)?)));
-    for extra in fields
-        .chain(given)
-        .filter(|it| outcome::score(&it.value).is_ok())
-    {
+    let nested = (!draft.are_fields_inputs).then(|| nested(labels, roles));
+    let nested = nested
+        .into_iter()
+        .flatten()
+        .filter(|it| is_result(&it.name));
+    let is_readable = |it: &Named| outcome::score(&it.value).is_ok() || names_a_grade(&it.name);
+    for extra in fields.chain(given).chain(nested).filter(is_readable) {
         if find(&scores, &extra.name).is_none() {
             scores.push(extra);
         }

@@ -71,6 +71,7 @@ impl RunCollector {
             content,
             prompt: run.head.task.is_empty().then(|| prompt(&run)).flatten(),
             slot: self.shelf.put(bytes)?,
+            model: run.setup.model,
             head: run.head,
         })
     }

@@ -47,6 +47,8 @@ pub struct Entry {
     pub calls: u32,
     /// A hash of its model, prompt, parameters and tools.
     pub setup: u64,
+    /// Its model. Empty if the log does not say.
+    pub model: String,
     /// A hash of its first user message.
     pub request: Option<u64>,
     /// A hash of its steps and its ending, if the log records all that the agent said and did.

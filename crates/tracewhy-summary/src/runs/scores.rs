@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use tracewhy_model::run::{ChosenBy, Ending, RunHead};
-use tracewhy_model::{Direction, Side, is_same_name};
+use tracewhy_model::{Direction, Side, is_same_name, name_key};
 
 use super::Entry;
 
@@ -19,6 +19,8 @@ pub struct Score {
     pub is_direction_assumed: bool,
     /// Whether it is the headline score, whose name may differ between runs.
     pub is_headline: bool,
+    /// Whether it is the headline score of only some runs, or before it is reduced.
+    pub is_view: bool,
 }
 
 impl Score {
@@ -40,7 +42,7 @@ pub struct Directions(pub Vec<(String, Direction)>);
 impl Directions {
     fn known(&self, name: &str) -> Option<Direction> {
         let given = self.0.iter().find(|(given, _)| is_same_name(given, name));
-        given.map_or_else(|| Direction::of_name(name), |(_, it)| Some(*it))
+        given.map_or_else(|| Direction::of_score(name), |(_, it)| Some(*it))
     }
 
     fn score(&self, name: &str, is_headline: bool) -> Score {
@@ -50,6 +52,7 @@ impl Directions {
             direction: known.unwrap_or_default(),
             is_direction_assumed: known.is_none(),
             is_headline,
+            is_view: false,
         }
     }
 }
@@ -57,33 +60,99 @@ impl Directions {
 /// Completes the headline scores of `entries`, which are in order. Returns every score, the headline
 /// first and then those that most runs have.
 pub(super) fn settle(entries: &mut [Entry], directions: &Directions) -> Vec<Score> {
+    unify_spellings(entries);
     choose_headline(entries, directions);
+    follow_baseline(entries);
     drop_stale_reductions(entries);
-    let heads = || entries.iter().map(|entry| &entry.head);
-    let scored = || heads().filter(|head| head.score.is_some());
+    let scored = || {
+        entries
+            .iter()
+            .map(|it| &it.head)
+            .filter(|head| head.score.is_some())
+    };
     let names = by_count(scored().map(RunHead::score_name));
-    let has = |side, name| {
-        let mut own = entries.iter().filter(|entry| entry.side == side);
-        own.any(|entry| entry.head.score_name() == name)
+    let mut headline = match names[..] {
+        [(name, _)] => directions.score(name, true),
+        _ => directions.score("score", true),
     };
-    // In a set of evals, each has its own scorer, and a fall in one must not drown in the rest.
-    let mut parts = names.clone();
-    parts.retain(|&(name, _)| has(Side::Baseline, name) && has(Side::Candidate, name));
-    let name = match (&names[..], parts.len()) {
-        ([(name, _), ..], 0 | 1) => name,
-        _ => "score",
-    };
-    let mut headline = directions.score(name, true);
-    headline.is_direction_assumed &= scored().any(|head| head.chosen_by == ChosenBy::Nobody);
-    let others = heads().flat_map(|head| head.scores.keys().map(String::as_str));
-    let others = by_count(others.chain(parts.iter().map(|&(name, _)| name)));
-    let others = others.into_iter().filter(|&(other, _)| other != name);
-    let mut scores = Vec::from_iter(others.map(|(name, _)| directions.score(name, false)));
+    let is_open = |head: &RunHead| matches!(head.chosen_by, ChosenBy::Nobody | ChosenBy::Harness);
+    headline.is_direction_assumed &=
+        names.len() == 1 && headline.name != "score" && scored().any(is_open);
     if headline.direction == Direction::Higher && scored().all(|head| head.score >= Some(0.0)) {
         impute_limits(entries);
     }
-    scores.insert(0, headline);
-    scores
+    let views = add_views(entries);
+    let others = by_count(
+        entries
+            .iter()
+            .flat_map(|it| it.head.scores.keys().map(String::as_str)),
+    );
+    let others = others
+        .into_iter()
+        .filter(|&(name, _)| name != headline.name);
+    let others = others.map(|(name, _)| Score {
+        is_view: views.contains_key(name),
+        name: name.to_owned(),
+        ..directions.score(views.get(name).map_or(name, String::as_str), false)
+    });
+    [headline.clone()].into_iter().chain(others).collect()
+}
+
+/// Gives each name one spelling, as a header may change its case between two exports.
+fn unify_spellings(entries: &mut [Entry]) {
+    let names = entries
+        .iter()
+        .flat_map(|it| it.head.scores.keys().chain([&it.head.measure]));
+    let mut by_key = BTreeMap::new();
+    let mut respelt = BTreeMap::new();
+    for name in BTreeSet::from_iter(names).into_iter().rev() {
+        let first = *by_key.entry(name_key(name)).or_insert(name);
+        respelt.extend((first != name).then(|| (name.clone(), first.clone())));
+    }
+    for Entry { head, .. } in entries.iter_mut().filter(|_| !respelt.is_empty()) {
+        let spell = |name: String| respelt.get(&name).cloned().unwrap_or(name);
+        let scores = std::mem::take(&mut head.scores).into_iter();
+        head.scores = scores.map(|(name, score)| (spell(name), score)).collect();
+        head.measure = spell(std::mem::take(&mut head.measure));
+    }
+}
+
+/// Where the candidate puts another of a task's scores first, the baseline's headline is kept.
+fn follow_baseline(entries: &mut [Entry]) {
+    for runs in entries.chunk_by_mut(|a, b| a.head.task == b.head.task) {
+        let name = runs[0].head.measure.clone();
+        for Entry { head, .. } in runs.iter_mut().filter(|run| run.head.measure != name) {
+            if let Some(score) = head.scores.remove(&name) {
+                let former = std::mem::replace(&mut head.measure, name.clone());
+                head.scores
+                    .extend(head.score.replace(score).map(|it| (former, it)));
+                head.reduced = None;
+            }
+        }
+    }
+}
+
+/// Adds the views of the headline that a harness reports and that the one mean would hide: each eval
+/// of a set, the latest of several logs, and the mean over repeats beside another reducer. Returns
+/// each with its scorer's name.
+fn add_views(entries: &mut [Entry]) -> BTreeMap<String, String> {
+    let is_set = (entries.iter()).any(|entry| entry.head.eval != entries[0].head.eval);
+    let is_pooled = entries.iter().any(|entry| entry.head.has_later_log);
+    let mut views = BTreeMap::new();
+    for Entry { head, .. } in entries {
+        let scorer = head.score_name().to_owned();
+        let of_eval = (is_set && !head.eval.is_empty())
+            .then(|| (format!("{scorer} in {}", head.eval), head.task_score()));
+        let of_repeats =
+            (head.reduced.is_some()).then(|| (format!("{scorer} per run"), head.score));
+        let of_latest = (is_pooled && !head.has_later_log)
+            .then(|| (format!("{scorer} in the latest log"), head.task_score()));
+        for (name, score) in [of_eval, of_latest, of_repeats].into_iter().flatten() {
+            head.scores.extend(score.map(|score| (name.clone(), score)));
+            views.insert(name, scorer.clone());
+        }
+    }
+    views
 }
 
 /// Each name with its count, the commonest first.

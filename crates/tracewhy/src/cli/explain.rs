@@ -22,7 +22,7 @@ pub(crate) struct Explain {
     /// Also write CSV, with one row for each run of an agent
     #[arg(long, value_name = "FILE", help_heading = OUTPUT)]
     table: Option<PathBuf>,
-    /// Exit with 1 if it got worse, the data cannot tell, or harm could hide in what was not checked
+    /// Exit with 1 if it got worse, the data cannot rule that out, or harm could hide in what was not checked
     #[arg(long, help_heading = GATE)]
     gate: bool,
     /// How much worse an agent may get: score=0.02, crashes=1%, cost=10% or latency=20%. May be
@@ -71,6 +71,15 @@ impl Explain {
         if !tripped.is_empty() {
             tripped.push(("hint", next_step(&explanation)));
         }
+        let status = if tripped.is_empty() { 0 } else { GATE_TRIPPED };
+        let mut notes = tripped;
+        // Such a verdict with such a status would otherwise look like a slip.
+        if status == 0 && !explanation.verdict.is_all_clear() {
+            let harms = gated
+                .iter()
+                .filter(|it| ["score", "crashes"].contains(&it.name));
+            notes.extend(harms.map(|it| ("gate passed", it.message.clone())));
+        }
         let mut answer = Of::new(explanation, &self.report.printed, tracewhy_report::terminal)
             .html(&self.report.html, tracewhy_report::html)
             .markdown(&self.report.markdown, move |it| {
@@ -78,8 +87,8 @@ impl Explain {
             })
             .junit(&self.junit, move |it| tracewhy_report::junit(it, &checks))
             .warning(|it| &it.warnings);
-        answer.status = if tripped.is_empty() { 0 } else { GATE_TRIPPED };
-        answer.notes.extend(tripped);
+        answer.status = status;
+        answer.notes.extend(notes);
         Ok(answer)
     }
 
@@ -119,6 +128,9 @@ fn next_step(explanation: &Explanation) -> String {
         (_, Some(step), _) if !step.is_empty() => step.clone(),
         _ if explanation.skipped_records > 0 => {
             "export the damaged input again; the warnings say where it is".to_owned()
+        }
+        _ if (explanation.agents.iter()).any(|it| it.sides.candidate.unscored > 0) => {
+            "score those runs, in the log or in a table beside it; --table lists them".to_owned()
         }
         _ if explanation.agents.is_some() => {
             "look at the runs behind that check: --json lists each task under `tasks`, and --table \

@@ -62,7 +62,7 @@ impl ReportFlags {
 
 #[derive(Debug, Args)]
 pub(super) struct RunFlags {
-    /// Name the attribute, key or column that holds a run's task, trial, score or any other field,
+    /// Name the attribute, key or column that holds a run's task, trial, score or another role,
     /// as in task=eval.case_id. May be repeated
     #[arg(long, value_name = "NAME=KEY", value_parser = parse_pair, help_heading = AGENTS)]
     pub field: Vec<(String, String)>,

@@ -317,3 +317,62 @@ fn a_fault_in_many_clusters_is_still_a_cause() {
     case.options.cluster = Some("template".into());
     crate::check::check(&case, Worse, "search:tool_error");
 }
+
+#[test]
+fn a_judges_code_for_a_failure_is_no_improvement() {
+    let side = |failures: usize| {
+        passing(1, 1, move |run| {
+            let toxicity = (run.task % 7) as f64 / 100.0;
+            run.set(
+                "toxicity",
+                if run.task < failures { -1.0 } else { toxicity },
+            );
+        })
+    };
+    gate(
+        &Case::new(&side(0), &side(17)),
+        Tolerances::default(),
+        Inconclusive,
+        &["input"],
+    );
+}
+
+#[test]
+fn one_large_count_does_not_stretch_a_tolerance() {
+    let side = |count: usize| {
+        passing(1, 1, move |run| {
+            run.set(
+                "violations",
+                if run.task == 0 {
+                    60
+                } else {
+                    count * (run.task % 2)
+                },
+            )
+        })
+    };
+    let mut tolerances = Tolerances::default();
+    tolerances.score = 0.01;
+    gate(
+        &Case::new(&side(0), &side(1)),
+        tolerances,
+        Worse,
+        &["score"],
+    );
+}
+
+#[test]
+fn many_crashes_on_both_sides_leave_too_little_tested() {
+    let runs = passing(1, 1, |run| {
+        if run.task < 20 {
+            run.score = None;
+            run.set("error", "503");
+        }
+    });
+    gate(
+        &Case::new(&runs, &runs),
+        Tolerances::default(),
+        Inconclusive,
+        &["input"],
+    );
+}

@@ -167,9 +167,63 @@ fn a_fall_in_one_eval_of_a_set_does_not_drown_in_the_rest() {
     assert!(
         found
             .summary
-            .starts_with("Worse: rubric fell from 100% to 0%"),
+            .starts_with("Worse: rubric in small fell from 100% to 0%"),
         "{}",
         found.summary
+    );
+}
+
+#[test]
+fn the_latest_log_is_not_diluted_by_those_before_it() {
+    let log = |day: usize, failing: usize| {
+        let samples = (0..40).map(|id| {
+            let mut sample = marked(id, id >= failing);
+            sample["uuid"] = format!("{day}-{id}").into();
+            sample
+        });
+        let mut log = inspect("quiz", samples, json!({}));
+        log["eval"]["task_id"] = day.into();
+        log["eval"]["created"] = format!("2030-01-0{day}T10:00:00Z").into();
+        log
+    };
+    let found = explain(
+        [("a/1", 1, 4), ("b/x", 2, 0), ("b/y", 4, 12), ("b/z", 3, 0)]
+            .map(|(name, day, failing)| (format!("{name}.json"), log(day, failing))),
+    );
+    let said = "Worse: marks in the latest log fell from 90% to 70%";
+    assert!(found.summary.starts_with(said), "{}", found.summary);
+}
+
+#[test]
+fn scorers_are_paired_by_name_and_models_are_not_pooled() {
+    let log = |model: &str, first: &str| {
+        let scores = |id| json!({"format": {"value": 1}, "judge": {"value": id < 10}});
+        let samples = (0..20).map(|id| sample(id, 1, scores(id)));
+        let mut log = inspect(
+            "quiz",
+            samples,
+            json!({"results": {"scores": [{"scorer": first}]}}),
+        );
+        (log["eval"]["model"], log["eval"]["task_id"]) = (model.into(), model.into());
+        log
+    };
+    let sides = [
+        ("a/1.json".into(), log("big", "judge")),
+        ("b/1.json".into(), log("big", "format")),
+    ];
+    let found = explain(sides.clone());
+    assert_eq!((score(&found), found.verdict), (0.5, Verdict::NoChange));
+    let found = explain(
+        sides
+            .into_iter()
+            .chain([("a/2.json".into(), log("small", "judge"))]),
+    );
+    assert_eq!(
+        (tripped(&found), &*found.unchecked[0].why),
+        (
+            vec!["input"],
+            "the runs of big, small are pooled as repeats"
+        )
     );
 }
 

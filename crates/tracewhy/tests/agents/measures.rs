@@ -59,7 +59,11 @@ fn two_usual_names_may_mean_the_same() {
 
 #[test]
 fn a_second_score_is_compared_wherever_the_log_keeps_it() {
-    let layouts: [fn(f64) -> Value; 8] = [
+    let layouts: [fn(f64) -> Value; 12] = [
+        |it| json!({"score": 1, "judge": {"relevance": it, "why": "because"}}),
+        |it| json!({"score": 1, "checks": [{"name": "relevance", "score": it}]}),
+        |it| json!({"score": 1, "judge_score": format!("{}/10", 10.0 * it)}),
+        |it| json!({"score": 1, "guardrail": if it > 0.0 { "PASS" } else { "FAIL" }}),
         |it| json!({"success": true, "correct": it}),
         |it| json!({"score": 1, "faithfulness": it}),
         |it| json!({"score": 1, "metadata": {"judge_score": it}}),
@@ -94,6 +98,7 @@ fn each_score_is_judged_in_its_own_direction() {
         &assumed.explain(),
         "`escalations` is taken to be better when higher",
     );
+    assert_eq!(tripped(&check(&assumed, Inconclusive, "")), ["input"]);
     assumed.options.lower_is_better = vec!["Escalations".into()];
     check(&assumed, Worse, "");
     assumed.options.lower_is_better = vec!["escalation".into()];
@@ -178,4 +183,17 @@ fn stars_against_points_are_no_gain() {
     let found = explain([4, 60].map(|it| json!({"score": it})));
     assert_eq!(found.verdict, Inconclusive);
     assert!(found.summary.contains("larger scale"));
+}
+
+#[test]
+fn a_name_is_the_same_in_any_case() {
+    let found = explain([
+        json!({"score": 1, "toxicity": 0}),
+        json!({"SCORE": 1, "TOXICITY": 1}),
+    ]);
+    assert!(
+        found.summary.starts_with("Worse: toxicity rose"),
+        "{}",
+        found.summary
+    );
 }

@@ -62,7 +62,7 @@ pub(super) fn read(reading: &Reading<'_>, index: u32) -> Result<Outcome, Fault> 
             "{later} is a later log of the same eval"
         )));
     }
-    if reading.folder.is_report(index) {
+    if reading.folder.is_report(index) || reading.folder.is_index(source) {
         return Ok(Outcome::Read(Box::default(), None));
     }
     if reading.trials.is_result(source) {

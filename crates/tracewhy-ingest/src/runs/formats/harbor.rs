@@ -16,6 +16,8 @@ use crate::{Source, text, time};
 
 const RESULT: &str = "result.json";
 const TRAJECTORY: &str = "trajectory.json";
+/// What a job keeps beside its trials.
+const JOB_FILES: [&str; 4] = [RESULT, "config.json", "lock.json", "job.log"];
 /// Far above any trial's result. A larger file of that name is read as any other.
 const MAX_RESULT: usize = 32 << 20;
 
@@ -52,7 +54,15 @@ impl Trials {
 
     /// An agent's own logs lie beside its trajectory, and would count the run again.
     pub(in crate::runs) fn is_by_product(&self, source: &Source) -> bool {
-        self.folder(source).is_some() && !atif::part(source).0.starts_with(TRAJECTORY)
+        let is_jobs = || {
+            let folder = source.shown.parent();
+            JOB_FILES.contains(&&*source.lower_name())
+                && self.0.iter().any(|it| it.parent() == folder)
+        };
+        match self.folder(source) {
+            Some(_) => !atif::part(source).0.starts_with(TRAJECTORY),
+            None => is_jobs(),
+        }
     }
 }
 

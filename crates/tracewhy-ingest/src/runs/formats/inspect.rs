@@ -140,6 +140,7 @@ impl Log {
         );
 
         let head = &mut draft.run.head;
+        head.eval.clone_from(&self.task);
         head.id = sample["uuid"].label();
         head.trial = sample["epoch"].label();
         head.usage = Usage {

@@ -71,14 +71,8 @@ impl Scoring {
         let headline = views
             .iter()
             .find(|view| view["scorer"] == scoring.scorer.as_str());
-        let is_declared = eval["headline_metric"]["metric"].is_set();
         scoring.other_metric = headline.and_then(|view| {
-            scoring.check_metric(
-                view,
-                &entry["metrics"],
-                declared["metric"].str(),
-                is_declared,
-            )
+            scoring.check_metric(view, &entry["metrics"], declared["metric"].str())
         });
         for view in views {
             let samples = view["samples"].items().iter();
@@ -92,13 +86,7 @@ impl Scoring {
     }
 
     /// Compares the headline metric's value with the mean of the reduced scores in `view`.
-    fn check_metric(
-        &self,
-        view: &Value,
-        metrics: &Value,
-        name: &str,
-        is_declared: bool,
-    ) -> Option<Unchecked> {
+    fn check_metric(&self, view: &Value, metrics: &Value, name: &str) -> Option<Unchecked> {
         let (name, metric) = metrics
             .entries()
             .find(|(key, _)| name.is_empty() || *key == name)?;
@@ -111,19 +99,23 @@ impl Scoring {
             (metric["value"].number())
                 .is_some_and(|it| (it - mean).abs() <= SAME_MEAN * mean.abs().max(1.0))
         };
+        // Such a metric is the mean of one group of samples.
+        if metrics
+            .entries()
+            .any(|(_, metric)| metric["group"] == "grouped")
+        {
+            let what = "each group of Inspect's grouped metric";
+            return Some(Unchecked::new(what, "only --by FIELD compares groups"));
+        }
         let stated = Notation::Plain.value(metric["value"].number().filter(|_| !is_mean(metric))?);
-        let reports_mean = metrics.entries().any(|(_, metric)| is_mean(metric));
         let why = format!(
             "its value of {stated} is not the mean of the samples' scores, which is what is compared"
         );
         Some(
-            Unchecked::new(format!("Inspect's headline metric {name}"), why).hiding_harm_if(
-                is_declared || !reports_mean,
-                format!(
-                    "--field score={}, if the mean of that score is enough to gate on.",
-                    self.key
-                ),
-            ),
+            Unchecked::new(format!("Inspect's headline metric {name}"), why).hiding_harm(format!(
+                "--field score={}, if the mean of that score is enough to gate on.",
+                self.key
+            )),
         )
     }
 

@@ -22,6 +22,7 @@ pub(in crate::runs) fn read(record: &Value, reading: &Reading<'_>) -> Draft {
         run.expected.calls = Some(calls);
         run.expected.answers = labels::answers(&info["task"]["outputs"]);
     }
+    draft.are_fields_inputs = true;
     // These describe the last turn, and not the run.
     for key in ["source", "user_cost"] {
         run.head.fields.remove(key);

@@ -139,7 +139,14 @@ impl Attributes {
             "evaluation.label",
         ]);
         let by_key = self.iter().filter_map(|(key, value)| {
-            Some((key.strip_prefix("eval.")?.strip_suffix(".score")?, value))
+            let name = key.strip_prefix("eval.")?;
+            let is_bare =
+                || !name.contains('.') && name != "score" && tracewhy_model::names_a_score(name);
+            Some((
+                name.strip_suffix(".score")
+                    .or_else(|| is_bare().then_some(name))?,
+                value,
+            ))
         });
         let scores = value.map(|value| (name, value)).into_iter().chain(by_key);
         scores
