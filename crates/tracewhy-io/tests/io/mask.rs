@@ -1,0 +1,309 @@
+use std::collections::{HashMap, HashSet};
+
+use tracewhy_io::mask::{
+    DistinctMask, Secrets, is_secret_name, marks, mask, mask_emails, mask_json, mask_named,
+};
+
+/// Forms in which even a plain word is a credential. `§` stands for it.
+pub(crate) const WORD_FORMS: &[&str] = &[
+    "password=§",
+    "password: §",
+    "login failed, password: § (attempt 2)",
+    "password = §",
+    "password := \"§\"",
+    "'password' => '§'",
+    "settings[\"db_password\"] = \"§\"",
+    "user[password]=§&x=1",
+    "export PGPASSWORD=§ && psql",
+    "DB_PASS=§",
+    "DEPLOY_TOKEN=§",
+    "STRIPE_KEY='§'",
+    "SECRET_KEY_BASE=§",
+    "-Dspring.datasource.password=§",
+    "Server=db;Uid=app;Pwd=§;Encrypt=yes",
+    "AccountName=a;AccountKey=§;EndpointSuffix=b",
+    "jdbc:postgresql://db/app?user=a&password=§&ssl=true",
+    "next=%2Flogin%3Fpassword%3D§%26a%3D1",
+    "host=db password=§ port=5432",
+    r#"{"token": "§"}"#,
+    r#"{"clientSecret":"§","n":1}"#,
+    "{'api_key': '§'}",
+    r#"{"passwords":1,"X-Api-Key":["§"]}"#,
+    r#"{"name":"DB_PASSWORD","value":"§"}"#,
+    r#"{"key":"db.password","value":{"stringValue":"§"}}"#,
+    "- name: API_TOKEN\n  value: §\n",
+    "a: 1\ntoken: §\nb: 2",
+    "API key: §",
+    "refused token: § for me",
+    "api_key = §",
+    "ENV API_TOKEN §",
+    "DB_PW=§",
+    "jwt=§",
+    "get(url, auth=('me', '§'))",
+    "[('accept', 'x'), ('x-api-key', '§')]",
+    "Authorization: Splunk §",
+    "curl -sSu me:§ https://api.example",
+    "jdbc:oracle:thin:app/§@db",
+    "**Password:** §",
+    "<password>§</password>",
+    "//registry.example/:_authToken=§",
+    "mysql --password § db",
+    "deploy --api-key=§",
+    r#"["vault","--token","§"]"#,
+    "mysqldump -u root -p§ shop",
+    "sshpass -p § ssh -p 22 host",
+    "docker login -u me -p § registry.example",
+    "redis-cli -h cache -a §",
+    "curl -s \\\n  -u admin:§ https://api.example",
+    "curl --user 'admin:§' https://api.example",
+    "curl -b 'sid=§' https://api.example",
+    "CREATE USER app IDENTIFIED BY '§';",
+    "ALTER ROLE app WITH PASSWORD '§';",
+    "Log in with the password `§`.",
+    "postgres://app:§@db:5432/main",
+    "redis://:§@cache",
+    "smtp://me@example.com:§@mail.example",
+    "app:§@tcp(db:3306)/shop",
+    "Authorization: Bearer §",
+    "Proxy-Authorization: Basic §",
+    "curl -H 'authorization: token §' x",
+    r#"{"Authorization": "Bot §"}"#,
+    "map[Authorization:[Bearer §]]",
+    r#"Authorization: Digest username="me", response="§""#,
+    "Authorization: AWS4-HMAC-SHA256 Credential=a/b, SignedHeaders=host, Signature=§",
+    "Cookie: theme=dark; sid=§; lang=en",
+    "Set-Cookie: id=§; Path=/; HttpOnly",
+    r#"{"set-cookie":["a=1; Path=/","id=§"]}"#,
+    r#"{"cookies": {"theme": "dark", "sid": "§"}}"#,
+];
+
+/// Forms that take a value that looks like a key.
+pub(crate) const KEY_FORMS: &[&str] = &[
+    "é, then\nsk-proj-§",
+    "ghp_§",
+    "glpat-§",
+    "https://hooks.slack.com/services/T01/B01/§",
+    "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.§",
+    "-----BEGIN RSA PRIVATE KEY-----\n§\n§\n-----END RSA PRIVATE KEY-----",
+    "https://§@git.example/repo",
+    "https://§:x-oauth-basic@git.example/repo",
+    "/v1?key=§&q=1",
+    "/blob?sv=1&sig=§",
+    "sent Bearer § twice",
+    "Authorization: Custom §",
+    "Authorization: §",
+    "invalid token: §",
+    "token = §",
+    "the token § has expired",
+    "Incorrect API key provided: §.",
+    "my password is §",
+    "machine host login me password §",
+    "API_KEY_STAGING=§",
+    "openai_key: §",
+    "curl -u §: https://api.example",
+];
+
+fn assert_masked(form: &str, value: &str) {
+    let text = form.replace('§', value);
+    let masked = mask(&text);
+    assert!(!masked.contains(&value[..4]), "{text} gave {masked}");
+    assert!(
+        !masked.contains(&value[value.len() - 4..]),
+        "{text} gave {masked}"
+    );
+}
+
+#[test]
+fn everyday_forms_are_masked() {
+    for form in WORD_FORMS {
+        assert_masked(form, "jellyfish");
+    }
+    for form in WORD_FORMS.iter().chain(KEY_FORMS) {
+        assert_masked(form, "Zq7x4Lm9Kd2Vb8Wn5Tr3");
+    }
+}
+
+#[test]
+fn a_password_may_hold_anything() {
+    for (form, value) in [
+        ("DB_PASSWORD=§ next", "p@ss&w0rd;(x)!#zz"),
+        (r#"{"password":"§"}"#, r#"open \"sesame\" now"#),
+        ("password: §\nuser: me", "correct horse battery staple"),
+        ("Uid=a;Password=§;Port=1", "open sesame"),
+        ("Uid=a;Pwd={§};Port=1", "open;sesame"),
+        ("amqp://app:§@queue/vhost", "mine/all@home#2030"),
+        ("password=§", "пароль"),
+        ("password=§", "20301231"),
+        ("POSTGRES_PASSWORD=§", "not-my_real.one"),
+    ] {
+        let masked = mask(&form.replace('§', value)).into_owned();
+        let mark = marks(&masked).next().unwrap_or("no mark");
+        assert_eq!(masked, form.replace('§', mark), "{value}");
+    }
+    let masked = mask(r#"{"password":20301231,"n":1}"#);
+    let document: serde_json::Value = serde_json::from_str(&masked).unwrap();
+    assert!(
+        document["password"]
+            .as_str()
+            .unwrap()
+            .starts_with("[secret-")
+    );
+}
+
+#[test]
+fn ordinary_text_is_kept() {
+    for text in [
+        "max_tokens=4096 input_tokens: 12345678 time_to_first_token=0.123456",
+        r#"{"token":"Hello","logprob":-0.1,"eos_token":"<|endoftext|>"}"#,
+        r#"{"next_page_token":"Zq7x4Lm9Kd2Vb8Wn5Tr3","session_id":"Zq7x4Lm9Kd2Vb8Wn5Tr3"}"#,
+        r#"{"key":"order-2030-01-31-0007","pass":"true","password":null,"secret":false}"#,
+        r#"{"password":{"type":"string"},"required":["password","token"]}"#,
+        r#"{"password":"The password of the account"}"#,
+        r#"{"prompt":"Enter password:","next":"x"}"#,
+        "password = request.password",
+        "connect(password=password, token=self.token, api_key=api_key)",
+        r#"api_key = os.environ["OPENAI_API_KEY"]"#,
+        "token = get_token()",
+        "def login(password: str, token: Optional[str] = None):",
+        "if password == other_password:",
+        "invalid token: expired",
+        "invalid token: ExpiredSignatureError",
+        "unexpected token: identifier",
+        "invalid password: must be longer",
+        "password: required",
+        "bad token: unavailable, bad token: malformed",
+        "# First pass: Identify the values",
+        "the argument api_key differs",
+        "authorization: denied for this user",
+        "Authorization: Bearer $TOKEN",
+        "the bearer of this token is welcome",
+        "use the --password option, or --token TOKEN",
+        "PASSWORD=${DB_PASSWORD} TOKEN={{ secrets.token }} API_KEY=<your key> pwd=****",
+        "PWD=/home/me GOOGLE_APPLICATION_CREDENTIALS=/etc/keys/app.json",
+        "reset_password: arguments changed",
+        "POST /password: latency rose",
+        "auth: 12 calls failed",
+        "WHERE name = 'Enter password:' AND service = 'auth'",
+        "http://localhost:8080/a@b ssh://git@host/repo https://[::1]:80/a@b",
+        "mysql -p shop; docker run mongo -p 27017:27017",
+        "task-0123456789-0123456789-abc hf_hub_download_with_retries",
+        "PASS: show_save_as_new is True; pass `**options0` on",
+        "to reset your password: https://shop.example/reset",
+        "a row is identified by 'name'",
+        r#"Set-Cookie: messages=""; Path=/"#,
+        "filter(session_key=session_key).exists() or {'MYSQL_PWD': password}",
+        "I like a cookie: chocolate is best",
+    ] {
+        assert_eq!(mask(text), text);
+    }
+}
+
+#[test]
+fn a_name_decides_about_its_whole_value() {
+    for (name, value, is_secret) in [
+        ("db.password", "open sesame", true),
+        ("http.request.header.authorization", "Basic abcd", true),
+        ("http.request.header.cookie", r#"["sid=abcd"]"#, true),
+        ("headers.X-Tenant", "Zq7x4Lm9Kd2Vb8Wn5Tr3", true),
+        ("headers.Accept", "application/json", false),
+        ("gen_ai.usage.input_tokens", "12345678", false),
+        ("credentials.db", "live", false),
+    ] {
+        assert_eq!(mask_named(name, value) != value, is_secret, "{name}");
+    }
+}
+
+#[test]
+fn a_secret_name_is_told_from_its_neighbours() {
+    for name in [
+        "api_key",
+        "extraHeaders",
+        "DB_PASS",
+        "authtoken",
+        "Set-Cookie",
+    ] {
+        assert!(is_secret_name(name), "{name}");
+    }
+    for name in [
+        "max_tokens",
+        "pass",
+        "signature",
+        "sort_key",
+        "monkey",
+        "author",
+    ] {
+        assert!(!is_secret_name(name), "{name}");
+    }
+}
+
+#[test]
+fn a_value_has_one_mark_in_every_form() {
+    let mark = |form: &str| {
+        let masked = mask(&form.replace('§', "jellyfish")).into_owned();
+        marks(&masked).map(str::to_owned).collect::<HashSet<_>>()
+    };
+    let usual = mark("password=§");
+    for form in WORD_FORMS {
+        assert!(mark(form).is_superset(&usual), "{form}");
+    }
+    assert_ne!(mask("password=jellyfish"), mask("password=jellyfisH"));
+}
+
+#[test]
+fn colliding_marks_can_be_kept_apart() {
+    let mut seen = HashMap::new();
+    let texts = (0..).map(|number| format!("password=fish{number}"));
+    let (one, other) = texts
+        .filter_map(|text| Some((seen.insert(mask(&text).into_owned(), text.clone())?, text)))
+        .next()
+        .unwrap();
+    let (mut distinct, none) = (DistinctMask::default(), Secrets::default());
+    let masked = [&one, &other, &one].map(|text| distinct.mask("", text, &none).into_owned());
+    assert!(
+        masked[0] != masked[1] && masked[0] == masked[2],
+        "{masked:?}"
+    );
+    assert_eq!(mask(&masked[1]), masked[1]);
+    assert_eq!(marks(&masked[1]).count(), 1);
+}
+
+#[test]
+fn a_value_that_one_text_names_is_masked_in_the_others() {
+    let texts = [
+        ("", "use Zq7x4Lm9 for postgres"),
+        ("password", "Zq7x4Lm9"),
+        ("pwd", "postgres"),
+    ];
+    let known = Secrets::found_in(texts).unwrap();
+    let mark = mask_named("password", "Zq7x4Lm9");
+    assert_eq!(
+        known.mask("", texts[0].1),
+        format!("use {mark} for postgres")
+    );
+    assert!(Secrets::found_in([texts[0]]).is_none());
+}
+
+#[test]
+fn a_document_keeps_its_layout_and_its_own_keys() {
+    let json = r#"{ "token": "get_the_stock", "n": 1.50, "a\"": "x\ntoken=Zq7x4Lm9\\" }"#;
+    let mark = mask_named("token", "Zq7x4Lm9");
+    assert_eq!(mask_json(json), json.replace("Zq7x4Lm9", &mark));
+}
+
+#[test]
+fn email_addresses_are_masked_apart_from_credentials() {
+    for address in [
+        "ann.o'neil+x@mail.example.com",
+        "ann%40example.com",
+        "zoë@bücher.example",
+    ] {
+        let text = format!("to '{address}', or\\n{address}.");
+        let mark = mask_emails(address);
+        assert!(mark.starts_with("[email-"), "{mark}");
+        assert_eq!(mask_emails(&text), text.replace(address, &mark));
+        assert_eq!(mask(&text), text);
+    }
+    assert!(!mask_emails("ann@exam…").contains("ann"));
+    let kept = "pass@1 left-pad@1.3.0 @team git@host.example:repo 50%40";
+    assert_eq!(mask_emails(kept), kept);
+}
