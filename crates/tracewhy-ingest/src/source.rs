@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tempfile::{NamedTempFile, TempPath};
+use tracewhy_io::temp::{TempFile, TempPath};
 use walkdir::WalkDir;
 
 use crate::error::{Cause, Error, Fault};
@@ -157,7 +157,7 @@ pub(crate) fn every_file(root: &Path) -> Result<Vec<Source>, Error> {
 
 /// Copies `reader` to a temporary file.
 pub(crate) fn spool(mut reader: impl Read) -> Result<TempPath, Fault> {
-    let mut file = NamedTempFile::new().map_err(Cause::Spool)?;
+    let mut file = TempFile::new().map_err(Cause::Spool)?;
     match io::copy(&mut reader, &mut file) {
         Ok(_) => Ok(file.into_temp_path()),
         Err(error) if error.raw_os_error().is_some() => Err(Cause::Spool(error).into()),

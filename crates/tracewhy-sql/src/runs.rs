@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
+use tracewhy_io::temp::TempDir;
 use tracewhy_model::run::{Action, Arguments, Failure, Reply, Run};
 use tracewhy_model::{ComponentRow, Divergence, Side};
 

@@ -1,6 +1,7 @@
 //! What a record says about its run: task, score, expectations and fields to group by.
 
 use serde_json::Value;
+use tracewhy_io::mask::is_secret_name;
 use tracewhy_model::run::{Arguments, ExpectedCall};
 
 use super::draft::Draft;
@@ -8,7 +9,6 @@ use super::message::{Request, one_or_many};
 use super::notes::Note;
 use super::outcome;
 use super::roles::{Labels, Role, Roles, plain_name};
-use super::setup::is_secret;
 use super::value::{Json, structured};
 use crate::cell::excerpt;
 
@@ -189,7 +189,7 @@ pub(super) fn add_fields<'a>(
             continue;
         }
         let name = plain_name(key);
-        if !(roles.is_role(&name) || NOT_FIELDS.contains(&name.as_str()) || is_secret(key)) {
+        if !(roles.is_role(&name) || NOT_FIELDS.contains(&name.as_str()) || is_secret_name(key)) {
             draft.set_field(key, value);
         }
     }
@@ -200,7 +200,7 @@ pub(super) fn add_settings(draft: &mut Draft, settings: &Value) {
     for (key, value) in settings.entries() {
         let fields = &draft.run.head.fields;
         let has_room = fields.len() < MAX_FIELDS && !fields.contains_key(key);
-        if has_room && !value.is_array() && !value.is_object() && !is_secret(key) {
+        if has_room && !value.is_array() && !value.is_object() && !is_secret_name(key) {
             draft.set_field(key, value);
         }
     }

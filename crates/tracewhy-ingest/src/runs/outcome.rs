@@ -1,6 +1,7 @@
 //! What logs mean by their scores, and by their words for how a run or a call ended.
 
 use serde_json::Value;
+use tracewhy_io::mask::mask;
 use tracewhy_model::run::{Ending, RunHead};
 
 use super::roles::Role;
@@ -205,7 +206,7 @@ pub(super) fn error_text(error: &Value) -> String {
 
 pub(super) fn end(head: &mut RunHead, ending: Ending, reason: &str) {
     head.ending = ending;
-    head.reason = reason.trim().chars().take(REASON_CHARS).collect();
+    head.reason = mask(reason.trim()).chars().take(REASON_CHARS).collect();
 }
 
 /// Ends a run with an error, which is a limit if its words say so. Empty text is no error.

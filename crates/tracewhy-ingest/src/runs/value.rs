@@ -138,9 +138,9 @@ pub(super) fn structured(text: &str) -> Option<Value> {
 pub(super) fn shortened(text: &str) -> String {
     match text.char_indices().nth(LABEL_CHARS) {
         None => text.into(),
-        Some((end, _)) => format!(
+        Some(_) => format!(
             "{}… {:012x}",
-            &text[..end],
+            String::from_iter(tracewhy_io::mask::mask(text).chars().take(LABEL_CHARS)),
             stable_hash(text.as_bytes()) >> 16
         ),
     }
