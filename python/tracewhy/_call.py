@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from tracewhy import _data, _native
+from tracewhy import _data, _native, _temporary
 from tracewhy._errors import BAD_INPUT, Error, of_status
 from tracewhy._result import Result
 
@@ -63,6 +63,7 @@ class Call:
         self.stack = ExitStack()
 
     def __enter__(self) -> "Call":
+        self.stack.enter_context(_temporary.cleaned_up_on_stop())
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -81,11 +82,10 @@ class Call:
             return self.path(name, value)
         if self.client is not None:
             raise TypeError(f"with a client, `{name}` must be a path that its workers can read")
-        if self.folder is None:
-            from tempfile import TemporaryDirectory
-
-            self.folder = Path(self.stack.enter_context(TemporaryDirectory()))
-        return str(_data.write(name, value, self.folder, as_records=as_records))
+        with _temporary.reporting_a_full_disk(name):
+            if self.folder is None:
+                self.folder = self.stack.enter_context(_temporary.folder())
+            return str(_data.write(name, value, self.folder, as_records=as_records))
 
     def maybe_file(self, name: str, value: object) -> str | None:
         return None if value is None else self.file(name, value)

@@ -91,7 +91,10 @@ pub(crate) fn listed(names: impl IntoIterator<Item = impl AsRef<str>>) -> String
         Some((end, _)) => format!("`{}…`", &name[..end]),
         None => format!("`{name}`"),
     };
-    let mut names: Vec<_> = names.into_iter().map(|it| quote(it.as_ref())).collect();
+    let mut names: Vec<_> = names
+        .into_iter()
+        .map(|it| quote(&tracewhy_io::mask::mask(it.as_ref())))
+        .collect();
     if names.len() > NAMES + 1 {
         let more = names.split_off(NAMES).len();
         names.push(format!("{more} more"));

@@ -13,6 +13,7 @@ use std::sync::mpsc::{self, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use tracewhy_io::mask::mask;
 use xxhash_rust::xxh3::xxh3_128;
 
 use self::group::Group;
@@ -45,7 +46,7 @@ pub struct Finished {
     pub status: ExitStatus,
     /// Its standard output.
     pub output: Vec<u8>,
-    /// The start of its standard error, trimmed.
+    /// The start of its standard error, trimmed, and with its credentials masked.
     pub message: String,
 }
 
@@ -142,7 +143,7 @@ pub fn run(command: &mut Command, input: Vec<u8>, limits: Limits) -> Result<Fini
     Ok(Finished {
         status: status.ok_or(io::Error::other("its end was not seen"))?,
         output,
-        message: String::from_utf8_lossy(&message).trim().into(),
+        message: mask(String::from_utf8_lossy(&message).trim()).into_owned(),
     })
 }
 

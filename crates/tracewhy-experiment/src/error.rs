@@ -26,7 +26,7 @@ pub enum Error {
     #[error(transparent)]
     Text(#[from] tracewhy_text::Error),
     /// The machine failed.
-    #[error("{path}: {1}", path = .0.display())]
+    #[error("{}: {}", .0.display(), tracewhy_io::describe(.1))]
     System(PathBuf, io::Error),
 }
 

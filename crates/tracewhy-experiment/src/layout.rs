@@ -1,9 +1,11 @@
 //! What is run in which order: all that a report needs of a plan.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use tracewhy_io::mask::{DistinctMask, Secrets};
 use tracewhy_model::experiment::Design;
 
 use crate::design::Arm;
@@ -62,6 +64,22 @@ pub(crate) enum Errors {
 }
 
 impl Layout {
+    /// The same for a report, with the credentials among its levels masked.
+    pub(crate) fn masked(mut self) -> Self {
+        let (mut mask, known) = (DistinctMask::default(), Secrets::default());
+        for Levels { name, levels } in &mut self.factors {
+            for level in levels {
+                if let Cow::Owned(masked) = mask.mask(name, &text_of(level), &known) {
+                    let structured = serde_json::from_str(&masked).ok();
+                    *level = structured
+                        .filter(|_| !level.is_string())
+                        .unwrap_or(masked.into());
+                }
+            }
+        }
+        self
+    }
+
     /// The trials of a block.
     pub(crate) fn width(&self) -> usize {
         match self.design {

@@ -110,6 +110,7 @@ impl fmt::Display for Cell<'_> {
 
 /// The start of `text`, safe to print on a terminal.
 pub(crate) fn excerpt(text: &str) -> String {
+    let text = tracewhy_io::mask::mask(text);
     let printable = |c: char| if c.is_control() { ' ' } else { c };
     let mut start: String = text.chars().take(QUOTED_CHARS).map(printable).collect();
     if text.chars().nth(QUOTED_CHARS).is_some() {

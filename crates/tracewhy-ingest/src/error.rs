@@ -33,7 +33,7 @@ pub(crate) enum Cause {
     Open(io::Error),
     #[error("cannot be read: {0}")]
     Read(io::Error),
-    #[error("cannot be copied to a temporary file: {0}")]
+    #[error("cannot be copied to a temporary file: {}", tracewhy_io::describe(.0))]
     Spool(io::Error),
     #[error("the file is empty")]
     Empty,
@@ -161,7 +161,7 @@ pub struct Error {
 fn brief(cause: &Cause) -> String {
     const LONGEST: usize = 1600;
     const EACH_END: usize = 160;
-    let text = cause.to_string();
+    let text = tracewhy_io::mask::mask(&cause.to_string()).into_owned();
     if text.len() <= LONGEST {
         return text;
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use tempfile::TempPath;
+use tracewhy_io::temp::TempPath;
 
 use crate::error::{Cause, Fault};
 use crate::otlp::protobuf::Framing;

@@ -305,6 +305,7 @@ fn id(value: &RawValue) -> Option<String> {
 }
 
 fn brief(text: &str) -> String {
+    let text = &*tracewhy_io::mask::mask(text);
     match text.floor_char_boundary(QUOTED_BYTES) {
         end if end < text.len() => format!("{}…", &text[..end]),
         _ => text.to_owned(),

@@ -10,6 +10,7 @@ use rmcp::model::{
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::Value;
+use tracewhy_io::mask::{mask, mask_value};
 use tracewhy_llm::Tool;
 
 /// Tools that only read.
@@ -51,7 +52,7 @@ impl<T: Toolbox> ServerHandler for Server<T> {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("tracewhy", env!("CARGO_PKG_VERSION")))
-            .with_instructions(self.0.instructions())
+            .with_instructions(mask(&self.0.instructions()))
     }
 
     async fn list_tools(
@@ -73,7 +74,7 @@ impl<T: Toolbox> ServerHandler for Server<T> {
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         if self.0.tools().iter().all(|tool| tool.name != request.name) {
-            let message = format!("there is no tool `{}`", request.name);
+            let message = format!("there is no tool `{}`", mask(&request.name));
             return Err(ErrorData::invalid_params(message, None));
         }
         let (toolbox, arguments) = (self.0.clone(), request.arguments.unwrap_or_default());
@@ -82,8 +83,11 @@ impl<T: Toolbox> ServerHandler for Server<T> {
             |_| Err("tracewhy failed; this is a bug, and not a fault of the input".to_owned());
         Ok(
             match tokio::task::spawn_blocking(call).await.unwrap_or_else(bug) {
-                Ok(document) => CallToolResult::structured(document),
-                Err(error) => CallToolResult::error(vec![ContentBlock::text(error)]),
+                Ok(mut document) => {
+                    mask_value(&mut document);
+                    CallToolResult::structured(document)
+                }
+                Err(error) => CallToolResult::error(vec![ContentBlock::text(mask(&error))]),
             }
             .into(),
         )

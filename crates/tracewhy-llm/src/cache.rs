@@ -1,13 +1,12 @@
 //! Replies on disk, one file each, named by the hash of all that decided them.
 
-use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tempfile::NamedTempFile;
 
 use crate::Reply;
 
@@ -75,11 +74,7 @@ impl Slot {
             checksum: self.checksum(reply),
             reply: reply.clone(),
         };
-        fs::create_dir_all(&self.folder)?;
-        let mut file = NamedTempFile::new_in(&self.folder)?;
-        file.write_all(&serde_json::to_vec(&entry)?)?;
-        file.persist(self.path())?;
-        Ok(())
+        tracewhy_io::private::write_cached(&self.path(), &serde_json::to_vec(&entry)?)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tracewhy_io::mask::{mask_in_place, mask_value};
 
 /// Enough for a reasoned answer, and within what every current model allows.
 const DEFAULT_MAX_TOKENS: u32 = 4096;
@@ -102,6 +103,9 @@ pub struct Request {
     pub seed: Option<u64>,
     /// Tells repeated draws of one request apart in the cache. It is not sent.
     pub sample: u64,
+    /// Whether credentials in the messages are sent as they are. That is right only for the input of
+    /// a system under test, which must get what it gets in production.
+    pub is_verbatim: bool,
 }
 
 impl Request {
@@ -116,7 +120,26 @@ impl Request {
             temperature: None,
             seed: None,
             sample: 0,
+            is_verbatim: false,
         }
+    }
+
+    /// The same request, with the credentials in its messages masked.
+    pub(crate) fn masked(&self) -> Self {
+        let mut request = self.clone();
+        for message in &mut request.messages {
+            let (Message::System(text)
+            | Message::User(text)
+            | Message::Assistant { text, .. }
+            | Message::Tool { text, .. }) = message;
+            mask_in_place(text);
+            if let Message::Assistant { calls, .. } = message {
+                calls
+                    .iter_mut()
+                    .for_each(|call| mask_value(&mut call.arguments));
+            }
+        }
+        request
     }
 }
 

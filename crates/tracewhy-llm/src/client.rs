@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use crate::cache::Slot;
 use crate::endpoint::Target;
 use crate::http::{Failure, Http};
+use crate::key::{mask_reply, quote};
 use crate::{Endpoint, Error, Reply, Request, Stop, Tokens, retry, wire};
 
 /// Limits, and where replies are kept.
@@ -111,7 +112,7 @@ impl Client {
         request: &Request,
         admit: impl Fn(Option<&Error>) -> Result<(), E>,
     ) -> Result<Result<Reply, Error>, E> {
-        let outcome = self.post(&wire::encode(&self.target, request).to_string(), admit)?;
+        let outcome = self.post(&self.body(request).to_string(), admit)?;
         Ok(outcome.and_then(|outcome| self.read(&outcome, request)))
     }
 
@@ -125,10 +126,18 @@ impl Client {
         lock(&self.warnings).iter().cloned().collect()
     }
 
+    /// All that is sent of a request.
+    fn body(&self, request: &Request) -> Value {
+        match request.is_verbatim {
+            true => wire::encode(&self.target, request),
+            false => wire::encode(&self.target, &request.masked()),
+        }
+    }
+
     /// `purpose` keeps apart replies that were got in different ways.
     pub(crate) fn slot(&self, request: &Request, purpose: &str) -> Option<Slot> {
         let root = self.options.cache.as_ref()?;
-        let (url, body) = (&self.target.url, wire::encode(&self.target, request));
+        let (url, body) = (&self.target.url, self.body(request));
         let protocol = format!("{:?}", self.target.protocol);
         Some(Slot::new(
             root,
@@ -140,7 +149,7 @@ impl Client {
         if let (Some(Err(error)), Some(root)) =
             (slot.map(|it| it.store(reply)), &self.options.cache)
         {
-            let (root, cause) = (root.display(), error.kind());
+            let (root, cause) = (root.display(), tracewhy_io::describe(&error));
             lock(&self.warnings).insert(format!("replies cannot be cached in {root}: {cause}"));
         }
     }
@@ -159,19 +168,13 @@ impl Client {
     fn read(&self, outcome: &Value, request: &Request) -> Result<Reply, Error> {
         let Some(mut reply) = wire::decode(self.target.protocol, outcome, request) else {
             lock(&self.usage).failures += 1;
-            let cause = self.target.secrets.quote(&outcome.to_string());
+            let cause = quote(&self.target.secrets, &outcome.to_string());
             return Err(Error::Malformed {
                 url: self.address().into(),
                 cause,
             });
         };
-        let secrets = &self.target.secrets;
-        secrets.hide(&mut reply.text);
-        for call in &mut reply.calls {
-            secrets.hide(&mut call.id);
-            secrets.hide(&mut call.name);
-            secrets.hide_in(&mut call.arguments);
-        }
+        mask_reply(&self.target.secrets, &mut reply);
         if reply.stop == Stop::Done && !reply.calls.is_empty() {
             reply.stop = Stop::ToolCalls;
         }

@@ -7,9 +7,9 @@ use std::str::FromStr;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use percent_encoding::percent_decode_str;
+use tracewhy_io::mask::Secrets;
 use ureq::http::Uri;
 
-use crate::secrets::Secrets;
 use crate::{Error, Key};
 
 const OPENAI_PATH: &str = "/chat/completions";
@@ -142,7 +142,7 @@ impl Target {
         let mut shown = format!("{}{}", url.origin, url.chat_path(protocol));
         let query = url.query.as_ref().map(|query| format!("?{query}"));
         let whole = format!("{shown}{}", query.unwrap_or_default());
-        secrets.hide(&mut shown);
+        secrets.mask_only(&mut shown);
         Ok(Self {
             url: whole,
             shown,

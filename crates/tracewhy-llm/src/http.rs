@@ -9,6 +9,7 @@ use ureq::Agent;
 use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::endpoint::Target;
+use crate::key::quote;
 use crate::{Error, Options, retry};
 
 /// A server that takes longer to accept a connection is not there.
@@ -104,13 +105,13 @@ impl Http {
                 .filter(|code| (400..600).contains(code))
                 .map_or(502, |code| code as u16),
             None => {
-                let cause = format!("it is not JSON: {}", target.secrets.quote(&text));
+                let cause = format!("it is not JSON: {}", quote(&target.secrets, &text));
                 return Err(lasting(Error::Malformed { url, cause }));
             }
         };
         let said = match json.as_ref().map_or(text.trim().into(), message) {
             said if said.is_empty() => head.status.canonical_reason().unwrap_or("no reason").into(),
-            said => target.secrets.quote(&said),
+            said => quote(&target.secrets, &said),
         };
         Err(Failure {
             error: Error::Status { url, status, said },
@@ -123,7 +124,7 @@ impl Http {
         use ureq::Error::{HostNotFound, Io, Rustls, Timeout, Tls};
         let (url, cause) = (
             target.shown.clone(),
-            target.secrets.quote(&error.to_string()),
+            quote(&target.secrets, &error.to_string()),
         );
         let is_tls =
             |error: &std::io::Error| error.get_ref().is_some_and(|it| it.is::<rustls::Error>());

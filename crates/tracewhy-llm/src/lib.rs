@@ -25,12 +25,12 @@ mod client;
 mod endpoint;
 mod error;
 mod http;
+mod key;
 mod retry;
-mod secrets;
 mod wire;
 
 pub use chat::{Message, Reply, Request, Stop, Tokens, Tool, ToolCall};
 pub use client::{Client, Options, Usage};
 pub use endpoint::{Endpoint, Protocol};
 pub use error::Error;
-pub use secrets::Key;
+pub use key::Key;

@@ -50,7 +50,10 @@ mod _native {
 
         #[getter]
         fn notes(&self) -> Vec<(&'static str, String)> {
-            self.0.notes.clone()
+            let notes = self.0.notes.iter();
+            notes
+                .map(|(label, text)| (*label, cli::safe_message(text)))
+                .collect()
         }
 
         #[getter]
@@ -93,6 +96,11 @@ mod _native {
     #[pyfunction]
     fn main(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
         py.detach(|| cli::main(arguments))
+    }
+
+    #[pyfunction]
+    fn remove_temporary_files() {
+        tracewhy_io::temp::remove_all();
     }
 
     #[pyfunction]

@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use pyo3::prelude::*;
-use tracewhy::cli::{Failure, guarded};
+use tracewhy::cli::{Failure, guarded, safe_message};
 use tracewhy_model::interrupt::Interrupt;
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
@@ -65,7 +65,11 @@ pub(crate) fn run<T: Send + 'static>(
 /// The module's own exception for a failure.
 pub(crate) fn raised(py: Python<'_>, failure: Failure) -> PyErr {
     let made = py.import("tracewhy._errors").and_then(|it| {
-        it.call_method1("of_status", (failure.status, failure.message, failure.hint))
+        let hint = failure.hint.as_deref().map(safe_message);
+        it.call_method1(
+            "of_status",
+            (failure.status, safe_message(&failure.message), hint),
+        )
     });
     made.map_or_else(|error| error, PyErr::from_value)
 }

@@ -14,7 +14,7 @@ pub enum Error {
     #[error("cannot listen on {0}: {1}")]
     Listen(SocketAddr, io::Error),
     /// The folder cannot be made or written to.
-    #[error("{}: cannot record there: {}", .0.display(), .1)]
+    #[error("{}: cannot record there: {}", .0.display(), tracewhy_io::describe(.1))]
     Folder(PathBuf, io::Error),
     /// Another recorder has the folder.
     #[error("{}: another recorder is writing there", .0.display())]

@@ -2,14 +2,14 @@
 
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
-use std::{fs, io, thread};
+use std::{io, thread};
 
-use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXFSZ};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGXFSZ};
 use signal_hook::iterator::exfiltrator::WithOrigin;
 use signal_hook::iterator::{Handle, SignalsInfo};
 use signal_hook::low_level::siginfo::Origin;
+use tracewhy_io::signals::{STOPPING, is_ignored};
 
-const STOPPING: [i32; 4] = [SIGINT, SIGTERM, SIGQUIT, SIGHUP];
 /// With SIGXFSZ caught, a limit on the size of files is a write error like any other.
 const OTHERS: [i32; 4] = [SIGCHLD, SIGXFSZ, SIGUSR1, SIGUSR2];
 
@@ -21,7 +21,7 @@ pub(crate) struct Signals {
 impl Signals {
     pub(crate) fn catch() -> io::Result<Self> {
         let all = STOPPING.into_iter().chain(OTHERS);
-        let wanted = all.filter(|&signal| signal != SIGHUP || !is_under_nohup());
+        let wanted = all.filter(|&signal| signal != SIGHUP || !is_ignored(SIGHUP));
         let mut signals = SignalsInfo::<WithOrigin>::new(wanted)?;
         let handle = signals.handle();
         let (sender, received) = mpsc::channel();
@@ -58,12 +58,4 @@ pub(crate) fn is_for_command(origin: &Origin) -> bool {
         SIGINT | SIGQUIT => origin.process.is_some(),
         _ => true,
     }
-}
-
-/// Only Linux tells this to safe code.
-fn is_under_nohup() -> bool {
-    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let ignored = status.lines().find_map(|it| it.strip_prefix("SigIgn:"));
-    let mask = ignored.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
-    mask.is_some_and(|mask| mask & (1 << (SIGHUP - 1)) != 0)
 }

@@ -5,6 +5,7 @@ use tracewhy_model::workflow::{Diff, Verdict};
 use tracewhy_model::{Check, Explanation};
 
 use crate::terminal::pair_text;
+use crate::text::{Published, defuse_markup};
 use crate::workflow::diff::sentence;
 use crate::{diff_text, plain, terminal};
 
@@ -21,6 +22,7 @@ struct Case<'a> {
 /// Writes one test case for each check. The explanation is the suite's output, and is repeated in
 /// each failure, where CI servers show it.
 pub fn junit(explanation: &Explanation, checks: &[Check]) -> String {
+    let _published = Published::default();
     let text = terminal(explanation, COLUMNS);
     let cases = checks.iter().map(|check| Case {
         name: check.name,
@@ -37,6 +39,7 @@ pub fn junit(explanation: &Explanation, checks: &[Check]) -> String {
 
 /// Writes one test case for each workflow. One that could not be read is an error.
 pub fn diff_junit(diff: &Diff) -> String {
+    let _published = Published::default();
     let cases = diff.pairs().iter().map(|pair| {
         let (element, kind) = if pair.error.is_some() {
             ("error", "input")
@@ -101,7 +104,7 @@ fn suite(command: &str, cases: &[Case<'_>], text: &str, warnings: &[String]) -> 
         "    <system-err>{}</system-err>",
         escape_lines(warnings.iter().map(String::as_str))
     ));
-    lines.join("\n") + "\n  </testsuite>\n</testsuites>\n"
+    defuse_markup(&lines.join("\n")) + "\n  </testsuite>\n</testsuites>\n"
 }
 
 fn escape_lines<'a>(lines: impl Iterator<Item = &'a str>) -> String {

@@ -2,7 +2,8 @@
 //! figure.
 //!
 //! Every string in a result may come from a trace, so none is trusted: it passes through
-//! [`plain`] on its way to a terminal, and is escaped as well on its way to any other format.
+//! [`plain`] on its way to a terminal, which masks its credentials, and is escaped as well on its
+//! way to any other format.
 
 mod agents;
 mod blame;
@@ -43,4 +44,4 @@ pub use terminal::investigation::investigation_text;
 pub use terminal::rca::{curation_text, cut_text, label_text, rules_text};
 pub use terminal::score::score_text;
 pub use terminal::{blame_text, calibration_text, diff_text, prompt_text, terminal};
-pub use text::{plain, plain_json};
+pub use text::{Published, plain, plain_json};

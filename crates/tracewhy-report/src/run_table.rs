@@ -126,6 +126,7 @@ fn known(value: Option<impl ToString>) -> String {
 
 pub(crate) fn text(text: &str) -> String {
     let text = plain(text);
+    let text = tracewhy_io::ci::defuse(&text);
     let is_number = text.parse().is_ok_and(f64::is_finite);
     match text.trim_start().starts_with(FORMULA_STARTS) && !is_number {
         true => format!("'{text}"),

@@ -28,7 +28,7 @@ pub fn table(columns: &[String], rows: &[Map<String, Value>], width: Option<usiz
             column.set_cell_alignment(CellAlignment::Right);
         }
     }
-    format!("{table}\n")
+    tracewhy_io::ci::defuse(&format!("{table}\n")).into_owned()
 }
 
 fn cell(value: Option<&Value>) -> String {

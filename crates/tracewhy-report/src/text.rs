@@ -1,12 +1,41 @@
 //! Untrusted text, made safe to show and cut to size.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 
 use textwrap::core::display_width;
+use tracewhy_io::ci::defuse_with;
+use tracewhy_io::mask::{mask, mask_emails, mask_json};
+
+thread_local! {
+    static IS_PUBLISHED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// While one is alive, [`plain`] masks e-mail addresses too, on its thread.
+///
+/// Markdown and JUnit get published, and they share their wording with the terminal. That wording is
+/// cut and wrapped as it is made, so masking the finished text would leave parts of addresses.
+#[derive(Debug)]
+pub struct Published {
+    was_published: bool,
+}
+
+impl Default for Published {
+    fn default() -> Self {
+        let was_published = IS_PUBLISHED.replace(true);
+        Self { was_published }
+    }
+}
+
+impl Drop for Published {
+    fn drop(&mut self) {
+        IS_PUBLISHED.set(self.was_published);
+    }
+}
 
 /// Makes text from a trace safe for a terminal.
 ///
-/// Control characters (so also escape sequences and line breaks) and the characters that reorder
+/// Credentials are masked. Control characters (so also escape sequences and line breaks) and the characters that reorder
 /// bidirectional text are shown as escapes. All else is kept.
 ///
 /// ```
@@ -14,8 +43,14 @@ use textwrap::core::display_width;
 /// assert_eq!(tracewhy_report::plain("支付"), "支付");
 /// ```
 pub fn plain(text: &str) -> Cow<'_, str> {
+    let mut text = mask(text);
+    if IS_PUBLISHED.get()
+        && let Cow::Owned(masked) = mask_emails(&text)
+    {
+        text = masked.into();
+    }
     if !text.contains(acts_on_display) {
-        return Cow::Borrowed(text);
+        return text;
     }
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
@@ -28,8 +63,11 @@ pub fn plain(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
-/// The same JSON, safe for a terminal: JSON itself escapes only the controls below U+0020.
+/// The same JSON with its credentials masked, and safe for a terminal and a CI log: JSON itself
+/// escapes only the controls below U+0020.
 pub fn plain_json(json: &str) -> String {
+    let json = mask_json(json);
+    let json = defuse_with(&json, |sign| format!("\\u{:04x}", u32::from(sign)));
     let mut shown = String::with_capacity(json.len());
     for character in json.chars() {
         match character >= ' ' && acts_on_display(character) {
@@ -38,6 +76,11 @@ pub fn plain_json(json: &str) -> String {
         }
     }
     shown
+}
+
+/// The same HTML or XML, safe for a CI log.
+pub(crate) fn defuse_markup(markup: &str) -> String {
+    defuse_with(markup, |sign| format!("&#{};", u32::from(sign))).into_owned()
 }
 
 fn acts_on_display(character: char) -> bool {

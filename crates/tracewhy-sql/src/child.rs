@@ -118,10 +118,11 @@ impl Shell {
 }
 
 pub(crate) fn engine_error(finished: Finished) -> Error {
-    Error::Engine(match finished.message.is_empty() {
-        true => finished.status.to_string(),
-        false => finished.message,
-    })
+    match finished.message {
+        message if message.is_empty() => Error::Engine(finished.status.to_string()),
+        message if tracewhy_io::says_disk_full(&message) => Error::DiskFull(message),
+        message => Error::Engine(message),
+    }
 }
 
 #[cfg(test)]

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use tempfile::TempDir;
 use tracewhy_child::Finished;
+use tracewhy_io::temp::TempDir;
 
 use crate::child::{Shell, engine_error};
 use crate::prepare::{Input, SETTINGS, Table};

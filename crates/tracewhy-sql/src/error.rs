@@ -27,6 +27,9 @@ pub enum Error {
     /// The temporary files could not be written.
     #[error("the records cannot be written to temporary files: {0}")]
     Staging(String),
+    /// There is no room for the temporary files, or for those of an export.
+    #[error("the disk is full: {0}")]
+    DiskFull(String),
     /// DuckDB failed at something other than the query.
     #[error("DuckDB failed: {0}")]
     Engine(String),
@@ -34,7 +37,11 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn staging(cause: impl ToString) -> Self {
-        Self::Staging(cause.to_string())
+        let cause = cause.to_string();
+        match tracewhy_io::says_disk_full(&cause) {
+            true => Self::DiskFull(format!("{}: {cause}", std::env::temp_dir().display())),
+            false => Self::Staging(cause),
+        }
     }
 
     /// What to do next.
@@ -53,15 +60,17 @@ impl Error {
             }
             Self::TooLarge(_) => "aggregate, select fewer columns, or add a LIMIT",
             Self::Staging(_) => "set TMPDIR to a writable folder with free space",
-            Self::Engine(_) => {
-                "check that TMPDIR has free space and that `duckdb --version` is 2.0 or later"
-            }
+            Self::DiskFull(_) => "free some space there; TMPDIR says where temporary files go",
+            Self::Engine(_) => "check that `duckdb --version` is 2.0 or later",
         };
         Some(hint.into())
     }
 
     /// Whether the query is at fault, rather than the machine or tracewhy.
     pub fn is_bad_input(&self) -> bool {
-        !matches!(self, Self::Missing(_) | Self::Staging(_) | Self::Engine(_))
+        !matches!(
+            self,
+            Self::Missing(_) | Self::Staging(_) | Self::DiskFull(_) | Self::Engine(_)
+        )
     }
 }

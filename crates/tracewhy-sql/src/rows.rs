@@ -36,6 +36,8 @@ pub(crate) fn parse(output: &[u8]) -> Result<Rows, Error> {
             if let Some(better) = value.as_str().and_then(|text| retyped(text, kind)) {
                 *value = better;
             }
+            // The query's own constants, and texts that it put together.
+            tracewhy_io::mask::mask_value(value);
         }
     }
     Ok(Rows {

@@ -1,11 +1,13 @@
-//! The sink that keeps records for DuckDB.
+//! The sink that keeps records for DuckDB. No credential reaches its files, so no query can show one.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parquet::errors::ParquetError;
-use tempfile::TempDir;
+use tracewhy_io::mask::{mask, mask_named};
+use tracewhy_io::temp::TempDir;
 use tracewhy_model::{
     Attribute, Level, Log, Nanos, Origin, Sample, SampleKind, Side, Sink, Span, SpanKind, Value,
     log_pattern,
@@ -150,16 +152,36 @@ impl StagingSink {
         if self.failure.is_some() {
             return;
         }
+        let [service, instance, version] =
+            [origin.service, origin.instance, origin.version].map(mask);
+        let masked = Vec::from_iter(attributes.map(|it| (it, masked_value(it))));
+        let attributes = Vec::from_iter(masked.iter().map(|(attribute, masked)| Attribute {
+            key: attribute.key,
+            value: masked.as_deref().map_or(attribute.value, Value::Text),
+        }));
         let common = [
             ("candidate", Bool(self.side == Some(Side::Candidate))),
             ("time_ns", Int(time.0)),
-            ("service_name", Text(origin.service)),
-            ("instance", Text(origin.instance)),
-            ("version", Text(origin.version)),
+            ("service_name", Text(&service)),
+            ("instance", Text(&instance)),
+            ("version", Text(&version)),
         ];
         self.failure = self.tables[table as usize]
-            .push(common.iter().chain(own).copied(), attributes)
+            .push(common.iter().chain(own).copied(), attributes.iter())
             .err();
+    }
+}
+
+/// None if the attribute holds no credential.
+fn masked_value(attribute: &Attribute<'_>) -> Option<String> {
+    let text = match attribute.value {
+        Value::Text(text) => Cow::Borrowed(text),
+        Value::Int(number) => Cow::Owned(number.to_string()),
+        Value::Float(_) | Value::Bool(_) => return None,
+    };
+    match mask_named(attribute.key, &text) {
+        Cow::Owned(masked) => Some(masked),
+        Cow::Borrowed(_) => None,
     }
 }
 
@@ -189,12 +211,13 @@ impl Sink for StagingSink {
             SpanKind::Producer => ("producer", "Producer"),
             SpanKind::Consumer => ("consumer", "Consumer"),
         };
+        let name = mask(span.name);
         let own = [
             ("high", Id(Some(span.trace.high))),
             ("low", Id(Some(span.trace.low))),
             ("span", Id(Some(span.id.0))),
             ("parent", Id(span.parent.map(|parent| parent.0))),
-            ("span_name", Text(span.name)),
+            ("span_name", Text(&name)),
             (
                 "duration",
                 Int(i64::try_from(span.duration).unwrap_or(i64::MAX)),
@@ -223,13 +246,14 @@ impl Sink for StagingSink {
             Level::Error => "ERROR",
         };
         let mut pattern = std::mem::take(&mut self.pattern);
-        log_pattern(log.message, &mut pattern);
+        let message = mask(log.message);
+        log_pattern(&message, &mut pattern);
         let own = [
             ("high", Id(log.trace.map(|trace| trace.high))),
             ("low", Id(log.trace.map(|trace| trace.low))),
             ("span", Id(log.span.map(|span| span.0))),
             ("level", Text(level)),
-            ("message", Text(log.message)),
+            ("message", Text(&message)),
             ("pattern", Text(&pattern)),
         ];
         self.push(
@@ -247,9 +271,10 @@ impl Sink for StagingSink {
             SampleKind::Counter | SampleKind::Delta => (Table::Sums, None, None, None),
             SampleKind::Histogram { count, min, max } => (Table::Histograms, Some(count), min, max),
         };
+        let [metric, series] = [sample.metric, sample.series].map(mask);
         let own = [
-            ("metric", Text(sample.metric)),
-            ("series", Text(sample.series)),
+            ("metric", Text(&metric)),
+            ("series", Text(&series)),
             ("value", Float(Some(sample.value))),
             ("delta", Bool(sample.kind == SampleKind::Delta)),
             ("count", Float(count)),

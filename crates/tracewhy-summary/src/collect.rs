@@ -1,4 +1,6 @@
 //! Taking records from readers.
+//!
+//! Texts go through the secret mask here as they do in `sql`'s tables, so a claim's query finds them.
 
 use std::hash::{BuildHasher, Hash};
 use std::io;
@@ -6,6 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
+use tracewhy_io::mask::mask;
 use tracewhy_model::{
     Attribute, Log, Nanos, Origin, Sample, SampleKind, Sink, Span, log_pattern, operation_name,
     stable_hash,
@@ -82,7 +85,7 @@ impl Collector {
                 held.add_example(pattern, example);
             }
             for (names, ..) in sink.placements.into_iter().flat_map(|seen| seen.entries) {
-                let [service, instance, container, host] = names;
+                let [service, instance, container, host] = names.map(|it| Name::from(mask(&it)));
                 held.placements.insert(Placement {
                     service,
                     instance,
@@ -173,7 +176,13 @@ impl CollectorSink {
         {
             return site;
         }
-        let texts = [service, &operation_name(span.name), instance, version];
+        let name = mask(span.name);
+        let texts = [service, &operation_name(&name), instance, version];
+        if let Some(&site) = self.sites.find(texts, tag) {
+            return site;
+        }
+        let [service, instance, version] = [service, instance, version].map(mask);
+        let texts = [&service, texts[1], &instance, &version];
         *self.sites.get(texts, tag, || {
             let mut words = lock(&self.vocabulary);
             let [service, name, instance, version] = texts.map(|text| words.name(text));
@@ -242,12 +251,14 @@ impl Sink for CollectorSink {
     }
 
     fn log(&mut self, log: &Log<'_>) {
-        log_pattern(log.message, &mut self.pattern);
-        let message = &log.message[..log.message.floor_char_boundary(EXAMPLE_BYTES)];
+        let message = mask(log.message);
+        log_pattern(&message, &mut self.pattern);
+        let message = &message[..message.floor_char_boundary(EXAMPLE_BYTES)];
         let texts = [log.origin.service, &self.pattern];
         let (site, example) = self.log_sites.get(texts, log.level as u8, || {
             let mut words = lock(&self.vocabulary);
-            let [(service, _), (_, pattern)] = texts.map(|text| words.name(text));
+            let (service, _) = words.name(&mask(log.origin.service));
+            let (_, pattern) = words.name(&self.pattern);
             let line = words.lines.number(LogLine {
                 level: log.level,
                 pattern,
@@ -292,8 +303,10 @@ impl Sink for CollectorSink {
             sample.series,
         ];
         let (site, key) = *self.series.get(texts, reading, || {
+            let texts = texts.map(mask);
             let mut words = lock(&self.vocabulary);
-            let [service, metric, instance, labels] = texts.map(|text| words.name(text).1);
+            let [service, metric, instance, labels] =
+                texts.each_ref().map(|text| words.name(text).1);
             let is_total = reading != Reading::Gauge;
             let key = SeriesKey {
                 service,

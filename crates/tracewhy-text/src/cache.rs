@@ -1,13 +1,12 @@
 //! Records in memory and on disk, one file each, named by the hash of all that decided them.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use ring::digest::{Context, SHA256};
-use tempfile::NamedTempFile;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 /// It is part of every key too, so versions that share a folder leave each other's entries alone.
@@ -98,8 +97,9 @@ impl Cache {
             self.warning.get_or_init(|| {
                 format!(
                     "the cache in {} cannot be written, so the next run repeats the models' \
-                     work: {cause}; set TRACEWHY_CACHE to another folder",
-                    root.display()
+                     work: {}; set TRACEWHY_CACHE to another folder",
+                    root.display(),
+                    tracewhy_io::describe(&cause)
                 )
             });
         }
@@ -128,9 +128,6 @@ fn read(root: &Path, key: Key) -> Option<Record> {
 /// Writes the entry whole or not at all, readable only by its owner.
 fn write(root: &Path, key: Key, record: &[u8]) -> io::Result<()> {
     let (folder, name) = key.place(root);
-    fs::create_dir_all(&folder)?;
-    let mut file = NamedTempFile::new_in(&folder)?;
-    file.write_all(&[SCHEMA.as_bytes(), &key.checksum(record), record].concat())?;
-    file.persist(folder.join(name))?;
-    Ok(())
+    let entry = [SCHEMA.as_bytes(), &key.checksum(record), record].concat();
+    tracewhy_io::private::write_cached(&folder.join(name), &entry)
 }

@@ -59,6 +59,9 @@ impl Error {
         Some(match self {
             Self::NoFolder(_) => format!("with --models-dir DIR, {layout}"),
             Self::Offline(_) => offline,
+            Self::Download { cause, .. } if tracewhy_io::says_disk_full(cause) => {
+                format!("the disk is full, so free some space or set HF_HOME; {offline}")
+            }
             Self::Download { status, .. } => match status {
                 Some(401 | 403 | 404) => format!("check the model's name and HF_TOKEN; {offline}"),
                 _ => format!("check the network and try again; {offline}"),

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+use tracewhy_io::mask::Secrets;
 use tracewhy_model::workflow::Change;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
@@ -34,6 +35,20 @@ impl Approvals {
     pub fn approve(&mut self, change: &Change) {
         self.approved
             .extend(change.approval.as_ref().map(|_| Approval::of(change)));
+    }
+
+    /// These approvals as they apply to workflows whose credentials are masked. A file may hold the
+    /// texts unmasked.
+    #[must_use]
+    pub fn masked(mut self, known: &Secrets) -> Self {
+        let masked = |mut approval: Approval| {
+            let texts = approval.golden.iter_mut().chain(&mut approval.candidate);
+            let texts = texts.chain(approval.between.iter_mut().flatten());
+            texts.for_each(|text| *text = known.mask("", text).into_owned());
+            approval
+        };
+        self.approved = self.approved.into_iter().map(masked).collect();
+        self
     }
 
     pub(crate) fn cover(&self, change: &Change) -> bool {

@@ -33,7 +33,7 @@ pub(crate) fn claim(
         return refuse(cause, "choose a new or empty folder for -o");
     }
     let failed = |error| Error::writing(folder, error);
-    fs::create_dir_all(folder.join(mark)).map_err(failed)?;
+    tracewhy_io::private::create_folder(&folder.join(mark)).map_err(failed)?;
     let lock = File::create(folder.join(mark).join("lock")).map_err(failed)?;
     match lock.try_lock() {
         Err(TryLockError::WouldBlock) => refuse(

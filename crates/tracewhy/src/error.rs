@@ -3,9 +3,12 @@
 use std::io;
 use std::path::Path;
 
+use tracewhy_io::mask::mask;
+use tracewhy_io::{describe, is_disk_full};
+
 /// Why a command could not give a result.
 #[derive(Debug, thiserror::Error)]
-#[error("{message}")]
+#[error("{}", mask(message))]
 pub struct Error {
     message: String,
     hint: Option<String>,
@@ -32,9 +35,13 @@ impl Error {
     }
 
     pub(crate) fn writing(path: &Path, cause: io::Error) -> Self {
+        let hint = match is_disk_full(&cause) {
+            true => "free some space there, or choose another place",
+            false => "check its permissions and the free space there",
+        };
         Self {
-            message: format!("{}: cannot write it: {cause}", path.display()),
-            hint: Some("check its permissions and the free space there".to_owned()),
+            message: format!("{}: cannot write it: {}", path.display(), describe(&cause)),
+            hint: Some(hint.to_owned()),
             bad_input: false,
         }
     }
@@ -58,8 +65,9 @@ impl Error {
     pub(crate) fn spill(cause: io::Error) -> Self {
         Self {
             message: format!(
-                "cannot keep records in {}: {cause}",
-                std::env::temp_dir().display()
+                "cannot keep records in {}: {}",
+                std::env::temp_dir().display(),
+                describe(&cause)
             ),
             hint: Some(
                 "free some space there, point TMPDIR elsewhere, or raise --memory".to_owned(),

@@ -5,6 +5,7 @@ use std::path::Path;
 
 pub use tracewhy_experiment::Function;
 use tracewhy_experiment::{LABELS, Plan, STATE};
+use tracewhy_io::private;
 pub use tracewhy_model::experiment::{Forecast, Report, Status};
 
 use crate::Error;
@@ -45,6 +46,7 @@ pub fn run(
 ) -> Result<Report, Error> {
     let (plan, folder) = (plan.as_ref(), folder.as_ref());
     let plan = open(plan, options)?;
+    create_folder(folder)?;
     let _lock = claim(folder, STATE, "an experiment", None)?;
     let (reused, warnings) =
         tracewhy_experiment::run(&plan, folder, options.retry_errors, &progress)
@@ -53,6 +55,14 @@ pub fn run(
     report.reused = reused;
     report.warnings.splice(..0, warnings);
     Ok(report)
+}
+
+/// The trials hold the system's answers as it gave them, so a new folder is private.
+pub(crate) fn create_folder(folder: &Path) -> Result<(), Error> {
+    match folder.exists() {
+        true => Ok(()),
+        false => private::create_folder(folder).map_err(|cause| Error::writing(folder, cause)),
+    }
 }
 
 /// What [`run`] would take and could show, with no call made and nothing written.
@@ -81,7 +91,8 @@ pub fn sample(folder: impl AsRef<Path>, count: usize) -> Result<usize, Error> {
     if path.exists() {
         // It may have notes of the user's own.
         let copy = folder.join(STATE).join("earlier-labels.csv");
-        std::fs::copy(&path, &copy).map_err(|cause| Error::writing(&copy, cause))?;
+        let labels = std::fs::read(&path).and_then(|held| tracewhy_io::write(&copy, &held));
+        labels.map_err(|cause| Error::writing(&copy, cause))?;
     }
     write(&path, &tracewhy_report::label_table(&rows)).map(|()| rows.len())
 }

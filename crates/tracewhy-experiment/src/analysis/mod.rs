@@ -27,7 +27,7 @@ use crate::store::{Folder, LABELS};
 use crate::{Error, runner};
 
 fn layout_of(folder: &Path) -> Result<Layout, Error> {
-    let stored = Folder(folder).stored()?.map(|it| it.layout);
+    let stored = Folder(folder).stored()?.map(|it| it.layout.masked());
     stored.ok_or_else(|| {
         Error::mistake(
             folder.display(),

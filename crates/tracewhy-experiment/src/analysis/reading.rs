@@ -57,6 +57,7 @@ pub(super) fn read(
             .as_ref()
             .filter(|_| kept.as_ref().is_none_or(|it| slot < it.0))
         {
+            let text = tracewhy_io::mask::mask(text);
             *kept = Some((
                 slot,
                 text[..text.floor_char_boundary(EXAMPLE_BYTES)].to_owned(),

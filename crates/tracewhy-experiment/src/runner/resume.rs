@@ -107,7 +107,7 @@ pub(super) fn resume(
             Ok(retired.has(&trial) || retired.add(&trial, archive.append(&trial)?))
         })?;
         archive.sync()?;
-        fs::File::create(&path)
+        tracewhy_io::private::create(&path)
             .and_then(|it| it.sync_all())
             .map_err(|cause| Error::System(path.clone(), cause))?;
         scores = Scores::new(&plan.layout);

@@ -1,6 +1,7 @@
 //! An LLM that scores an answer by a rubric. It is not told the arm.
 
 use serde_json::{Value, json};
+use tracewhy_io::mask::Secrets;
 
 use crate::Error;
 use crate::plan::file::File;
@@ -73,14 +74,22 @@ impl Judge {
     pub(crate) fn prompt(&self, task: &Task, answer: &str) -> Prompt {
         let fields = json!(task.fields);
         let properties = json!({"reason": {"type": "string"}, "score": {"type": "number"}});
+        let case =
+            json!({"task": question_of(&fields), "expected": fields["expected"], "answer": answer})
+                .to_string();
+        // A credential that the task names gets the same mark where the answer only quotes it.
+        let known = Secrets::found_in([("", &*case)]).unwrap_or_default();
         Prompt {
+            is_verbatim: false,
             model: self.model.clone(),
             temperature: None,
             max_tokens: MAX_TOKENS,
             system: self.instructions.clone(),
-            user: json!({"task": question_of(&fields), "expected": fields["expected"], "answer": answer}).to_string(),
+            user: known.mask("", &case).into_owned(),
             tools: Vec::new(),
-            schema: Some(json!({"type": "object", "properties": properties, "required": ["reason", "score"], "additionalProperties": false})),
+            schema: Some(
+                json!({"type": "object", "properties": properties, "required": ["reason", "score"], "additionalProperties": false}),
+            ),
         }
     }
 

@@ -327,7 +327,10 @@ fn regex(pattern: &str, ignore_case: bool) -> Result<Regex, String> {
 fn as_score(text: &str) -> Result<f64, String> {
     let value = serde_json::from_str(text).unwrap_or_else(|_| Value::from(text));
     let score = tracewhy_ingest::parse_score(value.get("score").unwrap_or(&value)).flatten();
-    score.ok_or_else(|| format!("`{}` is not a score", &text[..text.floor_char_boundary(80)]))
+    score.ok_or_else(|| {
+        let text = tracewhy_io::mask::mask(text);
+        format!("`{}` is not a score", &text[..text.floor_char_boundary(80)])
+    })
 }
 
 fn check_keys(source: &Source, file: &File, kind: Kind) -> Result<(), Error> {

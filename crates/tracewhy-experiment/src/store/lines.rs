@@ -1,6 +1,6 @@
 //! A file of JSON lines that only grows, and that a kill can leave with half a line at its end.
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
@@ -77,7 +77,7 @@ impl Lines {
     ) -> Result<(Self, Flaws), Error> {
         let flaws = scan(path, each)?;
         let open = || {
-            let file = OpenOptions::new()
+            let file = tracewhy_io::private::options()
                 .create(true)
                 .read(true)
                 .write(true)

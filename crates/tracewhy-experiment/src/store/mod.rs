@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 pub use tracewhy_ingest::{EXPERIMENT_LABELS as LABELS, EXPERIMENT_STATE as STATE};
+use tracewhy_io::temp::TempFile;
 
 pub(crate) use self::retired::Retired;
 pub(crate) use self::trial::{Format, Own, Trial, Usage};
@@ -73,17 +74,15 @@ impl Folder<'_> {
 
     pub(crate) fn store(self, digest: String, layout: &Layout) -> Result<(), Error> {
         let write = || -> io::Result<()> {
-            let mut file = tempfile::Builder::new()
-                .make_in(self.0.join(STATE), |path| fs::File::create_new(path))?;
-            file.write_all(&serde_json::to_vec(&Stored {
+            let stored = Stored {
                 schema: SCHEMA.into(),
                 digest,
                 layout: layout.clone(),
-            })?)?;
+            };
+            let mut file = TempFile::new_in(&self.0.join(STATE), tracewhy_io::UNFINISHED)?;
+            file.write_all(&serde_json::to_vec(&stored)?)?;
             file.as_file().sync_all()?;
-            file.persist(self.layout())
-                .map(|_| ())
-                .map_err(io::Error::from)
+            file.persist(&self.layout())
         };
         write().map_err(|cause| Error::System(self.layout(), cause))
     }

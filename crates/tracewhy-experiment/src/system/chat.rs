@@ -42,6 +42,9 @@ pub(crate) struct Prompt {
     pub user: String,
     pub tools: Vec<Value>,
     pub schema: Option<Value>,
+    /// Whether it goes to the system under test, which gets its input unmasked.
+    #[serde(skip)]
+    pub is_verbatim: bool,
 }
 
 #[derive(Debug)]
@@ -76,6 +79,7 @@ impl Prompt {
         request.tools = self.tools.iter().map(tool).collect();
         (request.temperature, request.max_tokens) = (self.temperature, self.max_tokens);
         request.schema.clone_from(&self.schema);
+        request.is_verbatim = self.is_verbatim;
         request
     }
 }

@@ -268,6 +268,7 @@ impl System {
             ));
         }
         Ok(Input::Chat(Prompt {
+            is_verbatim: true,
             model: setting("model")
                 .as_str()
                 .ok_or(("model", "no `model` is named".to_owned()))?

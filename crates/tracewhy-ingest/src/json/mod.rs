@@ -215,7 +215,7 @@ fn without_position(error: &serde_json::Error) -> String {
         .map_or(&*message, |(cause, _)| cause)
     {
         "recursion limit exceeded" => Cause::TooDeep(frame::MAX_DEPTH).to_string(),
-        cause => cause.chars().take(120).collect(),
+        cause => tracewhy_io::mask::mask(cause).chars().take(120).collect(),
     }
 }
 

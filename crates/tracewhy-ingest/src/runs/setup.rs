@@ -1,6 +1,7 @@
 //! An agent's tools and settings, and what it consumed, as the APIs write them.
 
 use serde_json::Value;
+use tracewhy_io::mask::is_secret_name;
 use tracewhy_model::run::{Setup, ToolSchema, Usage};
 
 use super::message::one_or_many;
@@ -45,25 +46,6 @@ const NOT_SETTINGS: &[&str] = &[
     "metadata",
     "continuationindex",
 ];
-/// Endings of the names of settings that must not reach a report.
-const SECRETS: &[&str] = &[
-    "key",
-    "keyid",
-    "token",
-    "secret",
-    "password",
-    "authorization",
-    "auth",
-    "credential",
-    "credentials",
-    "headers",
-    "cookie",
-];
-
-pub(super) fn is_secret(name: &str) -> bool {
-    let name = squeezed(name);
-    SECRETS.iter().any(|ending| name.ends_with(ending))
-}
 
 /// Adds tool definitions that the set-up does not have yet.
 pub(super) fn add_tools(setup: &mut Setup, tools: &Value) {
@@ -104,7 +86,7 @@ pub(super) fn add_tools(setup: &mut Setup, tools: &Value) {
 
 /// Adds a setting. An object's entries become settings with dotted names.
 pub(super) fn add_parameter(setup: &mut Setup, name: &str, value: &Value) {
-    if value.is_null() || is_secret(name) || NOT_SETTINGS.contains(&squeezed(name).as_str()) {
+    if value.is_null() || is_secret_name(name) || NOT_SETTINGS.contains(&squeezed(name).as_str()) {
         return;
     }
     if value.is_object() {

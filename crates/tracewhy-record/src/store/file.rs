@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use tracewhy_ingest::recording::marker;
+use tracewhy_io::private;
 
 /// Dropping it cuts off what was not synced, and closes it.
 pub(super) struct OpenFile {
@@ -19,8 +20,9 @@ pub(super) struct OpenFile {
 impl OpenFile {
     /// The marker comes first, so that no reader finds the file without it.
     pub(super) fn create(path: PathBuf) -> io::Result<Self> {
-        File::create(marker(&path))?;
-        let file = File::create_new(&path).inspect_err(|_| _ = fs::remove_file(marker(&path)))?;
+        private::create(marker(&path))?;
+        let file = private::options().write(true).create_new(true).open(&path);
+        let file = file.inspect_err(|_| _ = fs::remove_file(marker(&path)))?;
         Ok(Self {
             path,
             file,

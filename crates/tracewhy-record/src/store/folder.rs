@@ -8,6 +8,7 @@ use serde_json::json;
 use tracewhy_ingest::recording::{
     self, ENDPOINTS, Encoding, Extent, MANIFEST, Name, SCHEMA, Signal, Tail, marker,
 };
+use tracewhy_io::private;
 
 use super::file::{self, OpenFile};
 use crate::Error;
@@ -24,7 +25,7 @@ impl Folder {
     pub(crate) fn claim(path: &Path, ledger: &Ledger) -> Result<Self, Error> {
         let failed = |cause| Error::Folder(path.into(), cause);
         create(path).map_err(failed)?;
-        let mut manifest = File::options()
+        let mut manifest = private::options()
             .append(true)
             .create(true)
             .open(path.join(MANIFEST))
@@ -95,7 +96,7 @@ impl Folder {
         let mut file = File::options().read(true).write(true).open(&path)?;
         if tail == Some(Tail::Damaged) {
             let aside = self.path.join(format!(".{name}.damaged"));
-            let mut copy = File::create(&aside)?;
+            let mut copy = private::create(&aside)?;
             file.seek(SeekFrom::Start(whole))?;
             io::copy(&mut file, &mut copy)?;
             copy.sync_all()?;
@@ -116,7 +117,8 @@ impl Folder {
             "endpoints": endpoints,
         });
         let draft = self.path.join(format!("{ENDPOINTS}.draft"));
-        fs::write(&draft, format!("{document:#}\n"))
+        private::create(&draft)
+            .and_then(|mut file| writeln!(file, "{document:#}"))
             .and_then(|()| fs::rename(&draft, self.path.join(ENDPOINTS)))
             .inspect_err(|_| _ = fs::remove_file(&draft))
     }
@@ -148,7 +150,7 @@ impl Drop for Folder {
 fn create(path: &Path) -> io::Result<()> {
     let path = std::path::absolute(path)?;
     let missing = path.ancestors().take_while(|it| !it.exists()).count();
-    fs::create_dir_all(&path)?;
+    private::create_folder(&path)?;
     path.ancestors().skip(1).take(missing).try_for_each(sync)
 }
 

@@ -127,7 +127,8 @@ impl Writer {
             let members = group.iter().map(|(batch, _)| &batch.member[..]);
             let outcome = self.append(stream, members).map_err(|error| {
                 Reason::Disk.because(format!(
-                    "cannot write the recording: {error}; it goes on once the disk has room"
+                    "cannot write the recording: {}; it goes on once the disk has room",
+                    tracewhy_io::describe(&error)
                 ))
             });
             for (batch, done) in group {

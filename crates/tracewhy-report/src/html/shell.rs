@@ -5,7 +5,7 @@ use minijinja::value::{Serde, Value};
 use minijinja::{Environment, UndefinedBehavior, escape_formatter};
 use serde::Serialize;
 
-use crate::plain;
+use crate::text::{defuse_markup, plain};
 
 /// A name that ends in `.html` turns escaping on.
 const TEMPLATES: &[(&str, &str)] = &[
@@ -39,6 +39,7 @@ pub struct Error(minijinja::Error);
 pub(super) fn render(name: &str, page: &impl Serialize) -> Result<String, Error> {
     environment()
         .and_then(|templates| templates.get_template(name)?.render(Serde(page)))
+        .map(|page| defuse_markup(&page))
         .map_err(Error)
 }
 

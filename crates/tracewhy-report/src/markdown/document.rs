@@ -1,7 +1,9 @@
 //! Blocks of Markdown, and the one place where text becomes part of them.
 
+use tracewhy_io::ci::defuse;
+
 use crate::grid::Grid;
-use crate::text::{plain, shorten};
+use crate::text::{Published, plain, shorten};
 
 /// The most columns of one text, so that a report fits in a comment on a pull request.
 const LONGEST: usize = 400;
@@ -12,6 +14,7 @@ const WORD_JOINER: &str = "&#8288;";
 #[derive(Default)]
 pub(super) struct Document {
     blocks: Vec<String>,
+    _published: Published,
 }
 
 impl Document {
@@ -68,7 +71,7 @@ impl Document {
     }
 
     pub(super) fn finish(self) -> String {
-        self.blocks.join("\n\n") + "\n"
+        defuse(&self.blocks.join("\n\n")).into_owned() + "\n"
     }
 }
 

@@ -42,7 +42,9 @@ pub fn prompt_text(blame: &Blame) -> String {
             .chain(it.user.lines())
             .chain([""])
     });
-    lines.map(|line| format!("{}\n", plain(line))).collect()
+    lines
+        .map(|line| format!("{}\n", tracewhy_io::ci::defuse(&plain(line))))
+        .collect()
 }
 
 fn one(screen: &mut Screen, run: &BlamedRun, summary: &str, candidates: usize) {

@@ -2,6 +2,7 @@
 
 use textwrap::core::display_width;
 use textwrap::{Options, WordSplitter};
+use tracewhy_io::ci::defuse;
 
 use crate::grid::Grid;
 use crate::text::{clip, shorten};
@@ -142,7 +143,7 @@ impl Screen {
     }
 
     pub(super) fn finish(self) -> String {
-        self.lines.join("\n") + "\n"
+        defuse(&self.lines.join("\n")).into_owned() + "\n"
     }
 
     fn wrap(&mut self, first: &str, rest: &str, text: &str, longest: usize) {

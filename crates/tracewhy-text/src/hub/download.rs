@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use indicatif::ProgressBar;
 use ring::digest::{Context, SHA1_FOR_LEGACY_USE_ONLY, SHA256};
-use tempfile::NamedTempFile;
+use tracewhy_io::temp::TempFile;
 use ureq::http::{Method, Response};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body};
@@ -211,7 +211,7 @@ fn receive(
     hash: Option<String>,
     repository: &Path,
     bar: &ProgressBar,
-) -> Result<NamedTempFile, Failure> {
+) -> Result<TempFile, Failure> {
     if hash.is_none() && body.content_length().is_none() {
         return Err(Failure::lasting("it comes with neither a size nor a hash"));
     }

@@ -12,7 +12,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
+use tracewhy_io::temp::TempFile;
 use ureq::Proxy;
 
 use crate::Error;
@@ -155,15 +155,12 @@ fn take_turn(repository: &Path) -> io::Result<File> {
 }
 
 /// It has the usual permissions, as the store may be shared between users.
-fn partial(repository: &Path) -> io::Result<NamedTempFile> {
-    tempfile::Builder::new()
-        .prefix(PARTIAL)
-        .make_in(repository, |path| File::create_new(path))
+fn partial(repository: &Path) -> io::Result<TempFile> {
+    TempFile::shared_in(repository, PARTIAL)
 }
 
-fn keep(file: NamedTempFile, folder: &Path, name: &str) -> io::Result<()> {
+fn keep(file: TempFile, folder: &Path, name: &str) -> io::Result<()> {
     file.as_file().sync_all()?;
     fs::create_dir_all(folder)?;
-    file.persist(folder.join(name))?;
-    Ok(())
+    file.persist(&folder.join(name))
 }

@@ -8,8 +8,11 @@ pub(crate) mod quantity;
 mod rules;
 pub(crate) mod tokens;
 
+use std::collections::BTreeSet;
+
 use foldhash::{HashMap, HashMapExt};
 use rayon::prelude::*;
+use tracewhy_io::mask::marks;
 
 use self::edit::Edit;
 use self::lexicon::without_opening;
@@ -46,6 +49,17 @@ pub(crate) fn objection(golden: &str, candidate: &str) -> Option<Objection> {
     Question::new([golden, candidate]).objection
 }
 
+/// To the other rules and to the model, the mark of one credential reads much like another's.
+fn credential_change(texts: [&str; 2]) -> Option<Objection> {
+    let [old, new] = texts.map(|text| BTreeSet::from_iter(marks(text)));
+    match (old.is_subset(&new), new.is_subset(&old)) {
+        (true, true) => None,
+        (false, false) => Some(Objection::Altered("a credential changed".to_owned())),
+        // Other wording may hide a value from the mask.
+        _ => Some(Objection::Doubt("a credential came or went".to_owned())),
+    }
+}
+
 /// A pair of texts, and what the model must still read of it.
 struct Question<'a> {
     texts: [&'a str; 2],
@@ -61,10 +75,11 @@ struct Question<'a> {
 impl<'a> Question<'a> {
     fn new(texts: [&'a str; 2]) -> Self {
         let too_long = || Some(Objection::Doubt("it is too long to check".to_owned()));
-        if texts.iter().any(|it| it.len() > LONGEST) {
+        let rotated = credential_change(texts);
+        if rotated.is_some() || texts.iter().any(|it| it.len() > LONGEST) {
             return Self {
                 texts,
-                objection: too_long(),
+                objection: rotated.or_else(too_long),
                 is_small: false,
                 probes: Vec::new(),
                 words: Vec::new(),

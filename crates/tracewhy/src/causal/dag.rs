@@ -46,6 +46,7 @@ fn has_arrow(text: &str) -> bool {
 
 /// The start of some text, for a message.
 fn excerpt(text: &str) -> String {
+    let text = tracewhy_io::mask::mask(text);
     let end = text.floor_char_boundary(80);
     format!(
         "{}{}",

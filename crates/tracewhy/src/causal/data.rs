@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use tracewhy_ingest::{TableOptions, holds_runs, read_table};
+use tracewhy_io::mask::{DistinctMask, Secrets};
 use tracewhy_model::table::{Column, Table, Values};
 
 use super::runs;
@@ -115,6 +117,24 @@ impl Data {
     }
 }
 
+/// Masks the credentials among a column's labels. Labels that differed still do.
+fn mask_labels(column: &mut Column) {
+    let Values::Labels { levels, codes } = &column.values else {
+        return;
+    };
+    let (mut mask, known) = (DistinctMask::default(), Secrets::default());
+    // A column called `key` holds the ids by which `--table` is joined to the input.
+    let name = Some(&*column.name).filter(|it| !it.eq_ignore_ascii_case("key"));
+    let masked = levels
+        .iter()
+        .map(|it| mask.mask(name.unwrap_or_default(), it, &known));
+    let masked: Vec<_> = masked.collect();
+    if masked != *levels {
+        let labels = codes.iter().map(|&code| Some(&*masked[code? as usize]));
+        *column = Column::labels(column.name.clone(), labels);
+    }
+}
+
 pub(super) struct Loaded {
     pub table: Table,
     are_runs: bool,
@@ -123,6 +143,15 @@ pub(super) struct Loaded {
 impl Loaded {
     /// `terms` are what will be looked for among the columns.
     pub(super) fn read<'a>(
+        data: &Data,
+        terms: impl IntoIterator<Item = &'a String>,
+    ) -> Result<Self, Error> {
+        let mut loaded = Self::unmasked(data, terms)?;
+        loaded.table.columns.par_iter_mut().for_each(mask_labels);
+        Ok(loaded)
+    }
+
+    fn unmasked<'a>(
         data: &Data,
         terms: impl IntoIterator<Item = &'a String>,
     ) -> Result<Self, Error> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Serialize;
-use tracewhy_report::Sheet;
+use tracewhy_report::{Published, Sheet};
 
 use super::flags::{JsonFlag, ReportFlags};
 use super::output::{self, Failure};
@@ -113,7 +113,11 @@ impl<T: Serialize + Send + Sync + 'static> Of<T> {
         path: &Option<PathBuf>,
         render: impl Fn(&T) -> String + Send + Sync + 'static,
     ) -> Self {
-        self.file(Format::Markdown, path, move |it| Ok(render(it)))
+        self.file(Format::Markdown, path, move |it| {
+            // The terminal's text, or a sheet, may be laid out before the document is begun.
+            let _published = Published::default();
+            Ok(render(it))
+        })
     }
 
     pub(super) fn junit(

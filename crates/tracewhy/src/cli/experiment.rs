@@ -74,7 +74,7 @@ impl Experiment {
                         path.as_ref().is_some_and(|it| it.parent() == Some(folder))
                     };
                     if is_inside(&outputs.html) || is_inside(&outputs.markdown) {
-                        std::fs::create_dir_all(folder).ok();
+                        experiment::create_folder(folder)?;
                     }
                     output::check_targets(&outputs.targets(&[]), &[plan.clone(), folder.clone()])?;
                     let bar = output::Progress::new();

@@ -23,6 +23,7 @@ mod sql;
 mod workflow;
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -30,7 +31,7 @@ use clap::{CommandFactory, Parser};
 
 pub use self::answer::{Answer, Format};
 use self::args::{Cli, Command};
-pub use self::output::Failure;
+pub use self::output::{Failure, safe_message};
 pub use self::schemas::schemas;
 use crate::experiment::Function;
 pub use crate::remote::Workers;
@@ -69,10 +70,17 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
     let command = match parse(arguments) {
         Ok(command) => command,
         Err(usage) => {
-            usage.print().ok();
+            print_usage(&usage);
             return usage.exit_code() as u8;
         }
     };
+    // A panic's message may quote the text that it stumbled on.
+    std::panic::set_hook(Box::new(|panic| output::note("bug", &panic.to_string())));
+    // The recorder stops in its own way. Without a thread to spare, a signal only leaves more behind.
+    #[cfg(unix)]
+    if !matches!(command, Command::Record(_)) {
+        tracewhy_io::signals::clean_up_on_stop().ok();
+    }
     let status = guarded(|| match command {
         #[cfg(unix)]
         Command::Record(record) => record.run(),
@@ -84,10 +92,22 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
         }
         command => command.answer(&Host::default())?.deliver(),
     });
+    // `mcp` does not wait for a call that is still running.
+    tracewhy_io::temp::remove_all();
     status.unwrap_or_else(|failure| {
         failure.report();
         failure.status
     })
+}
+
+/// A mistake in the arguments quotes them, and one may be a URL with a password.
+fn print_usage(usage: &clap::Error) {
+    let text = usage.to_string();
+    let safe = safe_message(&text);
+    match usage.use_stderr() && safe != text {
+        true => std::io::stderr().write_all(safe.as_bytes()).ok(),
+        false => usage.print().ok(),
+    };
 }
 
 /// Runs a command, and keeps what it would print.

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
+use tracewhy_io::ci::defuse;
+use tracewhy_io::mask::mask;
 use tracewhy_report::plain;
 
 use crate::writing;
@@ -86,9 +88,16 @@ impl From<tracewhy_report::Error> for Failure {
 /// Writes a labelled message to standard error. Further lines are indented, so that text from an
 /// input cannot pass for a message.
 pub(crate) fn note(label: &str, message: &str) {
+    let message = mask(message);
     let lines: Vec<_> = message.lines().map(plain).collect();
+    let text = format!("{label}: {}", lines.join("\n    "));
     // With standard error closed, there is nobody left to tell.
-    let _ = writeln!(io::stderr(), "{label}: {}", lines.join("\n    "));
+    let _ = writeln!(io::stderr(), "{}", defuse(&text));
+}
+
+/// A message that is handed to another program, which may print it.
+pub fn safe_message(message: &str) -> String {
+    defuse(&mask(message)).into_owned()
 }
 
 pub(crate) fn terminal_width() -> Option<usize> {
@@ -100,9 +109,9 @@ pub(crate) fn text_width() -> usize {
 }
 
 pub(crate) fn print(text: &str) -> Result<(), Failure> {
-    match writeln!(io::stdout(), "{}", text.trim_end()) {
+    match writeln!(io::stdout(), "{}", defuse(text.trim_end())) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Failure::environment(
-            format!("cannot write the result: {error}"),
+            format!("cannot write the result: {}", tracewhy_io::describe(&error)),
         )),
         _ => Ok(()),
     }
@@ -140,7 +149,7 @@ pub(crate) fn check_targets(targets: &[(&str, &Path)], inputs: &[PathBuf]) -> Re
         if path == Path::new("-") {
             return refuse("standard output has the result already");
         }
-        let Some(folder) = writing::parent(path)
+        let Some(folder) = tracewhy_io::parent(path)
             .canonicalize()
             .ok()
             .filter(|it| it.is_dir())
@@ -148,6 +157,10 @@ pub(crate) fn check_targets(targets: &[(&str, &Path)], inputs: &[PathBuf]) -> Re
             return refuse("its folder does not exist");
         };
         let whole = path.canonicalize().unwrap_or_else(|_| folder.join(name));
+        // A stream is added to, so several outputs may share it.
+        if tracewhy_io::is_stream(path) && !inputs.contains(&whole) {
+            continue;
+        }
         // Reports are not read as input, so they may lie in an input folder. A table would be.
         let ending = whole.extension().unwrap_or_default();
         let is_report = ["html", "htm", "md", "xml"]
@@ -178,7 +191,8 @@ pub(crate) fn check_outside(targets: &[(&str, &Path)], inputs: &[PathBuf]) -> Re
         let nearest = whole.ancestors().find_map(|it| it.canonicalize().ok());
         nearest.is_some_and(|nearest| folders.iter().any(|it| nearest.starts_with(it)))
     };
-    match targets.iter().find(|it| is_inside(it.1)) {
+    let mut files = targets.iter().filter(|it| !tracewhy_io::is_stream(it.1));
+    match files.find(|it| is_inside(it.1)) {
         None => Ok(()),
         Some((flag, path)) => Err(Failure::usage(
             format!(
@@ -188,6 +202,17 @@ pub(crate) fn check_outside(targets: &[(&str, &Path)], inputs: &[PathBuf]) -> Re
             &format!("choose another place for {flag}"),
         )),
     }
+}
+
+/// Makes the folder that `flag` names.
+pub(crate) fn create_folder(path: &Path, flag: &str) -> Result<(), Failure> {
+    std::fs::create_dir_all(path).map_err(|error| match tracewhy_io::is_disk_full(&error) {
+        true => crate::Error::writing(path, error).into(),
+        false => Failure::usage(
+            format!("{}: cannot make it a folder: {error}", path.display()),
+            &format!("choose another {flag}"),
+        ),
+    })
 }
 
 /// Writes a file whole or not at all.

@@ -69,7 +69,13 @@ impl Record {
             (true, _) => output::print_json(&recorded)?,
             (false, None) => output::print(&summary(&recorded))?,
             // Standard output is the command's.
-            (false, Some(_)) => _ = writeln!(io::stderr(), "{}", summary(&recorded)),
+            (false, Some(_)) => {
+                _ = writeln!(
+                    io::stderr(),
+                    "{}",
+                    output::safe_message(&summary(&recorded))
+                )
+            }
         }
         Ok(recorded.command_status.unwrap_or_default())
     }

@@ -61,7 +61,10 @@ pub fn cut(
     std::fs::create_dir_all(files::parent(case)).map_err(|error| Error::writing(case, error))?;
     let left_out = files::write_folder(case, |folder| {
         files::write(&folder.join(ENV), &env.json())?;
-        files::write(&folder.join(INJECTION), &injection_json(&injection))?;
+        files::write(
+            &folder.join(INJECTION),
+            &tracewhy_io::mask::mask_json(&injection_json(&injection)),
+        )?;
         files::export(
             &[(&input, None)],
             (Some(start), first..end),

@@ -5,11 +5,14 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use tracewhy_io::mask::mask_json;
+use tracewhy_io::temp::TempDir;
+pub(super) use tracewhy_io::{UNFINISHED, parent};
 use tracewhy_model::{Nanos, Side};
 use tracewhy_sql::Staging;
 
 use crate::inputs::{Files, Skipped};
-pub(super) use crate::writing::{UNFINISHED, parent, update as write};
+pub(super) use crate::writing::update as write;
 use crate::{Error, Options};
 
 pub(super) const INJECTION: &str = "injection.json";
@@ -25,7 +28,8 @@ pub(super) fn beside(case: &Path, name: &str) -> Option<PathBuf> {
 
 pub(super) fn pretty(document: &impl Serialize) -> String {
     // Our own types have only text for keys, so this cannot fail.
-    serde_json::to_string_pretty(document).unwrap_or_default() + "\n"
+    let json = serde_json::to_string_pretty(document).unwrap_or_default();
+    format!("{}\n", mask_json(&json))
 }
 
 /// Fills a folder beside `path`, and then gives it that name.
@@ -34,7 +38,7 @@ pub(super) fn write_folder<T>(
     fill: impl FnOnce(&Path) -> Result<T, Error>,
 ) -> Result<T, Error> {
     let failed = |error| Error::writing(path, error);
-    let holder = tempfile::TempDir::with_prefix_in(UNFINISHED, parent(path)).map_err(failed)?;
+    let holder = TempDir::with_prefix_in(UNFINISHED, parent(path)).map_err(failed)?;
     // A temporary folder is private to its owner, so the case is made within it.
     let folder = holder.path().join("case");
     fs::create_dir(&folder).map_err(failed)?;

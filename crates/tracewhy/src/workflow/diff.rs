@@ -46,7 +46,8 @@ pub fn diff(
     };
     let calibration = options.calibration.as_deref().map(read).transpose()?;
     let judge = options.judge.as_ref().map(Llm::connect).transpose()?;
-    let inputs = sides([golden.as_ref(), candidate.as_ref()])?;
+    let mut inputs = sides([golden.as_ref(), candidate.as_ref()])?;
+    let approvals = approvals.masked(&tracewhy_workflow::mask_credentials(&mut inputs));
     let models = options.models.open();
     let gate = Gate {
         language: models.as_ref(),

@@ -118,7 +118,8 @@ pub(super) struct Made {
 pub(super) fn make(input: &Path, options: &PerturbOptions) -> Result<Made, Error> {
     let recipe = recipe(options)?;
     let asker = options.reworder.as_ref().map(Llm::connect).transpose()?;
-    let read = tracewhy_ingest::read_workflows(input).map_err(Error::reading)?;
+    let mut read = tracewhy_ingest::read_workflows(input).map_err(Error::reading)?;
+    tracewhy_workflow::mask_credentials(std::slice::from_mut(&mut read));
     let (mut warnings, mut goldens, mut short) = (read.warnings, Vec::new(), 0);
     for entry in read.entries {
         match entry.workflow {

@@ -13,8 +13,12 @@ const MOST_BYTES: usize = 64 << 20;
 pub(super) fn read<T: DeserializeOwned>(path: &Path, schema: &str, hint: &str) -> Result<T, Error> {
     let refuse =
         |cause: String, hint| Error::bad_input(format!("{}: {cause}", path.display()), hint);
-    let text = tracewhy_ingest::read_text(path, MOST_BYTES)
-        .map_err(|error| Error::bad_input(error.to_string(), hint))?;
+    let text = tracewhy_ingest::read_text(path, MOST_BYTES).map_err(|error| {
+        match error.is_bad_input() {
+            true => Error::bad_input(error.to_string(), hint),
+            false => Error::reading(error),
+        }
+    })?;
     let damaged = |error| refuse(format!("it is not a whole {schema} file: {error}"), hint);
     let document: Value = serde_json::from_str(&text).map_err(damaged)?;
     let found = document["schema"].as_str();

@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 
 use crate::workflow::{self, DiffOptions, Verdict};
 use clap::Args;
+use tracewhy_io::Lock;
 
 use super::ModelFlags;
+use crate::Error;
 use crate::cli::answer::{Answer, GATE_TRIPPED, Of};
 use crate::cli::flags::{OUTPUT, ReportFlags};
 use crate::cli::llm::LlmFlags;
@@ -61,7 +63,10 @@ impl Diff {
         let judge = self.judge.then(|| self.llm.llm()).transpose()?;
         if let Some(file) = self.approvals.as_ref().filter(|_| !self.approve.is_empty()) {
             let before = workflow::diff(&self.golden, &self.candidate, &options)?;
+            // Other processes may be adding to the same file.
+            let lock = Lock::acquire(file).map_err(|error| Error::writing(file, error))?;
             output::write_file(file, &workflow::approve(&before, &self.approve, file)?)?;
+            drop(lock);
             note(
                 "approved",
                 &format!("commit {} with the workflow", file.display()),

@@ -74,13 +74,7 @@ fn files(path: &Path, made: &Perturbed) -> Result<Vec<(PathBuf, String)>, Failur
             lines(&Vec::from_iter(&made.variants)),
         )]);
     }
-    let refuse = |error| {
-        Failure::usage(
-            format!("{}: cannot make it a folder: {error}", path.display()),
-            "choose another --output",
-        )
-    };
-    std::fs::create_dir_all(path).map_err(refuse)?;
+    output::create_folder(path, "--output")?;
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     made.variants
         .iter()
@@ -107,6 +101,6 @@ fn lines(variants: &[&Variant]) -> String {
     };
     variants
         .iter()
-        .map(|it| format!("{}\n", it.record(&id(it))))
+        .map(|it| tracewhy_report::plain_json(&it.record(&id(it)).to_string()) + "\n")
         .collect()
 }

@@ -26,7 +26,7 @@ pub(super) fn run(
     sides: &[Summary; 2],
     asked: &BenchOptions,
 ) -> Result<Investigation, Error> {
-    let copy = tempfile::TempDir::with_prefix("case-").map_err(Error::spill)?;
+    let copy = tracewhy_io::temp::TempDir::with_prefix("case-").map_err(Error::spill)?;
     fill(copy.path(), case, sides).map_err(Error::spill)?;
     let folder = copy.path().display().to_string();
     let mut command = Command::new(&asked.command[0]);
@@ -85,6 +85,8 @@ fn fill(copy: &Path, case: &Path, sides: &[Summary; 2]) -> io::Result<()> {
 fn read(output: &[u8], run: &mut Investigation) {
     let text = String::from_utf8_lossy(output);
     let mut printed = serde_json::from_str(&text).unwrap_or_else(|_| Value::from(text));
+    // Before it is scored, so that a stored run scores as the fresh one did.
+    tracewhy_io::mask::mask_value(&mut printed);
     let Some(answer) = printed.get_mut("answer").map(Value::take) else {
         return run.answer = printed;
     };

@@ -76,7 +76,7 @@ impl Logs {
         }
         for method in methods {
             let own = folder.join(&method.name);
-            fs::create_dir_all(&own).map_err(failed)?;
+            tracewhy_io::private::create_folder(&own).map_err(failed)?;
             let mut unfinished = entries(&own).map_err(failed)?;
             unfinished.retain(|it| file_name(it).starts_with(UNFINISHED));
             unfinished

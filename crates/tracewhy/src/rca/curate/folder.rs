@@ -82,7 +82,7 @@ impl Folder {
                 return fs::remove_file(path);
             }
             // A folder that is half removed must not pass for a case.
-            let holder = tempfile::TempDir::with_prefix_in(UNFINISHED, &folder)?;
+            let holder = tracewhy_io::temp::TempDir::with_prefix_in(UNFINISHED, &folder)?;
             fs::rename(path, holder.path().join("gone"))?;
             holder.close()
         };
@@ -105,7 +105,10 @@ impl Folder {
     ) -> Result<(), Error> {
         let describe = |folder: &Path| {
             files::write(&folder.join(ENV), &labelled.env)?;
-            files::write(&folder.join(INJECTION), &labelled.injection)?;
+            files::write(
+                &folder.join(INJECTION),
+                &tracewhy_io::mask::mask_json(&labelled.injection),
+            )?;
             files::write(&folder.join(GRAPH), &files::pretty(&labelled.profile.graph))
         };
         let path = self.path.join(CASES).join(name);
