@@ -406,8 +406,8 @@ fn fits_token(name: Name<'_>, tie: Tie, value: &str, after: &str) -> bool {
             // In `unexpected token: identifier`, the name is the end of a phrase.
             let is_key = syntax::is_line_start(name.before) || name.text.contains(['_', '-', ' ']);
             let ends_field = is_key && is_long && !goes_on(after);
-            (stands_out || ends_field || !values::may_be_word(value))
-                && !values::is_error_name(value)
+            let is_no_word = name.kind == Kind::Token && !values::may_be_word(value);
+            (stands_out || ends_field || is_no_word) && !values::is_error_name(value)
         }
         // Such as `ENV API_TOKEN value`.
         Tie::Sentence if name.text.contains('_') && !goes_on(after) => {
