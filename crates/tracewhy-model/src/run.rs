@@ -1,6 +1,6 @@
 //! One run of an agent on one task, whatever format it was logged in.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -48,6 +48,8 @@ pub struct RunHead {
     pub is_averaged_by_run: bool,
     /// Its other scores, by name.
     pub scores: BTreeMap<String, f64>,
+    /// The names of the scores that were logged as a word for a pass or a failure.
+    pub pass_fail_names: BTreeSet<String>,
     /// The scores that are no numbers, such as a judge's category, by name.
     pub labels: BTreeMap<String, String>,
     /// How it ended.

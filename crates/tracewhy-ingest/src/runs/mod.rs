@@ -3,6 +3,7 @@
 //! A record that is a whole run goes to the sink at once. Spans and other parts of runs wait in a
 //! [`pile`] until every file is read, since one run may cross lines and files.
 
+mod agent_spans;
 mod draft;
 mod file;
 mod folder;
@@ -34,6 +35,7 @@ use rayon::prelude::*;
 use tracewhy_model::run::Run;
 use tracewhy_model::{Side, Unchecked};
 
+pub use self::agent_spans::{AgentSpans, agent_spans};
 use self::file::Outcome;
 pub(crate) use self::pieces::{is_json, json_records};
 pub(crate) use self::problem::Problem;
@@ -41,7 +43,7 @@ use self::reading::Reading;
 pub use self::roles::RunOptions;
 use self::roles::{Role, Roles};
 pub use self::side::SideTables;
-pub use self::sniff::{AgentSpans, agent_spans, holds_runs};
+pub use self::sniff::holds_runs;
 use crate::error::{Cause, Error};
 use crate::{Report, Source};
 

@@ -230,6 +230,9 @@ pub(super) fn settle(draft: &mut Draft, labels: &Labels<'_>, roles: &Roles) {
     }
     for score in &scores {
         let name = unique_name(score, &scores);
+        if is_one_of(score.value.str(), OUTCOMES) || ["C", "I"].contains(&score.value.str()) {
+            head.pass_fail_names.insert(name.clone());
+        }
         if draft.has_headline && is_same_name(&name, head.score_name()) {
             continue;
         }

@@ -60,12 +60,17 @@ fn mask_context(Run { head, setup, .. }: &mut Run) {
         .into_iter()
         .chain(tools.flat_map(|tool| [&mut tool.description, &mut tool.parameters]))
         .for_each(mask_in_place);
-    for (name, value) in head.fields.iter_mut().chain(&mut setup.parameters) {
+    [&mut head.eval, &mut head.measure]
+        .into_iter()
+        .for_each(mask_in_place);
+    let named = head.fields.iter_mut().chain(&mut head.labels);
+    for (name, value) in named.chain(&mut setup.parameters) {
         if let Cow::Owned(masked) = mask_named(name, value) {
             *value = masked;
         }
     }
     mask_keys(&mut setup.tools);
+    mask_keys(&mut head.scores);
 }
 
 fn mask_keys<T>(entries: &mut BTreeMap<String, T>) {

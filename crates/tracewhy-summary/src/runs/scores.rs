@@ -40,9 +40,25 @@ impl Score {
 pub struct Directions(pub Vec<(String, Direction)>);
 
 impl Directions {
-    fn known(&self, name: &str) -> Option<Direction> {
+    fn given(&self, name: &str) -> Option<Direction> {
         let given = self.0.iter().find(|(given, _)| is_same_name(given, name));
-        given.map_or_else(|| Direction::of_score(name), |(_, it)| Some(*it))
+        given.map(|(_, direction)| *direction)
+    }
+
+    fn known(&self, name: &str) -> Option<Direction> {
+        self.given(name).or_else(|| Direction::of_score(name))
+    }
+
+    /// Adds what the values say. A pass is good, but a `toxicity` that "passed" may mean either.
+    fn with_passes(&self, entries: &[Entry]) -> Self {
+        let names = BTreeSet::from_iter(entries.iter().flat_map(|it| &it.head.pass_fail_names));
+        let told = names
+            .into_iter()
+            .map(|name| match Direction::of_name(name) {
+                Some(Direction::Lower) => (name.clone(), Direction::Unknown),
+                _ => (name.clone(), Direction::Higher),
+            });
+        Self(self.0.iter().cloned().chain(told).collect())
     }
 
     fn score(&self, name: &str, is_headline: bool) -> Score {
@@ -60,6 +76,7 @@ impl Directions {
 /// Completes the headline scores of `entries`, which are in order. Returns every score, the headline
 /// first and then those that most runs have.
 pub(super) fn settle(entries: &mut [Entry], directions: &Directions) -> Vec<Score> {
+    let directions = &directions.with_passes(entries);
     unify_spellings(entries);
     choose_headline(entries, directions);
     follow_baseline(entries);

@@ -14,6 +14,8 @@ pub(super) struct Arguments {
     pub inputs: Vec<PathBuf>,
     pub at: Option<String>,
     pub fields: BTreeMap<String, String>,
+    pub lower_is_better: Vec<String>,
+    pub higher_is_better: Vec<String>,
     pub path: Option<PathBuf>,
     pub baseline: Option<PathBuf>,
     pub task: Option<String>,
@@ -36,6 +38,13 @@ pub(super) fn tools() -> Vec<Tool> {
         "type": "object", "additionalProperties": {"type": "string"},
         "description": "For agent runs: the keys that hold `task` or `score`, if they are unusual.",
     });
+    let scores = |way: &str| {
+        let about = format!(
+            "For agent runs: the scores that are better when {way}, if their names do not say."
+        );
+        json!({"type": "array", "items": {"type": "string"}, "description": about})
+    };
+    let (lower, higher) = (scores("lower"), scores("higher"));
     let query = text("One SELECT or DESCRIBE, in DuckDB's dialect.");
     let limit =
         json!({"type": "integer", "minimum": 1, "description": "The most rows. 100 by default."});
@@ -53,7 +62,7 @@ pub(super) fn tools() -> Vec<Tool> {
         (
             "explain",
             "Say whether an agent or a service got worse, where that started and how it spread. Each claim has a query for `sql`.",
-            json!({"inputs": inputs, "at": at, "fields": fields}),
+            json!({"inputs": inputs, "at": at, "fields": fields, "lower_is_better": lower, "higher_is_better": higher}),
             &["inputs"],
         ),
         (
@@ -76,7 +85,7 @@ pub(super) fn tools() -> Vec<Tool> {
         (
             "sql",
             "Query the records that `explain` reads. It cannot write, or read anything else.",
-            json!({"inputs": inputs, "query": query, "limit": limit, "at": at, "fields": fields}),
+            json!({"inputs": inputs, "query": query, "limit": limit, "at": at, "fields": fields, "lower_is_better": lower, "higher_is_better": higher}),
             &["inputs", "query"],
         ),
         (

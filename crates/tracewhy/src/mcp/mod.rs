@@ -178,6 +178,8 @@ impl Server {
         let options = Options {
             at: at.map_err(|cause| format!("`at`: {cause}"))?,
             fields: Vec::from_iter(given.fields.clone()),
+            lower_is_better: given.lower_is_better.clone(),
+            higher_is_better: given.higher_is_better.clone(),
             ..Options::default()
         };
         Ok(Request {

@@ -68,7 +68,13 @@ fn inspects_headline_names_the_scorer_and_its_key() {
 #[test]
 fn inspects_reducer_gives_each_task_its_score() {
     let log = |reducer: &str, value: fn(usize) -> f64| {
-        let epoch = |at: usize| sample(at / 2, at % 2, json!({"marks": {"value": at % 4 == 0}}));
+        let epoch = |at: usize| {
+            sample(
+                at / 2,
+                at % 2,
+                json!({"marks": {"value": at.is_multiple_of(4)}}),
+            )
+        };
         let reduced =
             Vec::from_iter((0..20).map(|id| json!({"sample_id": id, "value": value(id)})));
         let more = json!({

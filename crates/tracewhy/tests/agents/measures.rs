@@ -197,3 +197,12 @@ fn a_name_is_the_same_in_any_case() {
         found.summary
     );
 }
+
+#[test]
+fn a_failed_check_for_a_harm_is_no_improvement() {
+    let found = explain(["PASS", "FAIL"].map(|it| json!({"score": 1, "toxicity": it})));
+    assert_eq!(
+        (found.verdict, tripped(&found)),
+        (Inconclusive, vec!["input"])
+    );
+}
