@@ -17,7 +17,7 @@ Vector = NDArray[np.float64]
 Signals = Callable[[Json], list[dict[str, float]]]
 """From a run's graph to the signals of its nodes."""
 
-TABLE = ROOT / "crates/tracewhy-diagnose/src/blame/signal.rs"
+TABLE = ROOT / "crates/tracewhy-agents/src/blame/signal.rs"
 ROW = re.compile(r'= "(\w+)", (Error|Context), (-?[\d.]+);')
 SET_BY_HAND = (
     "failed_result",

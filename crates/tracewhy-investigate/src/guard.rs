@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use tracewhy_diagnose::check_answer;
 use tracewhy_model::rca::Answer;
+use tracewhy_services::check_answer;
 use tracewhy_sql::Error;
 
 use crate::{Case, tools};

@@ -2,10 +2,10 @@
 //! can be graded alike.
 
 use serde_json::{Value, json};
-use tracewhy_diagnose::{Thresholds, explain_services};
 use tracewhy_llm::{Tool, ToolCall};
 use tracewhy_model::rca::Mode;
 use tracewhy_model::{Evidence, Explanation};
+use tracewhy_services::{Thresholds, explain_services};
 use tracewhy_sql::Error;
 
 use crate::Case;

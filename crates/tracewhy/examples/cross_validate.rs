@@ -7,8 +7,8 @@ use std::error::Error;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use tracewhy_diagnose::{Thresholds, explain_services};
 use tracewhy_ingest::{Input, Source};
+use tracewhy_services::{Thresholds, explain_services};
 use tracewhy_summary::{Collector, Summary};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use tracewhy_diagnose::{Case, Cases, Method, Settings, summarise};
+use tracewhy_agents::{Case, Cases, Method, Settings, summarise};
 use tracewhy_model::Side;
 use tracewhy_model::blame::{Blame, BlamedRun};
 
@@ -73,7 +73,7 @@ pub fn blame(
         }
         let graph;
         (graph, warnings) = tracewhy_ingest::read_graph(&files.sources).map_err(Error::reading)?;
-        let usual = if tracewhy_diagnose::has_cycles(&graph) {
+        let usual = if tracewhy_agents::has_cycles(&graph) {
             Method::WmSar
         } else {
             Method::Horizon

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use tracewhy_diagnose::{compare_regions, testbed};
+use tracewhy_agents::{compare_regions, testbed};
 use tracewhy_model::graph::Comparison;
 
 use crate::Error;

@@ -117,17 +117,17 @@ impl Error {
         }
     }
 
-    pub(crate) fn grouping(error: tracewhy_diagnose::GroupingError) -> Self {
+    pub(crate) fn grouping(error: tracewhy_agents::GroupingError) -> Self {
         Self::bad_input(
             error.to_string(),
             "--side-table FILE adds fields from a table",
         )
     }
 
-    pub(crate) fn run_set(error: tracewhy_diagnose::RunSetError) -> Self {
+    pub(crate) fn run_set(error: tracewhy_agents::RunSetError) -> Self {
         match error {
-            tracewhy_diagnose::RunSetError::Grouping(error) => Self::grouping(error),
-            tracewhy_diagnose::RunSetError::Io(cause) => Self::spill(cause),
+            tracewhy_agents::RunSetError::Grouping(error) => Self::grouping(error),
+            tracewhy_agents::RunSetError::Io(cause) => Self::spill(cause),
         }
     }
 

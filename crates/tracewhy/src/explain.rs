@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use tracewhy_diagnose::{Thresholds, explain_recording, explain_services};
 use tracewhy_model::{Explanation, Nanos, Onset, Unchecked, Verdict};
+use tracewhy_services::{Thresholds, explain_recording, explain_services};
 use tracewhy_summary::Store;
 
 use crate::inputs::{Inputs, Skipped};

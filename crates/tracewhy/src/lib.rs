@@ -101,7 +101,7 @@ pub use options::{Options, Subject};
 #[cfg(unix)]
 pub use record::record;
 pub use sql::{Database, Table, sql};
-pub use tracewhy_diagnose::Method as BlameMethod;
+pub use tracewhy_agents::Method as BlameMethod;
 pub use tracewhy_ingest::Unit as DurationUnit;
 pub use tracewhy_llm::Protocol;
 pub use tracewhy_model::blame::{Blame, BlamedRun};

@@ -1,6 +1,6 @@
 //! `explain` and `sql` for agent runs.
 
-use tracewhy_diagnose::{Grouping, compare_scores, component_rows, divergences};
+use tracewhy_agents::{Grouping, compare_scores, component_rows, divergences};
 use tracewhy_ingest::{RunOptions, SideTables};
 use tracewhy_model::{Direction, Explanation, Side, is_same_name};
 use tracewhy_report::{TableRun, run_table};
@@ -70,11 +70,10 @@ impl AgentRuns {
             by: options.by.clone(),
         };
         if !self.has_baseline {
-            return tracewhy_diagnose::explain_run_set(&self.runs, &grouping)
-                .map_err(Error::run_set);
+            return tracewhy_agents::explain_run_set(&self.runs, &grouping).map_err(Error::run_set);
         }
         let scores = compare_scores(&self.runs, &grouping).map_err(Error::grouping)?;
-        tracewhy_diagnose::explain_runs(&self.runs, scores).map_err(Error::spill)
+        tracewhy_agents::explain_runs(&self.runs, scores).map_err(Error::spill)
     }
 
     pub(crate) fn table(&self) -> Result<String, Error> {

@@ -237,7 +237,7 @@ impl Server {
 
     fn check(&self, request: Request, answer: &Answer) -> Result<Checks, String> {
         let ([before, after], warnings) = &*self.sides.get(request, crate::rca::unlabelled)?;
-        let mut checks = tracewhy_diagnose::check_answer(before, after, answer);
+        let mut checks = tracewhy_services::check_answer(before, after, answer);
         checks.warnings.splice(..0, warnings.iter().cloned());
         Ok(checks)
     }

@@ -180,7 +180,7 @@ impl Case {
 
     pub(super) fn label(&self, rules: &[Rule]) -> Result<Label, Error> {
         let [baseline, candidate] = &self.sides;
-        let label = tracewhy_diagnose::label(baseline, candidate, &self.injection.faults, rules);
+        let label = tracewhy_services::label(baseline, candidate, &self.injection.faults, rules);
         let mut label = label.map_err(|error| unknown_target(&self.name, &error))?;
         label.skipped_records = self.skipped.records;
         let warnings = self.skipped.warnings.iter().cloned().chain(self.overlap());
@@ -189,7 +189,7 @@ impl Case {
     }
 }
 
-pub(super) fn unknown_target(name: &str, error: &tracewhy_diagnose::UnknownTarget) -> Error {
+pub(super) fn unknown_target(name: &str, error: &tracewhy_services::UnknownTarget) -> Error {
     Error::bad_input(
         format!("{name}: {error}"),
         "name the service as its spans do, with --service",

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use tracewhy_diagnose::resolve_targets;
 use tracewhy_ingest::rca::{Env, injection_json};
 use tracewhy_model::rca::Fault;
 use tracewhy_model::{Nanos, Period};
+use tracewhy_services::resolve_targets;
 
 use super::Injected;
 use super::case::{periods, unknown_target};

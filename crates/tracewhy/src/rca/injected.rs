@@ -96,7 +96,7 @@ impl Injected {
         if self.peers.is_empty() {
             return Ok(());
         }
-        tracewhy_diagnose::check_peers(sides.each_ref(), &injection.faults).map_err(|error| {
+        tracewhy_services::check_peers(sides.each_ref(), &injection.faults).map_err(|error| {
             Error::bad_input(
                 format!("{}: {error}", input.display()),
                 "name the services as their spans do, with --service and --peer",

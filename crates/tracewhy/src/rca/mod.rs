@@ -66,7 +66,7 @@ pub fn label(
 /// The propagation rules: those built in, and those of `file`. One of the file's replaces the
 /// built-in rule with the same id.
 pub fn rules(file: Option<&Path>) -> Result<Vec<Rule>, Error> {
-    let mut rules = tracewhy_diagnose::default_rules();
+    let mut rules = tracewhy_services::default_rules();
     let added = file.map(tracewhy_ingest::rca::read_rules).transpose();
     for rule in added.map_err(Error::reading)?.into_iter().flatten() {
         match rules.iter_mut().find(|known| known.id == rule.id) {

@@ -35,7 +35,7 @@ pub(crate) fn sides(planted: &[(&'static str, Fault)]) -> [Summary; 2] {
 }
 
 pub(crate) fn label_by([before, after]: &[Summary; 2], faults: &str, rules: &[Rule]) -> Label {
-    tracewhy_diagnose::label(before, after, &injected(faults), rules).unwrap()
+    tracewhy_services::label(before, after, &injected(faults), rules).unwrap()
 }
 
 pub(crate) fn label(sides: &[Summary; 2], faults: &str) -> Label {

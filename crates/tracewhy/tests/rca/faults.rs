@@ -163,7 +163,7 @@ fn an_effect_that_precedes_the_injection_is_dropped() {
     let mut faults = injected("pay:JVMLatency");
     faults[0].start = Some(Nanos((START + LENGTH + 45_000 * MS) as i64));
     let label =
-        tracewhy_diagnose::label(&before, &after, &faults, &rca::rules(None).unwrap()).unwrap();
+        tracewhy_services::label(&before, &after, &faults, &rca::rules(None).unwrap()).unwrap();
     check(&label, UnexplainedImpact, "");
     assert_eq!(reasons(&label, "pay")[0], DropReason::TooEarly);
 }
@@ -297,7 +297,7 @@ fn what_begins_after_the_end_is_not_the_faults_and_a_root_has_its_onset() {
     let until = |end| {
         let mut faults = injected("pay:NetworkDelay");
         (faults[0].start, faults[0].end) = (Some(second(0)), Some(second(end)));
-        tracewhy_diagnose::label(&before, &after, &faults, &rca::rules(None).unwrap()).unwrap()
+        tracewhy_services::label(&before, &after, &faults, &rca::rules(None).unwrap()).unwrap()
     };
     let over = until(10);
     check(&over, Ineffective, "");

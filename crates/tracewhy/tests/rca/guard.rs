@@ -1,7 +1,7 @@
 //! The check of an answer against the telemetry alone.
 
-use tracewhy_diagnose::{check_answer, simple_ranking, symptoms};
 use tracewhy_model::rca::{Answer, ClaimedCause, ClaimedEdge, Support};
+use tracewhy_services::{check_answer, simple_ranking, symptoms};
 use tracewhy_summary::Summary;
 
 use crate::check::sides;

@@ -1,7 +1,7 @@
 //! Changes that are no fault, and how often chance passes for one.
 
 use tracewhy::Verdict::{Better, Changed, Inconclusive, NoChange, Worse};
-use tracewhy_diagnose::{Thresholds, explain_services};
+use tracewhy_services::{Thresholds, explain_services};
 
 use crate::check::{check, check_answer};
 use crate::sim::{Case, Fault, MS, Plan, START};

@@ -117,7 +117,7 @@ impl<'a> Method<'a> {
                     run = investigate(case, llm, &agent, reading, |_| {})?;
                 }
                 Kind::Command => run = command::run(case, &sides, self.asked)?,
-                _ => run.answer = json!(tracewhy_diagnose::simple_ranking(&sides[0], &sides[1])),
+                _ => run.answer = json!(tracewhy_services::simple_ranking(&sides[0], &sides[1])),
             }
         }
         run.setup.clone_from(&self.name);

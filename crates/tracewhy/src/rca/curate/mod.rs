@@ -33,7 +33,7 @@ impl Default for CurateOptions {
     fn default() -> Self {
         Self {
             criteria: Criteria::default(),
-            rules: tracewhy_diagnose::default_rules(),
+            rules: tracewhy_services::default_rules(),
             jobs: None,
             reading: Options::default(),
         }

@@ -1,0 +1,361 @@
+//! Arguments that nothing supports, and the results that should have supported them.
+
+use foldhash::HashSet;
+use serde_json::Value;
+use tracewhy_model::run::{Arguments, ExpectedCall, Failure, Run, Step, ToolCall};
+
+use super::results::HOLLOW;
+use super::{mentions, quote};
+use crate::blame::flow::{Flow, Passed};
+use crate::blame::moves::{Move, Role};
+use crate::blame::signal::{Marks, Signal};
+use crate::blame::terms::{key, terms};
+use crate::causes::trail::leaves;
+
+/// Verbs in the name of a tool that only reads.
+const READING: &[&str] = &[
+    "get", "list", "search", "find", "read", "check", "look", "fetch", "query", "view", "show",
+    "describe", "calc", "think", "count",
+];
+pub(super) const UNKNOWN: &[&str] = &["found", "exist", "unknown", "invalid", "no such"];
+/// How an error says that there is no such tool.
+const NO_TOOL: &[&str] = &[
+    "unknown tool",
+    "unknown function",
+    "no such tool",
+    "invalid tool",
+    "not a valid tool",
+    "tool not found",
+];
+/// How an error says that a call is ill-formed, and what it calls the call's parts.
+const ILL_FORMED: &[&str] = &[
+    "missing",
+    "required",
+    "invalid",
+    "unexpected",
+    "unknown",
+    "validation",
+    "must be",
+];
+const ARGUMENT: &[&str] = &["argument", "parameter", "field", "property"];
+/// A larger result is not parsed to compare it with its call.
+const PARSED_BYTES: usize = 64 << 10;
+
+pub(super) fn detect(run: &Run, moves: &[Move<'_>], flow: &Flow<'_>, marks: &mut Marks) {
+    let mut made = HashSet::default();
+    // The latest result without use, until an id that nothing gave is put down to it.
+    let mut hollow = None;
+    for (index, each) in moves.iter().enumerate() {
+        if let Some(asker) = each.asker {
+            answer(moves, flow, [asker, index], marks);
+            hollow = marks.any(index, HOLLOW).then_some(index).or(hollow);
+        }
+        for call in each.calls.iter().filter(|_| each.role == Role::Act) {
+            let tool = &call.tool;
+            if call
+                .arguments
+                .text()
+                .is_some_and(|text| !made.insert((tool, text)))
+            {
+                marks.add(
+                    index,
+                    Signal::Repeat,
+                    format!("it repeats a call to {tool}"),
+                );
+            }
+            if matches!(call.arguments, Arguments::Unparsed(_)) {
+                marks.add(
+                    index,
+                    Signal::Unparsed,
+                    format!("its arguments for {tool} are not JSON"),
+                );
+            }
+            if let Some(name) = blank_id(call) {
+                marks.add(
+                    index,
+                    Signal::Unsupported,
+                    format!("it passes {tool} an empty {name}"),
+                );
+                marks.add(index, Signal::UnsupportedId, "");
+            }
+            if changes_state(tool) && each.actor != Step::USER {
+                marks.add(
+                    index,
+                    Signal::ChangesState,
+                    format!("it acts through {tool}"),
+                );
+            }
+        }
+        let unknown = flow.passed[index]
+            .iter()
+            .rev()
+            .filter(|it| it.origin.is_none());
+        if let Some(passed) = unknown.max_by_key(|it| (it.is_id, it.like.is_some(), !is_number(it)))
+        {
+            unsupported(index, passed, marks);
+            if let Some(source) = hollow.take_if(|_| passed.is_id) {
+                let reason = format!(
+                    "step {} then passes {}, which no result gave",
+                    each.position,
+                    quote(&passed.value)
+                );
+                marks.add(source, Signal::Gap, reason);
+            }
+        }
+    }
+    if let Some(expected) = &run.expected.calls {
+        against_expected(moves, expected, marks);
+    }
+}
+
+fn blank_id(call: &ToolCall) -> Option<String> {
+    let given = parsed(call.arguments.text().filter(|text| text.contains("\"\""))?);
+    let is_id = |name: &str| name == "id" || name.ends_with("_id") || name.ends_with("Id");
+    let mut members = given.as_object()?.iter();
+    members
+        .find(|(name, value)| is_id(name) && *value == "")
+        .map(|(name, _)| name.clone())
+}
+
+fn is_number(passed: &Passed<'_>) -> bool {
+    passed.value.starts_with(char::is_numeric)
+}
+
+fn unsupported(index: usize, passed: &Passed<'_>, marks: &mut Marks) {
+    let Passed {
+        call, name, value, ..
+    } = passed;
+    let reason = format!(
+        "it passes {} to {} as {name}, which nothing earlier gave",
+        quote(value),
+        call.tool
+    );
+    marks.add(index, Signal::Unsupported, reason);
+    if passed.is_id {
+        marks.add(index, Signal::UnsupportedId, "");
+    } else if is_number(passed) {
+        marks.add(index, Signal::WorkedOut, "");
+    }
+    if let Some((like, _)) = passed.like {
+        marks.add(
+            index,
+            Signal::Altered,
+            format!("the run had {}, not {}", quote(like), quote(value)),
+        );
+    }
+}
+
+/// What a result says of its call's arguments, and of where they came from.
+fn answer(moves: &[Move<'_>], flow: &Flow<'_>, [act, index]: [usize; 2], marks: &mut Marks) {
+    let result = &moves[index];
+    let (tool, step) = (result.tool().unwrap_or_default(), result.position);
+    let is_hollow = marks.any(index, &[Signal::Fails, Signal::Empty]);
+    let open = result
+        .calls
+        .first()
+        .filter(|_| is_hollow && !marks.has(index, Signal::Recovered));
+    if let Some(fault) = open.and_then(|call| misuse(call, result.text)) {
+        let reason = format!("{fault}, and gets {} at step {step}", quote(result.text));
+        marks.add(act, Signal::Rejected, reason);
+        marks.add(index, Signal::Provoked, "");
+    }
+    match (result.calls.is_empty(), result.failed) {
+        (true, true) => marks.add(
+            act,
+            Signal::CodeFails,
+            format!("its code fails at step {step}"),
+        ),
+        (true, false) if is_hollow => marks.add(
+            act,
+            Signal::CodeFails,
+            format!("its code gives nothing at step {step}"),
+        ),
+        (false, true) => marks.add(
+            act,
+            Signal::CallFails,
+            format!("{tool} then fails at step {step}"),
+        ),
+        _ => {}
+    }
+    let finds_nothing = is_hollow && (!result.failed || mentions(result.text, UNKNOWN).is_some());
+    let is_own = |it: &&Passed<'_>| result.calls.iter().any(|&call| std::ptr::eq(call, it.call));
+    let own: Vec<_> = flow.passed[act].iter().filter(is_own).collect();
+    if own.is_empty() {
+        return;
+    }
+    let held: HashSet<_> = terms(result.text).map(key).collect();
+    let mut json = None;
+    for passed in own {
+        let (is_echoed, value) = (held.contains(&key(&passed.value)), quote(&passed.value));
+        let is_other = !is_echoed
+            && !is_hollow
+            && passed.is_id
+            && has_member(
+                json.get_or_insert_with(|| parsed(result.text)),
+                &passed.name,
+            );
+        let has_the_like = !is_echoed
+            && !is_hollow
+            && passed
+                .like
+                .is_some_and(|(like, _)| held.contains(&key(like)));
+        let is_distinct = passed.is_id || passed.like.is_some();
+        match passed.origin {
+            None if is_other
+                || has_the_like
+                || finds_nothing && is_distinct
+                || is_hollow && is_echoed =>
+            {
+                let answer = match (is_hollow, result.failed) {
+                    (false, _) => "returns something else than",
+                    (true, false) => "gives nothing for",
+                    (true, true) => "refuses",
+                };
+                marks.add(
+                    act,
+                    Signal::Rejected,
+                    format!("{tool} {answer} {value} at step {step}"),
+                );
+                marks.add(index, Signal::Provoked, "");
+            }
+            None if finds_nothing => marks.add(
+                act,
+                Signal::InVain,
+                format!("{tool} gives nothing for {value} at step {step}"),
+            ),
+            None if !is_hollow => {
+                marks.graded(act, Signal::Confirmed, f64::from(u8::from(is_echoed)), "");
+                let source = passed
+                    .like
+                    .filter(|&(_, at)| moves.get(at).is_some_and(|it| it.role == Role::Result));
+                if let Some((like, source)) = source.filter(|(like, _)| {
+                    passed.is_id && is_echoed && !held.contains(&key(like)) && !flow.is_passed(like)
+                }) {
+                    marks.add(
+                        source,
+                        Signal::Contradicted,
+                        format!("it has {}, where step {step} has {value}", quote(like)),
+                    );
+                }
+            }
+            Some(source)
+                if finds_nothing
+                    && is_echoed
+                    && passed.is_id
+                    && moves.get(source).is_some_and(|it| it.role != Role::Told) =>
+            {
+                marks.add(
+                    source,
+                    Signal::BadSource,
+                    format!("it is the source of {value}, which {tool} refuses at step {step}"),
+                );
+                marks.add(index, Signal::Provoked, "");
+            }
+            Some(_) if is_other => {
+                marks.add(
+                    index,
+                    Signal::Mismatch,
+                    format!(
+                        "{tool} was asked for {value}, and returns another {}",
+                        passed.name
+                    ),
+                );
+            }
+            _ => {}
+        }
+    }
+}
+
+/// What is wrong with a call, if the result that it got in vain shows that the call was at fault.
+fn misuse(call: &ToolCall, result: &str) -> Option<String> {
+    let (tool, given) = (&call.tool, parsed(call.arguments.text()?));
+    let says = |phrases| mentions(result, phrases).is_some();
+    let named = |name: &str| terms(result).any(|term| term == name);
+    let members = || given.as_object().into_iter().flatten();
+    if says(NO_TOOL) {
+        return Some(format!("it calls {tool}, which is not on offer"));
+    }
+    if says(ILL_FORMED) {
+        if let Some((name, _)) =
+            members().find(|(name, _)| named(name) && (says(ARGUMENT) || says(&["value"])))
+        {
+            return Some(format!("it passes {tool} a {name} that is refused"));
+        }
+        if says(ARGUMENT) {
+            return Some(format!("its arguments do not fit {tool}"));
+        }
+    }
+    let is_blank = |value: &Value| value.as_str().is_some_and(|text| text.trim().is_empty());
+    let (name, _) = members()
+        .find(|(name, value)| is_blank(value) && (named(name) || members().count() == 1))?;
+    Some(format!("it passes {tool} an empty {name}"))
+}
+
+fn parsed(text: &str) -> Value {
+    let text = Some(text).filter(|text| text.len() <= PARSED_BYTES);
+    text.and_then(|text| serde_json::from_str(text).ok())
+        .unwrap_or_default()
+}
+
+fn has_member(json: &Value, name: &str) -> bool {
+    json.is_object() && leaves(json).iter().any(|(path, _)| path == name)
+}
+
+pub(super) fn changes_state(tool: &str) -> bool {
+    let name = tool.to_ascii_lowercase();
+    let mut words = name.split(|c: char| !c.is_alphanumeric());
+    !words.any(|word| READING.iter().any(|verb| word.starts_with(verb)))
+}
+
+/// Expected calls are one valid path, so only those that change state are held against a run.
+fn against_expected(moves: &[Move<'_>], expected: &[ExpectedCall], marks: &mut Marks) {
+    let wanted: Vec<_> = expected
+        .iter()
+        .map(|it| (it.tool.as_str(), parsed(&it.arguments)))
+        .collect();
+    let fulfils = |call: &ToolCall, given: &Value, (tool, arguments): &(&str, Value)| {
+        *tool == call.tool
+            && arguments
+                .as_object()
+                .into_iter()
+                .flatten()
+                .all(|(key, value)| given.get(key) == Some(value))
+    };
+    let acts = moves
+        .iter()
+        .enumerate()
+        .filter(|(_, each)| each.role == Role::Act);
+    let mut called = HashSet::default();
+    for (index, call) in acts
+        .clone()
+        .flat_map(|(index, each)| each.calls.iter().map(move |call| (index, call)))
+    {
+        called.insert(call.tool.as_str());
+        let is_judged = marks.has(index, Signal::ChangesState)
+            && changes_state(&call.tool)
+            && call.failure == Failure::None;
+        let Some(given) = call.arguments.text().filter(|_| is_judged).map(parsed) else {
+            continue;
+        };
+        if !wanted.iter().any(|it| fulfils(call, &given, it)) {
+            let reason = match wanted.iter().any(|(tool, _)| *tool == call.tool) {
+                true => format!(
+                    "it calls {} with other arguments than the task expects",
+                    call.tool
+                ),
+                false => format!("it calls {}, which the task does not expect", call.tool),
+            };
+            marks.add(index, Signal::Unexpected, reason);
+        }
+    }
+    let omitted = wanted
+        .iter()
+        .find(|(tool, _)| changes_state(tool) && !called.contains(tool));
+    if let Some(((tool, _), (last, _))) = omitted.zip(acts.clone().next_back()) {
+        marks.add(
+            last,
+            Signal::OmitsExpected,
+            format!("it ends the run without the expected call to {tool}"),
+        );
+    }
+}

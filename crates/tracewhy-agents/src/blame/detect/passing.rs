@@ -1,0 +1,118 @@
+//! Where a run departs from passing runs of its task.
+
+use std::borrow::Cow;
+
+use foldhash::{HashMap, HashSet};
+use serde_json::Value;
+use tracewhy_model::run::{Run, Step, ToolCall};
+
+use super::results::HOLLOW;
+use crate::blame::moves::{Move, Role, moves};
+use crate::blame::signal::{Marks, Signal};
+use crate::causes::text::{differing_parts, steady_hash};
+
+/// An argument with more words than this is prose, which differs between any two runs.
+const PROSE_WORDS: usize = 12;
+
+pub(super) fn detect(ours: &[Move<'_>], passing: &[Run], marks: &mut Marks) {
+    let mut results = HashMap::<_, Vec<&ToolCall>>::default();
+    for call in passing
+        .iter()
+        .flat_map(|run| &run.steps)
+        .filter_map(Step::call)
+    {
+        results.entry(identity(call)).or_default().push(call);
+    }
+    let speeches = passing.iter().flat_map(moves).filter(Move::is_speech);
+    let said: HashSet<_> = speeches.map(|each| steady_hash(each.text)).collect();
+    let (mut is_same_so_far, mut spoke_alike) = (true, false);
+    for (index, each) in ours.iter().enumerate().filter(|_| !passing.is_empty()) {
+        let unseen = each
+            .calls
+            .iter()
+            .find(|call| !results.contains_key(&identity(call)));
+        let differs = match (each.role, unseen, each.calls.first()) {
+            (Role::Told, ..) | (Role::Result, Some(_), _) | (Role::Result, _, None) => continue,
+            (Role::Act, Some(call), _) => {
+                marks.add(
+                    index,
+                    Signal::OtherCall,
+                    format!("no passing run makes this call to {}", call.tool),
+                );
+                true
+            }
+            (Role::Act, None, Some(_)) => false,
+            (Role::Act, None, None) if said.contains(&steady_hash(each.text)) => {
+                spoke_alike = true;
+                false
+            }
+            // Wording varies, so another message counts only where the last one was word for word.
+            (Role::Act, None, None) if std::mem::take(&mut spoke_alike) => true,
+            (Role::Act, None, None) => continue,
+            (Role::Result, None, Some(call)) => {
+                let alike = &results[&identity(call)];
+                let is_same = alike.iter().any(|it| it.arguments == call.arguments);
+                let theirs: Vec<_> = alike
+                    .iter()
+                    .map(|it| it.reply.text().unwrap_or_default())
+                    .collect();
+                let differs = theirs
+                    .iter()
+                    .all(|text| steady_hash(text) != steady_hash(each.text));
+                // Other words get another answer, which says nothing unless it is of no use.
+                if differs && !is_same && !marks.any(index, HOLLOW) {
+                    continue;
+                }
+                if differs {
+                    let which = if is_same { "the same" } else { "a like" };
+                    let [old, new] =
+                        differing_parts(theirs[0], each.text, super::QUOTED).map(|it| {
+                            if it.is_empty() {
+                                "nothing".to_owned()
+                            } else {
+                                it
+                            }
+                        });
+                    marks.add(
+                        index,
+                        Signal::OtherResult,
+                        format!("for {which} call a passing run gets {old}, not {new}"),
+                    );
+                }
+                differs
+            }
+        };
+        if !differs {
+            marks.add(index, Signal::InPassingRun, "");
+        } else if std::mem::take(&mut is_same_so_far) {
+            marks.add(
+                index,
+                Signal::FirstDivergence,
+                "it is the first step that differs from all passing runs",
+            );
+        }
+    }
+}
+
+/// A call's tool and arguments, without the prose among them.
+fn identity(call: &ToolCall) -> (&str, u64) {
+    fn drop_prose(json: &mut Value) {
+        match json {
+            Value::String(text) if is_prose(text) => text.clear(),
+            Value::Array(items) => items.iter_mut().for_each(drop_prose),
+            Value::Object(members) => members.values_mut().for_each(drop_prose),
+            _ => {}
+        }
+    }
+    let mut text = Cow::from(call.arguments.text().unwrap_or_default());
+    if is_prose(&text) {
+        let mut json = serde_json::from_str(&text).unwrap_or_default();
+        drop_prose(&mut json);
+        text = json.to_string().into();
+    }
+    (&call.tool, steady_hash(&text))
+}
+
+fn is_prose(text: &str) -> bool {
+    text.split_whitespace().nth(PROSE_WORDS).is_some()
+}

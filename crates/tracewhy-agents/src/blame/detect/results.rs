@@ -1,0 +1,226 @@
+//! Results that are errors, hold nothing, or break off.
+
+use foldhash::HashSet;
+use serde_json::Value;
+
+use super::calls::{UNKNOWN, changes_state};
+use super::{mentions, quote};
+use crate::blame::flow::{Flow, Passed};
+use crate::blame::moves::{Move, Role};
+use crate::blame::signal::{Marks, Signal};
+use crate::blame::terms::{key, pieces};
+use crate::causes::trail::leaves;
+
+/// A longer result has content, whatever it says.
+const SHORT_BYTES: usize = 120;
+const NOTHING: &[&str] = &["none", "null", "nil", "n/a", "nan", "undefined"];
+const REFUSALS: &[&str] = &[
+    "not found",
+    "no result",
+    "no match",
+    "no data",
+    "no such",
+    "does not exist",
+    "unavailable",
+    "not available",
+    "timed out",
+    "timeout",
+    "denied",
+    "invalid",
+    "unable to",
+    "could not",
+    "cannot",
+    "try again",
+    "omitted",
+    "redacted",
+];
+
+/// How HTTP says that a request failed.
+const STATUSES: &[&str] = &[
+    "400 bad request",
+    "401 unauthorized",
+    "403 forbidden",
+    "404 not found",
+    "too many requests",
+    "internal server error",
+    "bad gateway",
+    "service unavailable",
+    "gateway time",
+];
+/// How a tool says that it cannot serve any call.
+const OUTAGES: &[&str] = &[
+    "unavailable",
+    "timed out",
+    "timeout",
+    "connection",
+    "overloaded",
+    "rate limit",
+    "too many requests",
+    "bad gateway",
+    "upstream",
+    "try again",
+];
+/// A page's title and heading lie this far into it.
+const PAGE_HEAD_BYTES: usize = 400;
+/// Words in the names of members that only wrap a payload.
+const ENVELOPE: &[&str] = &[
+    "status", "success", "count", "total", "page", "more", "ok", "error", "errors", "warnings",
+];
+
+/// What a result without use shows.
+pub(super) const HOLLOW: &[Signal] = &[Signal::Fails, Signal::Empty, Signal::Malformed];
+
+pub(super) fn detect(moves: &[Move<'_>], flow: &Flow<'_>, marks: &mut Marks) {
+    let results = || {
+        moves
+            .iter()
+            .enumerate()
+            .filter(|(_, each)| each.role == Role::Result)
+    };
+    let last_failure = moves.iter().rposition(|each| each.failed);
+    for (index, each) in results() {
+        let (tool, text) = (each.tool().unwrap_or_default(), each.text.trim());
+        let is_recorded = each.calls.iter().all(|call| call.reply.text().is_some());
+        // A tool that acts need not answer, so its silence counts only if calls then fail.
+        let is_done = !each.calls.is_empty()
+            && changes_state(tool)
+            && is_void(text)
+            && text != "[]"
+            && last_failure < Some(index);
+        if each.failed {
+            marks.add(
+                index,
+                Signal::Fails,
+                format!("{tool} fails with {}", quote(text)),
+            );
+        } else if is_recorded && is_empty(text) && !is_note(each) && !is_done {
+            marks.add(
+                index,
+                Signal::Empty,
+                format!("{tool} returns nothing of use: {}", quote(text)),
+            );
+        } else if breaks_off(text) {
+            marks.add(
+                index,
+                Signal::Malformed,
+                format!("the result of {tool} breaks off"),
+            );
+        }
+    }
+    // The tools that work later, and the ids that they then work for.
+    let mut works = HashSet::default();
+    for (index, each) in results().rev() {
+        let own = each.asker.iter().flat_map(|&act| &flow.passed[act]);
+        let ids = own.filter(|it| {
+            it.is_id
+                && each
+                    .answered()
+                    .is_some_and(|call| std::ptr::eq(call, it.call))
+        });
+        let entry = |passed: &Passed<'_>| (each.tool(), Some(key(&passed.value)));
+        if !marks.any(index, HOLLOW) {
+            works.extend(ids.map(entry).chain([(each.tool(), None)]));
+            continue;
+        }
+        // To look up another thing is no recovery, unless this one was not there to be found.
+        let is_absent =
+            !each.failed && is_void(each.text) || mentions(each.text, UNKNOWN).is_some();
+        let mut wanted = ids
+            .filter(|it| it.origin.is_some() && !is_absent)
+            .peekable();
+        if works.contains(&(each.tool(), None))
+            && (wanted.peek().is_none() || wanted.any(|it| works.contains(&entry(it))))
+        {
+            marks.add(index, Signal::Recovered, "");
+        }
+    }
+}
+
+pub(in crate::blame) fn is_empty(text: &str) -> bool {
+    if text.len() > SHORT_BYTES {
+        return is_error_page(text);
+    }
+    match serde_json::from_str(text) {
+        Ok(json @ (Value::Object(_) | Value::Array(_))) => holds_nothing(&json) || refuses(&json),
+        _ => {
+            is_void(text)
+                || text.ends_with(':')
+                || mentions(text, REFUSALS).is_some()
+                || mentions(text, STATUSES).is_some()
+        }
+    }
+}
+
+pub(super) fn is_outage(error: &str) -> bool {
+    let head = &error[..error.floor_char_boundary(PAGE_HEAD_BYTES)];
+    let mut words = head.split(|c: char| !c.is_alphanumeric());
+    mentions(head, OUTAGES).is_some() || words.any(|it| matches!(it, "502" | "503" | "504"))
+}
+
+fn is_void(text: &str) -> bool {
+    !text.contains(char::is_alphanumeric)
+        || NOTHING.iter().any(|word| word.eq_ignore_ascii_case(text))
+}
+
+fn is_error_page(text: &str) -> bool {
+    let head = &text[..text.floor_char_boundary(PAGE_HEAD_BYTES)];
+    text.starts_with('<') && mentions(head, STATUSES).is_some()
+}
+
+/// An envelope holds nothing if its payload does, whatever its status and counts.
+fn holds_nothing(json: &Value) -> bool {
+    match json {
+        Value::Null => true,
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.iter().all(holds_nothing),
+        Value::Object(members) => {
+            let payload = members.iter().filter(|(name, _)| !is_envelope(name));
+            let mut payload = payload.map(|(_, value)| value).peekable();
+            match payload.peek() {
+                Some(_) => payload.all(holds_nothing),
+                None => members.values().all(holds_nothing),
+            }
+        }
+        Value::Bool(_) | Value::Number(_) => false,
+    }
+}
+
+fn is_envelope(name: &str) -> bool {
+    pieces(name).any(|word| ENVELOPE.iter().any(|it| it.eq_ignore_ascii_case(word)))
+}
+
+/// Only values count: a member may well be named `timeout`.
+fn refuses(json: &Value) -> bool {
+    match json {
+        Value::String(text) => mentions(text, REFUSALS)
+            .or(mentions(text, STATUSES))
+            .is_some(),
+        Value::Array(items) => items.iter().any(refuses),
+        Value::Object(members) => members.values().any(refuses),
+        _ => false,
+    }
+}
+
+/// A tool that takes a note, or a thought, has nothing to say back.
+fn is_note(result: &Move<'_>) -> bool {
+    let is_prose = |value: &&Value| {
+        value
+            .as_str()
+            .is_some_and(|it| it.split_whitespace().count() > 8)
+    };
+    let has_prose = |json: Value| {
+        leaves(&json)
+            .iter()
+            .any(|(_, values)| values.iter().any(is_prose))
+    };
+    let arguments = result.calls.iter().filter_map(|call| call.arguments.text());
+    result.text.is_empty() && arguments.flat_map(serde_json::from_str).any(has_prose)
+}
+
+/// Whether a list or an object is opened and never closed.
+fn breaks_off(text: &str) -> bool {
+    let count = |brackets: &[u8]| text.bytes().filter(|byte| brackets.contains(byte)).count();
+    text.starts_with(['{', '['])
+        && count(b"{[") > count(b"}]")
+        && serde_json::from_str::<serde::de::IgnoredAny>(text).is_err()
+}

@@ -1,0 +1,117 @@
+//! Results that are unlike their tool's others, in passing runs or in the same run.
+
+use tracewhy_model::counted;
+use tracewhy_model::run::ToolCall;
+
+use super::calls::changes_state;
+use super::{QUOTED, quote, unmarked};
+use crate::blame::habits::{Form, Habit, Habits};
+use crate::blame::moves::{Move, Role};
+use crate::blame::signal::{Marks, Signal};
+use crate::causes::text::{differing_parts, steady_hash};
+
+/// Fewer results than this show no habit.
+const FEWEST_RESULTS: u32 = 2;
+/// Nor do fewer usual words.
+const FEWEST_WORDS: usize = 3;
+/// The share of its tool's usual words that an odd result lacks, where very many results show them.
+const LACKED: f64 = 0.2;
+/// What another answer counts for once the run may have changed what it asks about.
+const AFTER_A_CHANGE: f64 = 0.5;
+
+pub(super) fn detect(moves: &[Move<'_>], habits: &Habits, marks: &mut Marks) {
+    let mut has_acted = false;
+    for (index, each) in moves.iter().enumerate() {
+        let is_made = |call: &&ToolCall| habits.of(call).and_then(|it| it.answers(call)).is_some();
+        if each.role == Role::Act && !each.calls.is_empty() && each.calls.iter().all(is_made) {
+            marks.add(index, Signal::UsualCall, "");
+        }
+        if let Some(call) = each.answered() {
+            if let Some(habit) = habits.of(call) {
+                same_call(index, call, habit, has_acted, marks);
+            }
+            has_acted |= changes_state(&call.tool) && !each.failed;
+        }
+    }
+    let own = Habits::of_calls(moves.iter().filter_map(Move::answered));
+    for (index, each) in unmarked(moves, marks) {
+        let Some(call) = each.answered() else {
+            continue;
+        };
+        let form = Form::of(call);
+        let is_silent = !form.echoes.is_empty() && form.echoes.iter().all(|it| !it.2);
+        if is_silent && !changes_state(&call.tool) {
+            marks.add(index, Signal::NoEcho, "");
+        }
+        let in_run = own
+            .of(call)
+            .map(|it| (it, u32::from(it.has_seen(each.text))));
+        let known = habits.of(call).map(|it| (it, 0)).into_iter().chain(in_run);
+        let known = known.max_by_key(|(habit, own)| habit.results - own);
+        if let Some((habit, own)) = known.filter(|(it, own)| it.results - own >= FEWEST_RESULTS) {
+            other_form(index, &call.tool, &form, (habit, own), marks);
+        }
+    }
+}
+
+fn same_call(index: usize, call: &ToolCall, habit: &Habit, has_acted: bool, marks: &mut Marks) {
+    let Some((answers, result)) = habit.answers(call).zip(call.reply.text()) else {
+        return;
+    };
+    if answers.results.contains(&steady_hash(result)) {
+        return marks.add(index, Signal::UsualResult, "");
+    }
+    // An error says so itself, and counts no more for being unusual.
+    let is_open = answers.results.len() == 1 && !marks.has(index, Signal::Fails);
+    if let Some(steadiness) = habit.steadiness().filter(|_| is_open) {
+        let [old, new] = differing_parts(&answers.example, result, QUOTED).map(|it| {
+            if it.is_empty() {
+                "nothing".to_owned()
+            } else {
+                it
+            }
+        });
+        let reason = format!(
+            "for the same call to {}, runs that passed get {old}, not {new}",
+            call.tool
+        );
+        let strength = steadiness * if has_acted { AFTER_A_CHANGE } else { 1.0 };
+        marks.graded(index, Signal::UnusualResult, strength, reason);
+    }
+}
+
+fn other_form(
+    index: usize,
+    tool: &str,
+    form: &Form,
+    (habit, own): (&Habit, u32),
+    marks: &mut Marks,
+) {
+    let sureness = |count: u32| f64::from(count) / f64::from(count + 2);
+    let others = habit.results - own;
+    let (lacked, usual) = habit.lacked(form, own);
+    // A few results share words by chance.
+    let least = LACKED + 1.0 / f64::from(others + 1);
+    if usual >= FEWEST_WORDS && lacked.len() as f64 >= least * usual as f64 {
+        let reason = format!(
+            "the result lacks {} of the {} that others of {tool} have, such as {}",
+            lacked.len(),
+            counted(usual as u64, "word"),
+            quote(lacked[0])
+        );
+        marks.graded(index, Signal::OddForm, sureness(others), reason);
+    }
+    if habit.ends_otherwise(form, own) {
+        let reason = format!("the result does not end as the others of {tool} do");
+        marks.graded(index, Signal::Cut, sureness(others), reason);
+    }
+    for (name, value, _) in form.echoes.iter().filter(|it| !it.2) {
+        if let Some(count) = habit.echoing(name, own).filter(|&it| it >= FEWEST_RESULTS) {
+            let reason = format!(
+                "the result does not have {}, though others of {tool} repeat their {name}",
+                quote(value)
+            );
+            marks.graded(index, Signal::Mismatch, sureness(count), reason);
+        }
+    }
+}

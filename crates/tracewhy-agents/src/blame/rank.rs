@@ -1,0 +1,295 @@
+//! From a case to its ranked steps and its region.
+
+use std::collections::BTreeMap;
+
+use tracewhy_model::Notation::Percent;
+use tracewhy_model::blame::{BlamedRun, Candidate, StepEdge, StepGraph, StepNode, Tokens};
+use tracewhy_model::graph::Node;
+
+use super::case::{Case, Facts};
+use super::horizon::amplifiers;
+use super::moves::Role;
+use super::redo::{Fate, region};
+use super::signal::{Aspect, Mark, Signal};
+use crate::causes::text::excerpt;
+use crate::region::wm_sar;
+
+/// A step stands out if it is likelier than all the others together, and shows an error.
+const STANDS_OUT: f64 = 0.5;
+/// It must also have this many times the share of the next.
+const LEAD: f64 = 2.0;
+/// Errors that sound steps show too, or that an unmarked fault brings about in later ones. No step
+/// stands out by them alone.
+const SLIGHT: &[Signal] = &[
+    Signal::Unsupported,
+    Signal::UnsupportedId,
+    Signal::Altered,
+    Signal::InVain,
+    Signal::Repeat,
+    Signal::Fails,
+    Signal::CallFails,
+];
+const CANDIDATES: usize = 5;
+/// How many signals a reason gives, and the least weight for one to be worth a mention.
+const REASONS: (usize, f64) = (3, 0.3);
+const SHOWN_CHARACTERS: usize = 240;
+/// The cause of a step that shows no error of its own.
+const POSITION: &str = "position";
+const NO_SIGN: &str = "it shows no sign of an error";
+/// The cause of a step whose error was given.
+const GIVEN: &str = "given_error";
+
+/// How the root and the region are chosen.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Method {
+    /// By the errors that follow within a few dependencies. It suits any graph.
+    Horizon,
+    /// By the spectral radius that is left. It needs a graph with cycles.
+    WmSar,
+}
+
+/// What is asked of [`Case::blame`].
+#[derive(Debug, Clone, Copy)]
+pub struct Settings {
+    /// How to choose.
+    pub method: Method,
+    /// The most that the region may cost.
+    pub budget: Option<f64>,
+    /// Whether to give the graph.
+    pub with_graph: bool,
+}
+
+/// A node's share of the blame, and why.
+struct Share {
+    score: f64,
+    reason: String,
+    /// The length of the reason's first clause.
+    lead: usize,
+    cause: &'static str,
+}
+
+impl Case {
+    /// The likeliest steps, and the region to redo.
+    pub fn blame(&self, settings: &Settings) -> (BlamedRun, Vec<usize>) {
+        let mut run = self.blank.clone();
+        run.tokens.whole = self.graph.nodes.iter().map(|node| node.cost).sum();
+        if let Some(excuse) = &self.excuse {
+            run.summary.clone_from(excuse);
+            return (run, Vec::new());
+        }
+        run.wm_sar =
+            (settings.method == Method::WmSar).then(|| wm_sar(&self.graph, settings.budget));
+        let shares = self.shares(&run);
+        let scores: Vec<_> = shares.iter().map(|share| share.score).collect();
+        let shown: Vec<_> = scores.iter().map(|score| score * self.accounted).collect();
+        run.graph = settings.with_graph.then(|| self.step_graph(&shown));
+        let ranked = self.ranked(&shown);
+        let Some(&(root, _)) = ranked.first() else {
+            let errs = self.graph.nodes.iter().any(|node| node.error > 0.0);
+            run.summary = match errs {
+                true => "No step that leads to the sink has an error, so none is blamed.",
+                false => "No step has an error, so none is blamed.",
+            }
+            .to_owned();
+            return (run, Vec::new());
+        };
+        let nodes = match &run.wm_sar {
+            Some(repair) => repair.region.clone(),
+            None => region(&self.graph, &scores, &self.fates(), root, settings.budget),
+        };
+        let candidate = |&(node, score): &(usize, f64)| self.candidate(node, score, &shares[node]);
+        run.candidates = ranked.iter().take(CANDIDATES).map(candidate).collect();
+        run.region = nodes.iter().map(|&node| self.facts[node].step).collect();
+        run.region.sort_unstable();
+        run.region.dedup();
+        let cost = nodes.iter().map(|&node| self.graph.nodes[node].cost).sum();
+        run.tokens = Tokens {
+            region: cost,
+            ..run.tokens
+        };
+        let first = &run.candidates[0];
+        let next = run.candidates.get(1).map_or(0.0, |it| it.score);
+        let is_telling =
+            |mark: &Mark| mark.signal.aspect() == Aspect::Error && !SLIGHT.contains(&mark.signal);
+        let is_given = first.cause == GIVEN;
+        let errs =
+            is_given || first.cause != POSITION && self.facts[root].marks.iter().any(is_telling);
+        run.stands_out = errs && first.score > STANDS_OUT && first.score >= LEAD * next;
+        run.summary = summary(first, &first.reason[..shares[root].lead], run.stands_out);
+        (run.step, run.agent) = (Some(first.step), Some(first.agent.clone()));
+        (run, nodes)
+    }
+
+    fn shares(&self, run: &BlamedRun) -> Vec<Share> {
+        let given = |(score, reason): (f64, String)| Share {
+            score,
+            lead: reason.rfind("; ").unwrap_or(reason.len()),
+            reason,
+            cause: GIVEN,
+        };
+        let mut shares: Vec<_> = match &run.wm_sar {
+            Some(repair) => {
+                let mut all = vec![(0.0, String::new()); self.facts.len()];
+                repair
+                    .candidates
+                    .iter()
+                    .for_each(|it| all[it.node] = (it.score, it.reason.clone()));
+                return all.into_iter().map(given).collect();
+            }
+            None if self.is_rated => amplifiers(&self.graph).into_iter().map(given).collect(),
+            None => self
+                .facts
+                .iter()
+                .map(|it| by_signals(it.role, &it.marks))
+                .collect(),
+        };
+        let total: f64 = shares.iter().map(|share| share.score).sum();
+        shares
+            .iter_mut()
+            .for_each(|share| share.score /= total.max(f64::MIN_POSITIVE));
+        shares
+    }
+
+    /// Each step's likeliest node with the step's score, the likeliest step first.
+    fn ranked(&self, scores: &[f64]) -> Vec<(usize, f64)> {
+        let mut steps = BTreeMap::<u32, (usize, f64)>::new();
+        for (node, &score) in scores.iter().enumerate().filter(|(_, score)| **score > 0.0) {
+            let (best, sum) = steps.entry(self.facts[node].step).or_insert((node, 0.0));
+            *sum += score;
+            if score > scores[*best] {
+                *best = node;
+            }
+        }
+        let mut ranked: Vec<_> = steps.into_values().collect();
+        ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+        ranked
+    }
+
+    fn fates(&self) -> Vec<Fate> {
+        let spoilt = [
+            Signal::Fails,
+            Signal::Empty,
+            Signal::CallFails,
+            Signal::CodeFails,
+            Signal::Inherits,
+            Signal::UnsupportedId,
+            Signal::Provoked,
+        ];
+        let fate = |(node, facts): (usize, &Facts)| {
+            let is_spoilt = match self.is_rated {
+                true => self.graph.nodes[node].error > 0.0,
+                false => facts.marks.iter().any(|it| spoilt.contains(&it.signal)),
+            };
+            match is_spoilt {
+                _ if facts.role == Role::Told || self.graph.sink == Some(node) => Fate::Fixed,
+                true => Fate::Spoilt,
+                false => Fate::Sound,
+            }
+        };
+        self.facts.iter().enumerate().map(fate).collect()
+    }
+
+    fn candidate(&self, node: usize, score: f64, share: &Share) -> Candidate {
+        let (facts, node) = (&self.facts[node], &self.graph.nodes[node]);
+        let mut candidate = Candidate::default();
+        candidate.step = facts.step;
+        candidate.score = score.min(1.0);
+        candidate.reason.clone_from(&share.reason);
+        candidate.agent.clone_from(if node.agent.is_empty() {
+            &node.id
+        } else {
+            &node.agent
+        });
+        candidate.tool.clone_from(&facts.tool);
+        candidate.cause = share.cause;
+        candidate.text = excerpt(&node.text, SHOWN_CHARACTERS);
+        candidate
+    }
+
+    fn step_graph(&self, scores: &[f64]) -> StepGraph {
+        let node = |(id, (node, facts)): (usize, (&Node, &Facts))| StepNode {
+            id,
+            step: facts.step,
+            agent: if node.agent.is_empty() {
+                &node.id
+            } else {
+                &node.agent
+            }
+            .clone(),
+            tool: facts.tool.clone(),
+            text: excerpt(&node.text, SHOWN_CHARACTERS),
+            error: node.error,
+            cost: node.cost,
+            score: scores[id],
+            signals: facts
+                .marks
+                .iter()
+                .map(|it| (it.signal.name(), it.strength))
+                .collect(),
+        };
+        let edges = self.graph.edges.iter();
+        StepGraph {
+            nodes: self
+                .graph
+                .nodes
+                .iter()
+                .zip(&self.facts)
+                .enumerate()
+                .map(node)
+                .collect(),
+            edges: edges
+                .map(|it| StepEdge {
+                    from: it.from,
+                    to: it.to,
+                    kind: it.kind.clone(),
+                })
+                .collect(),
+        }
+    }
+}
+
+/// A conditional logit: the weights are the logarithms of odds.
+fn by_signals(role: Role, marks: &[Mark]) -> Share {
+    let mut told: Vec<_> = marks
+        .iter()
+        .filter(|it| !it.reason.is_empty() && it.weight() >= REASONS.1)
+        .collect();
+    let is_error = |mark: &Mark| mark.signal.aspect() == Aspect::Error;
+    // Marks come in the order of the story that they tell, but a repeat says the least.
+    told.sort_by_key(|mark| (!is_error(mark), mark.signal == Signal::Repeat));
+    let cause = told.first().filter(|mark| is_error(mark));
+    let cause = cause.map_or(POSITION, |mark| mark.signal.name());
+    let reasons: Vec<_> = told
+        .iter()
+        .take(REASONS.0)
+        .map(|mark| mark.reason.as_str())
+        .collect();
+    Share {
+        score: if role == Role::Told {
+            0.0
+        } else {
+            marks.iter().map(Mark::weight).sum::<f64>().exp()
+        },
+        lead: reasons.first().unwrap_or(&NO_SIGN).len(),
+        reason: if reasons.is_empty() {
+            NO_SIGN.to_owned()
+        } else {
+            reasons.join("; ")
+        },
+        cause,
+    }
+}
+
+fn summary(first: &Candidate, reason: &str, stands_out: bool) -> String {
+    let Candidate {
+        step, agent, score, ..
+    } = first;
+    let share = Percent.value(*score);
+    match stands_out {
+        true => format!("Step {step} ({agent}) most likely broke the run: {reason}."),
+        false => format!(
+            "No step stands out. The likeliest, with {share} of the blame, is step {step} ({agent}): {reason}."
+        ),
+    }
+}

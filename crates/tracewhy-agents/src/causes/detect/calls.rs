@@ -1,0 +1,125 @@
+//! Which tools are called, how often and in what order.
+
+use foldhash::{HashMap, HashSet};
+use tracewhy_model::run::Ending;
+
+use super::{Found, Tools};
+use crate::causes::align::Pair;
+use crate::causes::sign::Sign;
+use crate::causes::trail::Call;
+
+/// One further try is a retry; two are a loop.
+const LOOP_REPEATS: usize = 2;
+/// How many more calls, beside twice as many, count as far more.
+const FAR_MORE: usize = 3;
+/// The order of only this many tools is compared, since their pairs grow with the square.
+const ORDERED_TOOLS: usize = 24;
+
+pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'a>) {
+    let made: HashSet<_> = pair
+        .run
+        .calls
+        .iter()
+        .flat_map(|call| &call.expected)
+        .collect();
+    let further = pair
+        .run
+        .calls
+        .iter()
+        .zip(&pair.theirs)
+        .filter(|(_, other)| other.is_none());
+    let further = further.map(|(call, _)| call);
+    // A further call that takes over the arguments of a missing one stands in for it, wherever it is.
+    let with_arguments = further
+        .clone()
+        .rev()
+        .filter(|call| !call.arguments.is_empty());
+    let given_to: HashMap<_, _> = with_arguments.map(|call| (call.given, call)).collect();
+    let (mut last_place, mut before) = (usize::MAX, 0);
+    // A run that was ended from outside did not leave out the calls that it never came to.
+    let is_finished = pair.run.run.head.ending == Ending::Finished;
+    let last_matched = pair.theirs.iter().rposition(Option::is_some);
+    let was_reached = |&(_, place): &(_, usize)| is_finished || Some(place) <= last_matched;
+    for (call, place) in pair.missing().filter(was_reached) {
+        let (step, against) = (pair.run.step_of(place), Some(call.step));
+        found.push(Sign::CallsLess, &call.tool, step, against);
+        if tools[&call.tool.hash].ours.is_empty() {
+            found.push(Sign::NeverCalls, &call.tool, step, against);
+        }
+        if call.expected.iter().any(|index| !made.contains(index)) {
+            found.push(Sign::SkipsExpected, &call.tool, step, against);
+        }
+        before = if place == last_place { before + 1 } else { 0 };
+        last_place = place;
+        let slot = place + before;
+        let other = pair
+            .run
+            .calls
+            .get(slot)
+            .filter(|_| pair.theirs[slot].is_none());
+        let is_repeat = |other: &Call<'_>| {
+            pair.run.calls[..slot]
+                .last()
+                .is_some_and(|it| it.tool == other.tool)
+        };
+        let other = given_to
+            .get(&call.given)
+            .copied()
+            .or(other.filter(|other| !is_repeat(other)));
+        if let Some(other) = other.filter(|other| other.by_user == call.by_user) {
+            found.detailed(Sign::Replaces, &other.tool, &call.tool, other.step, against);
+        }
+    }
+    for call in further {
+        let uses = &tools[&call.tool.hash];
+        let (ours, theirs) = (uses.ours.len(), uses.theirs.len());
+        found.at(pair, Sign::CallsMore, call, None);
+        if theirs == 0 {
+            found.at(pair, Sign::NewTool, call, None);
+        }
+        if ours >= (theirs + FAR_MORE).max(2 * theirs) {
+            found.at(pair, Sign::CallsFarMore, call, None);
+        }
+    }
+    for uses in tools.values().filter(|uses| uses.ours.len() > LOOP_REPEATS) {
+        let (ours, theirs) = (repeats(&uses.ours), repeats(&uses.theirs));
+        if ours.len() >= theirs.len() + LOOP_REPEATS {
+            found.at(pair, Sign::Repeats, ours[0], None);
+        }
+    }
+    order(tools, found);
+}
+
+/// The calls that bring nothing new: the same arguments and the same result as an earlier one.
+/// Where content is not recorded, a call straight after one to the same tool.
+fn repeats<'a>(calls: &[&'a Call<'a>]) -> Vec<&'a Call<'a>> {
+    let mut seen = HashMap::default();
+    let is_repeat = |call: &&Call<'_>| {
+        let earlier = seen.insert((call.given, call.got), call.step);
+        earlier.is_some_and(|step| call.given.is_some() || step + 1 == call.step)
+    };
+    calls.iter().copied().filter(is_repeat).collect()
+}
+
+fn order<'a>(tools: &Tools<'a>, found: &mut Found<'a>) {
+    let firsts = tools
+        .values()
+        .filter_map(|uses| uses.ours.first().zip(uses.theirs.first()));
+    let mut firsts: Vec<_> = firsts.collect();
+    firsts.sort_by_key(|(ours, _)| ours.step);
+    firsts.truncate(ORDERED_TOOLS);
+    for (index, (early, theirs)) in firsts.iter().enumerate() {
+        for (late, _) in firsts[index + 1..]
+            .iter()
+            .filter(|later| later.1.step < theirs.step)
+        {
+            found.detailed(
+                Sign::Precedes,
+                &early.tool,
+                &late.tool,
+                early.step,
+                Some(theirs.step),
+            );
+        }
+    }
+}

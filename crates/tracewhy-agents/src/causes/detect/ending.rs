@@ -1,0 +1,121 @@
+//! How the run ends, and what it answers.
+
+use std::collections::BTreeSet;
+
+use tracewhy_model::run::{Action, Ending, Step};
+
+use super::{Found, Tools};
+use crate::causes::align::Pair;
+use crate::causes::sign::Sign;
+use crate::causes::trail::{Answer, Origin, Trail};
+
+pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'a>) {
+    let (run, reference) = (pair.run, pair.reference);
+    let endings = [run, reference].map(|trail| trail.run.head.ending);
+    let stop = run.step_of(usize::MAX);
+    match endings {
+        [Ending::Finished, _] => {}
+        [Ending::Limit, other] if other != Ending::Limit => {
+            return found.push(Sign::Limit, &run.agent, stop, None);
+        }
+        [Ending::Crashed, other] if other != Ending::Crashed => {
+            return found.detailed(Sign::Crash, &run.agent, &run.reason, stop, None);
+        }
+        _ => return,
+    }
+    stops(pair, tools, found);
+    match (&run.answer, &reference.answer) {
+        (Some(ours), Some(theirs)) => answers(pair, ours, theirs, found),
+        (Some(ours), None) => {
+            found.detailed(Sign::Answers, &run.agent, &ours.wording, run.end(), None)
+        }
+        (None, Some(theirs)) => {
+            found.push(Sign::NoAnswer, &run.agent, run.end(), Some(theirs.step))
+        }
+        (None, None) => {}
+    }
+    if says_expected(reference) && !says_expected(run) {
+        found.push(
+            Sign::OmitsExpected,
+            &run.agent,
+            run.end(),
+            Some(reference.end()),
+        );
+    }
+}
+
+fn stops<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'a>) {
+    let run = pair.run;
+    let last = run.calls.last();
+    if let Some(last) = last.filter(|last| tools[&last.tool.hash].theirs.is_empty()) {
+        // A last call in place of one other call is a wrong tool.
+        if let Some((undone, _)) = pair.missing().nth(1) {
+            found.push(Sign::GivesUp, &last.tool, last.step, Some(undone.step));
+        }
+    }
+    let mut undone = pair
+        .missing()
+        .filter(|&(_, place)| place == run.calls.len());
+    if let Some((first, _)) = undone.next() {
+        let after = last.map_or(&run.agent, |last| &last.tool);
+        let (step, against) = (run.step_of(usize::MAX), Some(first.step));
+        found.push(Sign::Stops, after, step, against);
+        if undone.next().is_some() {
+            found.push(Sign::StopsShort, after, step, against);
+        }
+    }
+}
+
+fn answers<'a>(
+    pair: &Pair<'a>,
+    ours: &'a Answer<'a>,
+    theirs: &'a Answer<'a>,
+    found: &mut Found<'a>,
+) {
+    if ours.text == theirs.text {
+        return;
+    }
+    let (agent, step, against) = (&pair.run.agent, pair.run.end(), Some(theirs.step));
+    if ours.wording != theirs.wording {
+        found.detailed(Sign::Answers, agent, &ours.wording, step, against);
+    }
+    let has = |answer: &Answer<'_>, origin| answer.values.iter().any(|it| it.origin == origin);
+    if has(ours, Origin::Nowhere) && !has(theirs, Origin::Nowhere) {
+        found.push(Sign::UnfoundedAnswer, agent, step, against);
+    }
+    let from_results = theirs
+        .values
+        .iter()
+        .filter(|it| matches!(it.origin, Origin::Result(_)));
+    let mut from_results = from_results.peekable();
+    if from_results.peek().is_some() && !from_results.any(|it| ours.text.contains(&it.value)) {
+        found.push(Sign::OmitsResults, agent, step, against);
+    }
+    let values = |answer: &'a Answer<'a>| -> BTreeSet<_> {
+        answer.values.iter().map(|taken| &taken.value).collect()
+    };
+    let (our_values, their_values) = (values(ours), values(theirs));
+    if our_values == their_values && !our_values.is_empty() {
+        return;
+    }
+    found.push(Sign::AnswerDiffers, agent, step, against);
+    let same = pair
+        .matched()
+        .filter(|(a, b)| a.given == b.given && a.got == b.got)
+        .count();
+    if same == pair.theirs.len() && same == pair.ours.len() {
+        found.push(Sign::OnlyAnswerDiffers, agent, step, against);
+    }
+}
+
+/// Whether the agent's messages hold every expected text, apart from case and digit grouping.
+fn says_expected(trail: &Trail<'_>) -> bool {
+    let plain = |text: &str| text.to_lowercase().replace(',', "");
+    trail.run.expected.answers.iter().all(|expected| {
+        let expected = plain(expected);
+        trail.run.steps.iter().any(|step| match &step.action {
+            Action::Say(text) => step.actor != Step::USER && plain(text).contains(&expected),
+            Action::Call(_) => false,
+        })
+    })
+}

@@ -1,0 +1,320 @@
+//! The claims about a sign, each with the query that returns its figures.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use rayon::prelude::*;
+use tracewhy_model::run::{Failure, Step, ToolCall};
+use tracewhy_model::{Direction, Evidence, FaultKind, Figure, Row, Side, counted};
+
+use super::story::{Story, quote};
+use crate::causes::block::SAME_SCORE;
+use crate::causes::diagnosis::Diagnosis;
+use crate::causes::sign::Sign;
+use crate::causes::text::capitalised;
+use crate::causes::witness::{Flow, Witness};
+use crate::scores::literal;
+
+fn row<const N: usize>(counts: [(&'static str, u64); N]) -> Vec<Row> {
+    vec![
+        counts
+            .map(|(name, count)| (name, Figure::Count(count)))
+            .into(),
+    ]
+}
+
+/// A node and its story.
+#[derive(Clone, Copy)]
+pub(super) struct Subject<'a> {
+    pub diagnosis: &'a Diagnosis<'a>,
+    pub node: usize,
+    pub story: &'a Story<'a>,
+}
+
+impl Subject<'_> {
+    /// Its rows of the `divergences` view.
+    fn rows(&self) -> String {
+        let key = self.diagnosis.nodes[self.node].mark.key;
+        let mut rows = format!("divergences WHERE sign = '{}'", key.sign.name());
+        if key.tool != 0 {
+            rows += &format!(
+                " AND tool = {}",
+                literal(self.diagnosis.survey.name(key.tool))
+            );
+        }
+        let may_be_blank = matches!(
+            key.sign,
+            Sign::Returns | Sign::ReturnsUnseen | Sign::Fails | Sign::Crash
+        );
+        if key.detail != 0 && (may_be_blank || !self.story.detail.is_empty()) {
+            rows += &format!(" AND detail = {}", literal(&self.story.detail));
+        }
+        rows
+    }
+
+    /// How many runs show it and, if that can be told, how they fared.
+    pub(super) fn toll(&self) -> Vec<Evidence> {
+        let harm = self.diagnosis.has_outcomes().then(|| self.harm());
+        [self.exposure()].into_iter().chain(harm).collect()
+    }
+
+    /// How many runs of each side show it.
+    fn exposure(&self) -> Evidence {
+        let tests = &self.diagnosis.nodes[self.node].mark.tests;
+        let (candidate, baseline) = (tests.exposed.runs, tests.in_baseline);
+        let has_repeats = self
+            .diagnosis
+            .survey
+            .blocks
+            .iter()
+            .any(|block| block.baseline().len() > 1);
+        let in_baseline = match (self.story.sign.is_mutual(), has_repeats) {
+            (false, _) => format!(", and {baseline} in the baseline"),
+            (true, true) => format!("; {baseline} in the baseline differ so from their repeats"),
+            (true, false) => String::new(),
+        };
+        let claim = format!(
+            "{}: {} in the candidate{in_baseline}",
+            capitalised(&self.story.finding, &self.story.component),
+            counted(candidate, "run")
+        );
+        let sql = format!(
+            "SELECT count(DISTINCT run) FILTER (side = 'candidate') AS candidate,\n  \
+             count(DISTINCT run) FILTER (side = 'baseline') AS baseline\nFROM {}",
+            self.rows()
+        );
+        Evidence::new(
+            claim,
+            sql,
+            row([("candidate", candidate), ("baseline", baseline)]),
+        )
+    }
+
+    /// How the runs that show it fared, and the others.
+    pub(super) fn harm(&self) -> Evidence {
+        let tests = &self.diagnosis.nodes[self.node].mark.tests;
+        let (with, without) = (tests.exposed, tests.unexposed);
+        let others = match without.runs {
+            0 => String::new(),
+            runs => format!(", and {} of the {runs} others", without.harmed),
+        };
+        let claim = format!(
+            "Did worse than the baseline: {} of the {} with it{others}",
+            with.harmed,
+            counted(with.runs, "run")
+        );
+        let (task, group, join) = match self.diagnosis.runs.are_paired() {
+            true => ("task, ", " GROUP BY task", "JOIN before USING (task)"),
+            false => ("", "", "CROSS JOIN before"),
+        };
+        let score = self.diagnosis.scale.sql();
+        let worse = match self.diagnosis.scale.direction() {
+            Direction::Lower => format!("{score} > mean + {SAME_SCORE:e}"),
+            _ => format!("{score} < mean - {SAME_SCORE:e}"),
+        };
+        let sql = format!(
+            "WITH before AS (SELECT {task}avg({score}) AS mean FROM runs WHERE side = 'baseline'{group})\n\
+             SELECT count(*) FILTER (shows) AS exposed, count(*) FILTER (shows AND worse) AS harmed,\n  \
+             count(*) FILTER (NOT shows) AS others, count(*) FILTER (NOT shows AND worse) AS others_harmed\n\
+             FROM (\n  SELECT run IN (SELECT run FROM {}) AS shows,\n    \
+             ending = 'crashed' OR {worse} AS worse\n  \
+             FROM runs {join} WHERE side = 'candidate')",
+            self.rows()
+        );
+        let counts = [
+            ("exposed", with.runs),
+            ("harmed", with.harmed),
+            ("others", without.runs),
+            ("others_harmed", without.harmed),
+        ];
+        Evidence::new(claim, sql, row(counts))
+    }
+
+    /// How many runs fail with it and without, where few of its runs could do worse than the baseline.
+    pub(super) fn failures(&self) -> Option<Evidence> {
+        let node = &self.diagnosis.nodes[self.node];
+        let (with, without) = (node.mark.tests.exposed, node.mark.tests.unexposed);
+        if node.harms || with.failed <= with.harmed || without.runs == 0 {
+            return None;
+        }
+        let claim = format!(
+            "Failed, whatever the baseline did: {} of the {} with it, and {} of the {} others",
+            with.failed,
+            counted(with.runs, "run"),
+            without.failed,
+            without.runs
+        );
+        let compared = match self.diagnosis.runs.are_paired() {
+            true => " AND task IN (SELECT task FROM runs WHERE side = 'baseline')",
+            false => "",
+        };
+        let sql = format!(
+            "SELECT count(*) FILTER (shows) AS exposed, count(*) FILTER (shows AND fails) AS failed,\n  \
+             count(*) FILTER (NOT shows) AS others, count(*) FILTER (NOT shows AND fails) AS others_failed\n\
+             FROM (\n  SELECT run IN (SELECT run FROM {}) AS shows,\n    {} AS fails\n  \
+             FROM runs WHERE side = 'candidate'{compared})",
+            self.rows(),
+            self.diagnosis.scale.failure_in_sql()
+        );
+        let counts = [
+            ("exposed", with.runs),
+            ("failed", with.failed),
+            ("others", without.runs),
+            ("others_failed", without.failed),
+        ];
+        Some(Evidence::new(claim, sql, row(counts)))
+    }
+
+    /// A plain count of calls, which can be checked without any alignment.
+    pub(super) fn calls(&self) -> io::Result<Option<Evidence>> {
+        let story = self.story;
+        let tool = (!story.is_spread).then_some(story.component.as_str());
+        let must_fail = story.sign == Sign::Fails;
+        let calls = tool.map_or("Calls".to_owned(), |tool| format!("Calls to {tool}"));
+        let mut conditions: Vec<_> = tool
+            .iter()
+            .map(|it| format!("tool = {}", literal(it)))
+            .collect();
+        let subject = match (&story.quoted, story.kind) {
+            (Some(text), _) => {
+                conditions.push(format!("result = {}", literal(text)));
+                format!("{calls} that return {}", quote(text))
+            }
+            _ if must_fail => format!("{calls} that fail"),
+            (_, FaultKind::WrongTool | FaultKind::StepMissing | FaultKind::Loop)
+                if tool.is_some() =>
+            {
+                calls
+            }
+            _ => return Ok(None),
+        };
+        conditions.extend(must_fail.then(|| "failed".to_owned()));
+        let fits = |call: &&ToolCall| {
+            tool.is_none_or(|tool| call.tool == tool)
+                && story
+                    .quoted
+                    .as_deref()
+                    .is_none_or(|text| call.reply.text() == Some(text))
+                && !(must_fail && call.failure == Failure::None)
+        };
+        let runs = self.diagnosis.runs;
+        let count = |side| -> io::Result<u64> {
+            let indexes = (0..runs.entries().len()).into_par_iter();
+            let of_run = |run| {
+                Ok(runs
+                    .load(run)?
+                    .steps
+                    .iter()
+                    .filter_map(Step::call)
+                    .filter(fits)
+                    .count() as u64)
+            };
+            indexes
+                .filter(|&run| runs.entries()[run].side == side)
+                .map(of_run)
+                .sum()
+        };
+        let (baseline, candidate) = (count(Side::Baseline)?, count(Side::Candidate)?);
+        let [before, after] = [Side::Baseline, Side::Candidate].map(|side| runs.side(side).count());
+        let claim =
+            format!("{subject}: {baseline} → {candidate} ({before} runs before, {after} after)");
+        let sql = format!(
+            "SELECT count(*) FILTER (side = 'baseline') AS baseline, \
+             count(*) FILTER (side = 'candidate') AS candidate\nFROM steps WHERE {}",
+            conditions.join(" AND ")
+        );
+        let rows = row([("baseline", baseline), ("candidate", candidate)]);
+        Ok((baseline + candidate > 0).then(|| Evidence::new(claim, sql, rows)))
+    }
+
+    /// How often an effect comes after it, and how often without it.
+    pub(super) fn hop(&self, effect: Subject<'_>) -> Evidence {
+        let steps = |node: usize| -> BTreeMap<_, _> {
+            let exposed = self
+                .diagnosis
+                .survey
+                .exposed(&self.diagnosis.nodes[node].hits);
+            exposed.map(|run| (run.run, run.step)).collect()
+        };
+        let (causes, effects) = (steps(self.node), steps(effect.node));
+        let follows =
+            |(run, step): &(&usize, &u32)| causes.get(run).is_some_and(|cause| cause <= step);
+        let after = effects.iter().filter(follows).count() as u64;
+        let alone = effects
+            .keys()
+            .filter(|run| !causes.contains_key(run))
+            .count() as u64;
+        let claim = format!(
+            "Then {}: in {after} of the {} where {}, and in {} without that",
+            effect.story.finding,
+            counted(causes.len() as u64, "run"),
+            self.story.finding,
+            counted(alone, "run")
+        );
+        let firsts = |subject: &Subject<'_>| {
+            format!(
+                "SELECT run, min(step) AS step FROM {} AND side = 'candidate' GROUP BY run",
+                subject.rows()
+            )
+        };
+        let sql = format!(
+            "WITH cause AS ({}),\n  effect AS ({})\n\
+             SELECT count(cause.run) AS exposed, count(*) FILTER (effect.step >= cause.step) AS followed,\n  \
+             count(*) FILTER (cause.run IS NULL) AS alone\n\
+             FROM cause FULL JOIN effect ON cause.run = effect.run",
+            firsts(self),
+            firsts(&effect)
+        );
+        let counts = [
+            ("exposed", causes.len() as u64),
+            ("followed", after),
+            ("alone", alone),
+        ];
+        Evidence::new(claim, sql, row(counts))
+    }
+
+    /// One value that passes from it into an effect.
+    pub(super) fn flow(&self, effect: Subject<'_>) -> Option<Evidence> {
+        // JSON would hold these characters escaped.
+        let is_plain = |flow: &&Flow| {
+            !flow
+                .value
+                .contains(|c: char| "\"\\".contains(c) || c.is_control())
+        };
+        let passes = |&(witness, _): &(&'_ Witness, _)| {
+            let flow = witness
+                .flows
+                .get(&(self.node, effect.node))
+                .filter(is_plain)?;
+            let [from, to] = [self.node, effect.node].map(|node| &witness.sightings[&node]);
+            let (run, steps) = match flow.is_lost {
+                true => (witness.baseline, [from.against?, to.against?]),
+                false => (witness.candidate, [from.step, to.step]),
+            };
+            let task = &self.diagnosis.runs.entries()[run].head.task;
+            let target = match effect.story.kind {
+                FaultKind::AnswerChanged => "its answer".to_owned(),
+                FaultKind::EarlyStop => "its next call".to_owned(),
+                _ => format!("a call to {}", to.tool),
+            };
+            let (who, rest) = match flow.is_lost {
+                true => ("baseline", "; the candidate does not get it"),
+                false => ("candidate", "; the baseline does not get it"),
+            };
+            let claim = format!(
+                "In task {task}, the {who} passes {} from the result of {} into {target}{rest}",
+                quote(&flow.value),
+                from.tool
+            );
+            let sql = format!(
+                "SELECT count(*) AS steps_with_it FROM steps\nWHERE run = {run} AND step IN ({}, {})\n  \
+                 AND contains(lower(concat(text, arguments, result)), lower({}))",
+                steps[0],
+                steps[1],
+                literal(&flow.value)
+            );
+            Some(Evidence::new(claim, sql, row([("steps_with_it", 2)])))
+        };
+        self.story.sightings.iter().find_map(passes)
+    }
+}

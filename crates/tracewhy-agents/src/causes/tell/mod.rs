@@ -1,0 +1,311 @@
+//! A diagnosis, told as causes, paths and suspects.
+
+mod advice;
+mod claims;
+mod example;
+mod story;
+
+use std::collections::BTreeMap;
+use std::io;
+
+use tracewhy_model::{Difference, Exposure, FaultKind, Hop, RootCause, SetupChange, Suspect};
+
+use super::diagnosis::Diagnosis;
+use super::links::Channel;
+use super::sign::Sign;
+use claims::Subject;
+use story::Story;
+use tracewhy_verify::Cause;
+use tracewhy_verify::Standing;
+
+/// Where paths end.
+const ANSWER: &str = "answer";
+const SCORE: &str = "score";
+/// How many suspects, and how many other differences, are listed.
+const LISTED: (usize, usize) = (10, 5);
+/// How many effects of one cause are drawn, beside those on its main path.
+const SIDE_EFFECTS: usize = 3;
+/// An effect on the main path shows in this share of the harmed runs of the hop before it.
+const ON_THE_PATH: f64 = 0.4;
+/// What is left of a suspect's weight if it is only an effect, or if harm does not keep to it.
+const DISCOUNT: f64 = 0.3;
+
+pub(super) struct Teller<'a> {
+    diagnosis: &'a Diagnosis<'a>,
+    stories: Vec<Story<'a>>,
+}
+
+impl<'a> Teller<'a> {
+    pub(super) fn new(diagnosis: &'a Diagnosis<'a>, agent: &str) -> Self {
+        let story = |node| Story::new(diagnosis, node, agent);
+        let stories = (0..diagnosis.nodes.len()).map(story).collect();
+        Self { diagnosis, stories }
+    }
+
+    fn subject(&self, node: usize) -> Subject<'_> {
+        let (diagnosis, story) = (self.diagnosis, &self.stories[node]);
+        Subject {
+            diagnosis,
+            node,
+            story,
+        }
+    }
+
+    /// What a node is called on a path.
+    fn place(&self, node: usize) -> &str {
+        match self.stories.get(node) {
+            None => SCORE,
+            Some(story) if story.kind == FaultKind::AnswerChanged => ANSWER,
+            Some(story) => &story.component,
+        }
+    }
+
+    pub(super) fn causes(&self, changes: &[SetupChange]) -> io::Result<(Vec<RootCause>, Vec<Hop>)> {
+        let (mut causes, mut hops) = (Vec::<RootCause>::new(), Vec::<Hop>::new());
+        for cause in &self.diagnosis.causes {
+            let seed = cause.seeds[0];
+            let (node, subject) = (&self.diagnosis.nodes[seed], self.subject(seed));
+            let story = subject.story;
+            if causes
+                .iter()
+                .any(|it| it.component == story.component && it.fault_kind == story.kind)
+            {
+                continue;
+            }
+            let (path, links) = self.paths(cause);
+            for hop in links
+                .into_iter()
+                .map(|link| self.hop(link, &story.component, seed))
+            {
+                if !hops
+                    .iter()
+                    .any(|known| (&known.from, &known.to) == (&hop.from, &hop.to))
+                {
+                    hops.push(hop);
+                }
+            }
+            let toll = node.mark.tests.exposed;
+            let mut exposure = Exposure::new(
+                story.finding.clone(),
+                story.components.clone(),
+                toll.runs,
+                toll.harmed,
+            );
+            exposure.is_judged = self.diagnosis.has_outcomes();
+            exposure.example = example::example(self.diagnosis, cause, story, &path)?;
+            let mut evidence = subject.toll();
+            evidence.extend(subject.failures());
+            evidence.extend(subject.calls()?);
+            let later = path[1..].iter().map(|&node| self.place(node).to_owned());
+            causes.push(RootCause {
+                component: story.component.clone(),
+                fault_kind: story.kind,
+                fault_family: story.kind.family(),
+                reaches_users: node.harms,
+                path: [story.component.clone()].into_iter().chain(later).collect(),
+                evidence,
+                next_step: advice::next_step(story, self.left_out(seed), changes),
+                exposure: Some(exposure),
+            });
+        }
+        Ok((causes, hops))
+    }
+
+    /// A later divergence without which the first cause does no harm, and that nothing but its
+    /// order ties to it. A failed call needs no more of a tie.
+    pub(super) fn rival(&self) -> Option<&str> {
+        let seed = self.diagnosis.causes.first()?.seeds[0];
+        let links = self.diagnosis.web.screened.iter();
+        let is_rival =
+            |&&(from, to): &&(usize, usize)| from == seed && self.place(to) != self.place(seed);
+        let rivals = links.filter(is_rival).map(|&(_, to)| &self.stories[to]);
+        let rival = rivals.min_by_key(|story| story.sign)?;
+        (self.stories[seed].kind != FaultKind::ToolError).then_some(&rival.finding)
+    }
+
+    /// An earlier change that would have been named, had it done harm without the first cause.
+    pub(super) fn forerunner(&self) -> Option<&str> {
+        let seed = self.diagnosis.causes.first()?.seeds[0];
+        let mut links = self.diagnosis.web.screened.iter();
+        let is_set_aside = |from: usize| self.diagnosis.nodes[from].standing == Standing::Hint;
+        let &(from, _) = links.find(|&&(from, to)| to == seed && is_set_aside(from))?;
+        Some(&self.stories[from].finding)
+    }
+
+    /// A cause's main path, and the links to draw. Each hop goes to another place, and to the
+    /// effect that a value ties to it, or else the strongest.
+    fn paths(&self, cause: &Cause) -> (Vec<usize>, Vec<(usize, usize)>) {
+        let (nodes, seed) = (&self.diagnosis.nodes, cause.seeds[0]);
+        let effects = |from: usize, path: &[usize]| {
+            let hops = cause
+                .reach
+                .hops
+                .iter()
+                .filter(|hop| hop.0 == from && hop.1 < nodes.len());
+            let is_fresh = |&to: &usize| {
+                let is_forward = self.diagnosis.web.channels[&(from, to)] != Channel::Interrupted;
+                let is_one_tool = !self.stories[to].is_spread || nodes[to].mark.is_real;
+                is_forward
+                    && is_one_tool
+                    && path.iter().all(|&node| self.place(node) != self.place(to))
+            };
+            let mut effects: Vec<_> = hops.map(|hop| hop.1).filter(is_fresh).collect();
+            let is_value = |to: usize| self.diagnosis.web.channels[&(from, to)] == Channel::Value;
+            effects.sort_by_key(|&to| (self.place(to) == ANSWER, !is_value(to), to));
+            effects
+        };
+        let mut path = vec![seed];
+        // The steps left out by an early stop are the stop itself, and no hop from it.
+        let restates = |effect: usize| {
+            self.stories[seed].kind == FaultKind::EarlyStop
+                && self.stories[effect].kind == FaultKind::StepMissing
+        };
+        let next = |path: &[usize]| {
+            let from = path[path.len() - 1];
+            let is_usual =
+                |&to: &usize| !restates(to) && self.diagnosis.overlap(from, to) >= ON_THE_PATH;
+            effects(from, path).into_iter().find(is_usual)
+        };
+        while let Some(next) = next(&path) {
+            path.push(next);
+        }
+        let mut links: Vec<_> = path.windows(2).map(|hop| (hop[0], hop[1])).collect();
+        let mut drawn = path.clone();
+        for _ in 0..SIDE_EFFECTS {
+            let next = effects(seed, &drawn)
+                .into_iter()
+                .find(|&to| nodes[to].mark.is_real || self.place(to) == ANSWER);
+            links.extend(next.map(|to| (seed, to)));
+            drawn.extend(next);
+        }
+        if nodes[seed].harms {
+            path.truncate(
+                path.iter()
+                    .rposition(|&node| nodes[node].harms)
+                    .map_or(1, |last| last + 1),
+            );
+            links.push((path[path.len() - 1], nodes.len()));
+            path.push(nodes.len());
+        }
+        (path, links)
+    }
+
+    /// The tool whose absence goes most with harm in a cause's runs.
+    fn left_out(&self, seed: usize) -> Option<&str> {
+        let nodes = &self.diagnosis.nodes;
+        let is_missed = |&node: &usize| {
+            self.stories[node].sign == Sign::NeverCalls
+                && nodes[node].harms
+                && self.diagnosis.overlap(seed, node) >= ON_THE_PATH
+        };
+        (0..nodes.len())
+            .find(is_missed)
+            .map(|node| self.place(node))
+    }
+
+    fn hop(&self, (from, to): (usize, usize), start: &str, seed: usize) -> Hop {
+        let cause = self.subject(from);
+        let evidence = match to < self.stories.len() {
+            true => [cause.hop(self.subject(to))]
+                .into_iter()
+                .chain(cause.flow(self.subject(to)))
+                .collect(),
+            false => vec![cause.harm()],
+        };
+        Hop {
+            from: if from == seed {
+                start
+            } else {
+                self.place(from)
+            }
+            .to_owned(),
+            to: self.place(to).to_owned(),
+            evidence,
+        }
+    }
+
+    /// The sure changes in behaviour that no named cause accounts for, one for each component.
+    pub(super) fn differences(&self) -> Vec<Difference> {
+        let Diagnosis {
+            nodes, causes, web, ..
+        } = self.diagnosis;
+        let is_accounted = |node: usize| {
+            let restates = |(&(from, to), &channel): (&(usize, usize), &Channel)| {
+                to == node && channel == Channel::SameStep && nodes[from].mark.deviates
+            };
+            let is_named = |cause: &Cause| self.place(cause.seeds[0]) == self.place(node);
+            causes
+                .iter()
+                .any(|cause| cause.reach.nodes.contains_key(&node) || is_named(cause))
+                || web.channels.iter().any(restates)
+        };
+        let is_listed = |&node: &usize| nodes[node].mark.deviates && !is_accounted(node);
+        let mut listed: Vec<_> = (0..nodes.len()).filter(is_listed).collect();
+        let p = |node: usize| nodes[node].mark.tests.deviation.p;
+        listed.sort_by(|&a, &b| p(a).total_cmp(&p(b)));
+        let mut differences = Vec::<Difference>::new();
+        for subject in listed.into_iter().map(|node| self.subject(node)) {
+            let Story {
+                component,
+                kind,
+                finding,
+                ..
+            } = subject.story;
+            if differences.len() < LISTED.1
+                && differences.iter().all(|it| it.component != *component)
+            {
+                differences.push(Difference {
+                    component: component.clone(),
+                    kind: *kind,
+                    finding: finding.clone(),
+                    evidence: subject.toll(),
+                });
+            }
+        }
+        differences
+    }
+
+    /// The causes, which score above 1, and then the other components by their strongest sign.
+    pub(super) fn suspects(&self) -> Vec<Suspect> {
+        let Diagnosis {
+            nodes,
+            others,
+            causes,
+            survey,
+            ..
+        } = self.diagnosis;
+        let squeeze = |weight: f64| weight / (1.0 + weight);
+        let followed = nodes.iter().enumerate().map(|(index, node)| {
+            let weight = node.mark.tests.weight();
+            let is_reached = causes
+                .iter()
+                .any(|cause| cause.reach.nodes.contains_key(&index));
+            let score = match causes.iter().position(|cause| cause.seeds[0] == index) {
+                Some(rank) => (causes.len() - rank) as f64 + squeeze(weight),
+                None if is_reached || node.standing == Standing::Hint => squeeze(DISCOUNT * weight),
+                None => squeeze(weight * node.mark.promise()),
+            };
+            (self.stories[index].component.as_str(), score)
+        });
+        let weak = others.iter().filter(|mark| mark.key.tool != 0);
+        let weak = weak.map(|mark| {
+            (
+                survey.name(mark.key.tool),
+                squeeze(mark.tests.weight() * mark.promise()),
+            )
+        });
+        let mut best = BTreeMap::<&str, f64>::new();
+        for (component, score) in followed.chain(weak) {
+            let known = best.entry(component).or_default();
+            *known = known.max(score);
+        }
+        let suspect = |(component, score): (&str, f64)| Suspect {
+            component: component.to_owned(),
+            score,
+        };
+        let mut suspects: Vec<_> = best.into_iter().map(suspect).collect();
+        suspects.sort_by(|a, b| b.score.total_cmp(&a.score));
+        suspects.truncate(LISTED.0);
+        suspects
+    }
+}

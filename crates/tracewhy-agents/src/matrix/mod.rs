@@ -1,0 +1,90 @@
+//! Which part of an agent's work goes wrong in the runs that fail. All of it is association.
+
+mod advice;
+mod alone;
+mod attempt;
+mod customs;
+mod departures;
+mod path;
+mod sheet;
+mod tally;
+mod task;
+
+use std::io;
+
+use rayon::prelude::*;
+use tracewhy_model::{ComponentRow, Explanation, Verdict, counted};
+use tracewhy_summary::Runs;
+
+use crate::scores::{Grouping, GroupingError, Scale, describe_set};
+use customs::Customs;
+use sheet::Sheet;
+use tally::Tally;
+
+/// How many tasks one thread takes at a time.
+const BATCH: usize = 64;
+/// With fewer runs than this, shares are too rough to act on.
+const FEW_RUNS: u64 = 50;
+
+/// Why one set of runs could not be explained.
+#[derive(Debug, thiserror::Error)]
+pub enum RunSetError {
+    /// A field to group by is not there.
+    #[error(transparent)]
+    Grouping(#[from] GroupingError),
+    /// Runs that were spilled to disk could not be read back.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// Describes one set of runs: its score, and how its failures divide among the components.
+pub fn explain_run_set(runs: &Runs, grouping: &Grouping) -> Result<Explanation, RunSetError> {
+    let mut explanation = Explanation::default();
+    let mut findings = describe_set(runs, grouping, &mut explanation.warnings)?;
+    let (sheets, customs) = sheets(runs)?;
+    let tally = Tally::new(runs, &sheets, &customs);
+    let mut matrix = tally.matrix();
+    matrix.next_step = advice::next_step(&matrix);
+    explanation.verdict = Verdict::NoBaseline;
+    explanation.summary = advice::summary(&findings, &matrix);
+    explanation.needed = advice::needed(&findings, tally.failed_alone(), matrix.failed);
+    explanation.suspects = tally.suspects();
+    let all = findings.sides.candidate.runs;
+    if all < FEW_RUNS && matrix.failed > 0 {
+        explanation.warnings.push(format!(
+            "with only {}, the shares are rough; reading the failed runs will tell more",
+            counted(all, "run")
+        ));
+    }
+    explanation
+        .warnings
+        .extend(crate::causes::sentence::warnings(runs));
+    findings.matrix = Some(matrix);
+    explanation.agents = Some(findings);
+    Ok(explanation)
+}
+
+/// The row of the component matrix for each of [`Runs::entries`].
+pub fn component_rows(runs: &Runs) -> io::Result<Vec<ComponentRow>> {
+    let (sheets, customs) = sheets(runs)?;
+    Ok(sheets.iter().map(|sheet| sheet.row(&customs)).collect())
+}
+
+/// What each run shows, and what is usual in all of them.
+fn sheets(runs: &Runs) -> io::Result<(Vec<Sheet>, Customs)> {
+    let scale = Scale::of(runs);
+    let batch = |tasks: &[_]| {
+        let (mut sheets, mut customs) = (Vec::new(), Customs::default());
+        for each in tasks {
+            sheets.extend(task::sheets(runs, each, scale, &mut customs)?);
+        }
+        Ok((sheets, customs))
+    };
+    let batches: io::Result<Vec<_>> = runs.tasks().par_chunks(BATCH).map(batch).collect();
+    let (mut all, mut usual) = (Vec::new(), Customs::default());
+    for (sheets, customs) in batches? {
+        all.extend(sheets);
+        usual.merge(customs);
+    }
+    Ok((all, usual))
+}

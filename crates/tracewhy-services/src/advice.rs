@@ -1,0 +1,178 @@
+//! Naming a cause's fault, and what to check next.
+
+use tracewhy_model::{FaultKind, Level, SetupChange};
+use tracewhy_summary::{LogLine, Step};
+
+use super::claim::step_phrase;
+use super::detect::{Usage, usage_of};
+use super::finding::{Finding, State};
+use super::system::System;
+use tracewhy_verify::Cause;
+use tracewhy_verify::{Graph, Standing};
+
+/// States that name the fault whenever they account for a cause's strongest sign, most telling
+/// first. Memory pressure also costs CPU, while CPU pressure takes no memory.
+const UNDERLYING: [State; 4] = [
+    State::MemoryHigh,
+    State::Silent,
+    State::Restarted,
+    State::CpuHigh,
+];
+
+/// How much of a log line the next step quotes.
+const EXCERPT_BYTES: usize = 120;
+
+/// The finding that best names the fault, and the fault.
+pub(super) fn fault_of<'f>(
+    cause: &Cause,
+    findings: &'f [Finding],
+    graph: &Graph<State>,
+) -> (&'f Finding, FaultKind) {
+    let is_sign = |&&seed: &&usize| !UNDERLYING.contains(&findings[seed].state());
+    let sign = cause.seeds.iter().find(is_sign).copied();
+    let stands_alone = |seed: usize| findings[seed].deviation.standing == Standing::Alone;
+    let underlies = |&&seed: &&usize| {
+        stands_alone(seed)
+            || sign.is_none_or(|sign| graph.forward(&[seed]).nodes.contains_key(&sign))
+    };
+    let rank = |seed: usize| {
+        UNDERLYING
+            .iter()
+            .position(|&state| state == findings[seed].state())
+    };
+    let underlying = cause
+        .seeds
+        .iter()
+        .filter(|&&seed| rank(seed).is_some())
+        .filter(underlies);
+    let underlying = underlying.min_by_key(|&&seed| (!stands_alone(seed), rank(seed)));
+    let main = &findings[underlying.copied().or(sign).unwrap_or(cause.seeds[0])];
+    let misleads =
+        cause.reach.nodes.keys().any(|&node| {
+            findings[node].state() == State::CutShort && findings[node].step.is_some()
+        });
+    let kind = match main.kind {
+        FaultKind::CodeFault if misleads => FaultKind::WrongReturnValue,
+        kind => kind,
+    };
+    (main, kind)
+}
+
+pub(super) fn next_step(
+    system: &System<'_>,
+    main: &Finding,
+    kind: FaultKind,
+    setup: &[SetupChange],
+) -> String {
+    let (service, subject) = (main.service(), &main.subject);
+    let mut advice = match kind {
+        FaultKind::CpuStress => format!(
+            "Check what is using the CPU in {service} (a profile, or other processes in its container), and whether it is throttled."
+        ),
+        FaultKind::MemStress => format!(
+            "Check what holds the memory in {service} (a heap profile), and how near it is to its limit."
+        ),
+        FaultKind::NetworkDelay if subject.is_empty() => {
+            format!("Check the network path out of {service}: its node, proxy and connection pool.")
+        }
+        FaultKind::NetworkDelay => format!(
+            "Check the network path from {subject} to {service}, and any proxy or connection queue before {service}."
+        ),
+        FaultKind::HttpSlow => {
+            format!("Check the proxy or middleware in front of the slow route of {service}.")
+        }
+        FaultKind::HttpAborted => format!(
+            "Check what {subject} receives from {service}: time-outs, resets, status codes and bodies."
+        ),
+        FaultKind::NetworkPartition => format!(
+            "Check the network policy, routing and DNS between {service} and the callers that cannot reach it."
+        ),
+        FaultKind::NetworkFault => {
+            format!("Check whether one instance of {service} is down, or packets to it are lost.")
+        }
+        FaultKind::PodFailure => {
+            format!("Check why {service} stopped: its last logs, exit code and restart events.")
+        }
+        FaultKind::PodUnavailable if !subject.is_empty() => format!(
+            "Check whether {service} is running and reachable. {subject} records no client spans, so it may instead be failing before it makes the call: check its errors too."
+        ),
+        FaultKind::PodUnavailable => format!(
+            "Check whether {service} is running and ready, then its last logs and exit code."
+        ),
+        FaultKind::ApplicationException => {
+            format!("Check the exceptions that {service} raises in \"{subject}\".")
+        }
+        FaultKind::ApplicationMethodSlow => format!(
+            "Check where {service} spends its own time in \"{subject}\": a profile, locks, or waits that no client span covers."
+        ),
+        FaultKind::DatabaseCallSlow => format!(
+            "Check the plan and locks of \"{subject}\", and the load on the database of {service}."
+        ),
+        FaultKind::DatabaseCallFailed => {
+            format!("Check the error that the database gives {service} for \"{subject}\".")
+        }
+        FaultKind::DependencySlow | FaultKind::DependencyFailed => {
+            format!("Check what {service} calls as \"{subject}\", which emits no spans of its own.")
+        }
+        _ => code_advice(system, main),
+    };
+    let has_cpu = |key| matches!(usage_of(key), Some(Usage::Cpu(_)));
+    let cpu_seen = system.sides[1]
+        .series
+        .keys()
+        .any(|key| *key.service == *service && has_cpu(key));
+    if matches!(
+        kind,
+        FaultKind::NetworkDelay | FaultKind::ApplicationMethodSlow
+    ) && !cpu_seen
+    {
+        advice.push_str(" There are no CPU metrics for it, and CPU pressure can look the same.");
+    }
+    if let Some(change) = setup
+        .iter()
+        .find(|change| change.component == service && change.what == "version")
+    {
+        advice.push_str(&format!(
+            " Its version also changed, from {} to {}: check that release.",
+            change.baseline, change.candidate
+        ));
+    }
+    advice
+}
+
+fn code_advice(system: &System<'_>, main: &Finding) -> String {
+    let service = main.service();
+    let place = if main.subject.is_empty() {
+        String::new()
+    } else {
+        format!(" in \"{}\"", main.subject)
+    };
+    let example = |line: &LogLine| system.sides[1].examples.get(&line.pattern)?.lines().next();
+    let step = main.step.as_ref().map(|step| match step {
+        Step::Log(line)
+            if line.level == Level::Error
+                && let Some(example) = example(line) =>
+        {
+            format!("log \"{}\"", excerpt(example.trim()))
+        }
+        _ => step_phrase(step),
+    });
+    match (main.state(), step) {
+        (State::LostStep, Some(step)) => format!(
+            "Check why {service} skips {step}{place}: an early return, a swallowed exception, or a wrong answer from the call before it."
+        ),
+        (State::NewError, Some(step)) => format!("Check what leads {service} to {step}{place}."),
+        (State::ExtraCalls, _) => format!(
+            "Check why {service} makes more calls{place}: a loop over a larger result, or a cache that misses."
+        ),
+        _ => format!("Check what {service} returns{place}, since its callers give up after it."),
+    }
+}
+
+/// The end of a long log line, since times and ids come first.
+fn excerpt(line: &str) -> String {
+    match line.ceil_char_boundary(line.len().saturating_sub(EXCERPT_BYTES)) {
+        0 => line.to_owned(),
+        start => format!("…{}", &line[start..]),
+    }
+}

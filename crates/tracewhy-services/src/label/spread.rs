@@ -1,0 +1,219 @@
+//! Phase 2: following one fault forward, through the verifier.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tracewhy_model::rca::{Fault, Layer, Rule};
+
+use super::rules::causes;
+use super::scene::Scene;
+use super::signature::Marks;
+use super::signs::{Nature, Origin, Sign, signs};
+use crate::finding::State;
+use crate::rules::Channel;
+use tracewhy_verify::{Graph, Link, Refusal};
+
+/// A neighbour accounts for a delay if it adds at least this share of it.
+const NEIGHBOUR_SHARE: f64 = 0.25;
+
+/// A way from one sign to another.
+#[derive(Debug, Clone)]
+pub(super) struct Hop {
+    pub signs: [usize; 2],
+    /// The vertices, with both ends.
+    pub route: Vec<usize>,
+}
+
+/// How far a fault went.
+#[derive(Debug, Default)]
+pub(super) struct Spread<'s> {
+    pub signs: Vec<Sign<'s>>,
+    /// The positions of the signs that it accounts for.
+    pub reached: BTreeSet<usize>,
+    /// The hops that hold, each with the position of its rule.
+    pub hops: Vec<(Hop, Option<usize>)>,
+    pub refused: Vec<(Hop, Refusal)>,
+    /// The positions of the signs from which it went on to users, or which they feel.
+    pub harmful: BTreeSet<usize>,
+}
+
+impl<'s> Spread<'s> {
+    pub(super) fn of(
+        scene: &'s Scene<'s, '_>,
+        fault: &Fault,
+        marks: &Marks<'s>,
+        rules: &[Rule],
+    ) -> Self {
+        if marks.evidence.is_empty() {
+            return Self::default();
+        }
+        let signs = signs(scene, fault, marks);
+        let (links, ways): (Vec<_>, Vec<_>) = links(scene, &signs, rules).into_iter().unzip();
+        let table = rules.iter().map(|rule| tracewhy_verify::Rule {
+            from: causes(rule),
+            channel: (rule.from, &rule.through[..]),
+            to: &rule.to,
+        });
+        let deviations = signs.iter().map(|sign| sign.deviation.clone()).collect();
+        let graph = Graph::new(deviations, links, &Vec::from_iter(table));
+        let planted = planted(scene, &signs);
+        let roots = (0..signs.len()).filter(|&at| matches!(signs[at].origin, Origin::Root));
+        let seeds: BTreeSet<_> = roots
+            .chain(planted.iter().map(|hop| hop.signs[1]))
+            .collect();
+        let reach = graph.forward(&Vec::from_iter(seeds));
+        let mut spread = Self {
+            hops: planted.into_iter().map(|hop| (hop, None)).collect(),
+            reached: reach.nodes.keys().copied().collect(),
+            signs,
+            ..Self::default()
+        };
+        for outcome in graph.outcomes(&reach) {
+            match outcome {
+                Ok(way) => spread.hops.push((ways[way.link].clone(), Some(way.rule))),
+                Err((link, refusal)) => spread.refused.push((ways[link].clone(), refusal)),
+            }
+        }
+        spread.find_harmful();
+        spread
+    }
+
+    fn find_harmful(&mut self) {
+        let alarms = self
+            .reached
+            .iter()
+            .filter(|&&at| self.signs[at].deviation.alarm);
+        let mut open: Vec<_> = alarms.copied().collect();
+        while let Some(effect) = open.pop() {
+            if self.harmful.insert(effect) {
+                let causes = self.hops.iter().filter(|(hop, _)| hop.signs[1] == effect);
+                open.extend(causes.map(|(hop, _)| hop.signs[0]));
+            }
+        }
+    }
+}
+
+/// The hops from the root to the operations that show the fault itself. They need no rule, but
+/// the operation must not have deviated before the injection.
+fn planted(scene: &Scene<'_, '_>, signs: &[Sign<'_>]) -> Vec<Hop> {
+    let mut hops = Vec::new();
+    for (from, root) in signs
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| matches!(it.origin, Origin::Root))
+    {
+        let through: &[_] = match scene.topology.vertices[root.vertex].layer {
+            Layer::Container => &[Layer::Pod, Layer::Service],
+            _ => &[],
+        };
+        for route in scene.routes(root.vertex, through) {
+            let shows = |(to, sign): &(usize, &Sign<'_>)| {
+                *to != from
+                    && sign.is_seed()
+                    && route.last() == Some(&sign.vertex)
+                    && root.deviation.began.allows(sign.deviation.began)
+            };
+            let ends = signs.iter().enumerate().filter(shows);
+            hops.extend(ends.map(|(to, _)| Hop {
+                signs: [from, to],
+                route: route.clone(),
+            }));
+        }
+    }
+    hops
+}
+
+/// A layer and the layers through which a rule leads from it.
+type Way<'r> = (Layer, &'r [Layer]);
+
+/// The pairs of signs that a rule's route joins, and whose measures are those of cause and effect.
+fn links<'r>(
+    scene: &Scene<'_, '_>,
+    signs: &[Sign<'_>],
+    rules: &'r [Rule],
+) -> Vec<(Link<Way<'r>>, Hop)> {
+    let mut by_vertex = BTreeMap::<usize, Vec<usize>>::new();
+    for (at, sign) in signs.iter().enumerate() {
+        by_vertex.entry(sign.vertex).or_default().push(at);
+    }
+    let ways: BTreeSet<Way<'r>> = rules
+        .iter()
+        .map(|rule| (rule.from, &rule.through[..]))
+        .collect();
+    let mut links = Vec::new();
+    for (&vertex, causes) in &by_vertex {
+        let layer = scene.topology.vertices[vertex].layer;
+        for &channel in ways.iter().filter(|way| way.0 == layer) {
+            for route in scene.routes(vertex, channel.1) {
+                let effects = route.last().and_then(|end| by_vertex.get(end));
+                for &to in effects
+                    .into_iter()
+                    .flatten()
+                    .filter(|&&to| !signs[to].is_seed())
+                {
+                    for &from in causes {
+                        if let Some(needs) = carries(scene, &signs[from], &route, &signs[to]) {
+                            let hop = Hop {
+                                signs: [from, to],
+                                route: route.clone(),
+                            };
+                            links.push((
+                                Link {
+                                    from,
+                                    to,
+                                    channel,
+                                    needs,
+                                },
+                                hop,
+                            ));
+                        }
+                    }
+                }
+            }
+        }
+    }
+    links
+}
+
+/// What size `cause` needs to account for `effect` by this route, if it can at all.
+fn carries(
+    scene: &Scene<'_, '_>,
+    cause: &Sign<'_>,
+    route: &[usize],
+    effect: &Sign<'_>,
+) -> Option<f64> {
+    let vertex = |at: usize| &scene.topology.vertices[route[at]];
+    let last_call = vertex(route.len() - 2).operation;
+    match (cause.origin, effect.origin) {
+        (Origin::Own(Some(only)), _)
+            if vertex(1).operation.is_none_or(|it| it.service != *only) =>
+        {
+            None
+        }
+        (_, Origin::Arrived(arrival)) if last_call.is_some() && last_call == arrival.callee() => {
+            let passes = match route.len() {
+                2 => cause.nature.passes(&arrival),
+                // A service that shows nothing can only have passed on a bad answer, and then its
+                // caller must plainly act on one.
+                _ => {
+                    let finding = effect.finding?;
+                    cause.nature != Nature::Delay
+                        && arrival.channel == Channel::Answer
+                        && (finding.step.is_some() || finding.state() == State::Failing)
+                        && route[1..route.len() - 1]
+                            .iter()
+                            .all(|&between| !scene.passes_on(between))
+                }
+            };
+            passes.then_some(arrival.needs)
+        }
+        (Origin::Root, Origin::Own(_)) if last_call.is_none() => Some(0.0),
+        (_, Origin::Own(_)) if last_call.is_none() && cause.nature == effect.nature => {
+            Some(if effect.nature == Nature::Delay {
+                effect.deviation.size * NEIGHBOUR_SHARE
+            } else {
+                0.0
+            })
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,164 @@
+//! Harm to the traffic between two services, and which of the two it belongs to.
+
+use std::collections::BTreeSet;
+
+use tracewhy_model::rca::{ChaosFamily, Fault};
+use tracewhy_summary::{Name, Target};
+
+use super::scene::Scene;
+use crate::compare::THIN;
+use crate::finding::{Place, State};
+
+/// One cause adds about the same to each call: a delay within this factor of another is alike.
+pub(super) const ALIKE: f64 = 3.0;
+/// The share of its callees that must be hurt for the harm to lie with a caller.
+const MOST_CALLEES: f64 = 0.75;
+
+/// The calls from one service to another, which a finding shows to be hurt on their way.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Harm<'a> {
+    pub caller: &'a Name,
+    pub callee: &'a str,
+    pub finding: usize,
+}
+
+impl<'a> Harm<'a> {
+    /// The end that is not `service`, if `service` is one of them.
+    pub(super) fn other_end(&self, service: &str) -> Option<&'a str> {
+        match (**self.caller == *service, self.callee == service) {
+            (true, _) => Some(self.callee),
+            (_, true) => Some(self.caller),
+            _ => None,
+        }
+    }
+}
+
+/// All harm of some kinds.
+pub(super) struct Traffic<'s, 'a> {
+    scene: &'s Scene<'s, 'a>,
+    harms: Vec<Harm<'s>>,
+}
+
+impl<'s, 'a> Traffic<'s, 'a> {
+    pub(super) fn of(scene: &'s Scene<'s, 'a>, states: &[State]) -> Self {
+        let mut harms = Vec::new();
+        let all = scene.findings.iter().enumerate();
+        for (finding, it) in all.filter(|(_, it)| states.contains(&it.state())) {
+            let callee = it.service();
+            let callers: BTreeSet<_> = match (&it.place, it.state()) {
+                (Place::From(caller), _) => [caller].into(),
+                (_, State::Silent) => {
+                    let edges = scene.outages.iter().map(|outage| outage.edge);
+                    edges
+                        .filter(|edge| {
+                            edge.target
+                                .operation()
+                                .is_some_and(|to| *to.service == *callee)
+                        })
+                        .map(|edge| &edge.caller.service)
+                        .collect()
+                }
+                _ => continue,
+            };
+            harms.extend(callers.into_iter().map(|caller| Harm {
+                caller,
+                callee,
+                finding,
+            }));
+        }
+        Self { scene, harms }
+    }
+
+    /// The harm at either end of which a fault's target lies, and its peer at the other.
+    pub(super) fn around(&self, fault: &Fault) -> Vec<Harm<'s>> {
+        let fits = |harm: &&Harm<'_>| {
+            let other = harm.other_end(&fault.service);
+            other.is_some_and(|other| fault.peer.as_ref().is_none_or(|peer| peer == other))
+        };
+        self.harms.iter().filter(fits).copied().collect()
+    }
+
+    fn added(&self, harm: &Harm<'_>) -> f64 {
+        self.scene.findings[harm.finding].added_each
+    }
+
+    /// Of a service's callers or callees, how many have harm like `like`, and how many could.
+    fn share(&self, service: &str, inbound: bool, like: &Harm<'_>) -> [usize; 2] {
+        let hurt = self.harms.iter().filter(|harm| {
+            (harm.callee == service) == inbound && self.added(harm) * ALIKE >= self.added(like)
+        });
+        let hurt: BTreeSet<_> = hurt.filter_map(|harm| harm.other_end(service)).collect();
+        let mut measured = hurt.clone();
+        for edge in self.scene.system.edges() {
+            let Target::Service(callee) = edge.target else {
+                continue;
+            };
+            let [own, other] = match inbound {
+                true => [&callee.service, &edge.caller.service],
+                false => [&edge.caller.service, &callee.service],
+            };
+            let timed = edge
+                .calls
+                .iter()
+                .all(|call| call.gap.whole().count() >= THIN);
+            measured.extend((**own == *service && timed).then_some(&**other));
+        }
+        [hurt.len(), measured.len()]
+    }
+
+    /// Whether harm to one pair is of a piece with harm to the rest of its caller's traffic.
+    fn lies_with_caller(&self, harm: &Harm<'_>, caller_is_injected: bool) -> bool {
+        let [callees, of_callees] = self.share(harm.caller, false, harm);
+        let [callers, of_callers] = self.share(harm.caller, true, harm);
+        // An injected caller's own fault accounts for the harm to the calls that it takes.
+        let beside = callees > 1 || (callers > 0 && !caller_is_injected);
+        beside && callees as f64 >= MOST_CALLEES * of_callees as f64 && callers * 2 >= of_callers
+    }
+
+    /// Whether a callee has several callers, and all of them meet such harm.
+    fn meets_all_callers(&self, harm: &Harm<'_>) -> bool {
+        let [callers, of_callers] = self.share(harm.callee, true, harm);
+        callers > 1 && callers == of_callers
+    }
+
+    /// Whether the caller meets like harm at another callee, which nothing there accounts for.
+    fn has_twin(&self, harm: &Harm<'_>, faults: &[Fault]) -> bool {
+        self.harms.iter().any(|other| {
+            let [one, two] = [harm, other].map(|it| self.added(it));
+            other.caller == harm.caller
+                && other.callee != harm.callee
+                && one.min(two) * ALIKE >= one.max(two)
+                && self.scene.findings[other.finding].is_strong()
+                && faults.iter().all(|fault| fault.service != other.callee)
+                && !self.meets_all_callers(other)
+        })
+    }
+
+    /// The end that harm belongs to, by the traffic alone. A fault on a service's network hurts the
+    /// calls that it takes, and may hurt those that it makes, so a lone pair belongs to the callee.
+    pub(super) fn owner(&self, harm: &Harm<'s>, faults: &[Fault]) -> &'s str {
+        let injected = faults.iter().any(|fault| *fault.service == **harm.caller);
+        let with_caller = self.has_twin(harm, faults) || self.lies_with_caller(harm, injected);
+        match with_caller && !self.meets_all_callers(harm) {
+            true => harm.caller,
+            false => harm.callee,
+        }
+    }
+
+    /// Whether harm around a fault's target can be the fault itself, given where its type acts.
+    pub(super) fn shows(&self, harm: &Harm<'s>, fault: &Fault, faults: &[Fault]) -> bool {
+        let outgoing = harm.callee != fault.service;
+        // Names are looked up by the caller, and answers are altered on their way to it.
+        let is_lookup = fault.fault_type.family == ChaosFamily::Dns;
+        let acts_on_caller = is_lookup || fault.fault_type.name.starts_with("HTTPResponse");
+        if is_lookup && !outgoing {
+            return false;
+        }
+        let callee_is_injected = faults
+            .iter()
+            .any(|it| it.service == harm.callee && it.fault_type.family != ChaosFamily::Dns);
+        fault.peer.is_some()
+            || self.owner(harm, faults) == fault.service
+            || (acts_on_caller && outgoing && !callee_is_injected && !self.meets_all_callers(harm))
+    }
+}

@@ -1,0 +1,113 @@
+//! Explaining an incident in a system of services.
+//!
+//! [`detect`] finds what deviates in each service itself. [`effects`] finds what its callers and
+//! users suffer, and [`links`] joins the two. The verifier follows each suspect forward by [`rules`], and the
+//! fewest suspects that account for everything become the causes.
+
+mod advice;
+mod answer;
+mod claim;
+mod compare;
+mod context;
+mod detect;
+mod effects;
+mod finding;
+mod label;
+mod links;
+mod onset;
+mod outcome;
+mod ranking;
+mod rules;
+mod sentence;
+mod system;
+mod thresholds;
+
+use tracewhy_model::{Explanation, Verdict};
+use tracewhy_summary::Summary;
+
+pub use self::label::{
+    UnknownTarget, baseline_flaw, check_answer, check_peers, default_rules, label, resolve_targets,
+    symptoms,
+};
+pub use self::onset::explain_recording;
+pub use self::ranking::simple_ranking;
+pub use self::thresholds::Thresholds;
+use self::{
+    answer::Answer,
+    effects::Web,
+    finding::{Finding, State},
+    system::System,
+    thresholds::MIN_TRACES,
+};
+use tracewhy_verify::cover;
+
+/// Says whether users were hurt between two periods, where that started and how it spread.
+pub fn explain_services(
+    baseline: &Summary,
+    candidate: &Summary,
+    thresholds: Thresholds,
+) -> Explanation {
+    let system = System::new([baseline, candidate], thresholds);
+    let mut detected = detect::detect(&system);
+    let web = Web::new(&system, &mut detected);
+    let (graph, findings) = (web.graph(), web.findings);
+    let cover = cover(&graph);
+    let answer = Answer {
+        system: &system,
+        findings: &findings,
+        graph: &graph,
+        cover: &cover,
+    };
+
+    let mut explanation = Explanation::default();
+    explanation.suspects = answer.suspects();
+    explanation.setup_changes = context::setup_changes(&system);
+    let skips_work = |finding: &&Finding| {
+        finding.certain && matches!(finding.state(), State::LostStep | State::OwnErrors)
+    };
+    let upset = findings
+        .iter()
+        .filter(skips_work)
+        .filter_map(|finding| finding.place.operation());
+    let upset = upset
+        .chain(detected.outages.iter().map(|outage| outage.edge.caller))
+        .collect();
+    explanation.traffic = context::traffic(&system, &upset);
+    explanation.warnings = [context::warnings(&system), detected.warnings].concat();
+    explanation.needed = needed("baseline", baseline);
+    if explanation.needed.is_none() {
+        answer.fill(&mut explanation);
+        if context::lacks_parents(&system) {
+            explanation.root_causes.clear();
+            explanation.propagation.clear();
+        }
+        // A few requests can show harm, but not that all is well.
+        let wanting = needed("candidate", candidate).or_else(|| context::unmatched(&system));
+        if explanation.verdict != Verdict::Worse && wanting.is_some() {
+            (explanation.verdict, explanation.needed) = (Verdict::Inconclusive, wanting);
+            explanation.impact.clear();
+        }
+    }
+    explanation.summary = sentence::summary(&explanation);
+    if explanation.verdict == Verdict::NoChange
+        && let Some(share) = context::standing_failures(&system)
+    {
+        explanation.summary += &format!(" {share} of requests were failing already.");
+    }
+    explanation.leave_unchecked([detected.unchecked, context::unchecked(&system)].concat());
+    explanation
+}
+
+/// How much more data a thin side needs.
+fn needed(name: &str, side: &Summary) -> Option<String> {
+    let traces = side.traces.total();
+    let more = MIN_TRACES.checked_sub(traces).filter(|&more| more > 0)?;
+    let seconds = side.windows.active_seconds / traces.saturating_sub(1) as f64 * more as f64;
+    let time = match seconds.is_normal() {
+        true => format!(", about {} s of traffic at its rate", seconds.ceil()),
+        false => String::new(),
+    };
+    Some(format!(
+        "The {name} has {traces} traces and needs at least {MIN_TRACES}: record {more} more{time}."
+    ))
+}

@@ -1,0 +1,9 @@
+//! Which deviations could have caused which others, and the fewest that account for all.
+//!
+//! This crate knows only a graph and a table of rules, and nothing of services or agents.
+
+mod cover;
+mod forward;
+
+pub use cover::{Cause, Cover, cover};
+pub use forward::{Began, Deviation, Graph, Link, Reach, Refusal, Rule, Standing, Way};
