@@ -78,7 +78,8 @@ impl<'a> Cell<'a> {
     }
 
     pub(crate) fn flag(self) -> Option<bool> {
-        truth(self.str().trim_ascii()).or_else(|| self.number().map(|number| number != 0.0))
+        tracewhy_model::yes_no::truth_value(self.str().trim_ascii())
+            .or_else(|| self.number().map(|number| number != 0.0))
     }
 
     /// Says that this cell, which is the record's `what`, `has_problem`.
@@ -117,19 +118,6 @@ pub(crate) fn excerpt(text: &str) -> String {
         start.push('…');
     }
     start
-}
-
-/// A truth value in words. Spreadsheets save them in their user's language.
-pub(crate) fn truth(word: &str) -> Option<bool> {
-    #[rustfmt::skip]
-    const WORDS: &[[&str; 2]] = &[
-        ["false", "true"], ["f", "t"], ["no", "yes"], ["n", "y"], ["falsch", "wahr"],
-        ["faux", "vrai"], ["falso", "verdadero"], ["falso", "verdadeiro"], ["falso", "vero"],
-        ["onwaar", "waar"], ["falskt", "sant"], ["falsk", "sand"], ["usann", "sann"],
-        ["FAŁSZ", "prawda"], ["nepravda", "pravda"], ["ЛОЖЬ", "ИСТИНА"],
-    ];
-    let place = |pair: &[&str; 2]| pair.iter().position(|it| it.eq_ignore_ascii_case(word));
-    WORDS.iter().find_map(place).map(|place| place == 1)
 }
 
 pub(crate) fn is_one_of(word: &str, words: &[&str]) -> bool {

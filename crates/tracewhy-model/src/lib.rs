@@ -24,6 +24,7 @@ mod telemetry;
 mod time;
 mod unchecked;
 pub mod workflow;
+pub mod yes_no;
 
 pub use agents::{
     AgentFindings, BrokenTasks, Effect, Group, GroupScore, Mean, Metric, Outcome, RunSet, Sides,

@@ -3,27 +3,12 @@
 use std::collections::BTreeMap;
 
 use tracewhy_model::table::{Column, Table, Values, loose};
+use tracewhy_model::yes_no::yes_or_no;
 use unicode_normalization::UnicodeNormalization;
 
 use super::{FEW_VALUES, Variable};
 use crate::notes::{Error, Notes, Result, error, listed, refuse};
 
-const NO: &[&str] = &[
-    "no",
-    "n",
-    "false",
-    "f",
-    "0",
-    "off",
-    "fail",
-    "failed",
-    "failure",
-    "incorrect",
-    "wrong",
-];
-const YES: &[&str] = &[
-    "yes", "y", "true", "t", "1", "on", "pass", "passed", "success", "correct", "ok",
-];
 /// Past this many levels a column holds ids, in which letter case may matter.
 const MOST_FOLDED: usize = 50;
 /// Products of products of larger numbers would overflow.
@@ -185,11 +170,9 @@ impl<'a> Lookup<'a> {
             .iter()
             .map(|it| tidied(it).trim_end_matches('.').to_lowercase())
             .collect();
-        let is_flag = lower
-            .iter()
-            .all(|it| NO.contains(&&**it) || YES.contains(&&**it));
+        let is_flag = lower.iter().all(|it| yes_or_no(it).is_some());
         let key = |at: usize| match () {
-            () if is_flag => u8::from(YES.contains(&&*lower[at])).to_string(),
+            () if is_flag => u8::from(yes_or_no(&lower[at]) == Some(true)).to_string(),
             () if levels.len() <= MOST_FOLDED => natural(&lower[at]),
             () => natural(&tidied(&levels[at])),
         };
@@ -203,10 +186,11 @@ impl<'a> Lookup<'a> {
         let (mut recoded, mut names) = (vec![0.0; levels.len()], Vec::new());
         for (code, group) in groups.values().enumerate() {
             group.iter().for_each(|&at| recoded[at] = code as f64);
-            names.push(group.last().map_or_else(
-                || [NO[0], YES[0]][code].to_owned(),
-                |&at| levels[at].clone(),
-            ));
+            names.push(
+                group
+                    .last()
+                    .map_or_else(|| ["no", "yes"][code].to_owned(), |&at| levels[at].clone()),
+            );
             if group.len() > 1 && !is_flag {
                 self.notes.warn(format!(
                     "{} in `{}` are read as one level",
@@ -247,7 +231,7 @@ fn natural(label: &str) -> String {
 }
 
 fn is_flag(variable: &Variable) -> bool {
-    matches!(&*variable.levels, [no, yes] if NO.contains(&&*no.to_lowercase()) && YES.contains(&&*yes.to_lowercase()))
+    matches!(&*variable.levels, [no, yes] if [yes_or_no(no), yes_or_no(yes)] == [Some(false), Some(true)])
 }
 
 /// A few stray words would silently turn a column of numbers into a category.

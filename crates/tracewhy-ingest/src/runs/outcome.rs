@@ -3,10 +3,11 @@
 use serde_json::Value;
 use tracewhy_io::mask::mask;
 use tracewhy_model::run::{Ending, RunHead};
+use tracewhy_model::yes_no::yes_or_no;
 
 use super::roles::Role;
 use super::value::{Json, squeezed, structured};
-use crate::cell::{Cell, is_one_of, truth};
+use crate::cell::{Cell, is_one_of};
 use crate::table::number;
 
 /// How much of an error is kept as a run's reason.
@@ -14,29 +15,8 @@ const REASON_CHARS: usize = 300;
 /// A longer result is data, whatever keys it has.
 const ERROR_OBJECT_BYTES: usize = 4096;
 
-const SCORE_WORDS: &[(f64, &[&str])] = &[
-    (
-        1.0,
-        &[
-            "true", "yes", "y", "pass", "passed", "success", "correct", "resolved", "ok", "c",
-        ],
-    ),
-    (0.5, &["partial", "p"]),
-    (
-        0.0,
-        &[
-            "false",
-            "no",
-            "n",
-            "fail",
-            "failed",
-            "failure",
-            "incorrect",
-            "unresolved",
-            "i",
-        ],
-    ),
-];
+/// Inspect's letters for correct, partial and incorrect.
+const MARKS: &[(f64, &[&str])] = &[(1.0, &["c"]), (0.5, &["partial", "p"]), (0.0, &["i"])];
 
 const ERROR_OPENINGS: &[&str] = &["an error occurred", "unknown tool"];
 
@@ -122,10 +102,10 @@ fn written_score(text: &str) -> Result<Option<f64>, NotAScore> {
     if Cell::Text(text).is_missing() {
         return Ok(None);
     }
-    if let Some((score, _)) = SCORE_WORDS.iter().find(|(_, words)| is_one_of(text, words)) {
+    if let Some((score, _)) = MARKS.iter().find(|(_, words)| is_one_of(text, words)) {
         return Ok(Some(*score));
     }
-    if let Some(passed) = truth(text) {
+    if let Some(passed) = yes_or_no(text) {
         return Ok(Some(passed.into()));
     }
     if let Some((Ok(part), Ok(whole @ 1_u32..))) = (text.split_once('/'))

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use tracewhy_model::run::{ChosenBy, Reduced};
+use tracewhy_model::yes_no::success;
 use tracewhy_model::{is_same_name, names_a_grade, names_a_score, names_usage_or_setting};
 
 use super::draft::Draft;
@@ -9,7 +10,7 @@ use super::notes::Note;
 use super::outcome;
 use super::roles::{Labels, Role, Roles};
 use super::value::{Json, shortened};
-use crate::cell::{excerpt, is_one_of};
+use crate::cell::excerpt;
 
 /// Keys under which a record lists nothing but scores.
 const LISTS: &[&str] = &["scores", "rewards", "grades", "evaluations", "evals"];
@@ -21,8 +22,6 @@ const INPUTS: &[&str] = &[
     "parameters", "params", "config", "settings", "request", "response", "body", "input", "inputs",
     "task", "usage", "experiment",
 ];
-/// Words that are a score under any name.
-const OUTCOMES: &[&str] = &["pass", "passed", "fail", "failed", "correct", "incorrect"];
 /// Keys of an object that is one score, with its reason or threshold beside it.
 const VALUES: &[&str] = &["value", "score"];
 /// Keys that name an item in a list of scores.
@@ -209,8 +208,7 @@ pub(super) fn settle(draft: &mut Draft, labels: &Labels<'_>, roles: &Roles) {
     let (head, setup) = (&mut draft.run.head, &draft.run.setup);
     let is_result = |name: &str| !draft.are_fields_inputs && !setup.parameters.contains_key(name);
     let fields = head.fields.iter().filter(|(name, text)| {
-        is_result(name) && (names_a_score(name) || is_one_of(text, OUTCOMES))
-            || roles.is_scored(name)
+        is_result(name) && (names_a_score(name) || success(text).is_some()) || roles.is_scored(name)
     });
     let fields =
         fields.map(|(name, text)| Named::new("", name_of_path(name), &text.as_str().into()));
@@ -230,7 +228,7 @@ pub(super) fn settle(draft: &mut Draft, labels: &Labels<'_>, roles: &Roles) {
     }
     for score in &scores {
         let name = unique_name(score, &scores);
-        if is_one_of(score.value.str(), OUTCOMES) || ["C", "I"].contains(&score.value.str()) {
+        if success(score.value.str()).is_some() || ["C", "I"].contains(&score.value.str()) {
             head.pass_fail_names.insert(name.clone());
         }
         if draft.has_headline && is_same_name(&name, head.score_name()) {

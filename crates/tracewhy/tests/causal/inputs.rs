@@ -33,6 +33,13 @@ fn every_format_and_spelling_gives_one_answer() {
             }),
         ),
         (
+            "report.csv",
+            text("cache,wait,passed", |(cache, wait, passed)| {
+                let outcome = if passed { "resolved" } else { "unresolved" };
+                format!("{},{wait},{outcome}", u8::from(cache))
+            }),
+        ),
+        (
             "words.tsv",
             text("Cache\tWait\tPassed", |(cache, wait, passed)| {
                 format!(
