@@ -3,8 +3,8 @@
 use serde_json::json;
 use tracewhy::Verdict::{Changed, Worse};
 
-use crate::check::check;
-use crate::sim::{Case, Run, call, runs};
+use crate::agents::check::check;
+use crate::agents::sim::{Case, Run, call, runs};
 
 fn fifth(fault: impl Fn(&mut Run)) -> Case {
     Case::planted(5, |run| {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 use tracewhy::{Explanation, Options, Verdict};
 
-use crate::sim::Case;
+use crate::agents::sim::Case;
 
 /// Explains a case, and checks the verdict, the causes (`component:kind`, in order) and that every
 /// claim's query returns its figures.

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::check::check_claims;
-use crate::process::{Done, command, finish};
-use crate::sim::{Case, runs};
+use crate::agents::check::check_claims;
+use crate::agents::process::{Done, command, finish};
+use crate::agents::sim::{Case, runs};
 
 const EXAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/agent");
 

@@ -6,8 +6,8 @@ use std::path::Path;
 use tempfile::TempDir;
 use tracewhy::{Explanation, Options, Verdict};
 
-use crate::check::tripped;
-use crate::sim::runs;
+use crate::agents::check::tripped;
+use crate::agents::sim::runs;
 
 /// A log whose runs have no trial number, so that only their place tells them apart.
 fn log(seed: u64) -> String {

@@ -3,8 +3,8 @@
 use serde_json::json;
 use tracewhy::Verdict::{Inconclusive, Worse};
 
-use crate::check::check;
-use crate::sim::{Case, Run, call, runs};
+use crate::agents::check::check;
+use crate::agents::sim::{Case, Run, call, runs};
 
 /// A decoy in half of the tasks, among them the quarter that has a fault.
 fn nested(decoy: impl Fn(&mut Run), fault: impl Fn(&mut Run)) -> Case {

@@ -7,8 +7,8 @@ use tracewhy::Tolerances;
 use tracewhy::Verdict::{self, Better, Inconclusive, NoChange, Worse};
 use tracewhy_model::TaskStatus;
 
-use crate::check::check_claims;
-use crate::sim::{Case, passing, runs};
+use crate::agents::check::check_claims;
+use crate::agents::sim::{Case, passing, runs};
 
 /// Checks the verdict, and the names of the checks that fail.
 #[track_caller]
@@ -315,7 +315,7 @@ fn a_fault_in_many_clusters_is_still_a_cause() {
     };
     let mut case = Case::new(&side(false), &side(true));
     case.options.cluster = Some("template".into());
-    crate::check::check(&case, Worse, "search:tool_error");
+    crate::agents::check::check(&case, Worse, "search:tool_error");
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use tracewhy::Verdict::{Inconclusive, NoChange, Worse};
 
-use crate::check::{check, tripped};
-use crate::sim::{Case, Run, passing};
+use crate::agents::check::{check, tripped};
+use crate::agents::sim::{Case, Run, passing};
 
 fn judged(failing: usize, change: impl Fn(&mut Run)) -> Vec<Run> {
     passing(1, 1, |run| {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tracewhy::{Explanation, Options, Verdict};
 
-use crate::check::{check_claims, tripped};
+use crate::agents::check::{check_claims, tripped};
 
 /// Explains the folders that these files lie in: one set of runs, or `a` against `b`.
 fn explain(files: impl IntoIterator<Item = (String, Value)>) -> Explanation {

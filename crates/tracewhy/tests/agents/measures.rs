@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 use tracewhy::Verdict::{Better, Changed, Inconclusive, NoChange, Worse};
 use tracewhy::{Explanation, Tolerances};
 
-use crate::check::{check, tripped};
-use crate::sim::{Case, passing};
+use crate::agents::check::{check, tripped};
+use crate::agents::sim::{Case, passing};
 
 fn explain(sides: [Value; 2]) -> Explanation {
     case(sides).explain()

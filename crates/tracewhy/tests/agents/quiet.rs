@@ -6,8 +6,8 @@ use rand::seq::SliceRandom;
 use rayon::prelude::*;
 use tracewhy::Verdict::{Better, NoChange, Worse};
 
-use crate::check::check;
-use crate::sim::{Case, Run, runs};
+use crate::agents::check::check;
+use crate::agents::sim::{Case, Run, runs};
 
 #[test]
 fn repeats_of_one_agent_seldom_give_a_verdict_or_a_cause() {

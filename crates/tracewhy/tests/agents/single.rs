@@ -3,8 +3,8 @@
 use serde_json::json;
 use tracewhy::Verdict::{Changed, NoChange};
 
-use crate::check::check;
-use crate::sim::{Case, Run, runs};
+use crate::agents::check::check;
+use crate::agents::sim::{Case, Run, runs};
 
 /// The fault is in the first tasks, of which the baseline passes two. Of the other tasks, a third
 /// is lost by chance and a third won.

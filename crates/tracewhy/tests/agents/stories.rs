@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use tracewhy::Verdict::Worse;
 
-use crate::check::check;
-use crate::sim::{Case, Run, call, runs};
+use crate::agents::check::check;
+use crate::agents::sim::{Case, Run, call, runs};
 
 /// Both sides of a suite, with `change` made to each run. It is told which side the run is on.
 fn sides(change: impl Fn(&mut Run, bool)) -> Case {

@@ -6,8 +6,8 @@ use serde_json::json;
 use tracewhy::Verdict::{Inconclusive, NoChange};
 use tracewhy::{Options, Subject};
 
-use crate::check::{check, tripped};
-use crate::sim::{Case, Run, passing};
+use crate::agents::check::{check, tripped};
+use crate::agents::sim::{Case, Run, passing};
 
 /// One agent on both sides, with `mark` told whether a run is the candidate's.
 fn case(mark: impl Fn(&mut Run, bool)) -> Case {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::log::blame;
+use crate::blame::log::blame;
 
 const QUESTION: &str = "Which depot shipped the most crates in March?";
 

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::log::{Folder, faulty, log, sound};
+use crate::blame::log::{Folder, faulty, log, sound};
 
 fn empty_search() -> Value {
     faulty(|calls| calls[1].2 = "[]".into())

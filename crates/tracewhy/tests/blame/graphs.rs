@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::log::{Folder, blame};
+use crate::blame::log::{Folder, blame};
 
 #[test]
 fn a_narrow_lead_does_not_stand_out() {

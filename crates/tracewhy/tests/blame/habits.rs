@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tracewhy::{BlameOptions, BlamedRun, Options};
 
-use crate::log::{Call, Folder, blame, check, faulty, log, sound};
+use crate::blame::log::{Call, Folder, blame, check, faulty, log, sound};
 
 /// Blames a run in one file with six runs of other tasks, which each have some calls changed.
 fn among(run: &Value, score: u8, vary: impl Fn(usize, &mut Vec<Call>)) -> BlamedRun {

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::log::{Folder, KEY, faulty};
-use crate::server::server;
+use crate::blame::log::{Folder, KEY, faulty};
+use crate::blame::server::server;
 
 fn folder() -> Folder {
     Folder::of(&faulty(|calls| calls[1].2 = "[]".into()))

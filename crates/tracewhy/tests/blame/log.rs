@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tracewhy::{BlameOptions, BlamedRun, Options};
 
-use crate::process::{Done, command, finish};
+use crate::blame::process::{Done, command, finish};
 
 /// A tool, its arguments and its result. Call `n` is step `2n + 1`, and its result step `2n + 2`.
 pub(crate) type Call = (&'static str, Value, String);

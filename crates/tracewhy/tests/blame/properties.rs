@@ -7,7 +7,7 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use serde_json::json;
 
-use crate::log::{blame, log, sound};
+use crate::blame::log::{blame, log, sound};
 
 #[test]
 fn scores_add_up_and_the_region_is_connected_small_and_holds_the_root() {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::log::{Folder, blame, check, faulty, log, sound};
+use crate::blame::log::{Folder, blame, check, faulty, log, sound};
 
 #[test]
 fn an_id_that_was_copied_wrongly() {

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::{EXAMPLES, json, near, run};
+use crate::causal::{EXAMPLES, json, near, run};
 
 const TEMPERATURE: &str =
     "effect causal/temperature.csv --treatment temperature --control 0.7 --outcome consistency";

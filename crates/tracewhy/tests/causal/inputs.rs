@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::{EXAMPLES, json, near, run};
+use crate::causal::{EXAMPLES, json, near, run};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/causal/stored");
 
@@ -163,7 +163,7 @@ fn folders_of_runs_and_the_table_of_explain_are_tables() {
 
     let folder = tempfile::tempdir().unwrap();
     let sides = ["baseline", "candidate"].map(|it| format!("{EXAMPLES}/agent/{it}"));
-    crate::process::finish(&mut crate::process::command(
+    crate::causal::process::finish(&mut crate::causal::process::command(
         folder.path(),
         &["explain", &sides[0], &sides[1], "--table", "runs.csv"],
     ));

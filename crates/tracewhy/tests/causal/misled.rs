@@ -3,7 +3,7 @@
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{json, near, run};
+use crate::causal::{json, near, run};
 
 /// A linear congruential generator (Knuth's constants).
 struct Draw(u64);

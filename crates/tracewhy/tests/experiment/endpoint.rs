@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::server::server;
-use crate::{Bench, RUN};
+use crate::experiment::server::server;
+use crate::experiment::{Bench, RUN};
 
 /// The keys that name a server with these replies, and the requests that it gets.
 fn endpoint(replies: Vec<Value>) -> (String, std::sync::mpsc::Receiver<String>) {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::Bench;
+use crate::experiment::Bench;
 
 /// What the first task is given at each level of a factor called `it`.
 fn levels(bench: &Bench, pointer: &str) -> Value {

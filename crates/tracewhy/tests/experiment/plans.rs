@@ -1,6 +1,6 @@
 //! Mistakes in a plan.
 
-use crate::{Bench, RUN};
+use crate::experiment::{Bench, RUN};
 
 const SYSTEM: &str = "system.command = ['sh', '-c', 'echo called >> calls; echo yes']\n";
 const SCORER: &str = "scorer.kind = 'exact'\n";

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tracewhy::experiment::Report;
 use tracewhy_model::experiment::Cost;
 
-use crate::{Bench, draw, passing};
+use crate::experiment::{Bench, draw, passing};
 
 /// Whether the effects are near the differences of `means` from the first, within their intervals.
 fn assert_recovered(report: &Report, means: [f64; 4], slack: f64) {

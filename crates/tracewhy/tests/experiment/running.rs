@@ -9,7 +9,7 @@ use rand::prelude::*;
 use serde_json::{Value, json};
 use tracewhy::experiment::Status;
 
-use crate::{Bench, RUN, passing};
+use crate::experiment::{Bench, RUN, passing};
 
 const PLAN: &str = "scorer.kind = 'exact'\nfactors.a = [0, 1]\n";
 

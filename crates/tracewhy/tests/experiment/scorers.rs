@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::Bench;
+use crate::experiment::Bench;
 
 fn scores(scorer: &str, expected: Value, answers: &[&str]) -> Vec<Value> {
     let bench = Bench::of(
@@ -117,12 +117,12 @@ fn a_broken_scorer_stops_the_run_and_its_answers_are_kept() {
         10,
         &plan("{ kind = 'command', command = ['sh', '-c', 'echo oops >&2; exit 1'] }"),
     );
-    let (status, _, said) = bench.output(crate::RUN);
+    let (status, _, said) = bench.output(crate::experiment::RUN);
     assert!(
         status == Some(2) && said.contains("first 5 answers") && said.contains("oops"),
         "{said}"
     );
     bench.plan(&plan("{ kind = 'exact' }"));
-    assert_eq!(bench.json(crate::RUN)["status"], "finished");
+    assert_eq!(bench.json(crate::experiment::RUN)["status"], "finished");
     assert_eq!(bench.read("calls").len(), 20);
 }

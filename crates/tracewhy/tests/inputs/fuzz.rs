@@ -3,8 +3,8 @@
 use serde_json::json;
 use tracewhy::cli::Format;
 
-use crate::fuzzer::fuzz;
-use crate::readers::{READERS, Samples};
+use crate::inputs::fuzzer::fuzz;
+use crate::inputs::readers::{READERS, Samples};
 
 /// Any input gives a result in every format, or is refused as bad input.
 fn check(samples: &Samples, (file, line): (&str, &str), bytes: &[u8]) {

@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use tracewhy::cli::{self, Answer, Failure, Host};
 use tracewhy::experiment::{Function, RunOptions};
 
-use crate::process::{Done, command, finish};
+use crate::inputs::process::{Done, command, finish};
 
 pub(crate) const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples");
 

@@ -1,6 +1,6 @@
 //! An empty, cut-off, deeply nested or unrelated file, in each place that takes one.
 
-use crate::readers::{READERS, Samples};
+use crate::inputs::readers::{READERS, Samples};
 
 const DEEP: usize = 20_000;
 

@@ -1,6 +1,6 @@
 //! Each file as Windows, a spreadsheet or an editor would save it gives the result of the clean one.
 
-use crate::readers::{READERS, Samples};
+use crate::inputs::readers::{READERS, Samples};
 
 fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
     format!("\u{feff}{text}")

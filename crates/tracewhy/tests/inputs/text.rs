@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::readers::{READERS, Samples};
+use crate::inputs::readers::{READERS, Samples};
 
 /// A formula, quotes, markup, terminal codes, a change of direction, a link and a template.
 const HOSTILE: &str = "=1+1'\"<img src=x onerror=a></script>]]>\u{1b}[2J\u{9b}1m\u{202e}[l](javascript:a)`|\r\n# h\n::error::x{{7*7}}';--";

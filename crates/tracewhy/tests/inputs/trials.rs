@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::readers::Samples;
+use crate::inputs::readers::Samples;
 
 fn result(samples: &Samples, line: &str) -> Value {
     let answer = samples

@@ -5,9 +5,9 @@ use std::fs;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::check::{json, periods, refused, run, write_case};
-use crate::investigate::{blaming, call, scripted};
-use crate::sim::Fault;
+use crate::rca::check::{json, periods, refused, run, write_case};
+use crate::rca::investigate::{blaming, call, scripted};
+use crate::rca::sim::Fault;
 
 /// Two slow services, and a slow link.
 fn pool() -> TempDir {

@@ -10,8 +10,8 @@ use tracewhy::rca::{self, Label, LabelVerdict, Rule};
 use tracewhy_model::rca::{Fault as ModelFault, FaultType};
 use tracewhy_summary::Summary;
 
-use crate::process::{Done, command, finish};
-use crate::sim::{Fault, LENGTH, Period, Plan, START};
+use crate::rca::process::{Done, command, finish};
+use crate::rca::sim::{Fault, LENGTH, Period, Plan, START};
 
 /// When the simulated faults begin and end, in Unix seconds.
 pub(crate) const WINDOW: [u64; 2] = [

@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::check::{WINDOW, json, periods, refused, run, with_case, write_case};
-use crate::sim::Fault;
+use crate::rca::check::{WINDOW, json, periods, refused, run, with_case, write_case};
+use crate::rca::sim::Fault;
 
 const DELAY: [(&str, Fault); 1] = [("pay", Fault::Network(60))];
 

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::check::{json, periods, refused, run, write_case};
-use crate::sim::{Fault, LENGTH, START};
+use crate::rca::check::{json, periods, refused, run, write_case};
+use crate::rca::sim::{Fault, LENGTH, START};
 
 /// Every file under a folder, but for the labels that are kept for resuming.
 fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {

@@ -5,9 +5,9 @@ use std::fs;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::check::{WINDOW, json, periods, refused};
-use crate::process::{command, finish};
-use crate::sim::{Fault, LENGTH, Period, Plan, START};
+use crate::rca::check::{WINDOW, json, periods, refused};
+use crate::rca::process::{command, finish};
+use crate::rca::sim::{Fault, LENGTH, Period, Plan, START};
 
 /// A delay at `pay`, with other experiments before its baseline and after it.
 fn recording() -> TempDir {

@@ -5,8 +5,8 @@ use tracewhy::rca::{self, Injected, Label};
 use tracewhy::{Nanos, Options};
 use tracewhy_model::rca::{DropReason, State};
 
-use crate::check::{check, injected, json, label, sides, with_case};
-use crate::sim::{Fault, LENGTH, MS, Period, Plan, START};
+use crate::rca::check::{check, injected, json, label, sides, with_case};
+use crate::rca::sim::{Fault, LENGTH, MS, Period, Plan, START};
 
 const FROM_STORE: &str = "store>hub hub>web hub>orders orders>web";
 const FROM_PAY: &str = "pay>orders orders>web";
@@ -170,7 +170,7 @@ fn an_effect_that_precedes_the_injection_is_dropped() {
 
 /// A period whose first half is sound.
 fn late(planted: &[(&'static str, Fault)], traces: u64) -> Period {
-    let is_late = |span: &crate::sim::Span| span.start >= START + LENGTH * 3 / 2;
+    let is_late = |span: &crate::rca::sim::Span| span.start >= START + LENGTH * 3 / 2;
     let [sound, hurt] = [&[], planted].map(|faults| {
         Plan {
             traces,

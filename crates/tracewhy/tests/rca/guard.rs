@@ -4,8 +4,8 @@ use tracewhy_model::rca::{Answer, ClaimedCause, ClaimedEdge, Support};
 use tracewhy_services::{check_answer, simple_ranking, symptoms};
 use tracewhy_summary::Summary;
 
-use crate::check::sides;
-use crate::sim::{Fault, Plan};
+use crate::rca::check::sides;
+use crate::rca::sim::{Fault, Plan};
 
 const FROM_PAY: &str = "pay>orders orders>web";
 

@@ -5,10 +5,10 @@ use std::fs;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::check::{json, refused, with_case};
-use crate::process::{Done, command, finish};
-use crate::server::server;
-use crate::sim::Fault;
+use crate::rca::check::{json, refused, with_case};
+use crate::rca::process::{Done, command, finish};
+use crate::rca::server::server;
+use crate::rca::sim::Fault;
 
 const COUNT: &str = "SELECT count(*) AS spans FROM abnormal_traces";
 

@@ -5,8 +5,8 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use tracewhy_model::rca::{FaultType, LabelVerdict};
 
-use crate::check::{check_shape, label};
-use crate::sim::{Fault, Plan};
+use crate::rca::check::{check_shape, label};
+use crate::rca::sim::{Fault, Plan};
 
 const SERVICES: [&str; 9] = [
     "web", "hub", "store", "ads", "orders", "pay", "bank", "ship", "mail",

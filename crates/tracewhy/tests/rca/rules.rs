@@ -7,8 +7,8 @@ use tempfile::TempDir;
 use tracewhy::rca::{self, LabelVerdict};
 use tracewhy_model::rca::DropReason;
 
-use crate::check::{check, json, label_by, refused, run, sides, with_case};
-use crate::sim::Fault;
+use crate::rca::check::{check, json, label_by, refused, run, sides, with_case};
+use crate::rca::sim::Fault;
 
 #[test]
 fn the_printed_table_is_the_documented_one_and_reads_back() {

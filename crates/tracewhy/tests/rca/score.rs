@@ -6,10 +6,10 @@ use rand::prelude::*;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::answers::{answer, graph, pairs, put, put_truth};
-use crate::check::{json, refused, run, with_case};
-use crate::process::{command, finish};
-use crate::sim::Fault;
+use crate::rca::answers::{answer, graph, pairs, put, put_truth};
+use crate::rca::check::{json, refused, run, with_case};
+use crate::rca::process::{command, finish};
+use crate::rca::sim::Fault;
 
 fn with_truth(faults: &str, edges: &str, alarms: &str) -> TempDir {
     let folder = tempfile::tempdir().unwrap();

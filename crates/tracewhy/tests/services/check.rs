@@ -3,7 +3,7 @@
 use serde_json::Value;
 use tracewhy::{Evidence, Explanation, Verdict};
 
-use crate::sim::Case;
+use crate::services::sim::Case;
 
 /// Explains a case, and checks the verdict, the causes (`service:kind`, in any order), the hops
 /// (`from>to`) and that every claim's query returns its figures.

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::process::{Done, command, finish};
-use crate::sim::{Case, Fault, Plan};
+use crate::services::process::{Done, command, finish};
+use crate::services::sim::{Case, Fault, Plan};
 
 const EXAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/incident");
 

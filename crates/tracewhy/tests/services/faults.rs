@@ -4,9 +4,9 @@ use tracewhy::Verdict::{Better, Changed, Worse};
 use tracewhy_model::{Harm, SetupChange};
 use tracewhy_model::{Level, SpanKind};
 
-use crate::check::{check, check_answer};
-use crate::sim::Fault::*;
-use crate::sim::{Case, Plan};
+use crate::services::check::{check, check_answer};
+use crate::services::sim::Fault::*;
+use crate::services::sim::{Case, Plan};
 
 const FROM_BANK: &str = "bank>pay pay>orders orders>web";
 const FROM_STORE: &str = "store>hub hub>web hub>orders orders>web";
@@ -174,7 +174,7 @@ fn a_kind_of_request_that_returns_before_its_first_call() {
 
 #[test]
 fn a_new_error_line() {
-    let complain = |span: &mut crate::sim::Span| {
+    let complain = |span: &mut crate::services::sim::Span| {
         span.logs.extend(
             (span.service == "ship").then(|| (Level::Error, "no rate for zone 7".to_owned())),
         );
@@ -291,7 +291,7 @@ fn trap_a_silent_service_without_span_kinds_or_client_spans() {
         "pay:pod_unavailable",
         "pay>orders orders>web",
     );
-    let [baseline, candidate] = periods.map(crate::sim::Period::without_client_spans);
+    let [baseline, candidate] = periods.map(crate::services::sim::Period::without_client_spans);
     check(
         &Case::of(&baseline, &candidate),
         Worse,
@@ -344,7 +344,7 @@ fn a_load_generator_stands_for_users_and_is_on_no_path() {
             });
             period.spans.extend(roots.into_iter().map(|root| {
                 let (service, name) = ("robot".to_owned(), "GET".to_owned());
-                crate::sim::Span {
+                crate::services::sim::Span {
                     id: !root.id,
                     service,
                     name,

@@ -5,8 +5,8 @@ use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use tracewhy::Verdict::{NoChange, Worse};
 
-use crate::check::{check, check_answer, check_claims};
-use crate::sim::{Case, Fault, MS, Period, Plan, Span};
+use crate::services::check::{check, check_answer, check_claims};
+use crate::services::sim::{Case, Fault, MS, Period, Plan, Span};
 
 const CAUSE: &str = "pay:application_method_slow";
 const HOPS: &str = "pay>orders orders>web";

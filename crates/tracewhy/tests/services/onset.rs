@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use tracewhy::Verdict::{Better, Inconclusive, NoChange, Worse};
 use tracewhy_model::{Nanos, Onset};
 
-use crate::check::{check, check_answer};
-use crate::sim::{Case, Fault, LENGTH, MS, Plan, START};
+use crate::services::check::{check, check_answer};
+use crate::services::sim::{Case, Fault, LENGTH, MS, Plan, START};
 
 const ONSET: Nanos = Nanos((START + LENGTH) as i64);
 const FROM_STORE: &str = "store>hub hub>web hub>orders orders>web";

@@ -3,8 +3,8 @@
 use tracewhy::Verdict::{Better, Changed, Inconclusive, NoChange, Worse};
 use tracewhy_services::{Thresholds, explain_services};
 
-use crate::check::{check, check_answer};
-use crate::sim::{Case, Fault, MS, Plan, START};
+use crate::services::check::{check, check_answer};
+use crate::services::sim::{Case, Fault, MS, Plan, START};
 
 #[test]
 fn a_changed_mix_is_no_change_in_the_system() {

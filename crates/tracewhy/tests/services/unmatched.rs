@@ -2,8 +2,8 @@
 
 use tracewhy::Verdict::{Inconclusive, Worse};
 
-use crate::check::{check, check_answer};
-use crate::sim::{Case, Fault, Plan, Span};
+use crate::services::check::{check, check_answer};
+use crate::services::sim::{Case, Fault, Plan, Span};
 
 fn against_baseline(faults: &[(&'static str, Fault)], change: impl FnMut(&mut Span)) -> Case {
     Case::of(

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::folder::Folder;
-use crate::server::server;
+use crate::workflow::folder::Folder;
+use crate::workflow::server::server;
 
 const OLD: (&str, &str) = ("old.md", "1. Empty the bin\n2. Lock the door\n");
 const NEW: (&str, &str) = ("new.md", "1. Clear the bin\n2. Lock the door\n");

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::folder::Folder;
-use crate::process::finish;
+use crate::workflow::folder::Folder;
+use crate::workflow::process::finish;
 
 #[test]
 fn the_cache_does_not_change_the_answer() {

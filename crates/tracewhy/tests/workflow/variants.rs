@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::folder::Folder;
-use crate::server::server;
+use crate::workflow::folder::Folder;
+use crate::workflow::server::server;
 
 #[test]
 fn each_kind_of_variant_is_named_by_the_diff() {

@@ -5,10 +5,10 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::{PATH, asked, each, graded, look, messages, right, rows, thorough, with_fault};
-use crate::answers::{answer, put, put_truth};
-use crate::check::{json, refused, run, with_case};
-use crate::investigate::{blaming, call, scripted};
-use crate::sim::Fault;
+use crate::rca::answers::{answer, put, put_truth};
+use crate::rca::check::{json, refused, run, with_case};
+use crate::rca::investigate::{blaming, call, scripted};
+use crate::rca::sim::Fault;
 
 #[test]
 fn the_log_of_an_investigation_is_graded_with_its_cost() {

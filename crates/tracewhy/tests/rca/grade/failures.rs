@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Asked, PATH, asked, each, graded, look, messages, right, rows, thorough, with_fault};
-use crate::answers::answer;
+use crate::rca::answers::answer;
 
 /// Checks all the modes that fire, written `CODE@round`, and that every mode was judged.
 #[track_caller]

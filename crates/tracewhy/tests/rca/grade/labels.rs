@@ -4,7 +4,7 @@ use rand::prelude::*;
 use serde_json::{Value, json};
 
 use super::{asked, each, graded, look, messages, right, rows, thorough, with_fault};
-use crate::answers::put_truth;
+use crate::rca::answers::put_truth;
 
 #[test]
 fn every_move_and_every_use_of_evidence_has_its_label() {
@@ -200,7 +200,7 @@ fn any_run_has_consistent_labels() {
     let answers = [
         right(),
         json!("Hm."),
-        crate::answers::answer("web:cpu_stress é:unknown", "web>pay é>"),
+        crate::rca::answers::answer("web:cpu_stress é:unknown", "web>pay é>"),
     ];
     for case in 0..200 {
         let mut queries: Vec<_> = (0..random.random_range(1..12))
@@ -213,13 +213,13 @@ fn any_run_has_consistent_labels() {
                 _ => {}
             }
         }
-        crate::answers::put(
+        crate::rca::answers::put(
             &folder,
             &format!("runs/{case}.json"),
             messages(&queries, answers.choose(&mut random).unwrap()),
         );
     }
-    let grades = crate::check::json(&folder, "rca grade runs --truth case");
+    let grades = crate::rca::check::json(&folder, "rca grade runs --truth case");
     let list = |value: &Value| value.as_array().unwrap().clone();
     assert_eq!(list(&grades["runs"]).len(), 200);
     for run in list(&grades["runs"]) {

@@ -7,8 +7,8 @@ mod labels;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::answers::{answer, put, put_truth};
-use crate::check::json;
+use crate::rca::answers::{answer, put, put_truth};
+use crate::rca::check::json;
 
 const PATH: &str = "pay>orders orders>web";
 

@@ -1,5 +1,4 @@
 //! The `rca` commands on simulated services, through files as users have them.
-#![allow(clippy::unwrap_used)]
 
 mod answers;
 mod bench;
@@ -12,13 +11,10 @@ mod grade;
 mod guard;
 mod injection;
 mod investigate;
-#[path = "../common/process.rs"]
-mod process;
 mod properties;
 mod rules;
 mod score;
-#[path = "../common/server.rs"]
-mod server;
-#[path = "../services/sim/mod.rs"]
-#[allow(dead_code, unused_imports)]
-mod sim;
+
+use crate::common::process;
+use crate::common::server;
+use crate::services::sim;

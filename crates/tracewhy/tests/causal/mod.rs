@@ -1,12 +1,10 @@
 //! The `causal` commands as users run them.
 
-#![allow(clippy::unwrap_used)]
-
 mod guide;
 mod inputs;
 mod misled;
-#[path = "../common/process.rs"]
-mod process;
+
+use crate::common::process;
 
 use std::path::Path;
 

@@ -1,5 +1,4 @@
 //! Experiments on simulated systems, scripted commands and a scripted endpoint.
-#![allow(clippy::unwrap_used)]
 
 mod endpoint;
 mod factors;
@@ -7,8 +6,8 @@ mod plans;
 mod reports;
 mod running;
 mod scorers;
-#[path = "../common/server.rs"]
-mod server;
+
+use crate::common::server;
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;

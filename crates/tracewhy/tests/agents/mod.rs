@@ -1,5 +1,4 @@
 //! `explain` and `sql` on a simulated agent, through files as users have them.
-#![allow(clippy::unwrap_used)]
 
 mod causes;
 mod check;
@@ -10,10 +9,10 @@ mod gate;
 mod grading;
 mod harnesses;
 mod measures;
-#[path = "../common/process.rs"]
-mod process;
 mod quiet;
 mod sim;
 mod single;
 mod stories;
 mod unchecked;
+
+use crate::common::process;

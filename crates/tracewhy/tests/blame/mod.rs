@@ -1,5 +1,4 @@
 //! `blame` on scripted runs, through files as users have them.
-#![allow(clippy::unwrap_used)]
 
 mod chats;
 mod command;
@@ -7,9 +6,8 @@ mod graphs;
 mod habits;
 mod llm;
 mod log;
-#[path = "../common/process.rs"]
-mod process;
 mod properties;
-#[path = "../common/server.rs"]
-mod server;
 mod tools;
+
+use crate::common::process;
+use crate::common::server;

@@ -1,0 +1,12 @@
+//! Every command, through files as users have them. It is one binary, since each takes long to link.
+#![allow(clippy::unwrap_used)]
+
+mod agents;
+mod blame;
+mod causal;
+mod common;
+mod experiment;
+mod inputs;
+mod rca;
+mod services;
+mod workflow;
