@@ -207,7 +207,7 @@ impl Error {
             }
             Cause::Corrupt(_) | Cause::TooDeep(_) => "copy or export the file again".into(),
             Cause::AllDamaged { .. } => {
-                "mend the export or, for a table, choose another column with --column FIELD=COLUMN"
+                "fix the export or, for a table, choose another column with --column FIELD=COLUMN"
                     .into()
             }
             Cause::UnknownTable(_) | Cause::UnknownField(_) => {

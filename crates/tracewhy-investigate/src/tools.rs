@@ -131,7 +131,7 @@ pub(crate) fn run(
     blamed_on_query(result)
 }
 
-/// Tells a query's own failure, which the model can mend, from the machine's.
+/// Tells a query's own failure, which the model can fix, from the machine's.
 pub(crate) fn blamed_on_query<T>(result: Result<T, Error>) -> Result<Result<T, String>, Error> {
     match result {
         Ok(value) => Ok(Ok(value)),

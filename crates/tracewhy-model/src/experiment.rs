@@ -116,7 +116,7 @@ pub struct Effect {
     pub contribution_percent: Option<f64>,
     /// The units of evidence.
     pub units: usize,
-    /// At the planned end, the true effect that would show four times in five.
+    /// At the planned end, the minimum detectable effect, at 80% power.
     pub detectable: Option<f64>,
     /// The interactions that the design cannot tell from it.
     pub aliases: Vec<String>,
@@ -259,7 +259,7 @@ pub struct Forecast {
     pub minutes: Option<f64>,
     /// The lowest and the highest score, if they are known.
     pub range: Option<[f64; 2]>,
-    /// The effect that would show four times in five, as a share of that range.
+    /// The minimum detectable effect at 80% power, as a share of that range.
     pub detectable: f64,
     /// The same for an interaction, if the design shows them.
     pub detectable_interaction: Option<f64>,

@@ -6,7 +6,7 @@ use crate::flip::sign_flip;
 use crate::mean::{Observation, Sample};
 use crate::normal::{Z_95, deviate, two_sided, two_sided_t};
 use crate::power::Power;
-use crate::share::{Share, fisher_floor, fisher_rise};
+use crate::share::{Share, fisher_min_p_value, fisher_rise};
 
 /// Up to this many ways to split two samples, each is tried.
 const MOST_SPLITS: f64 = 20_000.0;
@@ -99,7 +99,7 @@ pub fn unpaired_difference(
     let (test, p_value, least_by_values) = match (share(&old), share(&new)) {
         (Some(old), Some(new)) => {
             let p = fisher_rise(old, new).min(fisher_rise(new, old));
-            let least = fisher_floor(old, new).min(fisher_floor(new, old));
+            let least = fisher_min_p_value(old, new).min(fisher_min_p_value(new, old));
             (Test::Fisher, 2.0 * p, 2.0 * least)
         }
         _ if splits <= MOST_SPLITS => (Test::Permutation, permuted(&old, &new), least_by_size),

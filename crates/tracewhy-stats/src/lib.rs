@@ -31,6 +31,6 @@ pub use permutation::{Rise, Stratum, clustered_rise, stratified_rise};
 pub use power::Power;
 pub use regression::{Errors, Regression, least_squares, within};
 pub use shapley::{MAX_PLAYERS, shapley_values, shapley_weight};
-pub use share::{Share, fisher_floor, fisher_rise};
+pub use share::{Share, fisher_min_p_value, fisher_rise};
 pub use sketch::Sketch;
 pub use wager::{Wager, anytime_interval};

@@ -2,12 +2,12 @@
 
 /// How many tests a Bonferroni correction at level `alpha` must count, given the least p-value
 /// that each could reach. Discrete tests that cannot be significant do not count (Tarone, 1990).
-pub fn tarone_count(floors: &[f64], alpha: f64) -> usize {
-    let mut floors = floors.to_vec();
-    floors.sort_by(f64::total_cmp);
-    (1..floors.len())
-        .find(|&k| floors[k] > alpha / k as f64)
-        .unwrap_or(floors.len().max(1))
+pub fn tarone_count(min_p_values: &[f64], alpha: f64) -> usize {
+    let mut min_p_values = min_p_values.to_vec();
+    min_p_values.sort_by(f64::total_cmp);
+    (1..min_p_values.len())
+        .find(|&k| min_p_values[k] > alpha / k as f64)
+        .unwrap_or(min_p_values.len().max(1))
 }
 
 /// P-values corrected for their number, in the order given: the step-down method of Holm (1979).
@@ -23,15 +23,15 @@ pub fn holm(p_values: &[f64]) -> Vec<f64> {
     corrected
 }
 
-/// For tests that reject only at their least possible p-value: the largest floor that may reject.
+/// For tests that reject only at their least possible p-value: the largest such value that may reject.
 ///
-/// Each such test errs with the chance of its floor, so the floors allowed add up to at most `alpha`
+/// Each such test errs with the chance of that value, so the values allowed add up to at most `alpha`
 /// (Bonferroni's bound on exact sizes; Westfall and Wolfinger, 1997).
-pub fn extreme_level(floors: &[f64], alpha: f64) -> f64 {
-    let mut floors = floors.to_vec();
-    floors.sort_by(f64::total_cmp);
+pub fn extreme_level(min_p_values: &[f64], alpha: f64) -> f64 {
+    let mut min_p_values = min_p_values.to_vec();
+    min_p_values.sort_by(f64::total_cmp);
     let (mut level, mut spent) = (0.0, 0.0);
-    for equal in floors.chunk_by(|a, b| a == b) {
+    for equal in min_p_values.chunk_by(|a, b| a == b) {
         spent += equal.iter().sum::<f64>();
         if spent > alpha {
             break;

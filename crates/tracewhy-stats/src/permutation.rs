@@ -73,7 +73,7 @@ pub struct Rise {
     /// The chance of a total at least as large.
     pub p: f64,
     /// The least p-value that these strata could have given.
-    pub floor: f64,
+    pub min_p_value: f64,
     /// `excess` in standard deviations, which still orders results once `p` has run out of digits.
     pub z: f64,
     /// The total, less its expectation.
@@ -83,17 +83,17 @@ pub struct Rise {
 impl Rise {
     /// Whether no relabelling gives a larger total.
     pub fn is_extreme(&self) -> bool {
-        self.p <= self.floor * (1.0 + 1e-9)
+        self.p <= self.min_p_value * (1.0 + 1e-9)
     }
 
     /// Allows for strata that are not independent, by their design effect (Kish, 1965).
     pub fn deflate(self, design_effect: f64) -> Self {
         let shrink = design_effect.max(1.0).sqrt();
-        let floor = self.floor.powf(design_effect.max(1.0).recip());
+        let min_p_value = self.min_p_value.powf(design_effect.max(1.0).recip());
         let p = two_sided(deviate(2.0 * self.p) / shrink) / 2.0;
         Self {
-            p: p.max(self.p).max(floor),
-            floor,
+            p: p.max(self.p).max(min_p_value),
+            min_p_value,
             z: self.z / shrink,
             excess: self.excess,
         }
@@ -104,14 +104,14 @@ impl Rise {
 /// convolution (Birch, 1964), and the normal approximation with continuity correction on large data.
 pub fn stratified_rise(strata: &[Stratum]) -> Rise {
     let varied: Vec<_> = strata.iter().filter(|s| s.most() > s.least()).collect();
-    let (mut excess, mut variance, mut floor, mut range) = (0.0, 0.0, 1.0, 0);
+    let (mut excess, mut variance, mut min_p_value, mut range) = (0.0, 0.0, 1.0, 0);
     for stratum in &varied {
         let chances = stratum.chances();
         let mean = stratum.mean();
         let spread = |(count, p): (usize, f64)| (count as f64 - mean).powi(2) * p;
         variance += chances.clone().map(spread).sum::<f64>();
         excess += f64::from(stratum.observed) - mean;
-        floor *= chances.last().map_or(1.0, |(_, p)| p);
+        min_p_value *= chances.last().map_or(1.0, |(_, p)| p);
         range += stratum.most() - stratum.least();
     }
     let z = (excess - 0.5) / variance.sqrt();
@@ -119,10 +119,10 @@ pub fn stratified_rise(strata: &[Stratum]) -> Rise {
         true => erfc(z / std::f64::consts::SQRT_2) / 2.0,
         false => upper_tail(&varied),
     };
-    let floor = floor.max(f64::MIN_POSITIVE);
+    let min_p_value = min_p_value.max(f64::MIN_POSITIVE);
     Rise {
-        p: p.clamp(floor, 1.0),
-        floor,
+        p: p.clamp(min_p_value, 1.0),
+        min_p_value,
         z: if variance > 0.0 { z } else { 0.0 },
         excess,
     }
@@ -141,11 +141,11 @@ pub fn clustered_rise(strata: &[(usize, Stratum)]) -> Rise {
         true => sign_flip(&excesses) / 2.0,
         false => 1.0,
     };
-    let floor = within.floor.max(0.5_f64.powi(excesses.len() as i32));
+    let min_p_value = within.min_p_value.max(0.5_f64.powi(excesses.len() as i32));
     let spread = excesses.iter().map(|excess| excess * excess).sum::<f64>();
     Rise {
-        p: within.p.max(between).max(floor),
-        floor,
+        p: within.p.max(between).max(min_p_value),
+        min_p_value,
         z: within.z.min(within.excess / spread.sqrt().max(TIE)),
         excess: within.excess,
     }
@@ -208,7 +208,7 @@ mod tests {
         let strata: Vec<_> = observed.into_iter().zip(choices).map(stratum).collect();
         let rise = stratified_rise(&strata);
         assert!((rise.p - share(10)).abs() < 1e-12);
-        assert!((rise.floor - share(28)).abs() < 1e-12);
+        assert!((rise.min_p_value - share(28)).abs() < 1e-12);
     }
 
     #[test]

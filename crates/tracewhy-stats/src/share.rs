@@ -67,7 +67,7 @@ pub fn fisher_rise(before: Share, after: Share) -> f64 {
 }
 
 /// The least p-value that [`fisher_rise`] could give for any table with the same margins.
-pub fn fisher_floor(before: Share, after: Share) -> f64 {
+pub fn fisher_min_p_value(before: Share, after: Share) -> f64 {
     let hits = before.hits + after.hits;
     let extreme = Share::new(hits, after.total);
     fisher_rise(Share::new(hits - extreme.hits, before.total), extreme)

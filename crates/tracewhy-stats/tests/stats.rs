@@ -5,7 +5,7 @@ use proptest::test_runner::RngSeed;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use tracewhy_stats::{
-    Share, Sketch, extreme_level, fisher_floor, fisher_rise, strongest_rise, tarone_count,
+    Share, Sketch, extreme_level, fisher_min_p_value, fisher_rise, strongest_rise, tarone_count,
 };
 
 fn seeded() -> ProptestConfig {
@@ -86,7 +86,10 @@ fn tarone_keeps_the_family_level_with_fewer_tests() {
         let tables: Vec<_> = rates
             .map(|rate| [(); 2].map(|()| draw(&mut random, 50, rate)))
             .collect();
-        let floors: Vec<_> = tables.iter().map(|&[a, b]| fisher_floor(a, b)).collect();
+        let floors: Vec<_> = tables
+            .iter()
+            .map(|&[a, b]| fisher_min_p_value(a, b))
+            .collect();
         let count = tarone_count(&floors, 0.05);
         counted = counted.max(count);
         alarms += u32::from(
@@ -135,7 +138,7 @@ proptest! {
         let exact = (c..=a + c).map(ways).sum::<u128>() as f64 / choose(a + b + c + d, a + c) as f64;
         let p = fisher_rise(before, after);
         prop_assert!((p / exact - 1.0).abs() < 1e-9, "{p} against {exact}");
-        prop_assert!(fisher_floor(before, after) <= p * (1.0 + 1e-9));
+        prop_assert!(fisher_min_p_value(before, after) <= p * (1.0 + 1e-9));
     }
 
     #[test]

@@ -5,7 +5,9 @@ use std::f64::consts::LN_10;
 use std::hash::BuildHasher;
 
 use foldhash::quality::FixedState;
-use tracewhy_stats::{Rise, Share, clustered_rise, fisher_floor, fisher_rise, stratified_rise};
+use tracewhy_stats::{
+    Rise, Share, clustered_rise, fisher_min_p_value, fisher_rise, stratified_rise,
+};
 use tracewhy_summary::Runs;
 
 use super::block::{Block, Fate, Loss, Pairs};
@@ -93,7 +95,7 @@ pub(super) struct Tests {
     losses: [Loss; 2],
     /// Signs that show in the very same pairs have the same, and are one test. One for `deviation`,
     /// and one for `harmful_deviation`.
-    pub prints: [u64; 2],
+    pub fingerprints: [u64; 2],
 }
 
 impl Tests {
@@ -194,16 +196,19 @@ impl<'a> Judge<'a> {
 
     pub(super) fn test(&self, hits: &[Hit]) -> Tests {
         let (mut exposed, mut in_baseline) = (Toll::default(), 0);
-        let (mut loss, mut prints) = (Loss::default(), [0_u64; 2]);
+        let (mut loss, mut fingerprints) = (Loss::default(), [0_u64; 2]);
         let mut in_failures = Share::default();
         for hit in hits {
             let block = &self.survey.blocks[hit.block as usize];
             let failing = hit.pairs & block.failing;
             in_failures = in_failures + Share::new(failing.count(), hit.pairs.count());
             loss = loss.plus(block.loss(hit.pairs), 1.0);
-            for (print, pairs) in prints.iter_mut().zip([hit.pairs, hit.pairs & block.worse]) {
+            for (fingerprint, pairs) in fingerprints
+                .iter_mut()
+                .zip([hit.pairs, hit.pairs & block.worse])
+            {
                 if pairs != Pairs::default() {
-                    *print = FixedState::default().hash_one((*print, hit.block, pairs));
+                    *fingerprint = FixedState::default().hash_one((*fingerprint, hit.block, pairs));
                 }
             }
             let shows = |place: &usize| hit.exposed >> place & 1 == 1;
@@ -225,7 +230,7 @@ impl<'a> Judge<'a> {
             unexposed,
             in_baseline,
             losses: [loss, self.loss.plus(loss, -1.0)],
-            prints,
+            fingerprints,
         }
     }
 
@@ -240,7 +245,7 @@ impl<'a> Judge<'a> {
         Rise {
             z: (high.rate() - low.rate()) / variance.sqrt(),
             p: fisher_rise(low, high),
-            floor: fisher_floor(low, high),
+            min_p_value: fisher_min_p_value(low, high),
             excess: (with.rate() - without.rate()) * with.total as f64,
         }
     }

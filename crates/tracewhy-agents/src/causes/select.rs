@@ -18,7 +18,7 @@ type Family = (fn(&Mark) -> bool, [f64; 2]);
 /// them. No family may depend on which side a run is on.
 const FAMILIES: [Family; 5] = [
     (|it| it.nature() == Nature::Fault, [0.01, 0.015]),
-    (|it| it.nature() == Nature::Oddity, [0.015, 0.015]),
+    (|it| it.nature() == Nature::Anomaly, [0.015, 0.015]),
     (
         |it| matches!(it.nature(), Nature::Choice | Nature::Difference),
         [0.015, 0.01],
@@ -68,10 +68,11 @@ pub(super) struct Node {
 pub(super) fn marks(survey: &Survey, judge: &Judge<'_>, verdict: Verdict) -> Vec<Mark> {
     let mut marks = survey.each(|key, hits| {
         let tests = judge.test(hits);
-        let floors = [tests.deviation, tests.harmful_deviation, tests.contrast].map(|it| it.floor);
-        floors
+        let min_p_values =
+            [tests.deviation, tests.harmful_deviation, tests.contrast].map(|it| it.min_p_value);
+        min_p_values
             .iter()
-            .any(|&floor| floor <= HINT_OF_HARM)
+            .any(|&min_p_value| min_p_value <= HINT_OF_HARM)
             .then_some(Mark {
                 key,
                 tests,
@@ -81,8 +82,13 @@ pub(super) fn marks(survey: &Survey, judge: &Judge<'_>, verdict: Verdict) -> Vec
     });
     for (is_member, [alpha, alpha_of_new]) in FAMILIES {
         let members = marks.iter().filter(|mark| is_member(mark));
-        let plain = |mark: &Mark| (mark.tests.prints[0], mark.tests.deviation.floor);
-        let harmful = |mark: &Mark| (mark.tests.prints[1], mark.tests.harmful_deviation.floor);
+        let plain = |mark: &Mark| (mark.tests.fingerprints[0], mark.tests.deviation.min_p_value);
+        let harmful = |mark: &Mark| {
+            (
+                mark.tests.fingerprints[1],
+                mark.tests.harmful_deviation.min_p_value,
+            )
+        };
         let general = members.clone().filter(|mark| !mark.must_be_new());
         let level = level(
             &distinct(general.flat_map(|mark| [plain(mark), harmful(mark)])),
@@ -94,7 +100,8 @@ pub(super) fn marks(survey: &Survey, judge: &Judge<'_>, verdict: Verdict) -> Vec
                 mark.tests.deviation,
                 if mark.must_be_new() { 0.0 } else { level },
             );
-            mark.deviates |= rise.p <= level || (rise.is_extreme() && rise.floor <= level_of_new);
+            mark.deviates |=
+                rise.p <= level || (rise.is_extreme() && rise.min_p_value <= level_of_new);
             mark.is_real |= mark.deviates || mark.tests.harmful_deviation.p <= level;
         }
     }
@@ -104,7 +111,9 @@ pub(super) fn marks(survey: &Survey, judge: &Judge<'_>, verdict: Verdict) -> Vec
             |mark: &Mark| mark.key.sign.nature() != Nature::Symptom && mark.tests.harm.p <= LENIENT;
         let asked = marks.iter().filter(|mark| is_asked(mark));
         let level = level(
-            &distinct(asked.map(|mark| (mark.tests.prints[0], mark.tests.contrast.floor))),
+            &distinct(
+                asked.map(|mark| (mark.tests.fingerprints[0], mark.tests.contrast.min_p_value)),
+            ),
             AMONG_HARMED,
         );
         for mark in marks.iter_mut().filter(|mark| is_asked(mark)) {
@@ -124,11 +133,11 @@ pub(super) fn marks(survey: &Survey, judge: &Judge<'_>, verdict: Verdict) -> Vec
     marks
 }
 
-fn level(floors: &[f64], alpha: f64) -> f64 {
-    alpha / tarone_count(floors, alpha) as f64
+fn level(min_p_values: &[f64], alpha: f64) -> f64 {
+    alpha / tarone_count(min_p_values, alpha) as f64
 }
 
-/// The floors of tests given with their prints, one for each print.
+/// The least possible p-values of tests given with their fingerprints, one for each fingerprint.
 fn distinct(tests: impl Iterator<Item = (u64, f64)>) -> Vec<f64> {
     tests.collect::<BTreeMap<_, _>>().into_values().collect()
 }
@@ -246,7 +255,7 @@ impl Mark {
     pub(super) fn promise(&self) -> f64 {
         match self.key.sign.nature() {
             Nature::Fault => 1.0,
-            Nature::Oddity => 0.8,
+            Nature::Anomaly => 0.8,
             Nature::Choice | Nature::Difference => 0.6,
             Nature::Symptom => 0.1,
         }
@@ -264,7 +273,7 @@ impl Mark {
     /// Whether it is a rare sort of sign, and nearly every run that shows it fails, on either side.
     /// Most of an agent's choices are left out: a run that goes wrong makes many others.
     fn is_fatal(&self) -> bool {
-        let is_rare = matches!(self.nature(), Nature::Fault | Nature::Oddity)
+        let is_rare = matches!(self.nature(), Nature::Fault | Nature::Anomaly)
             || matches!(
                 self.key.sign,
                 Sign::Stops | Sign::StopsShort | Sign::NewTool

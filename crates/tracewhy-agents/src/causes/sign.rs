@@ -8,7 +8,7 @@ pub(super) enum Nature {
     /// Something is wrong, whatever the score.
     Fault,
     /// The agent does something that sound runs seldom do. It matters only if it harms.
-    Oddity,
+    Anomaly,
     /// The agent does otherwise, as agents often do. It matters only if it harms.
     Choice,
     /// The two runs differ, and neither is the odd one out.
@@ -66,9 +66,9 @@ signs! {
     /// It repeats one call at least twice more than the reference does.
     Repeats = "repeats", Loop, Fault, [Tools];
     /// It ends by calling a tool that the reference never calls, with work left undone.
-    GivesUp = "gives_up", EarlyStop, Oddity, [];
+    GivesUp = "gives_up", EarlyStop, Anomaly, [];
     /// It calls a tool where the reference calls the one in the detail.
-    Replaces = "replaces", WrongTool, Oddity, [Tools];
+    Replaces = "replaces", WrongTool, Anomaly, [Tools];
     /// It ends after this tool, and the reference goes on for several calls.
     StopsShort = "stops_short", EarlyStop, Choice, [Tools];
     /// It never calls a tool that the reference calls.
@@ -80,7 +80,7 @@ signs! {
     /// It lacks an expected call that the reference makes.
     SkipsExpected = "skips_expected", StepMissing, Choice, [Tools];
     /// It calls a tool before the one in the detail, and the reference after.
-    Precedes = "precedes", OrderChanged, Oddity, [Tools, Details];
+    Precedes = "precedes", OrderChanged, Anomaly, [Tools, Details];
     /// It calls a tool that the reference never calls.
     NewTool = "new_tool", WrongTool, Choice, [];
     /// It calls a tool at least twice as often, and three times more.
@@ -90,15 +90,15 @@ signs! {
     /// Its arguments are not JSON.
     Unparsed = "unparsed", BadArguments, Fault, [Tools];
     /// It leaves out an argument.
-    DropsArgument = "drops_argument", BadArguments, Oddity, [Tools];
+    DropsArgument = "drops_argument", BadArguments, Anomaly, [Tools];
     /// It writes an argument in another form.
-    ArgumentForm = "argument_form", BadArguments, Oddity, [Tools];
+    ArgumentForm = "argument_form", BadArguments, Anomaly, [Tools];
     /// It passes a further argument.
-    AddsArgument = "adds_argument", BadArguments, Oddity, [Tools];
+    AddsArgument = "adds_argument", BadArguments, Anomaly, [Tools];
     /// It passes one value that the reference does not.
-    ArgumentSetting = "argument_setting", BadArguments, Oddity, [Tools];
+    ArgumentSetting = "argument_setting", BadArguments, Anomaly, [Tools];
     /// It passes a value that it had not read, where the reference passes one that it had.
-    UnfoundedArgument = "unfounded_argument", BadArguments, Oddity, [Tools, Details];
+    UnfoundedArgument = "unfounded_argument", BadArguments, Anomaly, [Tools, Details];
     /// Its arguments miss an expected call that the reference's fulfil.
     UnexpectedArguments = "unexpected_arguments", BadArguments, Choice, [];
     /// An argument has another value.
@@ -123,15 +123,15 @@ signs! {
     /// The same call returns something else.
     ResultDiffers = "result_differs", ResultChanged, Difference, [Tools];
     /// It ends without an answer.
-    NoAnswer = "no_answer", AnswerChanged, Oddity, [Tools];
+    NoAnswer = "no_answer", AnswerChanged, Anomaly, [Tools];
     /// It gives one stock answer.
-    Answers = "answers", AnswerChanged, Oddity, [Tools];
+    Answers = "answers", AnswerChanged, Anomaly, [Tools];
     /// It does not say what is expected, and the reference does.
-    OmitsExpected = "omits_expected", AnswerChanged, Oddity, [Tools];
+    OmitsExpected = "omits_expected", AnswerChanged, Anomaly, [Tools];
     /// Its answer has a value that it had not read, and the reference's has none.
-    UnfoundedAnswer = "unfounded_answer", AnswerChanged, Oddity, [Tools];
+    UnfoundedAnswer = "unfounded_answer", AnswerChanged, Anomaly, [Tools];
     /// Its answer has none of the values that the reference's takes from results.
-    OmitsResults = "omits_results", AnswerChanged, Oddity, [Tools];
+    OmitsResults = "omits_results", AnswerChanged, Anomaly, [Tools];
     /// It makes the same calls, gets the same results, and answers otherwise.
     OnlyAnswerDiffers = "only_answer_differs", AnswerChanged, Difference, [Tools];
     /// Its answer has other values.

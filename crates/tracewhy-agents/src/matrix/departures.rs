@@ -7,7 +7,7 @@ use tracewhy_model::{Component, Reference};
 
 use super::alone;
 use super::attempt::{Attempt, Call};
-use super::customs::{Customs, Habit};
+use super::base_rates::{BaseRates, Habit};
 use super::path::{Fit, Match, Path};
 use super::sheet::Sheet;
 
@@ -35,7 +35,7 @@ pub(super) struct Comparison<'a> {
 struct Notes<'a> {
     sheet: Sheet,
     /// Only a run that passed says what is harmless.
-    customs: Option<&'a mut Customs>,
+    base_rates: Option<&'a mut BaseRates>,
 }
 
 impl Notes<'_> {
@@ -44,20 +44,20 @@ impl Notes<'_> {
         if let Some(step) = step.filter(|_| is_binding) {
             self.sheet.depart(step, habit.clone());
         }
-        if let Some(customs) = &mut self.customs {
-            customs.note(habit, step.is_some());
+        if let Some(base_rates) = &mut self.base_rates {
+            base_rates.note(habit, step.is_some());
         }
     }
 }
 
 impl Comparison<'_> {
-    pub(super) fn sheet(&self, customs: &mut Customs) -> Sheet {
+    pub(super) fn sheet(&self, base_rates: &mut BaseRates) -> Sheet {
         let is_full = |found: &&Match| found.fits.iter().all(|&fits| fits);
         let as_asked = self.fit.iter().flatten().filter(is_full);
         let as_asked = as_asked.map(|found| self.call(found).step).collect();
         let mut notes = Notes {
             sheet: alone::sheet(self.attempt, &as_asked),
-            customs: self.has_passed.then_some(&mut *customs),
+            base_rates: self.has_passed.then_some(&mut *base_rates),
         };
         self.wanted_calls(&mut notes);
         self.order(&mut notes);
@@ -65,7 +65,7 @@ impl Comparison<'_> {
             self.surplus(&mut notes);
         }
         let mut sheet = notes.sheet;
-        self.other_tools(&mut sheet, customs);
+        self.other_tools(&mut sheet, base_rates);
         self.length(&mut sheet);
         // Where two passes differ, nothing says which of them is off.
         if self.against == Reference::PassingRuns && self.has_passed && self.peers.len() < 2 {
@@ -157,7 +157,7 @@ impl Comparison<'_> {
     }
 
     /// The tools that are not on the path, any of which may stand in for a missing call.
-    fn other_tools(&self, sheet: &mut Sheet, customs: &mut Customs) {
+    fn other_tools(&self, sheet: &mut Sheet, base_rates: &mut BaseRates) {
         let is_whole = self.fit.iter().all(Option::is_some);
         let mut seen: BTreeSet<_> = self.path.calls.iter().map(|it| it.tool.as_str()).collect();
         for call in self
@@ -171,7 +171,7 @@ impl Comparison<'_> {
                 sheet.depart(call.step, habit.clone());
             }
             if !self.path.calls.is_empty() {
-                customs.note(habit, is_whole);
+                base_rates.note(habit, is_whole);
             }
         }
     }

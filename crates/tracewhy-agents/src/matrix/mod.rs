@@ -3,7 +3,7 @@
 mod advice;
 mod alone;
 mod attempt;
-mod customs;
+mod base_rates;
 mod departures;
 mod path;
 mod sheet;
@@ -17,7 +17,7 @@ use tracewhy_model::{ComponentRow, Explanation, Verdict, counted};
 use tracewhy_summary::Runs;
 
 use crate::scores::{Grouping, GroupingError, Scale, describe_set};
-use customs::Customs;
+use base_rates::BaseRates;
 use sheet::Sheet;
 use tally::Tally;
 
@@ -41,8 +41,8 @@ pub enum RunSetError {
 pub fn explain_run_set(runs: &Runs, grouping: &Grouping) -> Result<Explanation, RunSetError> {
     let mut explanation = Explanation::default();
     let mut findings = describe_set(runs, grouping, &mut explanation.warnings)?;
-    let (sheets, customs) = sheets(runs)?;
-    let tally = Tally::new(runs, &sheets, &customs);
+    let (sheets, base_rates) = sheets(runs)?;
+    let tally = Tally::new(runs, &sheets, &base_rates);
     let mut matrix = tally.matrix();
     matrix.next_step = advice::next_step(&matrix);
     explanation.verdict = Verdict::NoBaseline;
@@ -66,25 +66,25 @@ pub fn explain_run_set(runs: &Runs, grouping: &Grouping) -> Result<Explanation, 
 
 /// The row of the component matrix for each of [`Runs::entries`].
 pub fn component_rows(runs: &Runs) -> io::Result<Vec<ComponentRow>> {
-    let (sheets, customs) = sheets(runs)?;
-    Ok(sheets.iter().map(|sheet| sheet.row(&customs)).collect())
+    let (sheets, base_rates) = sheets(runs)?;
+    Ok(sheets.iter().map(|sheet| sheet.row(&base_rates)).collect())
 }
 
 /// What each run shows, and what is usual in all of them.
-fn sheets(runs: &Runs) -> io::Result<(Vec<Sheet>, Customs)> {
+fn sheets(runs: &Runs) -> io::Result<(Vec<Sheet>, BaseRates)> {
     let scale = Scale::of(runs);
     let batch = |tasks: &[_]| {
-        let (mut sheets, mut customs) = (Vec::new(), Customs::default());
+        let (mut sheets, mut base_rates) = (Vec::new(), BaseRates::default());
         for each in tasks {
-            sheets.extend(task::sheets(runs, each, scale, &mut customs)?);
+            sheets.extend(task::sheets(runs, each, scale, &mut base_rates)?);
         }
-        Ok((sheets, customs))
+        Ok((sheets, base_rates))
     };
     let batches: io::Result<Vec<_>> = runs.tasks().par_chunks(BATCH).map(batch).collect();
-    let (mut all, mut usual) = (Vec::new(), Customs::default());
-    for (sheets, customs) in batches? {
+    let (mut all, mut usual) = (Vec::new(), BaseRates::default());
+    for (sheets, base_rates) in batches? {
         all.extend(sheets);
-        usual.merge(customs);
+        usual.merge(base_rates);
     }
     Ok((all, usual))
 }

@@ -1,8 +1,8 @@
-//! What was seen in one run, and its row once the customs of all runs are known.
+//! What was seen in one run, and its row once the base rates of all runs are known.
 
 use tracewhy_model::{Component, ComponentRow, Reference};
 
-use super::customs::{Customs, Habit};
+use super::base_rates::{BaseRates, Habit};
 
 #[derive(Default)]
 pub(super) struct Sheet {
@@ -17,7 +17,7 @@ struct Slip {
     step: usize,
     component: Component,
     tool: Option<String>,
-    /// The departure that it rests on, which customs may excuse.
+    /// The departure that it rests on, which base rates may excuse.
     habit: Option<Habit>,
 }
 
@@ -51,11 +51,11 @@ impl Sheet {
         });
     }
 
-    pub(super) fn row(&self, customs: &Customs) -> ComponentRow {
+    pub(super) fn row(&self, base_rates: &BaseRates) -> ComponentRow {
         let counts = |slip: &&Slip| {
             slip.habit
                 .as_ref()
-                .is_none_or(|it| customs.counts_against(it))
+                .is_none_or(|it| base_rates.counts_against(it))
         };
         let mut slips: Vec<_> = self.slips.iter().filter(counts).collect();
         // A tool off the path is wrong only in place of a missing call, which it then accounts for.

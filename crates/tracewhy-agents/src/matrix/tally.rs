@@ -10,7 +10,7 @@ use tracewhy_model::{
 };
 use tracewhy_summary::{Entry, Runs};
 
-use super::customs::Customs;
+use super::base_rates::BaseRates;
 use super::sheet::Sheet;
 use crate::scores::{Scale, literal};
 
@@ -34,11 +34,11 @@ pub(super) struct Tally<'a> {
 type Column = (&'static str, String, u64);
 
 impl<'a> Tally<'a> {
-    pub(super) fn new(runs: &'a Runs, sheets: &[Sheet], customs: &Customs) -> Self {
+    pub(super) fn new(runs: &'a Runs, sheets: &[Sheet], base_rates: &BaseRates) -> Self {
         let scale = Scale::of(runs);
         let judged = |(Entry { head, .. }, sheet): (&'a Entry, &Sheet)| Judged {
             head,
-            row: sheet.row(customs),
+            row: sheet.row(base_rates),
             passed: scale.has_passed(head) == Some(true),
             failed: scale.has_passed(head) == Some(false),
             has_failed_call: sheet.has_failed_call,

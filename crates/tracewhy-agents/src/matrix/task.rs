@@ -9,7 +9,7 @@ use tracewhy_summary::{Runs, Task};
 
 use super::alone;
 use super::attempt::Attempt;
-use super::customs::Customs;
+use super::base_rates::BaseRates;
 use super::departures::{Comparison, Peer};
 use super::path::{Fit, Path};
 use super::sheet::Sheet;
@@ -37,7 +37,7 @@ pub(super) fn sheets(
     runs: &Runs,
     task: &Task,
     scale: Scale,
-    customs: &mut Customs,
+    base_rates: &mut BaseRates,
 ) -> io::Result<Vec<Sheet>> {
     let all = task.baseline.start..task.candidate.end;
     let has_passed = |&index: &usize| scale.has_passed(&runs.entries()[index].head) == Some(true);
@@ -85,7 +85,7 @@ pub(super) fn sheets(
                 Source::Taken(_) => Reference::PassingRuns,
             },
         };
-        Ok(comparison.sheet(customs))
+        Ok(comparison.sheet(base_rates))
     };
     all.map(sheet).collect()
 }

@@ -24,7 +24,7 @@ pub(super) struct Network<'a> {
     pub(super) neighbours: Digraph,
     /// How many kinds of edge enter each node, and how many leave it.
     pub(super) kinds: Vec<[usize; 2]>,
-    /// What had to be mended. A graph from a file needs none but the cap on errors.
+    /// What had to be repaired. A graph from a file needs none but the cap on errors.
     pub(super) warnings: Vec<String>,
 }
 
@@ -56,15 +56,15 @@ impl<'a> Network<'a> {
         let within = |value: f64, most| if value > 0.0 { value.min(most) } else { 0.0 };
         let error: Vec<_> = nodes().map(|it| within(it.error, MAX_ERROR)).collect();
         let cost: Vec<_> = nodes().map(|it| within(it.cost, f64::MAX)).collect();
-        let mended = (nodes().zip(error.iter().zip(&cost)))
+        let repaired = (nodes().zip(error.iter().zip(&cost)))
             .filter(|(node, (error, cost))| node.error != **error || node.cost != **cost)
             .count();
         let mut warnings = Vec::new();
-        if mended > 0 {
+        if repaired > 0 {
             warnings.push(format!(
                 "the error or cost of {} is out of range, and was brought into it (errors run from \
                  0 to {MAX_ERROR:e})",
-                counted(mended as u64, "node")
+                counted(repaired as u64, "node")
             ));
         }
         if edges.len() < graph.edges.len() {

@@ -136,18 +136,18 @@ fn mend_for_few_events(study: &Study, fit: &mut Fit) {
             .map(|(share, all)| share * (1.0 - share) / all)
             .sum::<f64>()
             .sqrt();
-        let mended = shown(Estimate {
+        let corrected = shown(Estimate {
             value: treated.0 - control.0,
             se,
             freedom: study.rows() as f64 - 2.0,
         });
-        let [low, high] = mended.interval;
+        let [low, high] = corrected.interval;
         fit.exact = Some((
             [
                 low.clamp(-1.0, fit.estimate.value.max(-1.0)),
                 high.clamp(fit.estimate.value.min(1.0), 1.0),
             ],
-            mended.p_value,
+            corrected.p_value,
         ));
         fit.estimate.se = se;
     }

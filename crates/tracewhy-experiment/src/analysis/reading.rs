@@ -117,7 +117,7 @@ pub(super) fn read(
     }
     if let Some(first) = flaws.damaged.first() {
         let lines = counted(flaws.damaged.len() as u64, "line");
-        log.warnings.push(format!("{}: {lines} damaged or repeated, the first at line {first}; run the plan again to mend it", folder.log().display()));
+        log.warnings.push(format!("{}: {lines} damaged or repeated, the first at line {first}; run the plan again to repair it", folder.log().display()));
     }
     if let Some((_, cause)) = unscored {
         let trials = counted(log.arms.iter().map(|it| it.unscored as u64).sum(), "trial");

@@ -181,7 +181,7 @@ impl Runner<'_> {
                     .mistake(
                         &["scorer"],
                         cause,
-                        "mend it and run again; the answers are kept",
+                        "fix it and run again; the answers are kept",
                     )
                     .into());
             }

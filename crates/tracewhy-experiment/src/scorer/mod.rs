@@ -169,7 +169,7 @@ impl Scorer {
                     Error::mistake(
                         &task.place,
                         format!("task {}: {cause}", task.id),
-                        "mend the task, or choose another scorer",
+                        "fix the task, or choose another scorer",
                     )
                 })?;
         }

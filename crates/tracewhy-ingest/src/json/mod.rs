@@ -2,7 +2,7 @@
 
 pub(crate) mod frame;
 pub(crate) mod loose;
-pub(crate) mod mend;
+pub(crate) mod repair;
 
 use memchr::memmem;
 use serde::Deserialize;

@@ -6,7 +6,7 @@ use tracewhy_model::rca::{
 };
 
 use super::document::{items, text};
-use crate::json::mend::standardised;
+use crate::json::repair::standardised;
 
 pub(super) const CAUSES: &str = "root_causes";
 /// The benchmark's kind for a fault that cannot be told. It is never right.
@@ -30,8 +30,8 @@ pub fn parse_claims(text: &str) -> Result<(Answer, Option<String>), String> {
 
 /// The last answer in some text. An earlier one is a draft, even if the last is broken.
 pub(super) fn in_text(text: &str) -> Attempt {
-    let mended = standardised(text);
-    let text = mended.as_deref().unwrap_or(text);
+    let repaired = standardised(text);
+    let text = repaired.as_deref().unwrap_or(text);
     let key = format!("\"{CAUSES}\"");
     let Some(last_key) = text.rfind(&key) else {
         return Attempt::failed(match text.trim() {

@@ -12,7 +12,7 @@ use super::{Flaw, answer, truth};
 use crate::Error;
 use crate::format::MAX_DOCUMENT;
 use crate::json::frame::check_values;
-use crate::json::mend::standardised;
+use crate::json::repair::standardised;
 use crate::runs::steps_of;
 
 const LOG: &str = "tracewhy.investigation/1";
@@ -29,7 +29,7 @@ pub(super) fn read_text(path: &Path) -> Result<String, Error> {
 /// JSON, or what Python writes for it.
 pub(super) fn parse(text: &str) -> serde_json::Result<Value> {
     serde_json::from_str(text).or_else(|error| match standardised(text) {
-        Some(mended) => serde_json::from_str(&mended),
+        Some(repaired) => serde_json::from_str(&repaired),
         None => Err(error),
     })
 }

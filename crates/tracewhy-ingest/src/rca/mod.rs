@@ -51,7 +51,7 @@ impl Flaw {
     pub(crate) fn hint(&self) -> String {
         match self {
             Self::Syntax(_) | Self::Shape(_) | Self::Value { .. } => {
-                "mend the file at that place".into()
+                "fix the file at that place".into()
             }
             Self::NoFault(_) => {
                 "give an injection.json or a Chaos Mesh manifest, or use --service and --fault"

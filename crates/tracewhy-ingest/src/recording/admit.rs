@@ -7,7 +7,7 @@ use tracewhy_model::{Log, Sample, Sink, Span};
 
 use super::{Encoding, Signal, bulk};
 use crate::error::Place;
-use crate::json::{self, Flaw, mend};
+use crate::json::{self, Flaw, repair};
 use crate::otlp::protobuf;
 use crate::tally::{Out, Tally};
 
@@ -45,8 +45,8 @@ pub fn admit(signal: Signal, encoding: Encoding, body: &[u8]) -> Result<Admitted
         Encoding::Protobuf => read_protobuf(body),
         Encoding::Json => read_json(signal, body).or_else(|cause| {
             // JavaScript writes half a surrogate pair when a limit on length cuts a string there.
-            let mended = str::from_utf8(body).ok().and_then(mend::standardised);
-            read_json(signal, mended.ok_or(cause)?.as_bytes())
+            let repaired = str::from_utf8(body).ok().and_then(repair::standardised);
+            read_json(signal, repaired.ok_or(cause)?.as_bytes())
         }),
     };
     let (stored, tally) = read.map_err(Rejection::Malformed)?;

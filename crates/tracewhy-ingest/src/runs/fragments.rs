@@ -11,9 +11,9 @@ use serde_json::{Map, Value};
 
 use super::formats::{atif, claude_code, harbor, plain, tau2};
 use super::locked;
-use super::pile::{self, Origin, Pile};
 use super::reading::Reading;
 use super::roles::{Labels, Role};
+use super::spill_buffer::{self, Origin, SpillBuffer};
 use super::value::{Json, parse};
 
 /// What a fragment is.
@@ -43,7 +43,7 @@ struct Progress {
 
 #[derive(Default)]
 pub(super) struct Fragments {
-    pile: Pile,
+    spill_buffer: SpillBuffer,
     files: Vec<Progress>,
     /// tau2's results files, by folder.
     results: Mutex<HashMap<PathBuf, Arc<tau2::Results>>>,
@@ -84,15 +84,15 @@ pub(super) fn put(reading: &Reading<'_>, tag: Tag, origin: Origin, list: u64, re
             if !names[0].is_empty() {
                 names[1..].fill(String::new());
             }
-            pile::key((origin.source, list, names))
+            spill_buffer::key((origin.source, list, names))
         }
-        Tag::SessionLine => pile::key(claude_code::session(record)),
+        Tag::SessionLine => spill_buffer::key(claude_code::session(record)),
         Tag::Trajectory | Tag::Trial => {
             let paths = atif::delegated(record).map(|path| folder(&source.shown).join(path));
             locked(&fragments.delegated).extend(paths);
             match reading.trials.folder(source) {
-                Some(trial) => pile::key(trial),
-                None => pile::key((
+                Some(trial) => spill_buffer::key(trial),
+                None => spill_buffer::key((
                     folder(&source.shown),
                     atif::part(source).0,
                     list,
@@ -100,12 +100,14 @@ pub(super) fn put(reading: &Reading<'_>, tag: Tag, origin: Origin, list: u64, re
                 )),
             }
         }
-        Tag::Simulation => pile::key((origin, list)),
+        Tag::Simulation => spill_buffer::key((origin, list)),
     };
     fragments.files[origin.source as usize]
         .last_rank
         .fetch_max(origin.rank, Ordering::Relaxed);
-    fragments.pile.put(key, origin, &(tag, record.to_string()));
+    fragments
+        .spill_buffer
+        .put(key, origin, &(tag, record.to_string()));
 }
 
 pub(super) fn put_trial(reading: &Reading<'_>, source: u32) {
@@ -130,7 +132,7 @@ struct Fragment {
 /// Puts the runs together and hands them on.
 pub(super) fn assemble(reading: &Reading<'_>) -> io::Result<()> {
     let fragments = &reading.fragments;
-    fragments.pile.drain(
+    fragments.spill_buffer.drain(
         |key| key,
         |group: Vec<(Origin, (Tag, String))>| {
             let group = group.into_iter().filter_map(|(origin, (tag, text))| {

@@ -1,7 +1,7 @@
 //! The runs of an agent, from the logs of harnesses, chat APIs and tracers.
 //!
 //! A record that is a whole run goes to the sink at once. Spans and other parts of runs wait in a
-//! [`pile`] until every file is read, since one run may cross lines and files.
+//! [`spill_buffer`] until every file is read, since one run may cross lines and files.
 
 mod agent_spans;
 mod draft;
@@ -14,7 +14,6 @@ mod message;
 mod notes;
 mod outcome;
 mod pieces;
-mod pile;
 mod problem;
 mod reading;
 mod record;
@@ -25,6 +24,7 @@ mod setup;
 mod side;
 mod sniff;
 mod spans;
+mod spill_buffer;
 mod usage;
 mod value;
 

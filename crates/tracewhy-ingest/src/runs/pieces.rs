@@ -6,7 +6,7 @@ use super::record;
 use crate::error::{Cause, Fault, Place};
 use crate::format::Stream;
 use crate::json::frame::{Block, Documents, Lines, is_balanced};
-use crate::json::{self, filled_lines, mend};
+use crate::json::{self, filled_lines, repair};
 use crate::table::EachRecord;
 
 /// The text of one record.
@@ -145,8 +145,8 @@ impl Pieces {
         if self.stop.is_some() {
             return Ok(self.last.take());
         }
-        let mended = |cut: Block, rank, list| {
-            let closed = mend::closed(&cut.bytes)?;
+        let repaired = |cut: Block, rank, list| {
+            let closed = repair::closed(&cut.bytes)?;
             let block = Block {
                 bytes: closed.text,
                 ..cut
@@ -170,7 +170,7 @@ impl Pieces {
                     let bytes = block.bytes.split_off(start);
                     let line =
                         block.first_line + memchr::memchr_iter(b'\n', &block.bytes).count() as u64;
-                    self.last = mended(
+                    self.last = repaired(
                         Block {
                             first_line: line,
                             bytes,
@@ -204,7 +204,7 @@ impl Pieces {
                         Ok(documents
                             .remainder
                             .take()
-                            .and_then(|cut| mended(cut, rank, list)))
+                            .and_then(|cut| repaired(cut, rank, list)))
                     }
                     Err(fault) => Err(fault),
                 }

@@ -45,7 +45,7 @@ impl Problem {
                  the logs of Inspect, Langfuse, Harbor, Claude Code, SWE-agent, tau-bench and \
                  AgentDojo; for other JSON, name the list of messages with --field messages=KEY"
             }
-            Self::AllDamaged { .. } => "mend the log, or export it again",
+            Self::AllDamaged { .. } => "fix the log, or export it again",
             Self::NoAgentSpans => "turn on the agent framework's OpenTelemetry instrumentation",
             Self::ChunkedSamples => "use the log as it was before it was converted",
             Self::UnknownRole(_) => return format!("the roles are {}", Role::names()),
@@ -55,8 +55,8 @@ impl Problem {
             }
             Self::NoRows => "check that the export ran",
             Self::NoKeyColumn(_) => "name it with --field id=COLUMN or --field task=COLUMN",
-            Self::BadRecord(_) => "mend that record, or remove it",
-            Self::BadRow(_) => "mend the row, or choose another column with --field ROLE=COLUMN",
+            Self::BadRecord(_) => "fix that record, or remove it",
+            Self::BadRow(_) => "fix the row, or choose another column with --field ROLE=COLUMN",
             Self::ConflictingRows { .. } => {
                 "remove one, or tell them apart with a column `trial` or a column `side` that says \
                  baseline or candidate"

@@ -11,10 +11,10 @@ use super::folder::Folder;
 use super::formats::harbor::Trials;
 use super::fragments::Fragments;
 use super::notes::{Note, Notes};
-use super::pile::{self, Key};
 use super::roles::{Labels, Role, Roles};
 use super::scores::Named;
 use super::spans::Spans;
+use super::spill_buffer::{self, Key};
 use super::{SideTables, labels, locked, scores, secrets, usage};
 use crate::cell::excerpt;
 use crate::{Report, Source};
@@ -134,7 +134,7 @@ impl<'a> Reading<'a> {
             .as_ref()
             .filter(|_| !head.task.is_empty());
         let expected = expected.map(|calls| {
-            pile::key(Vec::from_iter(
+            spill_buffer::key(Vec::from_iter(
                 calls.iter().map(|call| (&call.tool, &call.arguments)),
             ))
         });

@@ -10,7 +10,7 @@ use super::formats::{agentdojo, atif, claude_code, inspect, plain, swe_agent, ta
 use super::roles::{Role, Roles};
 use super::spans::{exported, langfuse};
 use super::value::{Json, parse};
-use crate::json::{Flaw, mend};
+use crate::json::{Flaw, repair};
 
 /// Keys under which one document lists many runs, spans or traces.
 const BULK: &[&str] = &[
@@ -126,8 +126,8 @@ pub(super) fn each(text: &[u8], mut take: impl FnMut(Record<'_>)) -> Result<(), 
     match all(text) {
         Ok(records) => records.into_iter().for_each(take),
         Err(error) => {
-            let mended = mend::standardised(text).ok_or(Flaw::Syntax(error))?;
-            all(&mended)
+            let repaired = repair::standardised(text).ok_or(Flaw::Syntax(error))?;
+            all(&repaired)
                 .map_err(Flaw::Syntax)?
                 .into_iter()
                 .for_each(&mut take);

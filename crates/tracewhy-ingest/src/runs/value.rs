@@ -6,7 +6,7 @@ use std::fmt::Write;
 use serde_json::Value;
 use tracewhy_model::stable_hash;
 
-use crate::json::mend;
+use crate::json::repair;
 
 /// The longest id or field that is kept as it is.
 const LABEL_CHARS: usize = 200;
@@ -125,7 +125,7 @@ impl Json for Value {
 /// Parses JSON, with the liberties that Python takes.
 pub(super) fn parse(text: &str) -> serde_json::Result<Value> {
     serde_json::from_str(text)
-        .or_else(|error| serde_json::from_str(&mend::standardised(text).ok_or(error)?))
+        .or_else(|error| serde_json::from_str(&repair::standardised(text).ok_or(error)?))
 }
 
 /// The list or object that `text` holds, if it does.

@@ -68,10 +68,10 @@ impl Flaw {
             Self::Backwards => "turn the edge round, or make it join two steps",
             Self::RepeatedKey(_) | Self::RepeatedId { .. } => "rename or remove one of them",
             Self::Expected(_) | Self::Unexpected(..) | Self::Invalid(..) => {
-                "mend that line, or export the workflow again"
+                "fix that line, or export the workflow again"
             }
             Self::CutOff(_) => "finish it, or copy or generate the workflow again",
-            Self::DamagedRuns(_) => "mend or remove the records that the warnings name",
+            Self::DamagedRuns(_) => "fix or remove the records that the warnings name",
             Self::UnknownSchema(_) => "update tracewhy",
             Self::Several => "give one workflow, or read the file as a set",
             Self::Limit(..) => "split it into smaller workflows",

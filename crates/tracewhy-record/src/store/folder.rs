@@ -77,7 +77,7 @@ impl Folder {
             let number = marked.or(Name::parse(&text)).map(|name| name.number);
             self.last_number = self.last_number.max(number.unwrap_or_default());
             if let Some(name) = marked
-                && let Err(error) = self.mend(name, ledger)
+                && let Err(error) = self.repair(name, ledger)
             {
                 let path = self.path.join(name.to_string());
                 let path = path.display();
@@ -87,7 +87,7 @@ impl Folder {
         Ok(entries.len())
     }
 
-    fn mend(&self, name: Name, ledger: &Ledger) -> io::Result<()> {
+    fn repair(&self, name: Name, ledger: &Ledger) -> io::Result<()> {
         let path = self.path.join(name.to_string());
         if !path.try_exists()? {
             return fs::remove_file(marker(&path));

@@ -95,9 +95,7 @@ fn detectable(findings: &AgentFindings) -> Option<String> {
         .as_ref()
         .filter(|it| it.effect.standing != Standing::TooFew)?;
     let size = findings.notation.size(outcome.detectable);
-    Some(format!(
-        "a true change of {size} would show four times in five"
-    ))
+    Some(format!("a change of {size} or more (80% power)"))
 }
 
 fn size(set: &RunSet) -> String {

@@ -95,7 +95,7 @@ pub(super) fn interactions(report: &Report) -> Option<Grid> {
             standing(it.established),
         ]
     });
-    Grid::of_cells(&["Together", "Beyond their sum", "Test"], rows)
+    Grid::of_cells(&["Together", "Interaction", "Test"], rows)
 }
 
 /// Those with errors first, so that a cut hides none, and then the best.
@@ -143,7 +143,7 @@ pub(super) fn facts(report: &Report) -> Vec<(&'static str, String)> {
             .gain
             .map(|it| signed(notation, it.estimate, it.interval));
         let worth = format!(
-            "It scored {}; allowing for the pick, expect {}",
+            "It scored {}; corrected for selection, expect {}",
             notation.value(best.observed),
             level(notation, best.score)
         );
@@ -189,10 +189,7 @@ pub(super) fn facts(report: &Report) -> Vec<(&'static str, String)> {
     facts.extend(open.map(|it| {
         (
             "Detectable",
-            format!(
-                "a true effect of {} would show four times in five",
-                notation.size(it)
-            ),
+            format!("an effect of {} or more (80% power)", notation.size(it)),
         )
     }));
     facts.extend(report.judge.map(|it| {

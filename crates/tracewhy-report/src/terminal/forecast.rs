@@ -74,6 +74,6 @@ pub fn forecast_text(forecast: &Forecast, width: usize) -> String {
         .detectable_interaction
         .filter(|it| *it < 2.0)
         .map(|it| format!(", and an interaction of {}", size(it)));
-    screen.field("Detectable", [format!("that effect{}, four times in five, for pass or fail near one half. Steadier scores show less.", joint.unwrap_or_default())]);
+    screen.field("Detectable", [format!("that effect{}, at 80% power, for pass or fail near one half. Steadier scores show less.", joint.unwrap_or_default())]);
     screen.finish()
 }

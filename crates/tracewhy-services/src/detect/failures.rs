@@ -1,7 +1,7 @@
 //! Where failures start: in a service's own code, in its dependencies, or between services.
 
 use tracewhy_model::FaultKind;
-use tracewhy_stats::{fisher_floor, tarone_count};
+use tracewhy_stats::{fisher_min_p_value, tarone_count};
 use tracewhy_summary::{Step, Target};
 
 use super::Detected;
@@ -29,7 +29,7 @@ pub(super) fn detect<'a>(system: &System<'a>, detected: &mut Detected<'a>) {
     let mut floors = Vec::new();
     let mut found = Vec::new();
     let mut consider = |rise: Rise, make: &dyn Fn(&Rise) -> Finding| {
-        floors.push(fisher_floor(rise.shares[0], rise.shares[1]));
+        floors.push(fisher_min_p_value(rise.shares[0], rise.shares[1]));
         if rise.is_material() {
             found.push((make(&rise).began(rise.began), rise));
         }

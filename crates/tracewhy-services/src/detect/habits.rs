@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tracewhy_model::Level;
-use tracewhy_stats::{Share, fisher_floor, fisher_rise};
+use tracewhy_stats::{Share, fisher_min_p_value, fisher_rise};
 use tracewhy_summary::{Operation, Outcome, Step};
 
 use crate::compare::per_trace;
@@ -288,7 +288,7 @@ impl Search {
             if strength == Strength::Habit
                 && (context.is_none() || total.clean != table.total.clean)
             {
-                self.floors.push((state, fisher_floor(usual, now)));
+                self.floors.push((state, fisher_min_p_value(usual, now)));
             }
             let least = if strength == Strength::Habit {
                 self.min_broken

@@ -125,7 +125,7 @@ fn sides(paths: [&Path; 2]) -> Result<[Collection; 2], Error> {
         match &side.entries[..] {
             [only] => {
                 let refuse = |cause: &String| {
-                    Error::bad_input(cause.clone(), "mend it, and run the diff again")
+                    Error::bad_input(cause.clone(), "fix it, and run the diff again")
                 };
                 only.workflow.as_ref().map_err(refuse)?;
             }

@@ -106,7 +106,7 @@ fn by_kind(story: &Story<'_>, left_out: Option<&str>) -> String {
         ),
         (FaultKind::LimitReached, _) => limit(story),
         (FaultKind::Crash, _) => {
-            "Check the harness's log of one of these runs, and rerun them once the crash is mended.".to_owned()
+            "Check the harness's log of one of these runs, and rerun them once the crash is fixed.".to_owned()
         }
         _ => "Check what the prompt says of the answer's content and form, and whether the scorer still accepts it.".to_owned(),
     }

@@ -70,7 +70,7 @@ impl Subject<'_> {
             .any(|block| block.baseline().len() > 1);
         let in_baseline = match (self.story.sign.is_mutual(), has_repeats) {
             (false, _) => format!(", and {baseline} in the baseline"),
-            (true, true) => format!("; {baseline} in the baseline differ so from their repeats"),
+            (true, true) => format!(", and {baseline} between baseline repeats"),
             (true, false) => String::new(),
         };
         let claim = format!(

@@ -9,11 +9,11 @@ use crate::runs::draft::Draft;
 use crate::runs::formats::{agentdojo, inspect, plain, swe_agent, tau, tau2, team};
 use crate::runs::fragments::{self, Tag};
 use crate::runs::pieces::Text;
-use crate::runs::pile::Origin;
 use crate::runs::reading::Reading;
 use crate::runs::record::{self, Bulk, Kind, Record};
 use crate::runs::roles::{Labels, Role};
 use crate::runs::spans;
+use crate::runs::spill_buffer::Origin;
 use crate::runs::value::Json;
 
 /// How many keys of an unknown record a message shows.

@@ -8,7 +8,7 @@ use tracewhy_model::run::{Ending, Usage};
 use crate::cell::Cell;
 use crate::runs::draft::Draft;
 use crate::runs::message::{Message, Part, Speaker};
-use crate::runs::pile::Origin;
+use crate::runs::spill_buffer::Origin;
 use crate::runs::value::Json;
 use crate::runs::{outcome, setup};
 use crate::time;

@@ -8,8 +8,8 @@ use super::conventions::{EVALUATION, KIND_KEY};
 use super::exported::nanos;
 use super::{Attributes, Event, Item, LooseEvent, Span, put, put_span};
 use crate::error::Place;
-use crate::runs::pile::Origin;
 use crate::runs::reading::Reading;
+use crate::runs::spill_buffer::Origin;
 use crate::runs::value::Json;
 use crate::tally::{Damage, Tally};
 

@@ -18,9 +18,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::locked;
-use super::pile::{self, Key, Origin, Pile};
 use super::reading::Reading;
 use super::roles::Role;
+use super::spill_buffer::{self, Key, Origin, SpillBuffer};
 use super::value::Json;
 use crate::tally::Damage;
 
@@ -109,7 +109,7 @@ enum Item {
 /// The spans of all files, by trace.
 #[derive(Default)]
 pub(super) struct Spans {
-    pile: Pile,
+    spill_buffer: SpillBuffer,
     /// The session of each trace that has one, or its value of the id that the user named.
     sessions: Mutex<HashMap<Key, Key>>,
 }
@@ -123,13 +123,16 @@ fn put(reading: &Reading<'_>, origin: Origin, trace: &str, item: &Item) {
         Some(name) => run::named(attributes, name),
         None => attributes.any(SESSIONS).map(Into::into),
     };
-    let trace = pile::key(trace);
-    if let Some(session) = session.filter(|session| !session.is_empty()).map(pile::key) {
+    let trace = spill_buffer::key(trace);
+    if let Some(session) = session
+        .filter(|session| !session.is_empty())
+        .map(spill_buffer::key)
+    {
         let mut sessions = locked(&reading.spans.sessions);
         let known = sessions.entry(trace).or_insert(session);
         *known = session.min(*known);
     }
-    reading.spans.pile.put(trace, origin, item);
+    reading.spans.spill_buffer.put(trace, origin, item);
 }
 
 fn put_span(reading: &Reading<'_>, origin: Origin, span: Span) {
@@ -168,7 +171,7 @@ pub(super) fn assemble(reading: &Reading<'_>) -> io::Result<usize> {
     let others = AtomicUsize::new(0);
     reading
         .spans
-        .pile
+        .spill_buffer
         .drain(merged, |items: Vec<(Origin, Item)>| {
             let (mut spans, mut events, mut sources) = (Vec::new(), Vec::new(), Vec::new());
             for (origin, item) in items {
@@ -186,7 +189,7 @@ pub(super) fn assemble(reading: &Reading<'_>) -> io::Result<usize> {
             else {
                 return;
             };
-            let session = sessions.get(&pile::key(spans[0].trace.as_str()));
+            let session = sessions.get(&spill_buffer::key(spans[0].trace.as_str()));
             let shares_session =
                 !joins_sessions && session.is_some_and(|session| traces_of[session] > 1);
             if run::emit_all(reading, source, spans, events, shares_session) == 0 {

@@ -4,8 +4,8 @@ use tracewhy_model::{self as model, Attribute, Log, Sample, Sink};
 
 use super::{Attributes, Event, Item, LooseEvent, Span, put, put_span};
 use crate::otlp::{EVENT_NAME_KEY, EVENTS_KEY, STATUS_MESSAGE_KEY};
-use crate::runs::pile::Origin;
 use crate::runs::reading::Reading;
+use crate::runs::spill_buffer::Origin;
 use crate::runs::value::{Json, parse};
 use crate::status::STATUS_KEY;
 

@@ -88,7 +88,7 @@ pub fn curate(
     check_filters(&candidates, &criteria).map_err(|cause| {
         Error::bad_input(
             cause,
-            "no case was written or removed; mend the name, or leave it out",
+            "no case was written or removed; fix the name, or leave it out",
         )
     })?;
     let decisions = decide(&candidates, &criteria);

@@ -24,28 +24,28 @@ fn string_end(text: &[u8], start: usize) -> usize {
 /// has neither.
 pub(crate) fn standardised(text: &str) -> Option<String> {
     let bytes = text.as_bytes();
-    let mut mended = Vec::with_capacity(bytes.len());
+    let mut repaired = Vec::with_capacity(bytes.len());
     let mut at = 0;
     while let Some(&byte) = bytes.get(at) {
         if byte == b'"' {
-            let (start, end) = (mended.len(), string_end(bytes, at));
-            mended.extend_from_slice(&bytes[at..end]);
-            replace_lone_surrogates(&mut mended[start..]);
+            let (start, end) = (repaired.len(), string_end(bytes, at));
+            repaired.extend_from_slice(&bytes[at..end]);
+            replace_lone_surrogates(&mut repaired[start..]);
             at = end;
         } else if let Some(word) = NOT_NUMBERS
             .iter()
             .find(|word| bytes[at..].starts_with(word))
         {
-            mended.extend_from_slice(b"null");
+            repaired.extend_from_slice(b"null");
             at += word.len();
         } else {
-            mended.push(byte);
+            repaired.push(byte);
             at += 1;
         }
     }
-    String::from_utf8(mended)
+    String::from_utf8(repaired)
         .ok()
-        .filter(|mended| mended != text)
+        .filter(|repaired| repaired != text)
 }
 
 fn replace_lone_surrogates(string: &mut [u8]) {
@@ -125,9 +125,9 @@ mod tests {
     #[test]
     fn only_what_is_outside_the_standard_is_replaced() {
         let text = r#"["NaN \\ud800 \ud83d\ude00 \ud83d", NaN, -Infinity]"#;
-        let mended = r#"["NaN \\ud800 \ud83d\ude00 \ufffd", null, null]"#;
-        assert_eq!(standardised(text).as_deref(), Some(mended));
-        assert_eq!(standardised(mended), None);
+        let repaired = r#"["NaN \\ud800 \ud83d\ude00 \ufffd", null, null]"#;
+        assert_eq!(standardised(text).as_deref(), Some(repaired));
+        assert_eq!(standardised(repaired), None);
     }
 
     #[test]

@@ -47,9 +47,9 @@ struct Store {
     failure: Option<io::Error>,
 }
 
-pub(super) struct Pile(Mutex<Store>);
+pub(super) struct SpillBuffer(Mutex<Store>);
 
-impl Default for Pile {
+impl Default for SpillBuffer {
     fn default() -> Self {
         let bytes = SpooledTempFile::new(IN_MEMORY);
         Self(Mutex::new(Store {
@@ -61,7 +61,7 @@ impl Default for Pile {
     }
 }
 
-impl Pile {
+impl SpillBuffer {
     /// Adds a part. A failure to keep it is reported by [`Self::drain`].
     pub(super) fn put(&self, key: Key, origin: Origin, part: &impl Serialize) {
         let bytes = postcard::to_stdvec(part).map_err(io::Error::other);

@@ -28,9 +28,9 @@ pub(super) enum Habit {
 
 /// How often each departure was made, of the times that it could have been.
 #[derive(Default)]
-pub(super) struct Customs(BTreeMap<Habit, Share>);
+pub(super) struct BaseRates(BTreeMap<Habit, Share>);
 
-impl Customs {
+impl BaseRates {
     pub(super) fn note(&mut self, habit: Habit, is_made: bool) {
         self.add(habit, Share::new(is_made.into(), 1));
     }
