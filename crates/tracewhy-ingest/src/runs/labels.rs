@@ -167,7 +167,10 @@ pub(super) fn add_fields<'a>(
             continue;
         }
         let name = plain_name(key);
-        if !(roles.is_role(&name) || NOT_FIELDS.contains(&name.as_str()) || is_secret_name(key)) {
+        if !(roles.is_role(&name)
+            || NOT_FIELDS.contains(&name.as_str())
+            || holds_secret(key, value))
+        {
             draft.set_field(key, value);
         }
     }
@@ -182,4 +185,10 @@ pub(super) fn add_settings(draft: &mut Draft, settings: &Value) {
             draft.set_field(key, value);
         }
     }
+}
+
+/// A check may be named after what it guards, as `hides_password` is, and its result is no secret.
+fn holds_secret(key: &str, value: &Value) -> bool {
+    let is_result = |score: f64| (0.0..=1.0).contains(&score);
+    is_secret_name(key) && !outcome::score(value).is_ok_and(|it| it.is_some_and(is_result))
 }

@@ -22,9 +22,15 @@ pub(super) fn mask(run: &mut Run) {
     }
 }
 
-/// What was said and done, and what should have been.
+/// What was said, done and noted, and what should have been.
 fn transcript(run: &mut Run) -> Vec<&mut String> {
     let mut texts = vec![&mut run.head.reason];
+    texts.extend(
+        run.head
+            .fields
+            .values_mut()
+            .chain(run.head.labels.values_mut()),
+    );
     texts.extend(&mut run.expected.answers);
     for call in run.expected.calls.iter_mut().flatten() {
         texts.extend([&mut call.tool, &mut call.arguments]);

@@ -6,7 +6,7 @@ use super::find::Scan;
 use super::names::{self, Kind, is_among};
 use super::syntax::{self, Quote, bare_if, ends_string, is_name_part, leading, probe, skip_blanks};
 use super::values::WORD_BYTES;
-use super::{headers, values};
+use super::{headers, nearby, values};
 
 const NAME_BYTES: usize = 64;
 /// The shortest values that count as a password, and as a token.
@@ -46,11 +46,21 @@ struct Name<'a> {
 
 /// The rule for a keyword that may be part of a name.
 pub(super) fn named_value(scan: &mut Scan<'_>, keyword: Range<usize>) {
+    let (before, after) = (&scan.text[..keyword.start], &scan.text[keyword.end..]);
+    if after.starts_with("word-stdin") || before.ends_with("--with-") {
+        return nearby::piped(scan, before);
+    }
     let Some((name, rest)) = name_around(scan.text, keyword) else {
         return;
     };
-    if let Some((tie, value)) = tie(name, rest) {
-        take(scan, name, tie, value);
+    let earlier = scan.count();
+    if let Some((tie, value)) = tie(name, syntax::skip_colours(rest)) {
+        take(scan, name, tie, syntax::skip_colours(value));
+    }
+    if scan.count() == earlier && matches!(name.kind, Kind::Password | Kind::Token) {
+        // A mark shows that the name's own value was found in an earlier pass.
+        let marked = probe(rest).find(super::MARK);
+        nearby::after_name(scan, &rest[..marked.unwrap_or(rest.len())]);
     }
 }
 
@@ -96,8 +106,15 @@ fn name_around(text: &str, keyword: Range<usize>) -> Option<(Name<'_>, &str)> {
     if text[..start].ends_with('\\') && start < keyword.start {
         start += 1;
     }
+    if text[..start].ends_with(['[', ';'])
+        && let Some(name) = syntax::after_colour(&text[start..keyword.end])
+    {
+        start = keyword.start.min(keyword.end - name.len());
+    }
     let rest = &text[end..];
-    if text[..end].ends_with('.') || !rest.starts_with(|it| " \t\r\n=:\"'`\\>%*]".contains(it)) {
+    if text[..end].ends_with('.')
+        || !rest.starts_with(|it| " \t\r\n=:\"'`\\>%*]()\u{1b}".contains(it))
+    {
         return None;
     }
     // Such as `API key`.
@@ -115,6 +132,9 @@ fn name_around(text: &str, keyword: Range<usize>) -> Option<(Name<'_>, &str)> {
     let kind = match names::kind(name)? {
         // The end of a path, such as `POST /password`.
         _ if before.ends_with('/') && !rest.starts_with('=') => Kind::Ambiguous,
+        // Redis's command, and the constructors of logins.
+        _ if name == "AUTH" && rest.starts_with(' ') && !before.ends_with(' ') => Kind::Password,
+        _ if name.ends_with("Auth") && rest.starts_with('(') => Kind::Password,
         // A test's verdict, a round of work, and the verb.
         _ if name == "PASS" && rest.starts_with(':') => Kind::Ambiguous,
         _ if name == "pass" && rest.starts_with(": ") && !syntax::is_line_start(before) => {
@@ -144,12 +164,20 @@ fn tie<'a>(name: Name<'_>, rest: &'a str) -> Option<(Tie, &'a str)> {
     // A header as a tuple.
     let is_header = name.kind != Kind::Password && name.text.contains('-')
         || matches!(name.kind, Kind::Authorization);
+    // A variable with its value or its default, unlike two names of variables.
+    let is_variable = names::is_upper_case(name.text)
+        && (rest.strip_prefix(','))
+            .is_some_and(|it| values::is_mixed(syntax::value(probe(skip_blanks(it)))));
     let is_first_item = name
         .before
         .trim_end_matches(['\'', '"', '\\', 'b'])
         .ends_with('(');
-    if is_header && is_first_item && name.quote.is_some() && rest.starts_with(',') {
+    if (is_header || is_variable) && is_first_item && name.quote.is_some() && rest.starts_with(',')
+    {
         return Some((Tie::Equals, skip_blanks(&rest[1..])));
+    }
+    if name.text.ends_with("Auth") && rest.starts_with('(') {
+        return Some((Tie::Equals, rest));
     }
     // Such as `settings["password"] = …` and `**Password**: …`.
     let rest = rest.strip_prefix("**").unwrap_or(rest);
@@ -173,7 +201,16 @@ fn tie<'a>(name: Name<'_>, rest: &'a str) -> Option<(Tie, &'a str)> {
         };
     }
     if let Some(value) = strip(&[":** ", ":"]) {
-        return Some((Tie::Colon, skip_blanks(value)));
+        let value = skip_blanks(value);
+        return Some(match (after_type(value), block_scalar(value)) {
+            (Some(value), _) => (Tie::Spaced, value),
+            (_, Some(value)) => (Tie::Variable, value),
+            _ => (Tie::Colon, value),
+        });
+    }
+    // A row of a table.
+    if let Some(value) = strip(&["| "]).filter(|_| name.before.ends_with("| ")) {
+        return Some((Tie::Sentence, skip_blanks(value)));
     }
     if let Some(value) = rest
         .strip_prefix('>')
@@ -200,14 +237,37 @@ fn tie<'a>(name: Name<'_>, rest: &'a str) -> Option<(Tie, &'a str)> {
     }
 }
 
-/// The value of `name: TOKEN, value: …`, as in Kubernetes, HAR files and OTLP's attributes.
+/// The value in `Optional[str] = value`, which follows a name and a colon in typed code.
+fn after_type(text: &str) -> Option<&str> {
+    let is_part = |it: char| it.is_ascii_alphabetic() || " _.|&[]<>".contains(it);
+    let annotation = leading(probe(text), is_part);
+    let is_one = annotation.replace(" | ", "").trim_end().split(' ').count() == 1;
+    let value = text[annotation.len()..].strip_prefix("= ");
+    value.filter(|_| is_one && annotation.ends_with(' '))
+}
+
+/// The first line of YAML's block scalar.
+fn block_scalar(text: &str) -> Option<&str> {
+    let rest = text
+        .strip_prefix(['|', '>'])?
+        .trim_start_matches(['-', '+']);
+    let is_break = rest
+        .trim_start_matches('\\')
+        .starts_with(['\n', '\r', 'n', 'r']);
+    Some(syntax::skip_space(rest)).filter(|value| is_break && value.len() < rest.len())
+}
+
+/// The value of `name: TOKEN, value: …`, as in Kubernetes, HAR files, OTLP's attributes and
+/// the calls by which an agent fills in a form.
 fn paired_value<'a>(name: Name<'_>, rest: &'a str) -> Option<&'a str> {
-    let label = name.before.trim_end_matches([' ', '"', '\'', '\\']);
+    let label = name.before.trim_end_matches([' ', '"', '\'', '\\', '#']);
     let label = label.strip_suffix([':', '='])?;
     let label = label.trim_end_matches(['"', '\'', '\\']);
-    if !["name", "Name", "key", "Key"]
-        .iter()
-        .any(|it| label.ends_with(it))
+    if ![
+        "name", "Name", "key", "Key", "selector", "field", "element", "label",
+    ]
+    .iter()
+    .any(|it| label.ends_with(it))
     {
         return None;
     }
@@ -220,14 +280,17 @@ fn paired_value<'a>(name: Name<'_>, rest: &'a str) -> Option<&'a str> {
         let value = skip_blanks(text.strip_prefix([':', '='])?);
         is_among(names, word).then_some(value)
     };
-    let value = field(rest, "value")?;
+    let value = field(rest, "value text")?;
     Some(field(value, "stringValue").unwrap_or(value))
 }
 
 /// Takes the value that `text` starts with, if it is a credential.
 fn take(scan: &mut Scan<'_>, name: Name<'_>, tie: Tie, text: &str) {
     // Python's `auth=(user, password)`.
-    if let Some(login) = text.strip_prefix('(').filter(|_| name.text == "auth") {
+    if let Some(login) = text
+        .strip_prefix('(')
+        .filter(|_| name.text == "auth" || name.text.ends_with("Auth"))
+    {
         let user = syntax::value(probe(login));
         let kind = Kind::Password;
         return take_further_items(scan, Name { kind, ..name }, scan.after(user));
@@ -251,7 +314,12 @@ fn take(scan: &mut Scan<'_>, name: Name<'_>, tie: Tie, text: &str) {
             );
         };
         let is_word = name.kind == Kind::Password && !value.contains(' ');
-        if tie != Tie::Sentence || is_word || fits(name, tie, value, "") {
+        // In `secret "db-login" not found`, it is the name of one.
+        let is_named = tie == Tie::Sentence
+            && probe(scan.after(value))
+                .trim_start_matches(['\\', '"', '\''])
+                .starts_with(" not found");
+        if !is_named && (tie != Tie::Sentence || is_word || fits(name, tie, value, "")) {
             take_literal(scan, name, value);
         }
         if listed.is_some() {
@@ -317,8 +385,8 @@ fn take_bare(scan: &mut Scan<'_>, name: Name<'_>, tie: Tie, text: &str) {
     }
 }
 
-/// A password without quotes that holds a space or a semicolon. A connection string or a line of
-/// YAML shows where it ends.
+/// A password without quotes that holds a space or a semicolon. A connection string, or a line of
+/// YAML or of the environment, shows where it ends.
 fn spaced_password<'a>(name: Name<'_>, tie: Tie, text: &'a str) -> Option<&'a str> {
     let line = syntax::line(text);
     let is_connection = tie != Tie::Colon && name.before.ends_with(';');
@@ -335,7 +403,10 @@ fn spaced_password<'a>(name: Name<'_>, tie: Tie, text: &'a str) -> Option<&'a st
                 .filter(|it| it.0.contains(' ') && !it.0.contains('='))?
                 .0
         }
-        _ if tie == Tie::Colon && syntax::is_line_start(name.before) => {
+        _ if (tie == Tie::Colon
+            || tie == Tie::Variable && !values::is_mixed(syntax::bare(line)))
+            && syntax::is_line_start(name.before) =>
+        {
             let is_plain = |word: &str| {
                 word.chars()
                     .all(|it| it.is_ascii_lowercase() || it.is_ascii_digit())
@@ -384,7 +455,8 @@ fn fits_password(tie: Tie, value: &str, after: &str) -> bool {
         Tie::Variable | Tie::Equals => true,
         Tie::Spaced => values::is_mixed(value) || !goes_on(after),
         Tie::Colon => {
-            let stands_out = values::is_mixed(value) || is_long || !goes_on(after);
+            let is_no_word = is_long && !values::may_be_word(value);
+            let stands_out = values::is_mixed(value) || is_no_word || !goes_on(after);
             stands_out && !values::is_error_name(value) && !after.starts_with(':')
         }
         Tie::Sentence => value.len() >= TOKEN_BYTES && is_credential_in_prose(value),
@@ -407,7 +479,9 @@ fn fits_token(name: Name<'_>, tie: Tie, value: &str, after: &str) -> bool {
             let is_key = syntax::is_line_start(name.before) || name.text.contains(['_', '-', ' ']);
             let ends_field = is_key && is_long && !goes_on(after);
             let is_no_word = name.kind == Kind::Token && !values::may_be_word(value);
-            (stands_out || ends_field || is_no_word) && !values::is_error_name(value)
+            (stands_out || ends_field || is_no_word)
+                && !values::is_error_name(value)
+                && (is_key || !values::is_pascal_case(value))
         }
         // Such as `ENV API_TOKEN value`.
         Tie::Sentence if name.text.contains('_') && !goes_on(after) => {

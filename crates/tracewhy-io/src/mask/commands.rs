@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::find::Scan;
-use super::syntax::{self, leading, skip_blanks};
+use super::syntax::{self, Quote, leading, skip_blanks};
 use super::{headers, values};
 
 /// How far after a program's name its options are looked for.
@@ -35,7 +35,7 @@ const PROGRAMS: [(&str, Options); 9] = [
     ("mariadb", &[("-p", Argument::Attached)]),
     ("mongo", &[("-p", Argument::Password)]),
     ("sshpass", &[("-p", Argument::Password)]),
-    (" login", &[("-p", Argument::Password)]),
+    ("login", &[("-p", Argument::Password)]),
     ("redis-cli", &[("-a", Argument::Password)]),
     ("sqlcmd", &[("-P", Argument::Password)]),
     ("ldapsearch", &[("-w", Argument::Password)]),
@@ -56,6 +56,12 @@ pub(super) fn password_option(scan: &mut Scan<'_>, keyword: Range<usize>) {
         syntax::probe(&text[keyword.end..]),
         char::is_alphabetic,
     ));
+    if &text[keyword.clone()] == "login" && !text[..keyword.start].ends_with([' ', '\'', '"']) {
+        return;
+    }
+    if let Some((_, list)) = Quote::strip(rest) {
+        return listed_option(scan, list, options);
+    }
     if !rest.starts_with(' ') {
         return;
     }
@@ -69,6 +75,28 @@ pub(super) fn password_option(scan: &mut Scan<'_>, keyword: Range<usize>) {
             // A later `-p` belongs to the program that this one runs.
             return;
         }
+    }
+}
+
+/// The same for a command that is a list of arguments. `list` follows the program's own item.
+fn listed_option(scan: &mut Scan<'_>, mut list: &str, options: Options) {
+    let (end, mut waiting) = (scan.offset(list) + COMMAND_BYTES, None);
+    while scan.offset(list) < end
+        && let Some(rest) = list.strip_prefix(',')
+        && let Some((quote, rest)) = Quote::strip(syntax::skip_space(rest))
+        && let Some(item) = quote.content(rest)
+        && let Some((_, next)) = Quote::strip(&rest[item.len()..])
+    {
+        let attached = options
+            .iter()
+            .find_map(|&(option, it)| Some((item.strip_prefix(option)?, it)));
+        match (waiting.take(), attached) {
+            (Some(argument), _) => _ = take(scan, item, argument),
+            (None, Some(("", Argument::Attached)) | None) => {}
+            (None, Some(("", argument))) => waiting = Some(argument),
+            (None, Some((value, argument))) => _ = take(scan, value, argument),
+        }
+        list = next;
     }
 }
 

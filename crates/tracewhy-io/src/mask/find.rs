@@ -37,6 +37,11 @@ impl<'a> Scan<'a> {
         self.add_quoted(part, None);
     }
 
+    /// How many credentials have been found.
+    pub(super) fn count(&self) -> usize {
+        self.found.len()
+    }
+
     pub(super) fn add_quoted(&mut self, part: &str, quote: Option<Quote>) {
         let start = self.offset(part);
         if !part.is_empty() {

@@ -13,6 +13,7 @@ mod json;
 mod keywords;
 mod known;
 mod names;
+mod nearby;
 mod shapes;
 mod syntax;
 mod values;

@@ -136,7 +136,12 @@ pub(super) fn bare(text: &str) -> &str {
         let ends = match character {
             '"' => true,
             '\\' if text[..at].ends_with('\\') => false,
-            '\\' => starts_with_escaped_end(&text[at..]) || rest.starts_with("u0026"),
+            '\\' => {
+                let here = &text[at..];
+                starts_with_escaped_end(here)
+                    || rest.starts_with("u0026")
+                    || skip_colours(here).len() < here.len()
+            }
             '\'' | '`' => !rest.starts_with(char::is_alphanumeric),
             '&' | ';' | ',' | '|' => starts_with_pair(rest),
             '%' => rest.starts_with("26") && probe(rest).contains("%3D"),
@@ -168,4 +173,31 @@ pub(super) fn value(text: &str) -> &str {
         Some((quote, rest)) => quote.content(rest).unwrap_or_else(|| bare(rest)),
         None => bare(text),
     }
+}
+
+/// How a terminal's escape character is written: as itself, and in JSON, Python, shells and Rust.
+const ESCAPES: [&str; 6] = ["\u{1b}", r"\u001b", r"\u001B", r"\x1b", r"\033", r"\u{1b}"];
+
+/// `text` without the colour codes that it starts with.
+pub(super) fn skip_colours(mut text: &str) -> &str {
+    loop {
+        // Each level of escaping adds backslashes.
+        let slashes = text.len() - text.trim_start_matches('\\').len();
+        let escape = &text[slashes.saturating_sub(1)..];
+        let code = ESCAPES
+            .iter()
+            .find_map(|it| escape.strip_prefix(it)?.strip_prefix('['));
+        match code.and_then(after_colour) {
+            Some(rest) => text = rest,
+            None => return text,
+        }
+    }
+}
+
+/// What follows the numbers and the `m` of a colour code.
+pub(super) fn after_colour(code: &str) -> Option<&str> {
+    let numbers = leading(probe(code), |it| it.is_ascii_digit() || it == ';');
+    code[numbers.len()..]
+        .strip_prefix('m')
+        .filter(|_| !numbers.is_empty())
 }

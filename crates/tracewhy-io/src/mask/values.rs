@@ -46,6 +46,13 @@ pub(super) fn is_error_name(value: &str) -> bool {
     !has_digit(value) && (value.ends_with("Error") || value.ends_with("Exception") || is_compound())
 }
 
+/// Such as `DeadlineExceeded`, which a message may well go on with.
+pub(super) fn is_pascal_case(value: &str) -> bool {
+    let mut words = value.split(|it: char| it.is_ascii_uppercase());
+    let is_word = |rest: &str| !rest.is_empty() && rest.chars().all(|it| it.is_ascii_lowercase());
+    words.next() == Some("") && words.clone().count() > 1 && words.all(is_word)
+}
+
 /// Several words that read as a description or a message, and not as a passphrase.
 pub(super) fn is_sentence(value: &str) -> bool {
     let mut words = value.split_whitespace();

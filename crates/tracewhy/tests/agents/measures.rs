@@ -206,3 +206,13 @@ fn a_failed_check_for_a_harm_is_no_improvement() {
         (Inconclusive, vec!["input"])
     );
 }
+
+#[test]
+fn a_check_that_is_named_after_a_secret_is_still_a_score() {
+    let found = explain(["PASS", "FAIL"].map(|it| json!({"score": 1, "hides_password": it})));
+    assert!(
+        found.summary.starts_with("Worse: hides_password fell"),
+        "{}",
+        found.summary
+    );
+}
