@@ -113,13 +113,13 @@ pub(super) fn fit(study: &Study, plan: &Plan) -> Result<Fit> {
         && study.clusters.is_none()
         && study.has_yes_no_outcome()
     {
-        mend_for_few_events(study, &mut fit);
+        correct_for_few_events(study, &mut fit);
     }
     Ok(fit)
 }
 
 /// Adds a yes and a no to each arm (Agresti and Caffo, 2000).
-fn mend_for_few_events(study: &Study, fit: &mut Fit) {
+fn correct_for_few_events(study: &Study, fit: &mut Fit) {
     let counts = study.arms().map(|rows| {
         (
             rows.iter().map(|&it| study.y.values[it]).sum::<f64>(),
