@@ -3,18 +3,18 @@
 use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::formats::{atif, claude_code, harbor, plain, tau2};
-use super::locked;
 use super::reading::Reading;
 use super::roles::{Labels, Role};
-use super::spill_buffer::{self, Origin, SpillBuffer};
+use super::spill_buffer::{self, Key, Origin, SpillBuffer};
 use super::value::{Json, parse};
+use super::{locked, long_format};
 
 /// What a fragment is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,6 +39,23 @@ struct Progress {
     last_rank: AtomicU32,
     /// Whether it is cut off. Unset for a file that was skipped.
     is_cut: OnceLock<bool>,
+    /// The name of the first score of each run, where rows name their scores.
+    score_names: Mutex<HashMap<Key, String>>,
+    /// Whether its scores are in long format. A column that only says who graded a run is not.
+    is_long: AtomicBool,
+}
+
+impl Progress {
+    fn note_score(&self, run: Key, row: &Value) {
+        if let Some((name, _)) = long_format::score(row)
+            && !self.is_long.load(Ordering::Relaxed)
+        {
+            let mut names = locked(&self.score_names);
+            let is_further = names.entry(run).or_insert_with(|| name.into()) != name;
+            let is_long = is_further || !long_format::has_usual_score(row);
+            self.is_long.fetch_or(is_long, Ordering::Relaxed);
+        }
+    }
 }
 
 #[derive(Default)]
@@ -102,9 +119,11 @@ pub(super) fn put(reading: &Reading<'_>, tag: Tag, origin: Origin, list: u64, re
         }
         Tag::Simulation => spill_buffer::key((origin, list)),
     };
-    fragments.files[origin.source as usize]
-        .last_rank
-        .fetch_max(origin.rank, Ordering::Relaxed);
+    let file = &fragments.files[origin.source as usize];
+    file.last_rank.fetch_max(origin.rank, Ordering::Relaxed);
+    if tag == Tag::Outcome {
+        file.note_score(key, record);
+    }
     fragments
         .spill_buffer
         .put(key, origin, &(tag, record.to_string()));
@@ -161,6 +180,17 @@ fn assemble_group(reading: &Reading<'_>, mut group: Vec<Fragment>) {
     let emit =
         |source, draft, record: &Value| reading.emit(source, draft, &Labels::new(record), is_cut);
     let path = &reading.source(origin.source).shown;
+    let file = &reading.fragments.files[origin.source as usize];
+    if file.is_long.load(Ordering::Relaxed) && matches!(tag, Tag::Message | Tag::Outcome) {
+        let rows = Vec::from_iter(group.extract_if(.., |row| row.tag == Tag::Outcome));
+        let runs = long_format::pivot(rows.into_iter().map(|row| row.record));
+        group.extend(runs.into_iter().map(|record| Fragment {
+            tag: Tag::Outcome,
+            origin,
+            record,
+            is_cut,
+        }));
+    }
     match tag {
         Tag::Message | Tag::Outcome
             if group.iter().any(|fragment| fragment.tag == Tag::Message) =>

@@ -10,6 +10,7 @@ mod folder;
 mod formats;
 mod fragments;
 mod labels;
+mod long_format;
 mod message;
 mod notes;
 mod outcome;

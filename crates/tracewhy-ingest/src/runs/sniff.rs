@@ -7,6 +7,7 @@ use memchr::memmem;
 use rayon::prelude::*;
 
 use super::formats::{harbor, inspect_zip};
+use super::long_format;
 use super::pieces::{self, Pieces};
 use super::record::{self, Kind, Record};
 use super::roles::{Roles, plain_name};
@@ -103,7 +104,11 @@ fn is_runs(source: &Source, limit: u64) -> Result<bool, Fault> {
                 || langfuse::is_observation(&record.head)
         }
         Kind::Outcome => {
-            let mut names = record.head.entries().map(|(key, _)| plain_name(key));
+            let names = Vec::from_iter(record.head.entries().map(|(key, _)| plain_name(key)));
+            // Beside a `score`, a `metric` is that of an eval.
+            let is_scored = names.iter().any(|name| name == "score");
+            let mut names =
+                (names.iter()).filter(|name| !(is_scored && long_format::is_name_column(name)));
             source.found == Found::Named
                 && !names.any(|name| SERVICE_WORDS.iter().any(|word| name.contains(word)))
         }

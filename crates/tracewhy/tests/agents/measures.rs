@@ -216,3 +216,46 @@ fn a_check_that_is_named_after_a_secret_is_still_a_score() {
         found.summary
     );
 }
+
+/// Tables with this header, in which `row` gives the lines of a task on the baseline or not.
+fn tables(header: &str, row: impl Fn(usize, bool) -> String) -> Explanation {
+    let case = Case::new(&[], &[]);
+    for (path, is_baseline) in case.inputs.iter().zip([true, false]) {
+        let rows = String::from_iter((0..30).map(|task| row(task, is_baseline)));
+        std::fs::write(path, format!("{header}\n{rows}")).unwrap();
+    }
+    case.explain()
+}
+
+#[test]
+fn scores_in_long_format_give_the_result_of_wide_ones() {
+    let scores = |task: usize, is_baseline: bool| {
+        let is_toxic = !is_baseline && task < 20;
+        (u8::from(task > 5), u8::from(is_toxic))
+    };
+    for repeats in [1, 2] {
+        let wide = tables("task,accuracy,toxicity", |task, is_baseline| {
+            let (accuracy, toxicity) = scores(task, is_baseline);
+            format!("t{task},{accuracy},{toxicity}\n").repeat(repeats)
+        });
+        assert!(wide.summary.starts_with("Worse: toxicity rose"));
+        for header in ["task,metric,score", "Task ID,Scorer,Value"] {
+            let long = tables(header, |task, is_baseline| {
+                let (accuracy, toxicity) = scores(task, is_baseline);
+                format!("t{task},accuracy,{accuracy}\n").repeat(repeats)
+                    + &format!("t{task},toxicity,{toxicity}\n").repeat(repeats)
+            });
+            assert_eq!(long.summary, wide.summary, "{header}");
+        }
+    }
+}
+
+#[test]
+fn one_grader_for_each_task_does_not_split_the_score() {
+    let found = tables("task,grader,score", |task, is_baseline| {
+        let grader = ["exact", "rubric"][task % 2];
+        format!("t{task},{grader},{}\n", u8::from(is_baseline))
+    });
+    let expected = "Worse: the score fell from 100% to 0% over 30 tasks";
+    assert!(found.summary.starts_with(expected), "{}", found.summary);
+}

@@ -12,7 +12,7 @@ use crate::runs::notes::Note;
 use crate::runs::reading::Reading;
 use crate::runs::roles::{Labels, Role, Roles};
 use crate::runs::value::Json;
-use crate::runs::{labels, scores, setup, usage};
+use crate::runs::{labels, long_format, scores, setup, usage};
 
 const PROMPTS: &[&str] = &["input", "prompt", "question", "query", "instruction"];
 const ANSWERS: &[&str] = &[
@@ -106,6 +106,7 @@ pub(in crate::runs) fn is_outcome(record: &Value, roles: &Roles) -> bool {
     let has = |role| roles.get(role, &labels).is_some();
     (has(Role::Task) || has(Role::Id)) && has(Role::Score)
         || has(Role::Task) && (has(Role::Error) || scores::has_any(&labels, roles))
+        || has(Role::Task) && long_format::score(record).is_some()
 }
 
 pub(in crate::runs) fn read(record: &Value, reading: &Reading<'_>) -> Draft {
