@@ -13,4 +13,4 @@ pub use curation::{
 pub use leaderboard::leaderboard;
 pub use score::{cited, score, scores};
 pub use trajectory::{STACK_BYTES, grade, grades};
-pub use truth::Reading;
+pub use truth::Strictness;

@@ -9,7 +9,7 @@ const LOAD_GENERATORS: [&str; 5] = ["loadgenerator", "locust", "wrk2", "dsbwrk2"
 
 /// How the defects of older graphs are taken.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Reading {
+pub enum Strictness {
     /// As the benchmark's own code takes them.
     Faithful,
     /// A component that the map lacks joins its service, and an alarm that is on no service moves
@@ -62,13 +62,13 @@ pub(crate) struct Services {
 
 impl Services {
     /// All of a graph, with its load generators.
-    pub(crate) fn whole(graph: &CausalGraph, reading: Reading) -> Self {
+    pub(crate) fn whole(graph: &CausalGraph, reading: Strictness) -> Self {
         let mut names = BTreeMap::new();
         let mut service = |component: &String| {
             let name = match (graph.component_to_service.get(component), reading) {
                 (Some(service), _) => service,
-                (None, Reading::Faithful) => component.as_str(),
-                (None, Reading::Repaired) => owner(graph, component).unwrap_or(component),
+                (None, Strictness::Faithful) => component.as_str(),
+                (None, Strictness::Repaired) => owner(graph, component).unwrap_or(component),
             };
             names.entry(key(name)).or_insert_with(|| name.to_owned());
             key(name)
@@ -86,9 +86,9 @@ impl Services {
     }
 
     /// What an answer is scored against, which is without load generators.
-    pub(crate) fn scored(graph: &CausalGraph, reading: Reading) -> Self {
+    pub(crate) fn scored(graph: &CausalGraph, reading: Strictness) -> Self {
         let mut it = Self::whole(graph, reading);
-        let is_repaired = reading == Reading::Repaired;
+        let is_repaired = reading == Strictness::Repaired;
         // A span that belongs to no service is a load generator's own.
         let goes =
             |key: &String| is_load_generator(key) || (is_repaired && key.starts_with("span|"));
@@ -129,7 +129,7 @@ fn owner<'a>(graph: &'a CausalGraph, component: &'a str) -> Option<&'a str> {
 }
 
 /// The faults that were injected or, where those are not known, the graph's roots.
-pub(crate) fn causes(truth: &Truth, reading: Reading) -> Vec<TrueCause> {
+pub(crate) fn causes(truth: &Truth, reading: Strictness) -> Vec<TrueCause> {
     let (Some(graph), []) = (&truth.graph, &truth.causes[..]) else {
         return truth.causes.clone();
     };

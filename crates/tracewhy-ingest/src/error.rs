@@ -95,13 +95,13 @@ pub(crate) enum Cause {
     #[error(transparent)]
     Runs(#[from] Problem),
     #[error(transparent)]
-    Table(crate::table::Flaw),
+    Table(crate::table::TableError),
     #[error(transparent)]
-    Graph(crate::graph::Flaw),
+    Graph(crate::graph::GraphError),
     #[error(transparent)]
-    Experiment(crate::rca::Flaw),
+    Experiment(crate::rca::RcaError),
     #[error(transparent)]
-    Workflow(#[from] crate::workflow::Flaw),
+    Workflow(#[from] crate::workflow::WorkflowError),
 }
 
 impl Cause {
@@ -245,7 +245,10 @@ impl Error {
 
     /// Whether the file is an agent's run in the format of another release.
     pub fn is_other_version(&self) -> bool {
-        matches!(self.cause, Cause::Experiment(crate::rca::Flaw::Version(_)))
+        matches!(
+            self.cause,
+            Cause::Experiment(crate::rca::RcaError::Version(_))
+        )
     }
 
     /// Whether the input or a flag is at fault, rather than the machine.

@@ -50,7 +50,7 @@ const TRACE_KEYS: &[&str] = &[
 
 /// What can be wrong with a graph file.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Flaw {
+pub(crate) enum GraphError {
     #[error("not a graph: {0}")]
     Shape(String),
     #[error("holds {0} files, where one graph is expected")]
@@ -77,7 +77,7 @@ pub(crate) enum Flaw {
     },
 }
 
-impl Flaw {
+impl GraphError {
     /// What to do next.
     pub(crate) fn hint(&self) -> &'static str {
         match self {
@@ -96,8 +96,8 @@ impl Flaw {
     }
 }
 
-impl From<Flaw> for Fault {
-    fn from(flaw: Flaw) -> Self {
+impl From<GraphError> for Fault {
+    fn from(flaw: GraphError) -> Self {
         Cause::Graph(flaw).into()
     }
 }
@@ -127,7 +127,7 @@ pub fn read_graph(sources: &[Source]) -> Result<(ErrorGraph, Vec<String>), Error
     let [source] = files[..] else {
         let input = sources.first().map(|it| it.input.display().to_string());
         let input = input.unwrap_or_else(|| "the input".into());
-        return Err(Error::new(input, Flaw::NotOneFile(files.len())));
+        return Err(Error::new(input, GraphError::NotOneFile(files.len())));
     };
     let file = source.shown.display();
     let (graph, notes) = read(source).map_err(|fault| Error::new(&file, fault))?;
@@ -142,7 +142,7 @@ fn related(sources: &[Source]) -> Vec<&Source> {
 
 fn bytes(source: &Source, limit: u64) -> Result<Vec<u8>, Fault> {
     let Content::Text(text) = format::open(source, None)? else {
-        return Err(Flaw::Shape("the file is not JSON".into()).into());
+        return Err(GraphError::Shape("the file is not JSON".into()).into());
     };
     let mut bytes = Vec::new();
     text.into_reader().take(limit).read_to_end(&mut bytes)?;
@@ -221,7 +221,7 @@ fn quote_non_numbers(text: &[u8]) -> Vec<u8> {
 
 fn read(source: &Source) -> Result<(ErrorGraph, Vec<String>), Fault> {
     let text = crate::text::whole(source, MAX_BYTES).map_err(|fault| match fault.cause {
-        Cause::LargeFile(_) => Flaw::TooLarge.into(),
+        Cause::LargeFile(_) => GraphError::TooLarge.into(),
         _ => fault,
     })?;
     // Only ASCII is added, and only between tokens.
@@ -232,7 +232,7 @@ fn read(source: &Source) -> Result<(ErrorGraph, Vec<String>), Fault> {
         let what = said.split(" at line ").next().unwrap_or_default();
         let cause = match error.is_eof() {
             true => Cause::CutOff("its JSON ends early".into()),
-            false => Cause::Graph(Flaw::Shape(format!("the JSON is not valid: {what}"))),
+            false => Cause::Graph(GraphError::Shape(format!("the JSON is not valid: {what}"))),
         };
         cause.at(Place::Line(error.line() as u64))
     })?;
@@ -318,7 +318,7 @@ struct Document<'a> {
 }
 
 impl<'a> Document<'a> {
-    fn fault(&self, value: &RawValue, flaw: Flaw) -> Fault {
+    fn fault(&self, value: &RawValue, flaw: GraphError) -> Fault {
         let offset = (value.get().as_ptr().addr()).saturating_sub(self.text.as_ptr().addr());
         let before = self.text.bytes().take(offset);
         let line = before.filter(|&byte| byte == b'\n').count() + 1;
@@ -326,7 +326,7 @@ impl<'a> Document<'a> {
     }
 
     fn misshapen(&self, value: &RawValue, what: impl Into<String>) -> Fault {
-        self.fault(value, Flaw::Shape(what.into()))
+        self.fault(value, GraphError::Shape(what.into()))
     }
 
     /// None if `value` is not an object.
@@ -336,7 +336,7 @@ impl<'a> Document<'a> {
         };
         object.0.sort_by(|a, b| a.0.cmp(&b.0));
         match object.0.array_windows().find(|[a, b]| a.0 == b.0) {
-            Some([_, (key, value)]) => Err(self.fault(value, Flaw::RepeatedKey(brief(key)))),
+            Some([_, (key, value)]) => Err(self.fault(value, GraphError::RepeatedKey(brief(key)))),
             None => Ok(Some(object)),
         }
     }
@@ -350,24 +350,24 @@ impl<'a> Document<'a> {
         let find = |keys| top.given(keys).or_else(|| inner.given(keys));
 
         if let Some(schema) = find(&["schema"]).filter(|it| words(it) != SCHEMA) {
-            return Err(self.fault(schema, Flaw::Schema(brief(&words(schema)))));
+            return Err(self.fault(schema, GraphError::Schema(brief(&words(schema)))));
         }
         if let Some(directed) = find(&["directed"]).filter(|it| it.get() == "false") {
-            return Err(self.fault(directed, Flaw::Undirected));
+            return Err(self.fault(directed, GraphError::Undirected));
         }
         let mut notes = Vec::new();
-        let listed = find(NODES).ok_or_else(|| Flaw::Shape("there are no `nodes`".into()))?;
+        let listed = find(NODES).ok_or_else(|| GraphError::Shape("there are no `nodes`".into()))?;
         let (nodes, positions) = self.nodes(listed, &mut notes)?;
         let position = |value: &RawValue, what: &dyn Fn() -> String| {
             let id = id(value);
             let found = id.as_ref().and_then(|id| positions.get(id));
             found.copied().ok_or_else(|| {
                 let (what, id) = (what(), brief(id.as_deref().unwrap_or(value.get())));
-                self.fault(value, Flaw::Dangling { what, id })
+                self.fault(value, GraphError::Dangling { what, id })
             })
         };
 
-        let listed = find(EDGES).ok_or_else(|| Flaw::Shape("there are no `edges`".into()))?;
+        let listed = find(EDGES).ok_or_else(|| GraphError::Shape("there are no `edges`".into()))?;
         let listed = list(listed).ok_or_else(|| self.misshapen(listed, "`edges` is not a list"))?;
         let mut edges = Vec::with_capacity(listed.len());
         for (index, value) in listed.into_iter().enumerate() {
@@ -409,7 +409,7 @@ impl<'a> Document<'a> {
             let id =
                 id.ok_or_else(|| self.misshapen(value, format!("nodes[{index}] has no id")))?;
             if positions.insert(id.clone(), index).is_some() {
-                return Err(self.fault(value, Flaw::RepeatedId(brief(&id))));
+                return Err(self.fault(value, GraphError::RepeatedId(brief(&id))));
             }
             // JavaScript and pandas write NaN as null, so a null error is not an absent one.
             let error = self.amount(fields.get(ERROR), "error", &id)?;
@@ -426,7 +426,7 @@ impl<'a> Document<'a> {
         }
         if let Some(first) = unrated.first() {
             if unrated.len() == nodes.len() {
-                return Err(self.fault(listed, Flaw::NoErrors));
+                return Err(self.fault(listed, GraphError::NoErrors));
             }
             let count = counted(unrated.len() as u64, "node");
             notes.push(format!(
@@ -450,7 +450,7 @@ impl<'a> Document<'a> {
                 let (id, shown) = (brief(id), format!("`{}`", brief(&text)));
                 Err(self.fault(
                     value,
-                    Flaw::Amount {
+                    GraphError::Amount {
                         key,
                         id,
                         value: shown,

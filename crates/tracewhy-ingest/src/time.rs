@@ -30,7 +30,7 @@ const ZONES: &[&str] = &["", " %z", "%z", " %:z", "%:z"];
 
 /// Why a value is not a time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum Flaw {
+pub(crate) enum TimeErrorKind {
     #[error("is not a time; write it as 2025-01-31T14:05:00Z or as a Unix epoch")]
     Unreadable,
     #[error("is not between 1973 and 2100")]
@@ -50,7 +50,7 @@ pub(crate) enum Flaw {
 #[error("`{text}` {flaw}")]
 pub struct TimeError {
     text: String,
-    flaw: Flaw,
+    flaw: TimeErrorKind,
 }
 
 /// Reads RFC 3339 and other usual spellings of a time, or a Unix epoch in seconds, milliseconds,
@@ -81,12 +81,12 @@ pub(crate) fn is_written_out(cell: Cell<'_>) -> bool {
 }
 
 #[inline]
-pub(crate) fn instant(cell: Cell<'_>, unit: Option<Unit>) -> Result<Nanos, Flaw> {
+pub(crate) fn instant(cell: Cell<'_>, unit: Option<Unit>) -> Result<Nanos, TimeErrorKind> {
     let nanos = match cell {
         Cell::Time(nanos) => Some(nanos),
         Cell::Int(count) => epoch(count, unit),
         Cell::Big(_) => None,
-        Cell::Null | Cell::Bool(_) => return Err(Flaw::Unreadable),
+        Cell::Null | Cell::Bool(_) => return Err(TimeErrorKind::Unreadable),
         Cell::Text(_) | Cell::Bytes(_) | Cell::Float(_) => from_text(cell.text().trim(), unit)?,
     };
     nanos
@@ -94,8 +94,8 @@ pub(crate) fn instant(cell: Cell<'_>, unit: Option<Unit>) -> Result<Nanos, Flaw>
         .map(Nanos)
         .ok_or_else(
             || match cell.number().is_some_and(|it| PLAUSIBLE_DAYS.contains(&it)) {
-                true => Flaw::DayCount,
-                false => Flaw::Implausible,
+                true => TimeErrorKind::DayCount,
+                false => TimeErrorKind::Implausible,
             },
         )
 }
@@ -112,7 +112,7 @@ fn epoch(count: i64, unit: Option<Unit>) -> Option<i64> {
 }
 
 /// None for a time that does not fit 64 bits.
-fn from_text(text: &str, unit: Option<Unit>) -> Result<Option<i64>, Flaw> {
+fn from_text(text: &str, unit: Option<Unit>) -> Result<Option<i64>, TimeErrorKind> {
     if let Ok(count) = text.parse() {
         return Ok(epoch(count, unit));
     }
@@ -122,7 +122,7 @@ fn from_text(text: &str, unit: Option<Unit>) -> Result<Option<i64>, Flaw> {
     if let Some((digits, _)) = text.split_once(['e', 'E'])
         && digits.len() < MIN_EXPONENT_DIGITS
     {
-        return Err(Flaw::Rounded);
+        return Err(TimeErrorKind::Rounded);
     }
     Ok(scaled(
         text,
@@ -151,9 +151,9 @@ fn scaled_float(count: f64, unit: Unit) -> Option<i64> {
     (nanos.abs() < i64::MAX as f64).then_some(nanos as i64)
 }
 
-fn calendar(text: &str) -> Result<i128, Flaw> {
+fn calendar(text: &str) -> Result<i128, TimeErrorKind> {
     if text.len() < "2025-1-1".len() {
-        return Err(Flaw::Unreadable);
+        return Err(TimeErrorKind::Unreadable);
     }
     iso(text).map_or_else(|| loosely(text), Ok)
 }
@@ -177,7 +177,7 @@ fn at_offset(civil: DateTime, offset: Option<Offset>) -> Option<i128> {
     )
 }
 
-fn loosely(text: &str) -> Result<i128, Flaw> {
+fn loosely(text: &str) -> Result<i128, TimeErrorKind> {
     if let Ok(zoned) = rfc2822::parse(text) {
         return Ok(zoned.timestamp().as_nanosecond());
     }
@@ -187,12 +187,12 @@ fn loosely(text: &str) -> Result<i128, Flaw> {
     }
     for formats in TWO_WAY_DATES {
         match formats.map(|date| spelled(&text, date)) {
-            [Some(one), Some(other)] if one != other => return Err(Flaw::Ambiguous),
+            [Some(one), Some(other)] if one != other => return Err(TimeErrorKind::Ambiguous),
             [Some(nanos), _] | [_, Some(nanos)] => return Ok(nanos),
             [None, None] => {}
         }
     }
-    Err(Flaw::Unreadable)
+    Err(TimeErrorKind::Unreadable)
 }
 
 /// Drops what adds nothing: commas, Kibana's `@`, Go's monotonic clock and a redundant zone name.
@@ -310,16 +310,16 @@ mod tests {
     #[test]
     fn doubtful_times_are_refused_with_their_cause() {
         for (text, flaw) in [
-            ("01/02/2024 10:00:00", Flaw::Ambiguous),
-            ("1.7E+18", Flaw::Rounded),
-            ("-6795364578871345152", Flaw::Implausible),
-            ("0", Flaw::Implausible),
-            ("45244.926", Flaw::DayCount),
-            ("99999999999999999999", Flaw::Implausible),
-            ("0001-01-01T00:00:00Z", Flaw::Implausible),
-            ("22:13", Flaw::Unreadable),
-            ("2023-11-14 22:13:20 PST", Flaw::Unreadable),
-            ("2023-11-14T22:13:20[Asia/Tokyo]", Flaw::Unreadable),
+            ("01/02/2024 10:00:00", TimeErrorKind::Ambiguous),
+            ("1.7E+18", TimeErrorKind::Rounded),
+            ("-6795364578871345152", TimeErrorKind::Implausible),
+            ("0", TimeErrorKind::Implausible),
+            ("45244.926", TimeErrorKind::DayCount),
+            ("99999999999999999999", TimeErrorKind::Implausible),
+            ("0001-01-01T00:00:00Z", TimeErrorKind::Implausible),
+            ("22:13", TimeErrorKind::Unreadable),
+            ("2023-11-14 22:13:20 PST", TimeErrorKind::Unreadable),
+            ("2023-11-14T22:13:20[Asia/Tokyo]", TimeErrorKind::Unreadable),
         ] {
             assert_eq!(
                 parse_time(text).map_err(|error| error.flaw),

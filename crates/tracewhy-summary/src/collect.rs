@@ -17,7 +17,7 @@ use tracewhy_model::{
 use crate::held::Held;
 use crate::partition::{Partitions, Record};
 use crate::placement::container_and_host;
-use crate::series::Reading;
+use crate::series::MetricKind;
 use crate::vocabulary::{LogSite, Site, Vocabulary};
 use crate::{LogLine, Name, Operation, Placement, SeriesKey, Store};
 
@@ -155,7 +155,7 @@ pub struct CollectorSink {
     error: Option<io::Error>,
     sites: Cache<4, (u8, bool), u32>,
     log_sites: Cache<2, u8, (u32, Name)>,
-    series: Cache<4, Reading, (u32, u64)>,
+    series: Cache<4, MetricKind, (u32, u64)>,
     placements: Option<Cache<4, (), ()>>,
     pattern: String,
 }
@@ -291,9 +291,9 @@ impl Sink for CollectorSink {
     fn sample(&mut self, sample: &Sample<'_>) {
         self.place(sample.origin, sample.attributes);
         let reading = match sample.kind {
-            SampleKind::Gauge => Reading::Gauge,
-            SampleKind::Counter => Reading::Counter,
-            SampleKind::Delta => Reading::Delta,
+            SampleKind::Gauge => MetricKind::Gauge,
+            SampleKind::Counter => MetricKind::Counter,
+            SampleKind::Delta => MetricKind::Delta,
             SampleKind::Histogram { .. } => return,
         };
         let texts = [
@@ -307,7 +307,7 @@ impl Sink for CollectorSink {
             let mut words = lock(&self.vocabulary);
             let [service, metric, instance, labels] =
                 texts.each_ref().map(|text| words.name(text).1);
-            let is_total = reading != Reading::Gauge;
+            let is_total = reading != MetricKind::Gauge;
             let key = SeriesKey {
                 service,
                 metric,

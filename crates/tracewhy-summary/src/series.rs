@@ -59,7 +59,7 @@ pub struct Series {
 
 /// How a series' values are to be read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-pub(crate) enum Reading {
+pub(crate) enum MetricKind {
     Gauge,
     Counter,
     Delta,
@@ -67,11 +67,11 @@ pub(crate) enum Reading {
 
 impl Series {
     /// Thins samples that are sorted by time, then value.
-    pub(crate) fn of(samples: &[(Nanos, f64)], reading: Reading) -> Option<Self> {
+    pub(crate) fn of(samples: &[(Nanos, f64)], reading: MetricKind) -> Option<Self> {
         let growth = |pair: &[(Nanos, f64)]| Chunk {
             start: pair[0].0,
             sum: match reading {
-                Reading::Delta => pair[1].1,
+                MetricKind::Delta => pair[1].1,
                 _ => (pair[1].1 - pair[0].1).max(0.0),
             },
             weight: pair[1].0.seconds_since(pair[0].0),
@@ -82,7 +82,7 @@ impl Series {
             weight: 1.0,
         };
         let points: Vec<_> = match reading {
-            Reading::Gauge => samples.iter().map(level).collect(),
+            MetricKind::Gauge => samples.iter().map(level).collect(),
             _ => samples
                 .windows(2)
                 .map(growth)

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use tracewhy_model::SpanKind;
 
-use crate::series::Reading;
+use crate::series::MetricKind;
 use crate::{LogLine, Name, Operation, SeriesKey};
 
 /// Values numbered in order of arrival. That order depends on threads, so no result may use it.
@@ -89,7 +89,7 @@ pub(crate) struct Vocabulary {
     pub sites: Numbered<Site>,
     pub lines: Numbered<LogLine>,
     pub log_sites: Numbered<LogSite>,
-    pub series: Numbered<(SeriesKey, Reading)>,
+    pub series: Numbered<(SeriesKey, MetricKind)>,
 }
 
 /// For each site, log site and series of one vocabulary, its number in another.

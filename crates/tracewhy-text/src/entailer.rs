@@ -7,7 +7,7 @@ use tokenizers::{Encoding, Tokenizer};
 use crate::cache::Record;
 use crate::lazy::{Input, Model};
 use crate::net::{Classifier, Config, Encoder, Family, Weights};
-use crate::{Error, Reading, files, language};
+use crate::{Entailment, Error, files, language};
 
 /// No token stands for this many bytes, so a longer pair is refused without being tokenised.
 const BYTES_A_TOKEN: usize = 64;
@@ -56,25 +56,28 @@ impl Model<2> for Entailer {
 
 impl Entailer {
     /// The tokens of a pair that the model can judge, or else the reading that says why not.
-    fn admit(&self, [premise, hypothesis]: Input<2>) -> Result<Result<Encoding, Reading>, Error> {
+    fn admit(
+        &self,
+        [premise, hypothesis]: Input<2>,
+    ) -> Result<Result<Encoding, Entailment>, Error> {
         let limit = self.encoder.max_tokens();
         if premise.len() + hypothesis.len() > limit * BYTES_A_TOKEN {
-            return Ok(Err(Reading::TooLong));
+            return Ok(Err(Entailment::TooLong));
         }
         let pair = self.tokenizer.encode_fast((premise, hypothesis), true);
         let pair = pair.map_err(Error::run)?;
         Ok(if pair.len() > limit {
-            Err(Reading::TooLong)
+            Err(Entailment::TooLong)
         } else if language::is_readable(&self.tokenizer, premise, hypothesis) {
             Ok(pair)
         } else {
-            Err(Reading::UnknownLanguage)
+            Err(Entailment::UnknownLanguage)
         })
     }
 
-    fn read(&self, rows: &[f32]) -> Reading {
+    fn read(&self, rows: &[f32]) -> Entailment {
         let probabilities = self.classifier.probabilities(rows);
-        Reading::Read {
+        Entailment::Read {
             entailment: probabilities[self.entailment],
             contradiction: probabilities[self.contradiction],
         }

@@ -29,4 +29,4 @@ mod record;
 pub use error::Error;
 pub use models::Models;
 pub use options::Options;
-pub use record::Reading;
+pub use record::Entailment;

@@ -4,7 +4,7 @@ use crate::cache::Cache;
 use crate::embedder::{self, Embedder};
 use crate::entailer::Entailer;
 use crate::lazy::Lazy;
-use crate::{Error, Options, Reading, record};
+use crate::{Entailment, Error, Options, record};
 
 /// The embedding model and the entailment model, behind one cache. Many texts in one call are
 /// faster than a call for each.
@@ -42,10 +42,10 @@ impl Models {
     }
 
     /// For each premise and hypothesis, whether the second follows from the first.
-    pub fn entail(&self, pairs: &[(&str, &str)]) -> Result<Vec<Reading>, Error> {
+    pub fn entail(&self, pairs: &[(&str, &str)]) -> Result<Vec<Entailment>, Error> {
         let inputs: Vec<_> = pairs.iter().map(|&pair| pair.into()).collect();
         let records = self.entailer.records(&inputs, 0, &self.cache)?;
-        let readings = records.iter().map(|record| Reading::from_bytes(record));
+        let readings = records.iter().map(|record| Entailment::from_bytes(record));
         Ok(readings.collect())
     }
 

@@ -3,7 +3,7 @@
 
 /// How a hypothesis stands to a premise.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Reading {
+pub enum Entailment {
     /// The model's probabilities. What is left of 1 is that of "neutral".
     Read {
         /// That the hypothesis follows.
@@ -17,7 +17,7 @@ pub enum Reading {
     UnknownLanguage,
 }
 
-impl Reading {
+impl Entailment {
     pub(crate) fn to_bytes(self) -> Vec<u8> {
         match self {
             Self::Read {

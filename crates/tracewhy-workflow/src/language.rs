@@ -15,12 +15,12 @@ pub trait Language: Sync {
     fn tokens(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, Self::Error>;
 
     /// Whether the first text of each pair entails the second.
-    fn entail(&self, pairs: &[(&str, &str)]) -> Result<Vec<Reading>, Self::Error>;
+    fn entail(&self, pairs: &[(&str, &str)]) -> Result<Vec<Entailment>, Self::Error>;
 }
 
 /// What the entailment model makes of a pair.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Reading {
+pub enum Entailment {
     /// Its probabilities.
     Read {
         /// That the second text follows from the first.

@@ -22,7 +22,7 @@ pub use approvals::Approvals;
 pub use calibrate::Trials;
 pub use compare::Gate;
 pub use judge::judge;
-pub use language::{Adviser, Language, Reading};
+pub use language::{Adviser, Entailment, Language};
 pub use metrics::Structure;
 pub use perturb::{Recipe, Variant, Variants, perturb};
 pub use secrets::mask_credentials;

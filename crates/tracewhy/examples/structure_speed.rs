@@ -5,7 +5,7 @@
 use std::error::Error;
 
 use tracewhy_text::{Models, Options};
-use tracewhy_workflow::{Approvals, Gate, Language, Reading};
+use tracewhy_workflow::{Approvals, Entailment, Gate, Language};
 
 struct Embedder(Models);
 
@@ -20,7 +20,7 @@ impl Language for Embedder {
         unreachable!("the structural metrics use no tokens")
     }
 
-    fn entail(&self, _: &[(&str, &str)]) -> Result<Vec<Reading>, Self::Error> {
+    fn entail(&self, _: &[(&str, &str)]) -> Result<Vec<Entailment>, Self::Error> {
         unreachable!("the structural metrics use no entailment")
     }
 }

@@ -14,8 +14,8 @@ use tracewhy_summary::{Entry, Runs, Task};
 use super::detect::detect;
 use super::flow::{Flow, Tie};
 use super::habits::Habits;
-use super::moves::{CHARACTERS_A_TOKEN, Move, Role, moves};
 use super::signal::{Aspect, Mark, Signal};
+use super::turns::{CHARACTERS_A_TOKEN, Role, Turn, moves};
 use crate::scores::Scale;
 
 /// How many passing runs a run is compared with.
@@ -261,7 +261,7 @@ fn tie_gaps(graph: &mut ErrorGraph, facts: &[Facts]) {
 }
 
 /// Of the tools that one message calls, the one that its weightiest error names.
-fn faulted<'a>(act: &Move<'a>, marks: &[Mark]) -> Option<&'a str> {
+fn faulted<'a>(act: &Turn<'a>, marks: &[Mark]) -> Option<&'a str> {
     let named = |mark: &Mark| {
         let mut tools = act.calls.iter().map(|call| call.tool.as_str());
         let tool = tools.find(|&tool| mark.reason.split([' ', ',']).any(|word| word == tool))?;

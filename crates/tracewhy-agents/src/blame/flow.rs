@@ -3,8 +3,8 @@
 use foldhash::{HashMap, HashSet};
 use tracewhy_model::run::{Run, ToolCall};
 
-use super::moves::{Move, Role};
 use super::terms::{Known, facts, is_id, key, pieces, terms};
+use super::turns::{Role, Turn};
 
 /// How many earlier moves one move is tied to by values, the latest first.
 const MOST_SOURCES: usize = 6;
@@ -56,7 +56,7 @@ pub(super) struct Flow<'a> {
 }
 
 impl<'a> Flow<'a> {
-    pub(super) fn new(run: &'a Run, moves: &[Move<'a>]) -> Self {
+    pub(super) fn new(run: &'a Run, moves: &[Turn<'a>]) -> Self {
         let (mut flow, mut known) = (Self::default(), Known::default());
         let schemas = run
             .setup
@@ -147,7 +147,7 @@ impl<'a> Flow<'a> {
 fn passed<'a>(call: &'a ToolCall, known: &Known<'a>) -> Vec<Passed<'a>> {
     let json = serde_json::from_str(call.arguments.text().unwrap_or_default()).unwrap_or_default();
     let mut passed = Vec::new();
-    for (name, values) in crate::causes::trail::leaves(&json) {
+    for (name, values) in crate::causes::indexed_run::leaves(&json) {
         for value in values
             .into_iter()
             .filter(|value| value.is_string() || value.is_number())

@@ -11,8 +11,8 @@ use tracewhy_summary::Runs;
 
 use super::detect::is_empty;
 use super::terms::{key, terms};
+use crate::causes::indexed_run::leaves;
 use crate::causes::text::steady_hash;
-use crate::causes::trail::leaves;
 use crate::scores::Scale;
 
 /// How many passing runs are learnt from, evenly spread, and how many calls of each.

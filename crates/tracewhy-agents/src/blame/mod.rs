@@ -6,12 +6,12 @@ mod flow;
 mod groups;
 mod habits;
 mod horizon;
-mod moves;
 mod prompt;
 mod rank;
 mod redo;
 mod signal;
 mod terms;
+mod turns;
 
 pub use case::{Case, Cases};
 pub use groups::summarise;

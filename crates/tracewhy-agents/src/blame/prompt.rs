@@ -10,7 +10,7 @@ use tracewhy_model::blame::{BlamedRun, Decision, Prompt};
 
 use super::case::Case;
 use super::flow::Tie;
-use super::moves::{CHARACTERS_A_TOKEN, Role};
+use super::turns::{CHARACTERS_A_TOKEN, Role};
 
 /// The most characters of one step that are sent. A longer one loses its middle.
 const STEP_CHARACTERS: usize = 4000;

@@ -8,9 +8,9 @@ use tracewhy_model::graph::Node;
 
 use super::case::{Case, Facts};
 use super::horizon::amplifiers;
-use super::moves::Role;
 use super::redo::{Fate, region};
 use super::signal::{Aspect, Mark, Signal};
+use super::turns::Role;
 use crate::causes::text::excerpt;
 use crate::region::wm_sar;
 

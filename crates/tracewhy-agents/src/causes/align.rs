@@ -4,15 +4,15 @@ use std::collections::VecDeque;
 
 use foldhash::HashMap;
 
-use super::trail::{Call, Trail};
+use super::indexed_run::{Call, IndexedRun};
 
 /// Of more unmatched calls to one tool than this, only the earliest are compared for likeness.
 const LOOK_AHEAD: usize = 16;
 
 /// A run beside a reference run, with their calls matched whatever their order.
 pub(super) struct Pair<'a> {
-    pub run: &'a Trail<'a>,
-    pub reference: &'a Trail<'a>,
+    pub run: &'a IndexedRun<'a>,
+    pub reference: &'a IndexedRun<'a>,
     /// For each call of the run, its counterpart in the reference.
     pub theirs: Vec<Option<usize>>,
     /// For each call of the reference, its counterpart in the run.
@@ -21,7 +21,7 @@ pub(super) struct Pair<'a> {
 
 impl<'a> Pair<'a> {
     /// Matches equal calls first, and then the most alike calls to the same tool.
-    pub(super) fn new(run: &'a Trail<'a>, reference: &'a Trail<'a>) -> Self {
+    pub(super) fn new(run: &'a IndexedRun<'a>, reference: &'a IndexedRun<'a>) -> Self {
         let mut pair = Self {
             run,
             reference,

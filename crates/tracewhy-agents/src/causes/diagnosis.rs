@@ -6,10 +6,10 @@ use std::io;
 use tracewhy_model::{FaultKind, Side};
 use tracewhy_summary::Runs;
 
+use super::divergence_kind::Nature;
 use super::judge::{Focus, Judge};
 use super::links::{Web, web};
 use super::select::{Mark, Node, marks, nodes};
-use super::sign::Nature;
 use super::survey::{Survey, without};
 use super::witness::{Sighting, Witness, witnesses};
 use crate::scores::{Scale, Scores};

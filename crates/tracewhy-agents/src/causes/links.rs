@@ -6,9 +6,9 @@ use tracewhy_model::FaultKind::{self, *};
 use tracewhy_model::Nanos;
 use tracewhy_stats::Share;
 
+use super::divergence_kind::DivergenceKind;
 use super::judge::{Judge, LENIENT};
 use super::select::Node;
-use super::sign::Sign;
 use super::survey::{Survey, without};
 use super::witness::{Sighting, Witness};
 use tracewhy_verify::{Began, Deviation, Graph, Link, Rule, Standing};
@@ -205,7 +205,7 @@ fn promote_sources(nodes: &mut [Node], channels: &BTreeMap<(usize, usize), Chann
     for (&(from, to), channel) in channels {
         let (source, effect) = (&nodes[from], &nodes[to]);
         if matches!(channel, Channel::SameStep | Channel::Value)
-            && effect.mark.key.sign == Sign::UnfoundedArgument
+            && effect.mark.key.sign == DivergenceKind::UnfoundedArgument
             && effect.standing > Standing::Hint
             && source.mark.key.sign.kind() != BadArguments
             && !source.mark.is_real

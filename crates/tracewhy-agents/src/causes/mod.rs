@@ -4,16 +4,16 @@ mod align;
 mod block;
 mod detect;
 mod diagnosis;
+mod divergence_kind;
+pub(crate) mod indexed_run;
 mod judge;
 mod links;
 mod select;
 pub(crate) mod sentence;
 mod setup;
-mod sign;
 mod survey;
 mod tell;
 pub(crate) mod text;
-pub(crate) mod trail;
 mod witness;
 
 use std::io;
@@ -25,8 +25,8 @@ use tracewhy_summary::Runs;
 use crate::Scores;
 use crate::scores::Scale;
 use diagnosis::Diagnosis;
+use indexed_run::IndexedRun;
 use tell::Teller;
-use trail::Trail;
 
 /// Adds to what the scores show where the candidate's runs depart from the baseline's.
 pub fn explain_runs(runs: &Runs, mut scores: Scores) -> io::Result<Explanation> {
@@ -35,7 +35,7 @@ pub fn explain_runs(runs: &Runs, mut scores: Scores) -> io::Result<Explanation> 
         .iter()
         .map(|entry| entry.side == Side::Candidate);
     let first = runs.load(candidates.position(|is| is).unwrap_or_default())?;
-    let agent = Trail::new(&first).agent.text;
+    let agent = IndexedRun::new(&first).agent.text;
     let diagnosis = Diagnosis::new(runs, &scores)?;
     let teller = Teller::new(&diagnosis, &agent);
     let mut explanation = Explanation::default();

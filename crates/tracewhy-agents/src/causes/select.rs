@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use tracewhy_model::{FaultKind, Verdict};
 use tracewhy_stats::{extreme_level, tarone_count};
 
+use super::divergence_kind::{DivergenceKind, Key, Nature};
 use super::judge::{Focus, Judge, LENIENT, Tests};
-use super::sign::{Key, Nature, Sign};
 use super::survey::{Hit, Survey, without};
 use tracewhy_verify::Standing;
 
@@ -276,19 +276,19 @@ impl Mark {
         let is_rare = matches!(self.nature(), Nature::Fault | Nature::Anomaly)
             || matches!(
                 self.key.sign,
-                Sign::Stops | Sign::StopsShort | Sign::NewTool
+                DivergenceKind::Stops | DivergenceKind::StopsShort | DivergenceKind::NewTool
             );
         is_rare && self.tests.in_failures.rate() >= NEARLY_ALL
     }
 
     fn must_be_new(&self) -> bool {
-        self.key.sign == Sign::ReturnsUnseen
+        self.key.sign == DivergenceKind::ReturnsUnseen
     }
 
     /// Whether any failed run would show it, so that it says little of where the run went wrong.
     pub(super) fn is_generic(&self) -> bool {
         match self.key.sign {
-            Sign::SkipsExpected => self.key.is_pool(),
+            DivergenceKind::SkipsExpected => self.key.is_pool(),
             sign => sign.kind() == FaultKind::AnswerChanged && !self.deviates,
         }
     }
@@ -345,8 +345,11 @@ fn standing(mark: &Mark, has_state: bool, verdict: Verdict, rivals: f64) -> (Sta
     let only_fails = mark.is_fatal()
         && tests.harm.p <= TRACE_OF_HARM
         && tests.failure.p * rivals <= HINT_OF_HARM;
-    let needs_no_contrast =
-        deviates || matches!(sign, Sign::ResultDiffers | Sign::OnlyAnswerDiffers);
+    let needs_no_contrast = deviates
+        || matches!(
+            sign,
+            DivergenceKind::ResultDiffers | DivergenceKind::OnlyAnswerDiffers
+        );
     let standing = match (harms, focus) {
         _ if is_sure
             && sign.nature() == Nature::Fault
@@ -362,7 +365,9 @@ fn standing(mark: &Mark, has_state: bool, verdict: Verdict, rivals: f64) -> (Sta
         {
             Standing::Hint
         }
-        (true, _) if sign == Sign::ResultDiffers && !deviates && !mark.usually_harms() => {
+        (true, _)
+            if sign == DivergenceKind::ResultDiffers && !deviates && !mark.usually_harms() =>
+        {
             Standing::IfItExplains
         }
         (true, _) if needs_no_contrast => Standing::IfNothingElse,

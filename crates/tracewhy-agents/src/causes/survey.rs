@@ -11,8 +11,8 @@ use tracewhy_summary::Runs;
 use super::align::Pair;
 use super::block::{Block, CANDIDATES, Pairs, WIDTH, blocks};
 use super::detect::{Finding, detect};
-use super::sign::{Key, Sign};
-use super::trail::Trail;
+use super::divergence_kind::{DivergenceKind, Key};
+use super::indexed_run::IndexedRun;
 use crate::scores::Scale;
 
 /// Blocks surveyed at a time, so that their results are not held twice.
@@ -71,7 +71,11 @@ pub(super) struct Seen<'a> {
 }
 
 /// Compares every run of a block with every other.
-pub(super) fn observe<'a>(block: &Block, trails: &'a [Trail<'a>], paired: bool) -> Vec<Seen<'a>> {
+pub(super) fn observe<'a>(
+    block: &Block,
+    trails: &'a [IndexedRun<'a>],
+    paired: bool,
+) -> Vec<Seen<'a>> {
     let mut seen = HashMap::<Key, Seen<'_>>::default();
     for (i, run) in trails.iter().enumerate() {
         for (j, reference) in trails.iter().enumerate().filter(|&(j, _)| j != i) {
@@ -97,8 +101,8 @@ pub(super) fn observe<'a>(block: &Block, trails: &'a [Trail<'a>], paired: bool) 
     seen
 }
 
-pub(super) fn trails(runs: &[Run]) -> Vec<Trail<'_>> {
-    runs.iter().map(Trail::new).collect()
+pub(super) fn trails(runs: &[Run]) -> Vec<IndexedRun<'_>> {
+    runs.iter().map(IndexedRun::new).collect()
 }
 
 impl Survey {
@@ -166,7 +170,7 @@ impl Survey {
         included.map(|mark| (mark[0].0, merge(mark)))
     }
 
-    fn of_sign(&self, sign: Sign) -> &[(Key, Hit)] {
+    fn of_sign(&self, sign: DivergenceKind) -> &[(Key, Hit)] {
         let start = self.hits.partition_point(|(key, _)| key.sign < sign);
         &self.hits[start..self.hits.partition_point(|(key, _)| key.sign <= sign)]
     }
@@ -267,7 +271,7 @@ fn survey(runs: &Runs, block: &Block, index: u32, paired: bool) -> io::Result<Su
 }
 
 /// Notes how the tools behave in a baseline run.
-fn learn(trail: &Trail<'_>, tools: &mut HashMap<u64, Tool>) {
+fn learn(trail: &IndexedRun<'_>, tools: &mut HashMap<u64, Tool>) {
     let mut results = HashMap::default();
     let (mut repeating, mut changing) = (HashSet::default(), HashSet::default());
     for call in trail.calls.iter().filter(|call| !call.failed) {

@@ -8,11 +8,11 @@ use tracewhy_summary::Runs;
 
 use super::align::Pair;
 use super::detect::{Finding, detect};
+use super::divergence_kind::Key;
+use super::indexed_run::Call;
 use super::select::Node;
-use super::sign::Key;
 use super::survey::{Survey, trails};
 use super::text::{SHORTEST_VALUE, differing_parts, excerpt};
-use super::trail::Call;
 
 /// The runs looked at for each sign.
 const SAMPLE: usize = 24;

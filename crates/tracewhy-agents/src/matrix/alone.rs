@@ -6,8 +6,8 @@ use serde_json::Value;
 use tracewhy_model::Component;
 use tracewhy_model::run::{Action, Ending, Step};
 
+use super::assessment::Assessment;
 use super::attempt::{Attempt, Call, mentions};
-use super::sheet::Sheet;
 
 /// The same call with the same result this often is a loop. Twice is a retry.
 const LOOP: usize = 3;
@@ -15,8 +15,8 @@ const LOOP: usize = 3;
 const SHORTEST_QUOTED: usize = 4;
 
 /// `as_asked` has the steps of the calls that are just what the path asks for.
-pub(super) fn sheet(attempt: &Attempt, as_asked: &BTreeSet<usize>) -> Sheet {
-    let mut sheet = Sheet::default();
+pub(super) fn sheet(attempt: &Attempt, as_asked: &BTreeSet<usize>) -> Assessment {
+    let mut sheet = Assessment::default();
     sheet.has_failed_call = attempt.calls.iter().any(Call::has_failed);
     let calls: Vec<_> = attempt
         .own_calls()
@@ -30,7 +30,7 @@ pub(super) fn sheet(attempt: &Attempt, as_asked: &BTreeSet<usize>) -> Sheet {
 
 /// A call may fail through no fault of the agent's. It counts only with a sign that the call itself
 /// was bad: the tool is not on offer, the error quotes the arguments, or other arguments then work.
-fn rejections(attempt: &Attempt, calls: &[&Call], sheet: &mut Sheet) {
+fn rejections(attempt: &Attempt, calls: &[&Call], sheet: &mut Assessment) {
     let worked = attempt.own_calls().filter(|call| !call.has_failed());
     let requests: BTreeSet<_> = worked.clone().map(Call::request).collect();
     let last_success: BTreeMap<_, _> = worked.map(|call| (call.tool(), call.step)).collect();
@@ -69,7 +69,7 @@ fn is_quoted(call: &Call) -> bool {
     })
 }
 
-fn efficiency(attempt: &Attempt, calls: &[&Call], sheet: &mut Sheet) {
+fn efficiency(attempt: &Attempt, calls: &[&Call], sheet: &mut Assessment) {
     let run = attempt.run;
     sheet.judge(Component::Efficiency, !run.steps.is_empty());
     let mut seen = BTreeMap::<_, usize>::new();
@@ -91,7 +91,7 @@ fn efficiency(attempt: &Attempt, calls: &[&Call], sheet: &mut Sheet) {
 }
 
 /// An answer may be given in any message, or through the call that ends the run.
-fn answer(attempt: &Attempt, sheet: &mut Sheet) {
+fn answer(attempt: &Attempt, sheet: &mut Assessment) {
     let run = attempt.run;
     if run.expected.answers.is_empty() {
         return;

@@ -6,10 +6,10 @@ use tracewhy_model::run::Ending;
 use tracewhy_model::{Component, Reference};
 
 use super::alone;
+use super::assessment::Assessment;
 use super::attempt::{Attempt, Call};
 use super::base_rates::{BaseRates, Habit};
 use super::path::{Fit, Match, Path};
-use super::sheet::Sheet;
 
 /// The order of no more tools than this is looked at, as each pair is.
 const MOST_ORDERED: usize = 12;
@@ -33,7 +33,7 @@ pub(super) struct Comparison<'a> {
 
 /// Takes each chance to depart from the path.
 struct Notes<'a> {
-    sheet: Sheet,
+    sheet: Assessment,
     /// Only a run that passed says what is harmless.
     base_rates: Option<&'a mut BaseRates>,
 }
@@ -51,7 +51,7 @@ impl Notes<'_> {
 }
 
 impl Comparison<'_> {
-    pub(super) fn sheet(&self, base_rates: &mut BaseRates) -> Sheet {
+    pub(super) fn sheet(&self, base_rates: &mut BaseRates) -> Assessment {
         let is_full = |found: &&Match| found.fits.iter().all(|&fits| fits);
         let as_asked = self.fit.iter().flatten().filter(is_full);
         let as_asked = as_asked.map(|found| self.call(found).step).collect();
@@ -157,7 +157,7 @@ impl Comparison<'_> {
     }
 
     /// The tools that are not on the path, any of which may stand in for a missing call.
-    fn other_tools(&self, sheet: &mut Sheet, base_rates: &mut BaseRates) {
+    fn other_tools(&self, sheet: &mut Assessment, base_rates: &mut BaseRates) {
         let is_whole = self.fit.iter().all(Option::is_some);
         let mut seen: BTreeSet<_> = self.path.calls.iter().map(|it| it.tool.as_str()).collect();
         for call in self
@@ -176,7 +176,7 @@ impl Comparison<'_> {
         }
     }
 
-    fn length(&self, sheet: &mut Sheet) {
+    fn length(&self, sheet: &mut Assessment) {
         let longest = self
             .peers
             .iter()

@@ -2,11 +2,11 @@
 
 mod advice;
 mod alone;
+mod assessment;
 mod attempt;
 mod base_rates;
 mod departures;
 mod path;
-mod sheet;
 mod tally;
 mod task;
 
@@ -17,8 +17,8 @@ use tracewhy_model::{ComponentRow, Explanation, Verdict, counted};
 use tracewhy_summary::Runs;
 
 use crate::scores::{Grouping, GroupingError, Scale, describe_set};
+use assessment::Assessment;
 use base_rates::BaseRates;
-use sheet::Sheet;
 use tally::Tally;
 
 /// How many tasks one thread takes at a time.
@@ -71,7 +71,7 @@ pub fn component_rows(runs: &Runs) -> io::Result<Vec<ComponentRow>> {
 }
 
 /// What each run shows, and what is usual in all of them.
-fn sheets(runs: &Runs) -> io::Result<(Vec<Sheet>, BaseRates)> {
+fn sheets(runs: &Runs) -> io::Result<(Vec<Assessment>, BaseRates)> {
     let scale = Scale::of(runs);
     let batch = |tasks: &[_]| {
         let (mut sheets, mut base_rates) = (Vec::new(), BaseRates::default());

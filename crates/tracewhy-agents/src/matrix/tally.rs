@@ -10,8 +10,8 @@ use tracewhy_model::{
 };
 use tracewhy_summary::{Entry, Runs};
 
+use super::assessment::Assessment;
 use super::base_rates::BaseRates;
-use super::sheet::Sheet;
 use crate::scores::{Scale, literal};
 
 /// How many tools are listed as suspects.
@@ -34,9 +34,9 @@ pub(super) struct Tally<'a> {
 type Column = (&'static str, String, u64);
 
 impl<'a> Tally<'a> {
-    pub(super) fn new(runs: &'a Runs, sheets: &[Sheet], base_rates: &BaseRates) -> Self {
+    pub(super) fn new(runs: &'a Runs, sheets: &[Assessment], base_rates: &BaseRates) -> Self {
         let scale = Scale::of(runs);
-        let judged = |(Entry { head, .. }, sheet): (&'a Entry, &Sheet)| Judged {
+        let judged = |(Entry { head, .. }, sheet): (&'a Entry, &Assessment)| Judged {
             head,
             row: sheet.row(base_rates),
             passed: scale.has_passed(head) == Some(true),

@@ -8,11 +8,11 @@ use tracewhy_model::run::ExpectedCall;
 use tracewhy_summary::{Runs, Task};
 
 use super::alone;
+use super::assessment::Assessment;
 use super::attempt::Attempt;
 use super::base_rates::BaseRates;
 use super::departures::{Comparison, Peer};
 use super::path::{Fit, Path};
-use super::sheet::Sheet;
 use crate::scores::Scale;
 
 /// No more passing runs of a task than this are held to compare with.
@@ -38,7 +38,7 @@ pub(super) fn sheets(
     task: &Task,
     scale: Scale,
     base_rates: &mut BaseRates,
-) -> io::Result<Vec<Sheet>> {
+) -> io::Result<Vec<Assessment>> {
     let all = task.baseline.start..task.candidate.end;
     let has_passed = |&index: &usize| scale.has_passed(&runs.entries()[index].head) == Some(true);
     let mut passes: Vec<_> = all.clone().filter(has_passed).take(MOST_PEERS).collect();

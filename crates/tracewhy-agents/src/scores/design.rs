@@ -12,9 +12,9 @@ use tracewhy_summary::{Entry, Runs, Task};
 
 use super::claim;
 use super::fields::{self, Grouping, GroupingError};
-use super::flaws::lacking_repeats;
 use super::measure::{Kind, Measure};
 use super::scale::{Scale, extent};
+use super::validity::lacking_repeats;
 
 /// A change is established at this two-sided p-value.
 pub(super) const LEVEL: f64 = 0.05;

@@ -4,7 +4,6 @@ mod claim;
 mod coverage;
 mod design;
 mod fields;
-mod flaws;
 mod grading;
 mod groups;
 mod measure;
@@ -13,6 +12,7 @@ mod outliers;
 mod scale;
 mod sides;
 mod tasks;
+mod validity;
 mod verdict;
 
 use tracewhy_model::{
@@ -117,11 +117,11 @@ pub fn compare_scores(runs: &Runs, grouping: &Grouping) -> Result<Scores, Groupi
     }
     warnings.extend(sides::warnings(&design, &findings.sides));
     warnings.extend(sides::score_warnings(&design));
-    let flaw = flaws::flaw(&design, &tests.scores, &mut warnings);
+    let threat = validity::threat(&design, &tests.scores, &mut warnings);
     let (verdict, mut sentence, needed) =
-        verdict::decide(&design, &tests, &findings, flaw.as_ref());
-    findings.is_incomparable = flaw.as_ref().is_some_and(|flaw| flaw.is_total);
-    findings.flaw = flaw.map(|flaw| flaw.what);
+        verdict::decide(&design, &tests, &findings, threat.as_ref());
+    findings.is_incomparable = threat.as_ref().is_some_and(|threat| threat.is_total);
+    findings.flaw = threat.map(|threat| threat.what);
     let (traced, mut is_outside_agent) = (traced(&tests.scores), tests.are_crashes_invalid);
     if let Some(score) = tests
         .scores

@@ -5,8 +5,8 @@ use tracewhy_model::{
 };
 
 use super::design::{Design, LEVEL, Tested, standing};
-use super::flaws::Flaw;
 use super::metrics::{TestedScore, has_broken_tasks};
+use super::validity::ValidityThreat;
 
 // Chance may give `worse` or `better` 5% of the time in all. A fall in the scores always has half of
 // that. A rise has the other half, unless there are enough mishaps to test: then it is split.
@@ -133,11 +133,11 @@ pub(super) fn decide(
     design: &Design,
     tests: &Tests,
     findings: &AgentFindings,
-    flaw: Option<&Flaw>,
+    threat: Option<&ValidityThreat>,
 ) -> Decision {
     let headline = tests.scores.first();
-    if let Some(flaw) = flaw.filter(|flaw| flaw.is_total) {
-        return inconclusive(flaw.what.clone(), flaw.needed);
+    if let Some(threat) = threat.filter(|threat| threat.is_total) {
+        return inconclusive(threat.what.clone(), threat.needed);
     }
     let harms = tests.harms(Standing::Established);
     if !harms.is_empty() {
@@ -153,14 +153,14 @@ pub(super) fn decide(
         return inconclusive(why, "Valid scores for those runs: run them again.");
     }
     let Some(score) = headline else {
-        return match flaw {
-            Some(Flaw { what, needed, .. }) => inconclusive(what.clone(), needed),
+        return match threat {
+            Some(ValidityThreat { what, needed, .. }) => inconclusive(what.clone(), needed),
             None => without_scores(findings),
         };
     };
     let (metric, effect) = (&score.metric, &score.metric.outcome.effect);
     let change = change(metric) + unpaired(design);
-    if let Some(Flaw { what, needed, .. }) = flaw {
+    if let Some(ValidityThreat { what, needed, .. }) = threat {
         return inconclusive(format!("{change}, but {what}"), needed);
     }
     if let Some(broken) = tests.broken() {

@@ -2,8 +2,8 @@
 
 use tracewhy_stats::{Estimate, dot, f_p, group_count, least_squares, mean};
 
+use super::estimation_data::{EstimationData, Fit};
 use super::regress::Design;
-use super::study::{Fit, Study};
 use crate::data::{Numbers, by_row, variance};
 use crate::notes::{DOUBT_LEVEL, Notes, figure, listed};
 
@@ -15,7 +15,7 @@ const UNLIKE: f64 = 0.25;
 ///
 /// `rest` is what the covariates leave of `treatment`.
 pub(super) fn judge_weights(
-    study: &Study,
+    study: &EstimationData,
     design: &Design,
     [treatment, rest, outcome]: [&[f64]; 3],
     chances: &[f64],
@@ -47,7 +47,7 @@ pub(super) fn judge_weights(
 }
 
 /// Doubts a comparison of two among more arms if their rows are unlike the whole table's.
-pub(super) fn judge_pair(whole: &Study, pair: [f64; 2], pairs: usize, notes: &mut Notes) {
+pub(super) fn judge_pair(whole: &EstimationData, pair: [f64; 2], pairs: usize, notes: &mut Notes) {
     let Ok(design) = Design::of(&whole.x) else {
         return;
     };

@@ -3,15 +3,15 @@
 use tracewhy_model::causal::{Breakdown, Contrast, Pattern, Target};
 use tracewhy_stats::{Errors, Estimate, f_p, least_squares};
 
+use super::estimation_data::{EstimationData, Fit, Plan};
 use super::screen::without;
-use super::study::{Fit, Plan, Study};
 use crate::data::{Encoding, Variable, rows_where};
 use crate::notes::{ALPHA, DOUBT_LEVEL, Notes, Result, figure, listed, refuse, shown};
 
 const MOST_GROUPS: usize = 100;
 
 pub(super) fn breakdown(
-    study: &Study,
+    study: &EstimationData,
     by: &Variable,
     plan: &Plan,
     notes: &mut Notes,
@@ -26,7 +26,7 @@ pub(super) fn breakdown(
             "name another column",
         );
     }
-    let ignoring = Study {
+    let ignoring = EstimationData {
         x: without(&study.x, name),
         ..study.clone()
     };

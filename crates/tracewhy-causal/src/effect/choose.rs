@@ -3,10 +3,10 @@
 use tracewhy_model::causal::{ErrorKind, Learner, Method, Target};
 
 use super::EffectOptions;
+use super::estimation_data::{EstimationData, Plan};
 use super::regress::MANY_LEVELS;
 use super::roles::Roles;
 use super::stratify::{by_arm, cells};
-use super::study::{Plan, Study};
 use crate::data::{Encoding, Variable};
 use crate::notes::{Result, refuse};
 
@@ -115,7 +115,7 @@ pub(super) fn check(options: &EffectOptions, roles: &Roles) -> Result<()> {
 }
 
 fn by_data(
-    study: &Study,
+    study: &EstimationData,
     options: &EffectOptions,
     is_separated: bool,
 ) -> (Method, Option<Learner>, &'static str) {
@@ -207,7 +207,7 @@ fn by_data(
 
 /// The plan and, unless the method was asked for, why it was chosen.
 pub(super) fn plan(
-    study: &Study,
+    study: &EstimationData,
     options: &EffectOptions,
     roles: &Roles,
     is_separated: bool,

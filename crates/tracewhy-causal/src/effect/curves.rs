@@ -3,8 +3,8 @@
 use tracewhy_model::causal::{Balance, Learner, Method};
 use tracewhy_stats::{Estimate, add_scaled, dot, least_squares, mean};
 
+use super::estimation_data::{EstimationData, Fit, Plan};
 use super::regress::{Design, MANY_LEVELS};
-use super::study::{Fit, Plan, Study};
 use super::weighting::signed;
 use crate::data::{Encoding, Numbers, Variable, by_row, pick, ranks, variance};
 use crate::notes::{DOUBT_LEVEL, figure};
@@ -37,7 +37,7 @@ fn terms(variable: &Variable) -> Vec<Numbers> {
 
 /// Doubts the estimate if the outcome follows a covariate in a curve, and the method's weights leave
 /// the arms apart in that curve. Gives the balance of the worst such curve.
-pub(super) fn judge(whole: &Study, plan: &Plan, fit: &mut Fit) -> Option<Balance> {
+pub(super) fn judge(whole: &EstimationData, plan: &Plan, fit: &mut Fit) -> Option<Balance> {
     let is_straight = match plan.method {
         Method::Ols | Method::Ipw | Method::Psm => true,
         Method::Aipw | Method::Dml => plan.learner.is_none_or(|it| it == Learner::Linear),

@@ -4,13 +4,13 @@ use tracewhy_model::causal::Learner;
 use tracewhy_stats::dot;
 
 use super::averaging::judge_weights;
+use super::estimation_data::{EstimationData, Fit, Plan};
 use super::regress::Design;
-use super::study::{Fit, Plan, Study};
 use crate::data::{Encoding, by_row};
 use crate::learn::{CrossFit, Goal};
 use crate::notes::Result;
 
-pub(super) fn fit(study: &Study, plan: &Plan) -> Result<Fit> {
+pub(super) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
     let (rows, folds, learner) = (
         study.rows(),
         study.folds(plan)?,

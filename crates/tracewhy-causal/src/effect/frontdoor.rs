@@ -6,13 +6,13 @@
 use tracewhy_model::causal::Target;
 use tracewhy_stats::{Errors, LinearFit, add_scaled, dot, least_squares, mean};
 
+use super::estimation_data::{EstimationData, Fit, Plan};
 use super::regress::{Design, determined};
-use super::study::{Fit, Plan, Study};
 use crate::data::{Encoding, Numbers, by_row};
 use crate::notes::{Result, listed, refuse};
 
 /// The mediators' columns, and those of their squares that add something.
-fn with_squares(study: &Study) -> Vec<Numbers> {
+fn with_squares(study: &EstimationData) -> Vec<Numbers> {
     let mut columns = Encoding::encode(&study.via);
     let given = columns.len();
     for mediator in study
@@ -38,7 +38,7 @@ fn with_squares(study: &Study) -> Vec<Numbers> {
     columns
 }
 
-pub(super) fn fit(study: &Study, plan: &Plan) -> Result<Fit> {
+pub(super) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
     let (t, rows, design) = (&study.t.values, study.rows(), Design::of(&study.x)?);
     Encoding::check(&study.via)?;
     let (mediators, last) = (with_squares(study), design.columns.len());

@@ -3,8 +3,8 @@
 use tracewhy_model::causal::FirstStage;
 use tracewhy_stats::{Errors, Estimate, Regression, chi_squared_p, dot, least_squares};
 
+use super::estimation_data::{EstimationData, Fit, Plan};
 use super::regress::{Design, determined};
-use super::study::{Fit, Plan, Study};
 use crate::data::{Encoding, by_row};
 use crate::notes::{ALPHA, Result, figure, listed, refuse};
 
@@ -13,7 +13,7 @@ const WEAK: f64 = 10.0;
 /// Below this F, its bias may still pass a tenth of the worst (Montiel Olea and Pflueger, 2013).
 const FAIR: f64 = 23.1;
 
-pub(super) fn fit(study: &Study, plan: &Plan) -> Result<Fit> {
+pub(super) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
     let (y, t, rows) = (&study.y.values, &study.t.values, study.rows());
     let (design, errors) = (
         Design::of(&study.x)?,

@@ -3,15 +3,15 @@
 use tracewhy_model::causal::{Arm, Target};
 
 use super::averaging::judge_pair;
+use super::estimation_data::EstimationData;
 use super::roles::Roles;
-use super::study::Study;
 use super::{EffectOptions, did};
 use crate::data::{Arms, Lookup, Variable, complete_rows};
 use crate::notes::{Result, listed, refuse, rows};
 
 pub(crate) struct Loaded {
     /// The treatment still has its own values. The settings after the first are the last covariates.
-    pub study: Study,
+    pub study: EstimationData,
     /// Unless the treatment is a quantity.
     pub arms: Option<Arms>,
     pub counts: Vec<Arm>,
@@ -95,7 +95,7 @@ pub(super) fn load(lookup: &mut Lookup, options: &EffectOptions, roles: &Roles) 
         .iter()
         .map(|it| lookup.variable(it))
         .collect::<Result<Vec<_>>>()?;
-    let mut study = Study::new(lookup.number(&options.outcome)?, given[0].clone());
+    let mut study = EstimationData::new(lookup.number(&options.outcome)?, given[0].clone());
     study.x = lookup.variables(&roles.adjust)?;
     study.via = lookup.variables(&[&roles.instruments[..], &roles.mediators].concat())?;
     check_apart(

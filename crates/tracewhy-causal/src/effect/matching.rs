@@ -3,8 +3,8 @@
 use tracewhy_model::causal::Target;
 use tracewhy_stats::{LinearFit, dot};
 
+use super::estimation_data::{EstimationData, Fit, Plan};
 use super::propensity::Propensity;
-use super::study::{Fit, Plan, Study};
 use super::weighting::bias_scale;
 use crate::data::by_row;
 use crate::notes::{Result, percent};
@@ -14,7 +14,7 @@ const TIE: f64 = 1e-12;
 /// A match further off than this, in chance, is a poor one.
 const FAR: f64 = 0.05;
 
-pub(super) fn fit(study: &Study, plan: &Plan) -> Result<Fit> {
+pub(super) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
     let (y, t, rows) = (&study.y.values, &study.t.values, study.rows());
     let propensity = Propensity::of(study, plan, None)?;
     let (chances, mut arms) = (&propensity.chances, study.arms());

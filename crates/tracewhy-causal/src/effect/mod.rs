@@ -6,6 +6,7 @@ mod choose;
 mod curves;
 mod did;
 mod dml;
+pub(crate) mod estimation_data;
 mod frontdoor;
 mod iv;
 mod joint;
@@ -20,24 +21,23 @@ mod roles;
 pub(crate) mod screen;
 mod sensitivity;
 mod stratify;
-pub(crate) mod study;
 mod weighting;
 pub(crate) mod wording;
 
 use tracewhy_model::causal::{Balance, Contrast, Effect, Method, Overlap, Target};
 use tracewhy_model::table::Table;
 
+use self::estimation_data::{EstimationData, Fit, Plan};
 use self::load::Loaded;
 pub use self::options::EffectOptions;
 use self::roles::Roles;
-use self::study::{Fit, Plan, Study};
 use crate::data::{Arms, Lookup, variance};
 use crate::notes::{Error, Notes, Result, correct, refuse};
 
 /// One arm against the control, or the slope of a quantity.
 struct Comparison {
     name: String,
-    study: Study,
+    study: EstimationData,
     /// Chances of treatment, for a method that adjusts, and whether some are certain.
     chances: Option<(Vec<f64>, bool)>,
     /// What is wrong with taking these rows for the whole table.
@@ -67,7 +67,7 @@ impl Comparison {
                 })
                 .collect(),
         };
-        let screen = |(name, mut study, own): (String, Study, Notes)| {
+        let screen = |(name, mut study, own): (String, EstimationData, Notes)| {
             screen::collinearity(&mut study, notes)?;
             let adjusts = study.is_binary
                 && study.via.is_empty()
@@ -215,7 +215,7 @@ fn analyse(
     correct(contrasts.iter_mut().map(|it| &mut it.effect));
     let (fit, overlap, balance) = fits[0].clone();
 
-    let names = |study: &Study| Vec::from_iter(study.x.iter().map(|it| it.name.clone()));
+    let names = |study: &EstimationData| Vec::from_iter(study.x.iter().map(|it| it.name.clone()));
     let is_setting = |name: &String| loaded.settings.iter().any(|it| it[0].name == *name);
     let mut whole = loaded.study.clone();
     whole.x.retain(|it| !is_setting(&it.name));
@@ -251,7 +251,7 @@ fn analyse(
     } else {
         Vec::new()
     };
-    let bare = Study {
+    let bare = EstimationData {
         x: Vec::new(),
         ..study.clone()
     };

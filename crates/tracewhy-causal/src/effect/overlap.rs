@@ -3,8 +3,8 @@
 use tracewhy_model::causal::{Balance, Overlap, Target};
 use tracewhy_stats::{dot, effective_count};
 
+use super::estimation_data::EstimationData;
 use super::regress::MANY_LEVELS;
-use super::study::Study;
 use super::weighting::signed;
 use crate::data::{Numbers, by_row, pick, variance};
 use crate::notes::{Notes, figure, percent};
@@ -20,7 +20,7 @@ const ENOUGH_ROWS: f64 = 50.0;
 /// In standard deviations (Rubin, 2001).
 const UNBALANCED: f64 = 0.25;
 
-pub(crate) fn implied_weights(study: &Study, chances: &[f64], target: Target) -> Vec<f64> {
+pub(crate) fn implied_weights(study: &EstimationData, chances: &[f64], target: Target) -> Vec<f64> {
     by_row(study.rows(), |row| {
         let chance = chances[row].clamp(1e-9, 1.0 - 1e-9);
         let own = if study.t.values[row] == 1.0 {
@@ -33,7 +33,7 @@ pub(crate) fn implied_weights(study: &Study, chances: &[f64], target: Target) ->
 }
 
 pub(crate) fn overlap(
-    study: &Study,
+    study: &EstimationData,
     chances: &[f64],
     weights: &[f64],
     target: Target,
@@ -101,7 +101,11 @@ pub(crate) fn overlap(
 }
 
 /// The worst first. Under a method's own weights, what is left of an imbalance gets a warning.
-pub(super) fn balance(study: &Study, weights: &[f64], notes: Option<&mut Notes>) -> Vec<Balance> {
+pub(super) fn balance(
+    study: &EstimationData,
+    weights: &[f64],
+    notes: Option<&mut Notes>,
+) -> Vec<Balance> {
     let (arms, pulls) = (
         study.arms(),
         [

@@ -3,7 +3,7 @@
 use tracewhy_model::causal::{Learner, Target};
 use tracewhy_stats::Logit;
 
-use super::study::{Fit, Plan, Study};
+use super::estimation_data::{EstimationData, Fit, Plan};
 use crate::data::{Encoding, Numbers, rows_where};
 use crate::learn::{CrossFit, Goal};
 use crate::notes::{Error, Notes, Result, error, listed, rows};
@@ -30,7 +30,7 @@ pub(super) fn certain_rows(logit: &Logit) -> Vec<usize> {
 }
 
 /// Names the covariates that separate the arms.
-pub(super) fn separation(study: &Study, certain: usize) -> Error {
+pub(super) fn separation(study: &EstimationData, certain: usize) -> Error {
     let separates = |it: &&crate::data::Variable| {
         Logit::new(
             &Encoding::encode(std::slice::from_ref(it)),
@@ -61,7 +61,11 @@ pub(super) fn separation(study: &Study, certain: usize) -> Error {
 
 impl Propensity {
     /// The known chances, or else cross-fitted ones, or else those of a logit.
-    pub(crate) fn of(study: &Study, plan: &Plan, cross: Option<&CrossFit>) -> Result<Self> {
+    pub(crate) fn of(
+        study: &EstimationData,
+        plan: &Plan,
+        cross: Option<&CrossFit>,
+    ) -> Result<Self> {
         let (unclipped, logit, usual_clip) = match (&study.known, cross) {
             (Some(known), _) => (known.values.to_vec(), None, 0.0),
             (_, Some(cross)) => {
@@ -118,7 +122,7 @@ impl Propensity {
     /// Adds what fitting the logit does to each row's influence. `terms` are the rows' signed, weighted residuals.
     pub(super) fn allow_for_fitting(
         &self,
-        study: &Study,
+        study: &EstimationData,
         target: Target,
         terms: &[f64],
         influence: &mut [f64],

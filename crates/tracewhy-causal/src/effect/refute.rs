@@ -7,7 +7,7 @@ use tracewhy_model::causal::{Learner, Method, Refutation, Refuter};
 use tracewhy_stats::{group_sums, mean};
 
 use super::did;
-use super::study::{Fit, Plan, Study};
+use super::estimation_data::{EstimationData, Fit, Plan};
 use crate::data::{Numbers, Variable, random, rows_where, shuffled, sorted};
 use crate::notes::{ALPHA, Notes, figure};
 
@@ -16,7 +16,7 @@ const SUBSET: f64 = 0.8;
 const NEGLIGIBLE: f64 = 0.25;
 
 pub(super) fn refute(
-    study: &Study,
+    study: &EstimationData,
     plan: &Plan,
     fit: &Fit,
     draws: Option<usize>,
@@ -97,7 +97,7 @@ pub(super) fn refute(
 }
 
 /// The treatment, dealt out anew in the units in which it was given.
-fn placebo(study: &Study, plan: &Plan, random: &mut StdRng) -> Study {
+fn placebo(study: &EstimationData, plan: &Plan, random: &mut StdRng) -> EstimationData {
     let mut changed = study.clone();
     if let Some(panel) = &study.panel {
         changed.t = study
@@ -133,7 +133,7 @@ fn placebo(study: &Study, plan: &Plan, random: &mut StdRng) -> Study {
     changed
 }
 
-fn random_cause(study: &Study, plan: &Plan, random: &mut StdRng) -> Study {
+fn random_cause(study: &EstimationData, plan: &Plan, random: &mut StdRng) -> EstimationData {
     // Strata stay exact under a cause with two values.
     let is_coin = plan.method == Method::Stratify;
     let noise = (0..study.rows())
@@ -147,7 +147,7 @@ fn random_cause(study: &Study, plan: &Plan, random: &mut StdRng) -> Study {
     changed
 }
 
-fn subset(study: &Study, random: &mut StdRng) -> Study {
+fn subset(study: &EstimationData, random: &mut StdRng) -> EstimationData {
     let units = study
         .clusters
         .as_ref()

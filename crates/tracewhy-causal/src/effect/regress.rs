@@ -3,7 +3,7 @@
 use tracewhy_model::causal::Target;
 use tracewhy_stats::{Errors, Estimate, LinearFit, Logit, dot, least_squares, mean, within};
 
-use super::study::{Fit, Plan, Study};
+use super::estimation_data::{EstimationData, Fit, Plan};
 use crate::data::{Encoding, Numbers, Variable, by_row};
 use crate::notes::{Result, listed, refuse, shown};
 
@@ -54,7 +54,7 @@ impl Design {
     }
 }
 
-pub(super) fn determined<T>(study: &Study) -> Result<T> {
+pub(super) fn determined<T>(study: &EstimationData) -> Result<T> {
     refuse(
         format!(
             "`{}` is collinear with {}, so their effects cannot be told apart",
@@ -65,7 +65,7 @@ pub(super) fn determined<T>(study: &Study) -> Result<T> {
     )
 }
 
-pub(super) fn slope(study: &Study) -> Option<f64> {
+pub(super) fn slope(study: &EstimationData) -> Option<f64> {
     let design = Design::of(&study.x).ok()?;
     let columns = design.and([study.t.values.clone()]);
     let columns = Vec::from_iter(columns.iter().map(|it| within(it, design.groups())));
@@ -74,7 +74,7 @@ pub(super) fn slope(study: &Study) -> Option<f64> {
     (!fit.factor.aliased().contains(&last)).then(|| fit.slopes[last])
 }
 
-pub(super) fn fit(study: &Study, plan: &Plan) -> Result<Fit> {
+pub(super) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
     if plan.target == Target::Att && !study.x.is_empty() {
         Encoding::check(&study.x)?;
         let (value, influence, pull) = on_treated(
@@ -119,7 +119,7 @@ pub(super) fn fit(study: &Study, plan: &Plan) -> Result<Fit> {
 }
 
 /// Adds a yes and a no to each arm (Agresti and Caffo, 2000).
-fn correct_for_few_events(study: &Study, fit: &mut Fit) {
+fn correct_for_few_events(study: &EstimationData, fit: &mut Fit) {
     let counts = study.arms().map(|rows| {
         (
             rows.iter().map(|&it| study.y.values[it]).sum::<f64>(),

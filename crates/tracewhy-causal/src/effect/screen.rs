@@ -3,9 +3,9 @@
 use tracewhy_model::causal::Target;
 use tracewhy_stats::{LinearFit, Logit, dot, group_count, group_sums, within};
 
+use super::estimation_data::EstimationData;
 use super::propensity::{certain_rows, separation};
 use super::regress::{Design, FEW_EVENTS};
-use super::study::Study;
 use crate::data::{Variable, by_row, variance};
 use crate::notes::{Notes, Result, listed, percent, refuse};
 
@@ -13,7 +13,7 @@ use crate::notes::{Notes, Result, listed, percent, refuse};
 const FEW_CLUSTERS: [usize; 2] = [30, 6];
 
 /// Drops constant covariates, and refuses one that the others determine, or a treatment that they do.
-pub(crate) fn collinearity(study: &mut Study, notes: &mut Notes) -> Result<()> {
+pub(crate) fn collinearity(study: &mut EstimationData, notes: &mut Notes) -> Result<()> {
     for constant in study.x.extract_if(.., |it| it.has_at_most(1)) {
         notes.warn(format!(
             "`{}` has one value only, so it is left out",
@@ -78,7 +78,7 @@ pub(crate) fn collinearity(study: &mut Study, notes: &mut Notes) -> Result<()> {
 }
 
 /// Chances of treatment for judging overlap, and whether some rows' arm is certain. Refuses if all rows' is.
-pub(crate) fn chances(study: &Study, target: Target) -> Result<(Vec<f64>, bool)> {
+pub(crate) fn chances(study: &EstimationData, target: Target) -> Result<(Vec<f64>, bool)> {
     if let Some(known) = &study.known {
         return Ok((known.values.to_vec(), false));
     }
@@ -110,7 +110,11 @@ pub(crate) fn chances(study: &Study, target: Target) -> Result<(Vec<f64>, bool)>
 }
 
 /// Says what else makes the interval less than it seems.
-pub(super) fn thin_evidence(study: &Study, is_mended: bool, notes: &mut Notes) -> Result<()> {
+pub(super) fn thin_evidence(
+    study: &EstimationData,
+    is_mended: bool,
+    notes: &mut Notes,
+) -> Result<()> {
     if let Some(clusters) = &study.clusters {
         let count = group_count(clusters);
         let in_arm = |arm| {

@@ -3,9 +3,9 @@
 use tracewhy_model::causal::{Bound, Sensitivity};
 use tracewhy_stats::{Estimate, dot};
 
+use super::estimation_data::{EstimationData, Fit};
 use super::regress::Design;
 use super::screen::without;
-use super::study::{Fit, Study};
 use crate::data::Variable;
 use crate::notes::{Result, listed, refuse};
 
@@ -22,7 +22,7 @@ fn strength(bias: f64) -> f64 {
 }
 
 pub(super) fn sensitivity(
-    study: &Study,
+    study: &EstimationData,
     fit: &Fit,
     benchmark: Option<&str>,
 ) -> Result<Option<Sensitivity>> {

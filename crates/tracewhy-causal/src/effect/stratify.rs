@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use tracewhy_model::causal::{Strata, Target};
 use tracewhy_stats::{Estimate, LinearFit, chi_squared_p, dot, group_sums, within};
 
+use super::estimation_data::{EstimationData, Fit, Plan};
 use super::propensity::Propensity;
-use super::study::{Fit, Plan, Study};
 use super::weighting::bias_scale;
 use crate::data::{Encoding, Variable, by_row, sorted};
 use crate::notes::{Result, listed, refuse, rows};
@@ -31,7 +31,11 @@ pub(super) fn cells(x: &[Variable], rows: usize) -> Vec<u32> {
 }
 
 /// The sums of `value` over each stratum's control and treated rows.
-pub(super) fn by_arm(study: &Study, strata: &[u32], value: impl Fn(usize) -> f64) -> Vec<[f64; 2]> {
+pub(super) fn by_arm(
+    study: &EstimationData,
+    strata: &[u32],
+    value: impl Fn(usize) -> f64,
+) -> Vec<[f64; 2]> {
     let [control, treated] = [0.0, 1.0].map(|arm| {
         group_sums(
             (0..strata.len()).map(|row| {
@@ -47,7 +51,7 @@ pub(super) fn by_arm(study: &Study, strata: &[u32], value: impl Fn(usize) -> f64
     control.into_iter().zip(treated).map(Into::into).collect()
 }
 
-pub(super) fn fit(study: &Study, plan: &Plan) -> Result<Fit> {
+pub(super) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
     if study.x.iter().all(Variable::is_discrete) && study.known.is_none() {
         return compare(study, plan, &cells(&study.x, study.rows()), &study.y.values);
     }
@@ -77,7 +81,7 @@ pub(super) fn fit(study: &Study, plan: &Plan) -> Result<Fit> {
 }
 
 /// Ranges of the propensity of about equal size, each widened until it holds both arms.
-fn ranges(study: &Study, chances: &[f64]) -> Vec<u32> {
+fn ranges(study: &EstimationData, chances: &[f64]) -> Vec<u32> {
     const LEAST_IN_ARM: f64 = 5.0;
     let (order, count) = (
         sorted(chances),
@@ -102,7 +106,7 @@ fn ranges(study: &Study, chances: &[f64]) -> Vec<u32> {
         .collect()
 }
 
-fn compare(study: &Study, plan: &Plan, strata: &[u32], y: &[f64]) -> Result<Fit> {
+fn compare(study: &EstimationData, plan: &Plan, strata: &[u32], y: &[f64]) -> Result<Fit> {
     let (counts, sums) = (
         by_arm(study, strata, |_| 1.0),
         by_arm(study, strata, |row| y[row]),

@@ -3,15 +3,15 @@
 use tracewhy_model::causal::{ErrorKind, Target};
 use tracewhy_stats::{LinearFit, dot, mean};
 
+use super::estimation_data::{EstimationData, Fit, Plan};
 use super::propensity::Propensity;
 use super::regress::Design;
-use super::study::{Fit, Plan, Study};
 use crate::data::{Encoding, by_row};
 use crate::learn::{CrossFit, Goal};
 use crate::notes::Result;
 
 /// Weights that add up to 1 in the treated arm, and to -1 in the control arm.
-pub(super) fn signed(study: &Study, weights: &[f64]) -> Vec<f64> {
+pub(super) fn signed(study: &EstimationData, weights: &[f64]) -> Vec<f64> {
     let treated = dot(weights, &study.t.values);
     let totals = [treated - weights.iter().sum::<f64>(), treated];
     by_row(study.rows(), |row| {
@@ -20,7 +20,7 @@ pub(super) fn signed(study: &Study, weights: &[f64]) -> Vec<f64> {
 }
 
 /// The spread of the outcome's residuals times that of the weights (Chernozhukov and others, 2022).
-pub(super) fn bias_scale(study: &Study, pull: &[f64]) -> Result<f64> {
+pub(super) fn bias_scale(study: &EstimationData, pull: &[f64]) -> Result<f64> {
     let mut design = Design::of(&study.x)?;
     design.columns.push(study.t.values.clone());
     let rest = design.residuals(&study.y.values);
@@ -28,7 +28,7 @@ pub(super) fn bias_scale(study: &Study, pull: &[f64]) -> Result<f64> {
 }
 
 /// Weights are normalised in each arm (Hájek, 1971).
-pub(super) fn ipw(study: &Study, plan: &Plan) -> Result<Fit> {
+pub(super) fn ipw(study: &EstimationData, plan: &Plan) -> Result<Fit> {
     let (y, t, rows) = (&study.y.values, &study.t.values, study.rows());
     let propensity = Propensity::of(study, plan, None)?;
     let weights = propensity.weights(t, plan.target);
@@ -52,7 +52,7 @@ pub(super) fn ipw(study: &Study, plan: &Plan) -> Result<Fit> {
 }
 
 /// Robins, Rotnitzky and Zhao (1994). With a learner, every model is cross-fitted.
-pub(super) fn aipw(study: &Study, plan: &Plan) -> Result<Fit> {
+pub(super) fn aipw(study: &EstimationData, plan: &Plan) -> Result<Fit> {
     let (y, t, rows) = (&study.y.values, &study.t.values, study.rows());
     Encoding::check(&study.x)?;
     let folds = plan.learner.map(|_| study.folds(plan)).transpose()?;

@@ -3,10 +3,10 @@
 use tracewhy_model::Notation::Plain;
 use tracewhy_model::causal::{Effect, Joint, Method, Target};
 
-use super::study::{Plan, Study};
+use super::estimation_data::{EstimationData, Plan};
 use crate::notes::{ALPHA, figure, listed};
 
-pub(crate) fn no_confounding(study: &Study) -> String {
+pub(crate) fn no_confounding(study: &EstimationData) -> String {
     let (t, y) = (&study.t.name, &study.y.name);
     match &study.x[..] {
         _ if study.known.is_some() => {
@@ -22,7 +22,7 @@ pub(crate) fn no_confounding(study: &Study) -> String {
     }
 }
 
-pub(super) fn assumption(study: &Study, plan: &Plan) -> String {
+pub(super) fn assumption(study: &EstimationData, plan: &Plan) -> String {
     let (t, y, via) = (
         &study.t.name,
         &study.y.name,
@@ -164,7 +164,7 @@ fn several(joint: &Joint, outcome: &str, is_designed: bool) -> Vec<String> {
 }
 
 /// For several settings, with `study` holding the covariates alone.
-pub(super) fn joint_assumption(study: &Study) -> String {
+pub(super) fn joint_assumption(study: &EstimationData) -> String {
     let cause = match &study.x[..] {
         [] => "the settings were assigned at random, or as good as".to_owned(),
         x => format!(

@@ -3,8 +3,8 @@
 use tracewhy_model::causal::{Learner, Target, UpliftMethod};
 
 use crate::data::{Variable, by_row};
+use crate::effect::estimation_data::{EstimationData, Plan};
 use crate::effect::propensity::Propensity;
-use crate::effect::study::{Plan, Study};
 use crate::learn::{CrossFit, Forest, Goal, Model};
 use crate::notes::Result;
 
@@ -16,7 +16,11 @@ pub(super) struct Nuisances {
 }
 
 impl Nuisances {
-    pub(super) fn cross_fitted(study: &Study, plan: &Plan, learner: Learner) -> Result<Self> {
+    pub(super) fn cross_fitted(
+        study: &EstimationData,
+        plan: &Plan,
+        learner: Learner,
+    ) -> Result<Self> {
         let folds = study.folds(plan)?;
         let cross = CrossFit {
             learner,
@@ -36,7 +40,7 @@ impl Nuisances {
     }
 
     /// For each arm, a doubly robust score of each row, whose mean over any kind of rows is their outcome in that arm.
-    pub(super) fn outcomes(&self, study: &Study) -> [Vec<f64>; 2] {
+    pub(super) fn outcomes(&self, study: &EstimationData) -> [Vec<f64>; 2] {
         let weights = self.propensity.weights(&study.t.values, Target::Ate);
         [0, 1].map(|arm| {
             let own = |row: usize| {
@@ -49,7 +53,7 @@ impl Nuisances {
     }
 
     /// The same for the effect.
-    pub(super) fn effects(&self, study: &Study) -> Vec<f64> {
+    pub(super) fn effects(&self, study: &EstimationData) -> Vec<f64> {
         difference(&self.outcomes(study))
     }
 }
@@ -62,9 +66,9 @@ fn difference([control, treated]: &[Vec<f64>; 2]) -> Vec<f64> {
 pub(super) fn predict(
     method: UpliftMethod,
     learner: Learner,
-    study: &Study,
+    study: &EstimationData,
     known: &Nuisances,
-    new: &Study,
+    new: &EstimationData,
     seed: u64,
 ) -> Vec<f64> {
     let (x, y, t, arms) = (

@@ -11,8 +11,8 @@ use tracewhy_stats::mean;
 use self::learners::Nuisances;
 use self::rule::Scored;
 use crate::data::{Arms, Encoding, Lookup, Variable, by_row, deal, pick, random, rows_where};
+use crate::effect::estimation_data::{EstimationData, Plan};
 use crate::effect::load::{check_apart, check_varies, known_chances, usable_rows};
-use crate::effect::study::{Plan, Study};
 use crate::effect::{overlap, screen, wording};
 use crate::notes::{ALPHA, Error, Result, listed, refuse};
 
@@ -100,8 +100,11 @@ impl UpliftOptions {
 }
 
 /// The complete rows of both arms, with the given score as `by`, their places in the table, and the arms.
-fn load(lookup: &mut Lookup, options: &UpliftOptions) -> Result<(Study, Vec<usize>, Vec<Arm>)> {
-    let mut study = Study::new(
+fn load(
+    lookup: &mut Lookup,
+    options: &UpliftOptions,
+) -> Result<(EstimationData, Vec<usize>, Vec<Arm>)> {
+    let mut study = EstimationData::new(
         lookup.number(&options.outcome)?,
         lookup.variable(&options.treatment)?,
     );
@@ -258,7 +261,7 @@ pub fn uplift(table: &Table, options: &UpliftOptions) -> std::result::Result<Upl
     }
 
     let signed = |values: &[f64]| by_row(values.len(), |row| sign * values[row] + 0.0);
-    let gains = Study {
+    let gains = EstimationData {
         y: held_out.y.with(signed(&held_out.y.values)),
         ..held_out.clone()
     };

@@ -4,12 +4,17 @@ use tracewhy_model::causal::Qini;
 use tracewhy_stats::{dot, mean};
 
 use crate::data::{by_row, ranks};
-use crate::effect::study::Study;
+use crate::effect::estimation_data::EstimationData;
 
 const MOST_POINTS: usize = 101;
 
 /// After each score, from the highest: the rows so far, and the treated rows' outcomes less those of as many controls.
-fn curve(study: &Study, outcome: &[f64], weights: &[f64], scores: &[f64]) -> Vec<[f64; 2]> {
+fn curve(
+    study: &EstimationData,
+    outcome: &[f64],
+    weights: &[f64],
+    scores: &[f64],
+) -> Vec<[f64; 2]> {
     let mut order = Vec::from_iter(0..study.rows());
     order.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
     let (mut points, mut rows, mut sizes, mut sums) = (vec![[0.0; 2]], 0.0, [0.0; 2], [0.0; 2]);
@@ -48,7 +53,7 @@ fn lead(curve: &[[f64; 2]]) -> f64 {
 /// `weights` make the arms alike, and `effects` are the rows' doubly robust scores.
 pub(super) fn qini(
     method: &str,
-    study: &Study,
+    study: &EstimationData,
     weights: &[f64],
     effects: &[f64],
     scores: &[f64],

@@ -4,7 +4,7 @@ use tracewhy_model::causal::{Estimate, Response, Rule, Segment};
 use tracewhy_stats::mean;
 
 use crate::data::{Variable, by_row, pick, rows_where, variance};
-use crate::effect::study::Study;
+use crate::effect::estimation_data::EstimationData;
 use crate::learn::{Test, single_tree};
 use crate::notes::{ALPHA, correct, shown};
 
@@ -15,7 +15,7 @@ const LEAST_ROWS: usize = 20;
 
 /// Rows with the doubly robust scores of their outcome in each arm.
 pub(super) struct Scored {
-    pub study: Study,
+    pub study: EstimationData,
     pub outcomes: [Vec<f64>; 2],
 }
 
@@ -27,7 +27,7 @@ impl Scored {
     }
 }
 
-pub(super) fn mean_of(study: &Study, values: &[f64]) -> Estimate {
+pub(super) fn mean_of(study: &EstimationData, values: &[f64]) -> Estimate {
     let (mean, count) = (mean(values), values.len() as f64);
     let influence = by_row(values.len(), |row| {
         (values[row] - mean) / (count * (count - 1.0)).sqrt()

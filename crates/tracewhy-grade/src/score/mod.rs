@@ -9,7 +9,7 @@ use tracewhy_model::rca::{Answer, ClaimVerdict, JudgedQuery, Metrics, QueryStatu
 
 pub use self::set::scores;
 pub(crate) use self::set::{clustered, means, shared_warnings};
-use crate::truth::{self, Reading, Services};
+use crate::truth::{self, Services, Strictness};
 
 pub(crate) fn ratio(part: usize, whole: usize) -> f64 {
     part as f64 / whole.max(1) as f64
@@ -35,7 +35,7 @@ pub fn cited(answer: &Answer) -> impl Iterator<Item = &str> {
 pub fn score(
     answer: Result<&Answer, &str>,
     truth: &Truth,
-    reading: Reading,
+    reading: Strictness,
     queries: Option<Vec<JudgedQuery>>,
 ) -> Score {
     let (nothing, faults) = (Answer::default(), truth::causes(truth, reading));
@@ -56,7 +56,7 @@ pub fn score(
                 .warnings
                 .push("the true graph has no alarm, so no path is measured".into());
         }
-        if real != Services::scored(graph, Reading::Faithful) {
+        if real != Services::scored(graph, Strictness::Faithful) {
             let warning = "the true graph has the defects of older ones, and was repaired; \
                            --faithful scores as the benchmark's own code does";
             score.warnings.push(warning.into());

@@ -17,10 +17,10 @@ pub use self::parse::STACK_BYTES;
 use self::probe::Calls;
 pub use self::set::grades;
 use self::walk::Places;
-use crate::truth::{self, Reading, Services, distances, key};
+use crate::truth::{self, Services, Strictness, distances, key};
 
 /// Grades one run. Its thread needs a stack of [`STACK_BYTES`].
-pub fn grade(attempt: &Attempt, truth: &Truth, reading: Reading) -> Grade {
+pub fn grade(attempt: &Attempt, truth: &Truth, reading: Strictness) -> Grade {
     // The load generator stays, since an investigation rightly starts where users are hurt.
     let graph = truth
         .graph

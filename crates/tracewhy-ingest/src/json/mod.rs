@@ -185,7 +185,7 @@ pub(crate) fn read_damageable(text: &[u8], line: u64, out: &mut Out<'_>) {
 
 /// Why some text is not a document.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Flaw {
+pub(crate) enum JsonError {
     #[error("the text is not UTF-8")]
     Encoding,
     #[error("bad JSON at column {}: {}", .0.column(), without_position(.0))]
@@ -196,7 +196,7 @@ pub(crate) enum Flaw {
     Crowded,
 }
 
-impl Flaw {
+impl JsonError {
     pub(crate) fn count(&self, first_line: u64, out: &mut Out<'_>) {
         let further = match self {
             Self::Syntax(error) => error.line().saturating_sub(1) as u64,
@@ -219,18 +219,18 @@ fn without_position(error: &serde_json::Error) -> String {
     }
 }
 
-pub(crate) fn read_text(text: &[u8], place: Place, out: &mut Out<'_>) -> Result<(), Flaw> {
+pub(crate) fn read_text(text: &[u8], place: Place, out: &mut Out<'_>) -> Result<(), JsonError> {
     // An empty span has three bytes, and hundreds once parsed. Real records have far more text.
     if bulk::outweighs(Encoding::Json, text, MAX_VALUES.max(text.len() / 3)) {
-        return Err(Flaw::Crowded);
+        return Err(JsonError::Crowded);
     }
-    let text = str::from_utf8(text).map_err(|_| Flaw::Encoding)?;
+    let text = str::from_utf8(text).map_err(|_| JsonError::Encoding)?;
     // Files that were joined end to end keep their byte order marks.
     let text = text.trim_start_matches('\u{feff}');
     for document in serde_json::Deserializer::from_str(text).into_iter::<Document<'_>>() {
         // An exporter with nothing to send writes an empty object.
-        if !document.map_err(Flaw::Syntax)?.emit(place, out) && text.trim() != "{}" {
-            return Err(Flaw::Foreign);
+        if !document.map_err(JsonError::Syntax)?.emit(place, out) && text.trim() != "{}" {
+            return Err(JsonError::Foreign);
         }
     }
     Ok(())

@@ -8,7 +8,7 @@ use tracewhy_model::rca::Attempt;
 use tracewhy_model::run::{Action, Step};
 
 use super::document::text;
-use super::{Flaw, answer, truth};
+use super::{RcaError, answer, truth};
 use crate::Error;
 use crate::format::MAX_DOCUMENT;
 use crate::json::frame::check_values;
@@ -48,7 +48,7 @@ pub fn read_attempts(path: &Path) -> Result<Vec<Attempt>, Error> {
         }
         Ok(one) => {
             return match other_version(one["schema"].as_str(), LOG) {
-                Some(cause) => Err(Flaw::Version(cause).within(path.display())),
+                Some(cause) => Err(RcaError::Version(cause).within(path.display())),
                 None => Ok(vec![attempt(&one)]),
             };
         }

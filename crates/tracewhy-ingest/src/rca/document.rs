@@ -7,7 +7,7 @@ use serde_saphyr::{Budget, Options, UserMessageFormatter};
 use tracewhy_model::Nanos;
 use tracewhy_model::rca::Direction;
 
-use super::Flaw;
+use super::RcaError;
 use crate::{Error, parse_time};
 
 /// Far more than any such file needs, and little enough for the parser's memory and stack.
@@ -17,7 +17,7 @@ const MOST_DEPTH: usize = 32;
 /// Every document in a file that is not empty.
 pub(super) fn read(path: &Path) -> Result<Vec<Value>, Error> {
     let text = crate::read_text(path, MOST_BYTES)?;
-    parse(&text).map_err(|cause| Flaw::Syntax(cause).within(path.display()))
+    parse(&text).map_err(|cause| RcaError::Syntax(cause).within(path.display()))
 }
 
 fn parse(text: &str) -> Result<Vec<Value>, String> {
@@ -58,9 +58,9 @@ pub(super) fn items(value: &Value) -> &[Value] {
     }
 }
 
-pub(super) fn time(owner: &Value, key: &'static str) -> Result<Option<Nanos>, Flaw> {
+pub(super) fn time(owner: &Value, key: &'static str) -> Result<Option<Nanos>, RcaError> {
     let time = text(&owner[key]).map(|text| parse_time(&text)).transpose();
-    time.map_err(|error| Flaw::Value {
+    time.map_err(|error| RcaError::Value {
         key,
         cause: error.to_string(),
     })

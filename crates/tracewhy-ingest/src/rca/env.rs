@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::json;
 use tracewhy_model::Nanos;
 
-use super::Flaw;
+use super::RcaError;
 use super::document::{self, text, time};
 use crate::Error;
 
@@ -29,7 +29,7 @@ impl Env {
         let env = document::read(path)?.into_iter().next().unwrap_or_default();
         if !env.is_object() {
             let cause = "it should be an object, with keys such as `NORMAL_START`".to_owned();
-            return Err(Flaw::Shape(cause).within(path.display()));
+            return Err(RcaError::Shape(cause).within(path.display()));
         }
         let times = KEYS.as_flattened().iter().map(|key| time(&env, key));
         let times: Result<Vec<_>, _> = times.collect();

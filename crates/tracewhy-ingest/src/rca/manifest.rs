@@ -6,7 +6,7 @@ use tracewhy_model::rca::ChaosFamily::{self, *};
 use tracewhy_model::rca::{Fault, Injection};
 
 use super::document::{direction, items, parse_duration, text, time};
-use super::{Flaw, fault_type};
+use super::{RcaError, fault_type};
 
 /// The labels that name a workload, best first.
 const WORKLOAD_LABELS: [&str; 8] = [
@@ -78,7 +78,7 @@ const TYPES: &[(ChaosFamily, &str, &str)] = &[
 ];
 
 /// The faults of all resources. Those that are not of Chaos Mesh are passed over.
-pub(super) fn injection(documents: &[Value]) -> Result<Injection, Flaw> {
+pub(super) fn injection(documents: &[Value]) -> Result<Injection, RcaError> {
     let resources = documents
         .iter()
         .flat_map(|document| match &document["items"] {
@@ -116,8 +116,11 @@ pub(super) fn injection(documents: &[Value]) -> Result<Injection, Flaw> {
     }
     match (injection.faults.is_empty(), kinds.is_empty()) {
         (false, _) => Ok(injection),
-        (_, true) => Err(Flaw::NoFault("it is empty".into())),
-        _ => Err(Flaw::NoFault(format!("it holds only {}", kinds.join(", ")))),
+        (_, true) => Err(RcaError::NoFault("it is empty".into())),
+        _ => Err(RcaError::NoFault(format!(
+            "it holds only {}",
+            kinds.join(", ")
+        ))),
     }
 }
 
@@ -136,29 +139,29 @@ fn step(template: &Value) -> Option<(String, &Value)> {
     }
 }
 
-fn duration(owner: &Value, key: &'static str) -> Result<Option<i64>, Flaw> {
+fn duration(owner: &Value, key: &'static str) -> Result<Option<i64>, RcaError> {
     let parse = |text: String| {
         let cause = format!("`{text}` is not a duration such as 90s or 5m");
-        parse_duration(&text).ok_or(Flaw::Value { key, cause })
+        parse_duration(&text).ok_or(RcaError::Value { key, cause })
     };
     text(&owner[key]).map(parse).transpose()
 }
 
-fn deadline(workflow: &Value) -> Result<Option<i64>, Flaw> {
+fn deadline(workflow: &Value) -> Result<Option<i64>, RcaError> {
     let mut templates = items(&workflow["templates"]).iter();
     let entry = templates.find(|template| template["name"] == workflow["entry"]);
     entry.map_or(Ok(None), |entry| duration(entry, "deadline"))
 }
 
 /// When a resource that has run was applied and recovered.
-fn times(kind: &str, resource: &Value) -> Result<(Option<Nanos>, Option<Nanos>), Flaw> {
+fn times(kind: &str, resource: &Value) -> Result<(Option<Nanos>, Option<Nanos>), RcaError> {
     let status = &resource["status"];
     match kind {
         "Schedule" => return Ok((time(status, "time")?, None)),
         "Workflow" => return Ok((time(status, "startTime")?, time(status, "endTime")?)),
         _ => {}
     }
-    let succeeded = |operation: &str| -> Result<Vec<_>, Flaw> {
+    let succeeded = |operation: &str| -> Result<Vec<_>, RcaError> {
         let records = items(&status["experiment"]["containerRecords"]).iter();
         let events = records.flat_map(|record| items(&record["events"]));
         let events = events.filter(|it| it["operation"] == operation && it["type"] == "Succeeded");
@@ -220,22 +223,22 @@ fn is_nil(setting: &Value) -> bool {
     }
 }
 
-fn faults(kind: &str, spec: &Value) -> Result<Vec<Fault>, Flaw> {
+fn faults(kind: &str, spec: &Value) -> Result<Vec<Fault>, RcaError> {
     let family = ChaosFamily::ALL
         .into_iter()
         .find(|family| family.name() == kind);
-    let family = family.ok_or_else(|| Flaw::UnknownType(kind.to_owned()))?;
+    let family = family.ok_or_else(|| RcaError::UnknownType(kind.to_owned()))?;
     let actions = actions(family, spec);
     let asked = |row: &&(_, &str, _)| row.0 == family && actions.iter().any(|it| it == row.1);
     let types: Vec<_> = TYPES.iter().filter(asked).map(|row| row.2).collect();
     if types.is_empty() {
         let asked = Some(actions.join(", ")).filter(|it| !it.is_empty());
         let asked = asked.as_deref().unwrap_or("no effect");
-        return Err(Flaw::UnknownType(format!("{kind} with {asked}")));
+        return Err(RcaError::UnknownType(format!("{kind} with {asked}")));
     }
     let targets = selected(&spec["selector"]);
     if targets.is_empty() {
-        return Err(Flaw::NoTarget(format!("the selector of the {kind}")));
+        return Err(RcaError::NoTarget(format!("the selector of the {kind}")));
     }
     let mut peers = selected(&spec["target"]["selector"]);
     peers.extend(items(&spec["externalTargets"]).iter().filter_map(text));

@@ -26,7 +26,7 @@ use crate::error::Cause;
 
 /// What is wrong with such a file.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Flaw {
+pub(crate) enum RcaError {
     #[error("it is neither JSON nor YAML: {0}")]
     Syntax(String),
     #[error("it describes no fault: {0}")]
@@ -47,7 +47,7 @@ pub(crate) enum Flaw {
     Truth(String),
 }
 
-impl Flaw {
+impl RcaError {
     pub(crate) fn hint(&self) -> String {
         match self {
             Self::Syntax(_) | Self::Shape(_) | Self::Value { .. } => {
@@ -96,6 +96,6 @@ pub fn parse_fault_type(text: &str, flag: &str) -> Result<FaultType, Error> {
     fault_type(text).map_err(|flaw| flaw.within(flag))
 }
 
-fn fault_type(text: &str) -> Result<FaultType, Flaw> {
-    FaultType::named(text).ok_or_else(|| Flaw::UnknownType(text.to_owned()))
+fn fault_type(text: &str) -> Result<FaultType, RcaError> {
+    FaultType::named(text).ok_or_else(|| RcaError::UnknownType(text.to_owned()))
 }

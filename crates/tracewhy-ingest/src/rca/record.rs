@@ -5,9 +5,9 @@ use tracewhy_model::Nanos;
 use tracewhy_model::rca::{Fault, Injection};
 
 use super::document::{direction, items, text, time};
-use super::{Flaw, fault_type};
+use super::{RcaError, fault_type};
 
-pub(super) fn injection(record: &Value) -> Result<Injection, Flaw> {
+pub(super) fn injection(record: &Value) -> Result<Injection, RcaError> {
     let display = unpacked(record, "display_config")?;
     let mut faults = match &record["engine_config"] {
         Value::Array(entries) => {
@@ -33,10 +33,10 @@ pub(super) fn injection(record: &Value) -> Result<Injection, Flaw> {
 }
 
 /// A value that may be JSON inside a string.
-fn unpacked(record: &Value, key: &'static str) -> Result<Value, Flaw> {
+fn unpacked(record: &Value, key: &'static str) -> Result<Value, RcaError> {
     match &record[key] {
         Value::String(inner) if !inner.trim().is_empty() => {
-            serde_json::from_str(inner).map_err(|error| Flaw::Value {
+            serde_json::from_str(inner).map_err(|error| RcaError::Value {
                 key,
                 cause: error.to_string(),
             })
@@ -46,8 +46,8 @@ fn unpacked(record: &Value, key: &'static str) -> Result<Value, Flaw> {
 }
 
 /// An entry of the newer shape.
-fn listed(service: String, entry: &Value) -> Result<Fault, Flaw> {
-    let missing = || Flaw::NoFault(format!("the entry for {service} has no `chaos_type`"));
+fn listed(service: String, entry: &Value) -> Result<Fault, RcaError> {
+    let missing = || RcaError::NoFault(format!("the entry for {service} has no `chaos_type`"));
     let fault_type = fault_type(&text(&entry["chaos_type"]).ok_or_else(missing)?)?;
     let mut fault = Fault::new(service, fault_type);
     fault.peer = text(&entry["target_service"]);
@@ -58,9 +58,9 @@ fn listed(service: String, entry: &Value) -> Result<Fault, Flaw> {
 }
 
 /// The one fault of the older shape.
-fn single(record: &Value, display: &Value) -> Result<Fault, Flaw> {
+fn single(record: &Value, display: &Value) -> Result<Fault, RcaError> {
     let missing =
-        || Flaw::NoFault("it has no `fault_type`, and no `engine_config` with an `app`".into());
+        || RcaError::NoFault("it has no `fault_type`, and no `engine_config` with an `app`".into());
     let fault_type = fault_type(&text(&record["fault_type"]).ok_or_else(missing)?)?;
     let (point, truth) = (
         &display["injection_point"],
@@ -73,7 +73,7 @@ fn single(record: &Value, display: &Value) -> Result<Fault, Flaw> {
         .into_iter()
         .chain(stated);
     let service = names.filter_map(text).next();
-    let service = service.ok_or_else(|| Flaw::NoTarget("its `injection_point`".into()))?;
+    let service = service.ok_or_else(|| RcaError::NoTarget("its `injection_point`".into()))?;
     let mut fault = Fault::new(service, fault_type);
     fault.peer = text(&point["target_service"]).or_else(|| text(&point["server_address"]));
     fault.direction = direction(display);

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tracewhy_model::rca::{Layer, Rule};
 
-use super::Flaw;
+use super::RcaError;
 use super::document::{self, items, text};
 use crate::Error;
 
@@ -17,7 +17,7 @@ const MOST_LAYERS: usize = 7;
 /// Reads rules from JSON or YAML: a list, or a document that has one under `rules`.
 pub fn read_rules(path: &Path) -> Result<Vec<Rule>, Error> {
     let documents = document::read(path)?;
-    rules(&documents).map_err(|cause| Flaw::Rule(cause).within(path.display()))
+    rules(&documents).map_err(|cause| RcaError::Rule(cause).within(path.display()))
 }
 
 /// The document that [`read_rules`] reads.

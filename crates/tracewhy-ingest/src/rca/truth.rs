@@ -9,7 +9,7 @@ use tracewhy_model::rca::{
 
 use super::attempt::{parse, read_text};
 use super::document::{items, text};
-use super::{Flaw, answer};
+use super::{RcaError, answer};
 use crate::Error;
 use crate::error::{Cause, Place};
 
@@ -35,11 +35,11 @@ pub struct Listed {
 /// Reads one graph, or each line of an index.
 pub fn read_truths(path: &Path) -> Result<Vec<Listed>, Error> {
     let text = read_text(path)?;
-    let whole = |flaw: Flaw| flaw.within(path.display());
-    let broken = |error: serde_json::Error| Flaw::Truth(format!("it is not JSON: {error}"));
+    let whole = |flaw: RcaError| flaw.within(path.display());
+    let broken = |error: serde_json::Error| RcaError::Truth(format!("it is not JSON: {error}"));
     let error = match parse(&text) {
         Ok(Value::Array(all)) if all.is_empty() => {
-            return Err(whole(Flaw::Truth("the list is empty".into())));
+            return Err(whole(RcaError::Truth("the list is empty".into())));
         }
         Ok(value) => {
             return items(&value)
@@ -68,7 +68,7 @@ pub fn read_truths(path: &Path) -> Result<Vec<Listed>, Error> {
     filled().map(line).collect()
 }
 
-fn listed(record: &Value) -> Result<Listed, Flaw> {
+fn listed(record: &Value) -> Result<Listed, RcaError> {
     let keys = match record.get("gt_graph_edges") {
         Some(_) => [
             "gt_graph_nodes",
@@ -107,14 +107,17 @@ pub(super) fn prediction(record: &Value) -> Option<Attempt> {
 }
 
 /// Times are left out: no measure uses them, and they come in many forms.
-fn graph(record: &Value, [nodes, edges, roots, alarms]: [&str; 4]) -> Result<CausalGraph, Flaw> {
+fn graph(
+    record: &Value,
+    [nodes, edges, roots, alarms]: [&str; 4],
+) -> Result<CausalGraph, RcaError> {
     if let Some(key) = [edges, roots].iter().find(|&&key| !record[key].is_array()) {
-        return Err(Flaw::Truth(format!(
+        return Err(RcaError::Truth(format!(
             "it is not a true graph: it has no list `{key}`"
         )));
     }
-    let lacks = |key: &str, what: &str| Flaw::Truth(format!("an item of `{key}` lacks {what}"));
-    let list = |key: &str| -> Result<Vec<GraphNode>, Flaw> {
+    let lacks = |key: &str, what: &str| RcaError::Truth(format!("an item of `{key}` lacks {what}"));
+    let list = |key: &str| -> Result<Vec<GraphNode>, RcaError> {
         let node = |node: &Value| {
             let component = text(&node["component"]).or_else(|| text(node));
             Ok(GraphNode {

@@ -7,7 +7,7 @@ use tracewhy_model::{Log, Sample, Sink, Span};
 
 use super::{Encoding, Signal, bulk};
 use crate::error::Place;
-use crate::json::{self, Flaw, repair};
+use crate::json::{self, JsonError, repair};
 use crate::otlp::protobuf;
 use crate::tally::{Out, Tally};
 
@@ -91,7 +91,7 @@ fn read_protobuf(body: &[u8]) -> Result<(Vec<u8>, Tally), String> {
 /// Keeps only the signal's own key, since readers give a meaning to others that OTLP ignores.
 fn read_json(signal: Signal, body: &[u8]) -> Result<(Vec<u8>, Tally), String> {
     let top: BTreeMap<String, &RawValue> =
-        serde_json::from_slice(body).map_err(|error| Flaw::Syntax(error).to_string())?;
+        serde_json::from_slice(body).map_err(|error| JsonError::Syntax(error).to_string())?;
     let list = |signal| keys(signal).into_iter().find_map(|key| top.get(key));
     let Some(resources) = list(signal) else {
         return match Signal::ALL.into_iter().find(|&other| list(other).is_some()) {

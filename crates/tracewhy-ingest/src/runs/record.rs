@@ -10,7 +10,7 @@ use super::formats::{agentdojo, atif, claude_code, inspect, plain, swe_agent, ta
 use super::roles::{Role, Roles};
 use super::spans::{exported, langfuse};
 use super::value::{Json, parse};
-use crate::json::{Flaw, repair};
+use crate::json::{JsonError, repair};
 
 /// Keys under which one document lists many runs, spans or traces.
 const BULK: &[&str] = &[
@@ -114,21 +114,21 @@ impl<'de> Visitor<'de> for RecordVisitor {
 }
 
 /// Hands on the records in `text`, which is nearly always one, or none if any is damaged.
-pub(super) fn each(text: &[u8], mut take: impl FnMut(Record<'_>)) -> Result<(), Flaw> {
+pub(super) fn each(text: &[u8], mut take: impl FnMut(Record<'_>)) -> Result<(), JsonError> {
     fn all(text: &str) -> serde_json::Result<Vec<Record<'_>>> {
         serde_json::Deserializer::from_str(text)
             .into_iter()
             .collect()
     }
-    let text = str::from_utf8(text).map_err(|_| Flaw::Encoding)?;
+    let text = str::from_utf8(text).map_err(|_| JsonError::Encoding)?;
     // Files that were joined end to end keep their byte order marks.
     let text = text.trim_start_matches('\u{feff}');
     match all(text) {
         Ok(records) => records.into_iter().for_each(take),
         Err(error) => {
-            let repaired = repair::standardised(text).ok_or(Flaw::Syntax(error))?;
+            let repaired = repair::standardised(text).ok_or(JsonError::Syntax(error))?;
             all(&repaired)
-                .map_err(Flaw::Syntax)?
+                .map_err(JsonError::Syntax)?
                 .into_iter()
                 .for_each(&mut take);
         }

@@ -7,7 +7,7 @@ use std::path::Path;
 use calamine::{DataRef, Reader, Xlsx, XlsxError};
 use zip::ZipArchive;
 
-use super::flaw::{Flaw, MAX_CELLS, MAX_COLUMNS};
+use super::error::{MAX_CELLS, MAX_COLUMNS, TableError};
 use crate::error::{Cause, Fault};
 use crate::inflate::Ratio;
 use crate::table::parquet::guarded;
@@ -53,16 +53,16 @@ pub(super) fn as_csv(
     check_size(path)?;
     let opened = guarded(|| calamine::open_workbook::<Workbook, _>(path));
     let mut workbook = opened.map_err(|_| {
-        Flaw::NotATable("a zip archive that is no .xlsx workbook, or a damaged one")
+        TableError::NotATable("a zip archive that is no .xlsx workbook, or a damaged one")
     })?;
     let names = workbook.sheet_names();
     let is_wanted =
         |name: &&String| sheet.is_none_or(|it| it.to_lowercase() == name.to_lowercase());
     if let Some(sheet) = sheet.filter(|_| !names.iter().any(|it| is_wanted(&it))) {
-        return Err(Flaw::NoSheet(sheet.to_owned(), names.join(", ")).into());
+        return Err(TableError::NoSheet(sheet.to_owned(), names.join(", ")).into());
     }
     for name in names.iter().filter(is_wanted) {
-        let rows = guarded(|| rows(&mut workbook, name))?.ok_or(Flaw::TooLarge)?;
+        let rows = guarded(|| rows(&mut workbook, name))?.ok_or(TableError::TooLarge)?;
         let Some(width) = rows.iter().map(Vec::len).max() else {
             continue;
         };
@@ -81,7 +81,7 @@ pub(super) fn as_csv(
         }
         return Ok(writer.into_inner().unwrap_or_default());
     }
-    Err(Flaw::NoRows.into())
+    Err(TableError::NoRows.into())
 }
 
 /// The rows that have a cell, or `None` past the limits.

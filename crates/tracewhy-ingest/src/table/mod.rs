@@ -4,9 +4,9 @@
 mod arrow;
 mod bag;
 pub(crate) mod delimited;
+mod error;
 mod excel;
 mod field;
-mod flaw;
 mod footer;
 mod header;
 pub(crate) mod number;
@@ -18,9 +18,9 @@ pub(crate) mod records;
 mod row;
 pub(crate) mod whole;
 
+pub(crate) use error::TableError;
 pub(crate) use excel::is_workbook;
 pub(crate) use field::{check_mappings, field_names};
-pub(crate) use flaw::Flaw;
 
 use std::ops::ControlFlow;
 

@@ -17,8 +17,8 @@ use parquet::basic::Compression;
 use parquet::file::metadata::ParquetMetaData;
 
 use super::arrow::{self, Batch};
+use super::error::{MAX_CELLS, TableError};
 use super::field::Name;
-use super::flaw::{Flaw, MAX_CELLS};
 use super::header::Column;
 use super::plan::Plan;
 use super::row::Row;
@@ -87,7 +87,7 @@ pub(super) fn cells(path: &Path, table: &mut Builder) -> Result<(), Fault> {
     let fields = stored.schema().fields();
     let rows = stored.metadata().file_metadata().num_rows().unsigned_abs();
     if rows.saturating_mul(fields.len() as u64) > MAX_CELLS as u64 {
-        return Err(Flaw::TooLarge.into());
+        return Err(TableError::TooLarge.into());
     }
     for (place, field) in fields.iter().enumerate() {
         if table.column(field.name()) < place {

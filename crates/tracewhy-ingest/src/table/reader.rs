@@ -5,7 +5,7 @@
 use serde_json::Value;
 
 use super::delimited::Sheet;
-use super::{EachRecord, Flaw, excel, number, objects};
+use super::{EachRecord, TableError, excel, number, objects};
 use crate::error::{Fault, Place};
 use crate::format::{Content, Seekable, Stream};
 use crate::runs::{is_json, json_records};
@@ -58,9 +58,9 @@ impl Reader {
             Content::Zip(file) => {
                 Stream::of(excel::as_csv(file.path(), wanted.sheet, &mut layout.notes)?)?
             }
-            _ if wanted.sheet.is_some() => return Err(Flaw::NoSheets.into()),
+            _ if wanted.sheet.is_some() => return Err(TableError::NoSheets.into()),
             Content::Parquet(file) => return Ok(Self::Parquet(file)),
-            Content::Protobuf(..) => return Err(Flaw::NotATable("OTLP protobuf").into()),
+            Content::Protobuf(..) => return Err(TableError::NotATable("OTLP protobuf").into()),
             Content::Text(text) if is_json(&text.head) => return Ok(Self::Json(text)),
             Content::Text(text) => text,
         };

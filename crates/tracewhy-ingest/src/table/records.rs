@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::Value;
 use tracewhy_model::table::loose;
 
-use super::flaw::{Flaw, MAX_RECORD_CELLS, MAX_TEXT};
+use super::error::{MAX_RECORD_CELLS, MAX_TEXT, TableError};
 use super::reader::{Layout, Reader, Wanted};
 use crate::error::{Cause, Error, Fault, Place};
 use crate::runs::Problem;
@@ -48,7 +48,7 @@ pub(crate) fn all(
         reader.records(wanted, &mut layout, &mut |place, record| {
             stop = Some(match record.inspect(|it| weigh(it, &mut weight)) {
                 Ok(_) if weight.0 > MAX_RECORD_CELLS || weight.1 > MAX_TEXT => {
-                    Flaw::TooManyRecords.into()
+                    TableError::TooManyRecords.into()
                 }
                 Ok(record) => {
                     rows.push((place, record));
@@ -68,7 +68,7 @@ pub(crate) fn all(
         )
     };
     read().map_err(|fault| match fault.cause {
-        Cause::UnknownFormat(what) => Error::new(path.display(), Flaw::NotATable(what)),
+        Cause::UnknownFormat(what) => Error::new(path.display(), TableError::NotATable(what)),
         _ => Error::new(path.display(), fault),
     })
 }
@@ -86,7 +86,7 @@ pub fn read_records(path: &Path, names: &[&str]) -> Result<Vec<(String, Value)>,
     if let Some(place) = layout.totals {
         return Err(Error::new(
             path.display(),
-            Cause::Table(Flaw::Totals).at(place),
+            Cause::Table(TableError::Totals).at(place),
         ));
     }
     let placed = |(place, record)| (format!("{}, {place}", path.display()), record);

@@ -1,6 +1,6 @@
 //! A place in a text that knows its line, for the parsers of Mermaid and DOT.
 
-use super::Flaw;
+use super::WorkflowError;
 use crate::error::Fault;
 
 #[derive(Clone, Copy)]
@@ -39,8 +39,8 @@ impl<'a> Cursor<'a> {
 
     /// The text before `closer`, which is passed too. `unclosed` is what to say if there is none.
     pub(super) fn until(&mut self, closer: &str, unclosed: &'static str) -> Result<&'a str, Fault> {
-        let length =
-            (self.rest.find(closer)).ok_or_else(|| Flaw::CutOff(unclosed).at(self.line))?;
+        let length = (self.rest.find(closer))
+            .ok_or_else(|| WorkflowError::CutOff(unclosed).at(self.line))?;
         Ok(&self.take(length + closer.len())[..length])
     }
 
@@ -54,8 +54,8 @@ impl<'a> Cursor<'a> {
 
     pub(super) fn expected(&self, what: &'static str) -> Fault {
         match self.rest.lines().next() {
-            Some(found) => Flaw::Unexpected(what, found.into()),
-            None => Flaw::CutOff("it ends within a statement"),
+            Some(found) => WorkflowError::Unexpected(what, found.into()),
+            None => WorkflowError::CutOff("it ends within a statement"),
         }
         .at(self.line)
     }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use tracewhy_model::workflow::{Edge, Node, Note, REFERENCE, Setting, Settings, Step, Workflow};
 
-use super::{Flaw, limits, settings};
+use super::{WorkflowError, limits, settings};
 use crate::error::Fault;
 
 /// The start and the end, which count as steps until the draft is finished.
@@ -51,7 +51,7 @@ impl Draft {
     /// Adds a step, and returns its index.
     pub(super) fn step(&mut self, step: Step, line: u64) -> Result<usize, Fault> {
         if self.steps.len() >= limits::STEPS + MARKERS {
-            return Err(Flaw::Limit(limits::STEPS, "steps").at(line));
+            return Err(WorkflowError::Limit(limits::STEPS, "steps").at(line));
         }
         let settings = step.settings.iter();
         let size: usize = settings.map(|(path, it)| path.len() + it.value.len()).sum();
@@ -68,10 +68,10 @@ impl Draft {
         line: u64,
     ) -> Result<(), Fault> {
         if from == Node::End || to == Node::Start {
-            return Err(Flaw::Backwards.at(line));
+            return Err(WorkflowError::Backwards.at(line));
         }
         if self.edges.len() >= limits::EDGES {
-            return Err(Flaw::Limit(limits::EDGES, "edges").at(line));
+            return Err(WorkflowError::Limit(limits::EDGES, "edges").at(line));
         }
         self.spend(label.as_ref().map_or(0, String::len), line)?;
         self.edges.push(Edge { from, to, label });
@@ -82,7 +82,7 @@ impl Draft {
     pub(super) fn spend(&mut self, bytes: usize, line: u64) -> Result<(), Fault> {
         self.bytes += bytes;
         if self.bytes > limits::BYTES {
-            return Err(Flaw::Limit(limits::BYTES >> 20, "MiB in a workflow").at(line));
+            return Err(WorkflowError::Limit(limits::BYTES >> 20, "MiB in a workflow").at(line));
         }
         Ok(())
     }
@@ -118,10 +118,10 @@ impl Draft {
             self.remove_markers();
         }
         if self.steps.is_empty() {
-            return Err(Flaw::NoSteps.at(line));
+            return Err(WorkflowError::NoSteps.at(line));
         }
         if self.steps.len() > limits::STEPS {
-            return Err(Flaw::Limit(limits::STEPS, "steps").at(line));
+            return Err(WorkflowError::Limit(limits::STEPS, "steps").at(line));
         }
         if !self.edges.is_sorted_by(|a, b| a < b) {
             let mut seen = HashSet::with_capacity(self.edges.len());

@@ -9,8 +9,8 @@ use super::formats::runs;
 use super::record::{self, Standing};
 use super::set::{self, Member};
 use super::syntax::Syntax;
-use super::text::{self, Reading};
-use super::{Flaw, limits};
+use super::text::{self, ParseState};
+use super::{WorkflowError, limits};
 use crate::error::{Cause, Error, Fault};
 use crate::source::{Found, Source};
 
@@ -66,7 +66,7 @@ pub(super) fn ending(source: &Source) -> String {
 }
 
 pub(super) fn read(source: &Source, warnings: &mut Vec<String>) -> Holding {
-    let mut reading = Reading::default();
+    let mut reading = ParseState::default();
     let holding = decoded(source)
         .and_then(|text| holding(&text::normalised(&text), &ending(source), &mut reading))
         .unwrap_or_else(|fault| Holding::One(Err(fault)));
@@ -90,9 +90,11 @@ pub(super) fn read(source: &Source, warnings: &mut Vec<String>) -> Holding {
 fn decoded(source: &Source) -> Result<String, Fault> {
     let text = crate::text::whole(source, limits::BYTES).map_err(|Fault { place, cause }| {
         let flaw = match cause {
-            Cause::Empty | Cause::EmptyInside => return Flaw::Foreign("the file is empty").at(1),
-            Cause::NotText(what) => Flaw::Foreign(what),
-            Cause::LargeFile(limit) => Flaw::Limit(limit >> 20, "MiB in a file"),
+            Cause::Empty | Cause::EmptyInside => {
+                return WorkflowError::Foreign("the file is empty").at(1);
+            }
+            Cause::NotText(what) => WorkflowError::Foreign(what),
+            Cause::LargeFile(limit) => WorkflowError::Limit(limit >> 20, "MiB in a file"),
             cause => return Fault { place, cause },
         };
         Fault {
@@ -104,16 +106,16 @@ fn decoded(source: &Source) -> Result<String, Fault> {
         .bytes()
         .position(|byte| matches!(byte, 0..=8 | 14..=26))
     {
-        Some(at) => Err(Flaw::Binary.at(text[..at].matches('\n').count() as u64 + 1)),
+        Some(at) => Err(WorkflowError::Binary.at(text[..at].matches('\n').count() as u64 + 1)),
         None => Ok(text),
     }
 }
 
-fn holding(text: &str, ending: &str, reading: &mut Reading) -> Result<Holding, Fault> {
+fn holding(text: &str, ending: &str, reading: &mut ParseState) -> Result<Holding, Fault> {
     match Syntax::of(text, Syntax::named(ending)) {
         Syntax::Json => json_holding(text, ending, reading),
         Syntax::Yaml => Ok(match &yaml::parse(text)?[..] {
-            [] => return Err(Flaw::NoSteps.at(1)),
+            [] => return Err(WorkflowError::NoSteps.at(1)),
             [document] => document_holding(document, reading),
             documents => records(documents, reading),
         }),
@@ -121,7 +123,7 @@ fn holding(text: &str, ending: &str, reading: &mut Reading) -> Result<Holding, F
     }
 }
 
-fn json_holding(text: &str, ending: &str, reading: &mut Reading) -> Result<Holding, Fault> {
+fn json_holding(text: &str, ending: &str, reading: &mut ParseState) -> Result<Holding, Fault> {
     let pieces = json::split(text)?;
     if let [piece] = &pieces[..] {
         let document = piece.parse()?;
@@ -145,18 +147,18 @@ fn json_holding(text: &str, ending: &str, reading: &mut Reading) -> Result<Holdi
     Ok(Holding::of(pieces.iter().map(record).collect()))
 }
 
-fn document_holding(document: &Item, reading: &mut Reading) -> Holding {
+fn document_holding(document: &Item, reading: &mut ParseState) -> Holding {
     match record::list(document) {
         Some(items) => records(items, reading),
         None => Holding::One(record::read(document, Standing::Alone, reading)),
     }
 }
 
-fn records(items: &[Item], reading: &mut Reading) -> Holding {
+fn records(items: &[Item], reading: &mut ParseState) -> Holding {
     Holding::of(items.iter().map(|item| record(item, reading)).collect())
 }
 
-fn record(item: &Item, reading: &mut Reading) -> Record {
+fn record(item: &Item, reading: &mut ParseState) -> Record {
     Record {
         id: record::id(item).map(String::from),
         line: item.line,
@@ -171,7 +173,10 @@ impl Holding {
             return Self::Set(records);
         }
         let first = records.into_iter().next();
-        Self::One(first.map_or_else(|| Err(Flaw::NoSteps.at(1)), |record| record.workflow))
+        Self::One(first.map_or_else(
+            || Err(WorkflowError::NoSteps.at(1)),
+            |record| record.workflow,
+        ))
     }
 
     /// Whether nothing in it has the shape of a workflow.
@@ -181,7 +186,7 @@ impl Holding {
             matches!(
                 cause,
                 Some(Cause::Workflow(
-                    Flaw::Foreign(_) | Flaw::Binary | Flaw::Limit(..)
+                    WorkflowError::Foreign(_) | WorkflowError::Binary | WorkflowError::Limit(..)
                 ))
             )
         };

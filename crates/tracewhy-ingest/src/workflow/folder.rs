@@ -7,7 +7,7 @@ use tracewhy_model::workflow::Collection;
 use super::file::{self, Holding};
 use super::formats::runs;
 use super::syntax::Syntax;
-use super::{Flaw, set};
+use super::{WorkflowError, set};
 use crate::error::{Cause, Error};
 use crate::source::{self, Source};
 
@@ -37,7 +37,7 @@ pub(super) fn read(root: &Path) -> Result<Collection, Error> {
         members.extend(runs::read(&logs, id, &mut warnings)?);
     }
     if members.is_empty() {
-        return Err(Error::new(root.display(), Flaw::EmptyFolder));
+        return Err(Error::new(root.display(), WorkflowError::EmptyFolder));
     }
     set::collect(members, true, warnings)
 }
@@ -59,7 +59,7 @@ fn is_unrelated(holding: &Holding, source: &Source, stem: &str) -> bool {
     };
     let has_no_steps = matches!(
         fault.cause,
-        Cause::Workflow(Flaw::NoSteps | Flaw::Foreign(_) | Flaw::Binary)
+        Cause::Workflow(WorkflowError::NoSteps | WorkflowError::Foreign(_) | WorkflowError::Binary)
     );
     has_no_steps && (PAPERWORK.contains(&stem) || Syntax::named(&file::ending(source)).is_none())
 }

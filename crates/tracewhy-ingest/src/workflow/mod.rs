@@ -6,8 +6,8 @@
 mod cursor;
 mod document;
 mod draft;
+mod error;
 mod file;
-mod flaw;
 mod folder;
 mod formats;
 mod limits;
@@ -22,7 +22,7 @@ use std::path::Path;
 
 use tracewhy_model::workflow::{Collection, Workflow};
 
-pub(crate) use self::flaw::Flaw;
+pub(crate) use self::error::WorkflowError;
 pub use self::write::workflow_json;
 use crate::{Error, Input};
 
@@ -41,7 +41,7 @@ pub fn read_workflows(path: &Path) -> Result<Collection, Error> {
 
 /// Reads one workflow in any text format.
 pub fn parse_workflow(text: &str) -> Result<Workflow, Error> {
-    text::Reading::default()
+    text::ParseState::default()
         .workflow(&text::normalised(text))
         .map_err(|fault| Error::new("the workflow", fault))
 }

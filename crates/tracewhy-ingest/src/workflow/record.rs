@@ -6,8 +6,8 @@ use super::document::Item;
 use super::draft::marker_name;
 use super::formats::{dify, langgraph, n8n, plain, runs, taskbench};
 use super::syntax::{self, Syntax};
-use super::text::Reading;
-use super::{Flaw, settings};
+use super::text::ParseState;
+use super::{WorkflowError, settings};
 use crate::error::Fault;
 
 /// Whether a value is a whole file, or a record whose unknown keys describe the record.
@@ -89,7 +89,7 @@ pub(super) fn list(document: &Item) -> Option<&[Item]> {
 pub(super) fn read(
     record: &Item,
     standing: Standing,
-    reading: &mut Reading,
+    reading: &mut ParseState,
 ) -> Result<Workflow, Fault> {
     reading.may_be_log |= runs::is_harness_log(record)
         || runs::is_log(record) && (plain::recognises(record) || !holds_workflow(record));
@@ -124,7 +124,7 @@ pub(super) fn read(
     };
     let (key, inner) = (held().find(|(_, inner)| holds_workflow(inner)))
         .or_else(|| held().find(|(_, inner)| inner.text().is_some()))
-        .ok_or_else(|| Flaw::Foreign("there is no key such as `steps`").at(record.line))?;
+        .ok_or_else(|| WorkflowError::Foreign("there is no key such as `steps`").at(record.line))?;
     let mut workflow = read(inner, Standing::Alone, reading)?;
     unknown_keys(&mut workflow.settings, record, standing, &[&[key]])?;
     Ok(workflow)

@@ -2,7 +2,7 @@
 
 use tracewhy_model::workflow::{Collection, Entry, Workflow};
 
-use super::Flaw;
+use super::WorkflowError;
 use crate::error::{Error, Fault, Place};
 
 /// A workflow, and where it was found.
@@ -21,7 +21,7 @@ pub(super) fn collect(
     members.sort_by(|a, b| a.id.cmp(&b.id));
     if let Some([first, second]) = members.array_windows().find(|[a, b]| a.id == b.id) {
         let line = first.line.map(|line| format!(", line {line}"));
-        let flaw = Flaw::RepeatedId {
+        let flaw = WorkflowError::RepeatedId {
             id: first.id.clone(),
             other: format!("{}{}", first.file, line.unwrap_or_default()),
         };

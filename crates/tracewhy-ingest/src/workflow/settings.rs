@@ -6,11 +6,11 @@ use serde_json::Value;
 use tracewhy_model::workflow::{REFERENCE, Setting, Settings};
 
 use super::document::{self, Data, Item};
-use super::{Flaw, limits};
+use super::{WorkflowError, limits};
 use crate::error::Fault;
 
 /// What a format makes of one value.
-pub(super) enum Reading {
+pub(super) enum Treatment {
     /// Its parts, or its text as it is.
     AsItIs,
     /// Nothing, for it is cosmetic.
@@ -19,11 +19,11 @@ pub(super) enum Reading {
 }
 
 /// A format's view of the value at a path.
-pub(super) type Rule<'a> = &'a dyn Fn(&str, &Item) -> Result<Reading, Fault>;
+pub(super) type Rule<'a> = &'a dyn Fn(&str, &Item) -> Result<Treatment, Fault>;
 
 /// The rule that keeps everything.
-pub(super) fn keep(_: &str, _: &Item) -> Result<Reading, Fault> {
-    Ok(Reading::AsItIs)
+pub(super) fn keep(_: &str, _: &Item) -> Result<Treatment, Fault> {
+    Ok(Treatment::AsItIs)
 }
 
 /// Adds every value in `item`, which lies at `path`.
@@ -34,11 +34,13 @@ pub(super) fn flatten(
     rule: Rule<'_>,
 ) -> Result<(), Fault> {
     if path.len() > limits::PATH {
-        return Err(Flaw::Limit(limits::PATH, "bytes in the name of a setting").at(item.line));
+        return Err(
+            WorkflowError::Limit(limits::PATH, "bytes in the name of a setting").at(item.line),
+        );
     }
     let setting = match (rule(path, item)?, &item.data) {
-        (Reading::Ignored, _) => return Ok(()),
-        (Reading::As(setting), _) => setting,
+        (Treatment::Ignored, _) => return Ok(()),
+        (Treatment::As(setting), _) => setting,
         (_, Data::List(items)) if !items.is_empty() => {
             let mut items = items.iter().enumerate();
             return items

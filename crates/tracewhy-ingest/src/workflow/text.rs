@@ -8,12 +8,12 @@ use super::document::{Item, json, yaml};
 use super::formats::{dot, markdown, mermaid, worfbench};
 use super::record::{self, Standing};
 use super::syntax::Syntax;
-use super::{Flaw, limits};
+use super::{WorkflowError, limits};
 use crate::error::{Cause, Fault, Place};
 
 /// What is carried through the reading of one file.
 #[derive(Default)]
-pub(super) struct Reading {
+pub(super) struct ParseState {
     /// The lines of what was odd, and what was done about it.
     pub(super) remarks: Vec<(u64, &'static str)>,
     /// Whether a record looked like part of an agent's log.
@@ -31,14 +31,14 @@ pub(super) fn normalised(text: &str) -> Cow<'_, str> {
     }
 }
 
-impl Reading {
+impl ParseState {
     pub(super) fn workflow(&mut self, text: &str) -> Result<Workflow, Fault> {
         self.workflow_in(text, Syntax::of(text, None))
     }
 
     pub(super) fn workflow_in(&mut self, text: &str, syntax: Syntax) -> Result<Workflow, Fault> {
         if text.len() > limits::BYTES {
-            return Err(Flaw::Limit(limits::BYTES >> 20, "MiB of text").into());
+            return Err(WorkflowError::Limit(limits::BYTES >> 20, "MiB of text").into());
         }
         let documents = match syntax {
             Syntax::Worfbench => return worfbench::read(text, self),
@@ -53,11 +53,11 @@ impl Reading {
             }
         };
         match &documents[..] {
-            [] => Err(Flaw::NoSteps.at(1)),
+            [] => Err(WorkflowError::NoSteps.at(1)),
             [document] if record::list(document).is_none() => {
                 record::read(document, Standing::Alone, self)
             }
-            [.., last] => Err(Flaw::Several.at(last.line)),
+            [.., last] => Err(WorkflowError::Several.at(last.line)),
         }
     }
 
@@ -69,7 +69,7 @@ impl Reading {
         place: impl Fn(u64) -> u64,
     ) -> Result<Workflow, Fault> {
         if self.embeddings >= limits::EMBEDDINGS {
-            return Err(Flaw::Limit(limits::EMBEDDINGS, "texts within texts").at(1));
+            return Err(WorkflowError::Limit(limits::EMBEDDINGS, "texts within texts").at(1));
         }
         let known = self.remarks.len();
         self.embeddings += 1;
@@ -87,7 +87,7 @@ impl Reading {
         let workflow = self.embedded(&text, Syntax::of(&text, None), |_| string.line);
         workflow.map_err(|fault| match (fault.place, fault.cause) {
             (Some(Place::Line(line)), Cause::Workflow(flaw)) => {
-                Flaw::Within(line, flaw.into()).at(string.line)
+                WorkflowError::Within(line, flaw.into()).at(string.line)
             }
             (_, cause) => cause.at(Place::Line(string.line)),
         })

@@ -37,7 +37,7 @@ pub(super) enum Origin<'s> {
 
 /// One state of one vertex.
 #[derive(Debug, Clone)]
-pub(super) struct Sign<'s> {
+pub(super) struct VertexState<'s> {
     pub vertex: usize,
     pub deviation: Deviation<State>,
     pub nature: Nature,
@@ -45,7 +45,7 @@ pub(super) struct Sign<'s> {
     pub finding: Option<&'s Finding>,
 }
 
-impl Sign<'_> {
+impl VertexState<'_> {
     /// Whether paths start from it.
     pub(super) fn is_seed(&self) -> bool {
         matches!(self.origin, Origin::Root) || self.deviation.state == State::Injected
@@ -54,7 +54,7 @@ impl Sign<'_> {
 
 struct Signs<'s, 'a> {
     scene: &'s Scene<'s, 'a>,
-    all: Vec<Sign<'s>>,
+    all: Vec<VertexState<'s>>,
 }
 
 /// The signs from which the paths of a fault are made.
@@ -62,7 +62,7 @@ pub(super) fn signs<'s>(
     scene: &'s Scene<'s, '_>,
     fault: &Fault,
     marks: &Marks<'s>,
-) -> Vec<Sign<'s>> {
+) -> Vec<VertexState<'s>> {
     let mut signs = Signs {
         scene,
         all: Vec::new(),
@@ -125,7 +125,7 @@ impl<'s> Signs<'s, '_> {
             .start
             .map_or(i64::MIN, |start| start.0.saturating_sub(CLOCK_SLACK));
         for vertex in self.scene.roots(&fault.service, layer) {
-            self.all.push(Sign {
+            self.all.push(VertexState {
                 vertex,
                 deviation: Deviation {
                     component: fault.service.clone(),
@@ -191,7 +191,7 @@ impl<'s> Signs<'s, '_> {
             .map(|it| it.1)
             .chain([state])
         {
-            self.all.push(Sign {
+            self.all.push(VertexState {
                 vertex: scene.topology.span(operation),
                 deviation: Deviation {
                     alarm,

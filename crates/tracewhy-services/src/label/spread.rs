@@ -7,7 +7,7 @@ use tracewhy_model::rca::{Fault, Layer, Rule};
 use super::rules::causes;
 use super::scene::Scene;
 use super::signature::Marks;
-use super::signs::{Nature, Origin, Sign, signs};
+use super::signs::{Nature, Origin, VertexState, signs};
 use crate::finding::State;
 use crate::rules::Channel;
 use tracewhy_verify::{Graph, Link, Refusal};
@@ -26,7 +26,7 @@ pub(super) struct Hop {
 /// How far a fault went.
 #[derive(Debug, Default)]
 pub(super) struct Spread<'s> {
-    pub signs: Vec<Sign<'s>>,
+    pub signs: Vec<VertexState<'s>>,
     /// The positions of the signs that it accounts for.
     pub reached: BTreeSet<usize>,
     /// The hops that hold, each with the position of its rule.
@@ -94,7 +94,7 @@ impl<'s> Spread<'s> {
 
 /// The hops from the root to the operations that show the fault itself. They need no rule, but
 /// the operation must not have deviated before the injection.
-fn planted(scene: &Scene<'_, '_>, signs: &[Sign<'_>]) -> Vec<Hop> {
+fn planted(scene: &Scene<'_, '_>, signs: &[VertexState<'_>]) -> Vec<Hop> {
     let mut hops = Vec::new();
     for (from, root) in signs
         .iter()
@@ -106,7 +106,7 @@ fn planted(scene: &Scene<'_, '_>, signs: &[Sign<'_>]) -> Vec<Hop> {
             _ => &[],
         };
         for route in scene.routes(root.vertex, through) {
-            let shows = |(to, sign): &(usize, &Sign<'_>)| {
+            let shows = |(to, sign): &(usize, &VertexState<'_>)| {
                 *to != from
                     && sign.is_seed()
                     && route.last() == Some(&sign.vertex)
@@ -128,7 +128,7 @@ type Way<'r> = (Layer, &'r [Layer]);
 /// The pairs of signs that a rule's route joins, and whose measures are those of cause and effect.
 fn links<'r>(
     scene: &Scene<'_, '_>,
-    signs: &[Sign<'_>],
+    signs: &[VertexState<'_>],
     rules: &'r [Rule],
 ) -> Vec<(Link<Way<'r>>, Hop)> {
     let mut by_vertex = BTreeMap::<usize, Vec<usize>>::new();
@@ -177,9 +177,9 @@ fn links<'r>(
 /// What size `cause` needs to account for `effect` by this route, if it can at all.
 fn carries(
     scene: &Scene<'_, '_>,
-    cause: &Sign<'_>,
+    cause: &VertexState<'_>,
     route: &[usize],
-    effect: &Sign<'_>,
+    effect: &VertexState<'_>,
 ) -> Option<f64> {
     let vertex = |at: usize| &scene.topology.vertices[route[at]];
     let last_call = vertex(route.len() - 2).operation;

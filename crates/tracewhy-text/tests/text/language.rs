@@ -1,13 +1,17 @@
 //! Which pairs are refused as not being English.
 
-use tracewhy_text::Reading;
+use tracewhy_text::Entailment;
 
 use crate::MODELS;
 
 fn check(pairs: &[(&str, &str)], is_refused: bool) {
     let readings = MODELS.entail(pairs).expect("the model should run");
     for (pair, reading) in pairs.iter().zip(readings) {
-        assert_eq!(reading == Reading::UnknownLanguage, is_refused, "{pair:?}");
+        assert_eq!(
+            reading == Entailment::UnknownLanguage,
+            is_refused,
+            "{pair:?}"
+        );
     }
 }
 
@@ -17,7 +21,7 @@ fn steps_in_other_languages_are_refused_but_for_known_misses() {
     let steps = lines.map(|line| line.split_once('\t').unwrap().1);
     let pairs: Vec<_> = steps.map(|step| (step, step)).collect();
     let read: Vec<_> = (pairs.iter().zip(MODELS.entail(&pairs).unwrap()))
-        .filter(|&(_, reading)| reading != Reading::UnknownLanguage)
+        .filter(|&(_, reading)| reading != Entailment::UnknownLanguage)
         .map(|(&(step, _), _)| step)
         .collect();
     let borrowed = [

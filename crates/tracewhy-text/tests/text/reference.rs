@@ -4,7 +4,7 @@ use std::path::Path;
 use std::{env, fs};
 
 use serde_json::Value;
-use tracewhy_text::Reading;
+use tracewhy_text::Entailment;
 
 use crate::MODELS;
 
@@ -44,7 +44,7 @@ fn readings_match() {
     let pairs: Vec<_> = both_ways.collect();
     let mut refused = 0;
     for (at, reading) in MODELS.entail(&pairs).unwrap().into_iter().enumerate() {
-        let Reading::Read {
+        let Entailment::Read {
             entailment,
             contradiction,
         } = reading

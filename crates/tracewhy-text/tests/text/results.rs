@@ -1,6 +1,6 @@
 //! What the models say, and that nothing but the text decides it.
 
-use tracewhy_text::{Models, Reading};
+use tracewhy_text::{Entailment, Models};
 
 use crate::{MODELS, uncached};
 
@@ -16,7 +16,7 @@ fn results_match_the_reference_implementation() {
     let tokens = &MODELS.tokens(&[text]).unwrap()[0];
     assert_eq!(tokens.len(), 6 * vector.len());
     let premise = format!("Stop the service. {}", "Then check the logs. ".repeat(60));
-    let Reading::Read {
+    let Entailment::Read {
         entailment,
         contradiction,
     } = MODELS.entail(&[(&premise, "Halt the database")]).unwrap()[0]
@@ -72,7 +72,11 @@ fn a_pair_is_read_whole_or_not_at_all() {
     let pairs = [(&*over, "go"), (&fits, "go"), ("go", &huge)];
     assert!(matches!(
         MODELS.entail(&pairs).unwrap()[..],
-        [Reading::TooLong, Reading::Read { .. }, Reading::TooLong]
+        [
+            Entailment::TooLong,
+            Entailment::Read { .. },
+            Entailment::TooLong
+        ]
     ));
     assert_eq!(MODELS.tokens(&[&huge]).unwrap()[0].len(), 254 * 384);
 }

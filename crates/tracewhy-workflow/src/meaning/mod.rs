@@ -17,7 +17,7 @@ use tracewhy_io::mask::marks;
 use self::edit::Edit;
 use self::lexicon::without_opening;
 pub(crate) use self::rules::Objection;
-use crate::language::{Language, Reading};
+use crate::language::{Entailment, Language};
 
 /// The model misses a small edit in a longer text, so past this many words each edit is also read
 /// by itself.
@@ -117,17 +117,17 @@ impl<'a> Question<'a> {
     }
 
     /// Whether the reading of one direction leaves the other worth asking for.
-    fn is_open(&self, reading: Reading) -> bool {
+    fn is_open(&self, reading: Entailment) -> bool {
         (is_entailed(reading) && self.objection.is_none())
             || (is_contradicted(reading) && self.is_small)
     }
 
-    fn conclude(&self, readings: Option<&HashMap<(&str, &str), Reading>>) -> Meaning {
+    fn conclude(&self, readings: Option<&HashMap<(&str, &str), Entailment>>) -> Meaning {
         let both = |&[one, other]: &[&str; 2]| {
             [(one, other), (other, one)].map(|it| readings?.get(&it).copied())
         };
         let read: Vec<_> = self.probes.iter().map(both).collect();
-        let is_always = |ways: &[Option<Reading>; 2], test: fn(Reading) -> bool| {
+        let is_always = |ways: &[Option<Entailment>; 2], test: fn(Entailment) -> bool| {
             ways.iter().all(|it| it.is_some_and(test))
         };
         let has = |reading| read.iter().flatten().any(|it| *it == Some(reading));
@@ -137,10 +137,10 @@ impl<'a> Question<'a> {
             _ if self.is_small && read.iter().any(|it| is_always(it, is_contradicted)) => {
                 Meaning::Contradicted
             }
-            _ if has(Reading::UnknownLanguage) => unsure("the model does not know its language"),
+            _ if has(Entailment::UnknownLanguage) => unsure("the model does not know its language"),
             Some(Objection::Doubt(reason)) => Meaning::Unsure(reason),
             None if readings.is_none() => unsure("without a model, no rewording passes"),
-            None if has(Reading::TooLong) => unsure("it is too long to check"),
+            None if has(Entailment::TooLong) => unsure("it is too long to check"),
             None if !read.iter().all(|it| is_always(it, is_entailed)) => {
                 unsure("the two are not shown to entail each other")
             }
@@ -157,12 +157,12 @@ impl<'a> Question<'a> {
     }
 }
 
-fn is_entailed(reading: Reading) -> bool {
-    matches!(reading, Reading::Read { entailment, .. } if entailment >= ENTAILED)
+fn is_entailed(reading: Entailment) -> bool {
+    matches!(reading, Entailment::Read { entailment, .. } if entailment >= ENTAILED)
 }
 
-fn is_contradicted(reading: Reading) -> bool {
-    matches!(reading, Reading::Read { contradiction, .. } if contradiction >= CONTRADICTED)
+fn is_contradicted(reading: Entailment) -> bool {
+    matches!(reading, Entailment::Read { contradiction, .. } if contradiction >= CONTRADICTED)
 }
 
 /// The meaning of each pair of a golden text and a candidate's.
@@ -207,7 +207,7 @@ pub(crate) fn meanings<'a, L: Language>(
 fn read<'a, L: Language>(
     pairs: Vec<(&'a str, &'a str)>,
     language: &L,
-    readings: &mut HashMap<(&'a str, &'a str), Reading>,
+    readings: &mut HashMap<(&'a str, &'a str), Entailment>,
 ) -> Result<(), L::Error> {
     if !pairs.is_empty() {
         let read = language.entail(&pairs)?;

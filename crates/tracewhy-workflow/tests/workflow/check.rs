@@ -4,12 +4,12 @@ use std::convert::Infallible;
 
 use serde_json::Value;
 use tracewhy_model::workflow::{Comparison, Edge, Node, Workflow};
-use tracewhy_workflow::{Adviser, Approvals, Gate, Language, Reading};
+use tracewhy_workflow::{Adviser, Approvals, Entailment, Gate, Language};
 
 /// Scripted models. A vector counts letters, and a function gives each reading.
-pub(crate) struct Scripted(pub fn(&str, &str) -> Reading);
+pub(crate) struct Scripted(pub fn(&str, &str) -> Entailment);
 
-pub(crate) const ENTAILED: Reading = Reading::Read {
+pub(crate) const ENTAILED: Entailment = Entailment::Read {
     entailment: 0.99,
     contradiction: 0.0,
 };
@@ -39,7 +39,7 @@ impl Language for Scripted {
             .collect())
     }
 
-    fn entail(&self, pairs: &[(&str, &str)]) -> Result<Vec<Reading>, Infallible> {
+    fn entail(&self, pairs: &[(&str, &str)]) -> Result<Vec<Entailment>, Infallible> {
         Ok(pairs
             .iter()
             .map(|(one, other)| self.0(one, other))

@@ -1,11 +1,11 @@
 //! What the rules stop, even if the model would pass anything.
 
 use tracewhy_model::workflow::{Change, ChangeKind, Verdict, Workflow};
-use tracewhy_workflow::{Approvals, Reading};
+use tracewhy_workflow::{Approvals, Entailment};
 
 use crate::check::{CREDULOUS, ENTAILED, Scripted, compare_with, gate};
 
-const NEUTRAL: Reading = Reading::Read {
+const NEUTRAL: Entailment = Entailment::Read {
     entailment: 0.1,
     contradiction: 0.1,
 };
@@ -179,8 +179,8 @@ fn a_rewording_passes_only_when_entailed_both_ways() {
                 NEUTRAL
             }
         }),
-        Scripted(|_, _| Reading::TooLong),
-        Scripted(|_, _| Reading::UnknownLanguage),
+        Scripted(|_, _| Entailment::TooLong),
+        Scripted(|_, _| Entailment::UnknownLanguage),
     ];
     for language in doubters.iter().map(Some).chain([None]) {
         assert_eq!(verdict(language), Verdict::Review);

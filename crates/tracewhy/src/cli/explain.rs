@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 
 use super::answer::{GATE_TRIPPED, Of};
 use super::flags::{AGENTS, OUTPUT, ReportFlags};
-use super::reading::Reading;
+use super::reading::InputFlags;
 use super::{Answer, Failure, Host, output};
 use crate::{Explanation, Options, Tolerances};
 
@@ -30,7 +30,7 @@ pub(crate) struct Explain {
     #[arg(long, value_name = "NAME=AMOUNT", value_delimiter = ',', value_parser = parse_tolerance, help_heading = GATE)]
     tolerance: Vec<(Tolerated, f64)>,
     #[command(flatten)]
-    reading: Reading,
+    reading: InputFlags,
     /// Treat tasks that share a value of this field as one unit of evidence
     #[arg(long, value_name = "FIELD", help_heading = AGENTS)]
     cluster: Option<String>,

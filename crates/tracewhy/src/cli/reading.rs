@@ -14,7 +14,7 @@ enum ReadAs {
 }
 
 #[derive(Debug, Args)]
-pub(super) struct Reading {
+pub(super) struct InputFlags {
     /// A baseline and a candidate, one set of agent runs, one case folder, or one continuous
     /// recording. Each is a file, a folder, or - for standard input
     #[arg(required = true, value_name = "INPUT")]
@@ -32,7 +32,7 @@ pub(super) struct Reading {
     telemetry: TelemetryFlags,
 }
 
-impl Reading {
+impl InputFlags {
     pub(super) fn options(&self) -> Options {
         Options {
             subject: self.subject.map(|subject| match subject {

@@ -4,7 +4,7 @@ use clap::Args;
 
 use super::answer::Of;
 use super::flags::JsonFlag;
-use super::reading::Reading;
+use super::reading::InputFlags;
 use super::{Answer, Failure, output};
 
 #[derive(Debug, Args)]
@@ -16,7 +16,7 @@ pub(crate) struct Sql {
     #[command(flatten)]
     printed: JsonFlag,
     #[command(flatten)]
-    reading: Reading,
+    reading: InputFlags,
 }
 
 impl Sql {

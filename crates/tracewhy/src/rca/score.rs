@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use rayon::prelude::*;
-use tracewhy_grade::{Reading, cited};
+use tracewhy_grade::{Strictness, cited};
 use tracewhy_model::rca::{Answer, Attempt, JudgedQuery, QueryStatus, Score, Scored};
 
 use super::attempts::{self, Paired};
@@ -33,11 +33,11 @@ impl Default for ScoreOptions {
     }
 }
 
-pub(super) fn reading(faithful: bool) -> Reading {
+pub(super) fn reading(faithful: bool) -> Strictness {
     if faithful {
-        Reading::Faithful
+        Strictness::Faithful
     } else {
-        Reading::Repaired
+        Strictness::Repaired
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use tracewhy_text::Options;
-use tracewhy_workflow::{Language, Reading};
+use tracewhy_workflow::{Entailment, Language};
 
 use crate::Error;
 
@@ -68,19 +68,19 @@ impl Language for Opened {
         self.0.tokens(texts).map_err(Error::modelling)
     }
 
-    fn entail(&self, pairs: &[(&str, &str)]) -> Result<Vec<Reading>, Error> {
+    fn entail(&self, pairs: &[(&str, &str)]) -> Result<Vec<Entailment>, Error> {
         let readings = self.0.entail(pairs).map_err(Error::modelling)?.into_iter();
         Ok(readings
             .map(|reading| match reading {
-                tracewhy_text::Reading::Read {
+                tracewhy_text::Entailment::Read {
                     entailment,
                     contradiction,
-                } => Reading::Read {
+                } => Entailment::Read {
                     entailment,
                     contradiction,
                 },
-                tracewhy_text::Reading::TooLong => Reading::TooLong,
-                tracewhy_text::Reading::UnknownLanguage => Reading::UnknownLanguage,
+                tracewhy_text::Entailment::TooLong => Entailment::TooLong,
+                tracewhy_text::Entailment::UnknownLanguage => Entailment::UnknownLanguage,
             })
             .collect())
     }

@@ -7,10 +7,10 @@ use tracewhy_model::run::{Arguments, ExpectedCall, Failure, Run, Step, ToolCall}
 use super::results::HOLLOW;
 use super::{mentions, quote};
 use crate::blame::flow::{Flow, Passed};
-use crate::blame::moves::{Move, Role};
 use crate::blame::signal::{Marks, Signal};
 use crate::blame::terms::{key, terms};
-use crate::causes::trail::leaves;
+use crate::blame::turns::{Role, Turn};
+use crate::causes::indexed_run::leaves;
 
 /// Verbs in the name of a tool that only reads.
 const READING: &[&str] = &[
@@ -41,7 +41,7 @@ const ARGUMENT: &[&str] = &["argument", "parameter", "field", "property"];
 /// A larger result is not parsed to compare it with its call.
 const PARSED_BYTES: usize = 64 << 10;
 
-pub(super) fn detect(run: &Run, moves: &[Move<'_>], flow: &Flow<'_>, marks: &mut Marks) {
+pub(super) fn detect(run: &Run, moves: &[Turn<'_>], flow: &Flow<'_>, marks: &mut Marks) {
     let mut made = HashSet::default();
     // The latest result without use, until an id that nothing gave is put down to it.
     let mut hollow = None;
@@ -146,7 +146,7 @@ fn unsupported(index: usize, passed: &Passed<'_>, marks: &mut Marks) {
 }
 
 /// What a result says of its call's arguments, and of where they came from.
-fn answer(moves: &[Move<'_>], flow: &Flow<'_>, [act, index]: [usize; 2], marks: &mut Marks) {
+fn answer(moves: &[Turn<'_>], flow: &Flow<'_>, [act, index]: [usize; 2], marks: &mut Marks) {
     let result = &moves[index];
     let (tool, step) = (result.tool().unwrap_or_default(), result.position);
     let is_hollow = marks.any(index, &[Signal::Fails, Signal::Empty]);
@@ -308,7 +308,7 @@ pub(super) fn changes_state(tool: &str) -> bool {
 }
 
 /// Expected calls are one valid path, so only those that change state are held against a run.
-fn against_expected(moves: &[Move<'_>], expected: &[ExpectedCall], marks: &mut Marks) {
+fn against_expected(moves: &[Turn<'_>], expected: &[ExpectedCall], marks: &mut Marks) {
     let wanted: Vec<_> = expected
         .iter()
         .map(|it| (it.tool.as_str(), parsed(&it.arguments)))

@@ -4,17 +4,17 @@ use foldhash::{HashMap, HashSet};
 
 use super::unmarked;
 use crate::blame::habits::Form;
-use crate::blame::moves::Move;
 use crate::blame::signal::{Marks, Signal};
 use crate::blame::terms::{key, pieces, terms};
+use crate::blame::turns::Turn;
 
 /// A result of fewer terms is a stock phrase, which any call may get.
 const FEWEST_TERMS: usize = 6;
 /// What it counts for if nothing but their order says which call the result is for.
 const BY_ORDER: f64 = 0.5;
 
-pub(super) fn detect(moves: &[Move<'_>], marks: &mut Marks) {
-    let mut alike = HashMap::<&str, Vec<&Move<'_>>>::default();
+pub(super) fn detect(moves: &[Turn<'_>], marks: &mut Marks) {
+    let mut alike = HashMap::<&str, Vec<&Turn<'_>>>::default();
     for each in moves.iter().filter(|it| it.answered().is_some()) {
         alike.entry(each.text).or_default().push(each);
     }
@@ -47,7 +47,7 @@ pub(super) fn detect(moves: &[Move<'_>], marks: &mut Marks) {
 }
 
 /// How many of its call's arguments a result repeats, and how many words of its tool's name.
-fn fit(result: &Move<'_>) -> (usize, usize) {
+fn fit(result: &Turn<'_>) -> (usize, usize) {
     let echoes = result
         .answered()
         .into_iter()

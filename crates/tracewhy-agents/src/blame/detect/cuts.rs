@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use super::{quote, unmarked};
-use crate::blame::moves::Move;
 use crate::blame::signal::{Marks, Signal};
 use crate::blame::terms::terms;
+use crate::blame::turns::Turn;
 
 /// A word that lacks fewer letters than this may be another form of the longer one.
 const FEWEST_LOST: usize = 2;
 
-pub(super) fn detect(moves: &[Move<'_>], marks: &mut Marks) {
+pub(super) fn detect(moves: &[Turn<'_>], marks: &mut Marks) {
     let mut last_words = Vec::new();
     for (index, each) in unmarked(moves, marks) {
         let (tool, text) = (each.tool().unwrap_or_default(), each.text);

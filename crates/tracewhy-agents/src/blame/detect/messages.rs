@@ -5,9 +5,9 @@ use foldhash::{HashMap, HashSet};
 use super::results::HOLLOW;
 use super::{mentions, quote};
 use crate::blame::flow::Flow;
-use crate::blame::moves::{Move, Role};
 use crate::blame::signal::{Marks, Signal};
 use crate::blame::terms::{key, terms};
+use crate::blame::turns::{Role, Turn};
 
 const ASSUMING: &[&str] = &[
     "assum",
@@ -44,7 +44,7 @@ const BRIEF_BYTES: usize = 400;
 /// An agent that speaks in more than this share of the turns, among others, coordinates them.
 const COORDINATING: f64 = 0.55;
 
-pub(super) fn detect(moves: &[Move<'_>], flow: &Flow<'_>, marks: &mut Marks) {
+pub(super) fn detect(moves: &[Turn<'_>], flow: &Flow<'_>, marks: &mut Marks) {
     let speeches: Vec<_> = (0..moves.len())
         .filter(|&index| moves[index].is_speech())
         .collect();
@@ -158,7 +158,7 @@ pub(super) fn detect(moves: &[Move<'_>], flow: &Flow<'_>, marks: &mut Marks) {
     answer(moves, flow, &speeches, marks);
 }
 
-fn coordinator<'a>(moves: &[Move<'a>], speeches: &[usize]) -> Option<&'a str> {
+fn coordinator<'a>(moves: &[Turn<'a>], speeches: &[usize]) -> Option<&'a str> {
     let mut turns = HashMap::<&str, usize>::default();
     for &index in speeches {
         *turns.entry(moves[index].actor).or_default() += 1;
@@ -172,7 +172,7 @@ fn coordinator<'a>(moves: &[Move<'a>], speeches: &[usize]) -> Option<&'a str> {
 }
 
 /// How the opening message stands to the request.
-fn request(moves: &[Move<'_>], speeches: &[usize], marks: &mut Marks) {
+fn request(moves: &[Turn<'_>], speeches: &[usize], marks: &mut Marks) {
     let words =
         |text| -> HashSet<_> { terms(text).filter(|term| term.len() > 3).map(key).collect() };
     let request = moves.iter().find(|each| each.role == Role::Told);
@@ -195,7 +195,7 @@ fn request(moves: &[Move<'_>], speeches: &[usize], marks: &mut Marks) {
 }
 
 /// Where the facts of the last real message come from. A result's go to the act that got it.
-fn answer(moves: &[Move<'_>], flow: &Flow<'_>, speeches: &[usize], marks: &mut Marks) {
+fn answer(moves: &[Turn<'_>], flow: &Flow<'_>, speeches: &[usize], marks: &mut Marks) {
     let is_worked = |origin: &&usize| {
         moves.get(**origin).is_some_and(|it| it.role != Role::Told)
             && !marks.has(**origin, Signal::Restates)

@@ -13,8 +13,8 @@ use tracewhy_model::run::Run;
 
 use super::flow::Flow;
 use super::habits::Habits;
-use super::moves::{Move, Role};
 use super::signal::{Marks, Signal};
+use super::turns::{Role, Turn};
 use crate::causes::text::excerpt;
 
 /// How much of a text is quoted in a reason.
@@ -23,7 +23,7 @@ const QUOTED: usize = 60;
 /// `passing` are passing runs of the same task, and `habits` are those of other passing runs.
 pub(super) fn detect(
     run: &Run,
-    moves: &[Move<'_>],
+    moves: &[Turn<'_>],
     flow: &Flow<'_>,
     passing: &[Run],
     habits: &Habits,
@@ -52,8 +52,8 @@ pub(super) fn detect(
 pub(super) use results::is_empty;
 
 /// The results of tools that show nothing wrong so far, and that no passing run bears out.
-fn unmarked<'m, 'a>(moves: &'m [Move<'a>], marks: &Marks) -> Vec<(usize, &'m Move<'a>)> {
-    let is_open = |&(index, each): &(usize, &Move<'_>)| {
+fn unmarked<'m, 'a>(moves: &'m [Turn<'a>], marks: &Marks) -> Vec<(usize, &'m Turn<'a>)> {
+    let is_open = |&(index, each): &(usize, &Turn<'_>)| {
         each.answered().is_some()
             && !marks.any(index, results::HOLLOW)
             && !marks.has(index, Signal::UsualResult)

@@ -7,14 +7,14 @@ use serde_json::Value;
 use tracewhy_model::run::{Run, Step, ToolCall};
 
 use super::results::HOLLOW;
-use crate::blame::moves::{Move, Role, moves};
 use crate::blame::signal::{Marks, Signal};
+use crate::blame::turns::{Role, Turn, moves};
 use crate::causes::text::{differing_parts, steady_hash};
 
 /// An argument with more words than this is prose, which differs between any two runs.
 const PROSE_WORDS: usize = 12;
 
-pub(super) fn detect(ours: &[Move<'_>], passing: &[Run], marks: &mut Marks) {
+pub(super) fn detect(ours: &[Turn<'_>], passing: &[Run], marks: &mut Marks) {
     let mut results = HashMap::<_, Vec<&ToolCall>>::default();
     for call in passing
         .iter()
@@ -23,7 +23,7 @@ pub(super) fn detect(ours: &[Move<'_>], passing: &[Run], marks: &mut Marks) {
     {
         results.entry(identity(call)).or_default().push(call);
     }
-    let speeches = passing.iter().flat_map(moves).filter(Move::is_speech);
+    let speeches = passing.iter().flat_map(moves).filter(Turn::is_speech);
     let said: HashSet<_> = speeches.map(|each| steady_hash(each.text)).collect();
     let (mut is_same_so_far, mut spoke_alike) = (true, false);
     for (index, each) in ours.iter().enumerate().filter(|_| !passing.is_empty()) {

@@ -6,10 +6,10 @@ use serde_json::Value;
 use super::calls::{UNKNOWN, changes_state};
 use super::{mentions, quote};
 use crate::blame::flow::{Flow, Passed};
-use crate::blame::moves::{Move, Role};
 use crate::blame::signal::{Marks, Signal};
 use crate::blame::terms::{key, pieces};
-use crate::causes::trail::leaves;
+use crate::blame::turns::{Role, Turn};
+use crate::causes::indexed_run::leaves;
 
 /// A longer result has content, whatever it says.
 const SHORT_BYTES: usize = 120;
@@ -70,7 +70,7 @@ const ENVELOPE: &[&str] = &[
 /// What a result without use shows.
 pub(super) const HOLLOW: &[Signal] = &[Signal::Fails, Signal::Empty, Signal::Malformed];
 
-pub(super) fn detect(moves: &[Move<'_>], flow: &Flow<'_>, marks: &mut Marks) {
+pub(super) fn detect(moves: &[Turn<'_>], flow: &Flow<'_>, marks: &mut Marks) {
     let results = || {
         moves
             .iter()
@@ -202,7 +202,7 @@ fn refuses(json: &Value) -> bool {
 }
 
 /// A tool that takes a note, or a thought, has nothing to say back.
-fn is_note(result: &Move<'_>) -> bool {
+fn is_note(result: &Turn<'_>) -> bool {
     let is_prose = |value: &&Value| {
         value
             .as_str()

@@ -5,8 +5,8 @@ use tracewhy_model::counted;
 use super::results::{HOLLOW, is_outage};
 use crate::blame::flow::{Flow, Tie};
 use crate::blame::horizon::downstream;
-use crate::blame::moves::Move;
 use crate::blame::signal::{Aspect, Mark, Marks, Signal};
+use crate::blame::turns::Turn;
 
 /// Signs that are never part of a sound step.
 const WRONG: &[Signal] = &[
@@ -29,7 +29,7 @@ const USUAL_LENGTH: f64 = 120.0;
 const USUAL: &[Signal] = &[Signal::UsualCall, Signal::UsualResult];
 const UNSUPPORTED: &[Signal] = &[Signal::Unsupported, Signal::UnsupportedId];
 
-pub(super) fn detect(moves: &[Move<'_>], flow: &Flow<'_>, marks: &mut Marks) {
+pub(super) fn detect(moves: &[Turn<'_>], flow: &Flow<'_>, marks: &mut Marks) {
     let is_usual = |index| marks.any(index, USUAL);
     let is_troubled = |index| {
         let is_open =

@@ -6,8 +6,8 @@ use tracewhy_model::run::ToolCall;
 use super::calls::changes_state;
 use super::{QUOTED, quote, unmarked};
 use crate::blame::habits::{Form, Habit, Habits};
-use crate::blame::moves::{Move, Role};
 use crate::blame::signal::{Marks, Signal};
+use crate::blame::turns::{Role, Turn};
 use crate::causes::text::{differing_parts, steady_hash};
 
 /// Fewer results than this show no habit.
@@ -19,7 +19,7 @@ const LACKED: f64 = 0.2;
 /// What another answer counts for once the run may have changed what it asks about.
 const AFTER_A_CHANGE: f64 = 0.5;
 
-pub(super) fn detect(moves: &[Move<'_>], habits: &Habits, marks: &mut Marks) {
+pub(super) fn detect(moves: &[Turn<'_>], habits: &Habits, marks: &mut Marks) {
     let mut has_acted = false;
     for (index, each) in moves.iter().enumerate() {
         let is_made = |call: &&ToolCall| habits.of(call).and_then(|it| it.answers(call)).is_some();
@@ -33,7 +33,7 @@ pub(super) fn detect(moves: &[Move<'_>], habits: &Habits, marks: &mut Marks) {
             has_acted |= changes_state(&call.tool) && !each.failed;
         }
     }
-    let own = Habits::of_calls(moves.iter().filter_map(Move::answered));
+    let own = Habits::of_calls(moves.iter().filter_map(Turn::answered));
     for (index, each) in unmarked(moves, marks) {
         let Some(call) = each.answered() else {
             continue;

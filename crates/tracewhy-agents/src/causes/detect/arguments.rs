@@ -4,14 +4,14 @@ use foldhash::HashSet;
 
 use super::{Found, Tools};
 use crate::causes::align::Pair;
-use crate::causes::sign::Sign;
-use crate::causes::trail::{Argument, Call, Origin};
+use crate::causes::divergence_kind::DivergenceKind;
+use crate::causes::indexed_run::{Argument, Call, Origin};
 
 pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'a>) {
     for uses in tools.values() {
         let unparsed = |calls: &[&'a Call<'a>]| calls.iter().copied().find(|call| call.unparsed);
         if let (Some(call), None) = (unparsed(&uses.ours), unparsed(&uses.theirs)) {
-            found.at(pair, Sign::Unparsed, call, None);
+            found.at(pair, DivergenceKind::Unparsed, call, None);
         }
         let arguments = uses.theirs.iter().flat_map(|call| &call.arguments);
         let labels = |it: &Argument| [it.name.hash, it.form.hash, it.setting.hash];
@@ -25,14 +25,29 @@ pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'
                 .filter(|it| known.contains(&it.name.hash))
             {
                 if !known.contains(&argument.form.hash) {
-                    found.at(pair, Sign::ArgumentForm, call, Some(&argument.form));
+                    found.at(
+                        pair,
+                        DivergenceKind::ArgumentForm,
+                        call,
+                        Some(&argument.form),
+                    );
                 }
                 if !known.contains(&argument.setting.hash) && pair.counterpart(call.step).is_some()
                 {
-                    found.at(pair, Sign::ArgumentSetting, call, Some(&argument.setting));
+                    found.at(
+                        pair,
+                        DivergenceKind::ArgumentSetting,
+                        call,
+                        Some(&argument.setting),
+                    );
                 }
                 if is_unfounded(argument) && !unfounded.contains(&argument.name.hash) {
-                    found.at(pair, Sign::UnfoundedArgument, call, Some(&argument.name));
+                    found.at(
+                        pair,
+                        DivergenceKind::UnfoundedArgument,
+                        call,
+                        Some(&argument.name),
+                    );
                 }
             }
         }
@@ -45,12 +60,12 @@ pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'
         .collect();
     for (ours, theirs) in pair.matched().filter(|(a, b)| are_comparable(a, b)) {
         if theirs.expected.iter().any(|index| !made.contains(index)) {
-            found.at(pair, Sign::UnexpectedArguments, ours, None);
+            found.at(pair, DivergenceKind::UnexpectedArguments, ours, None);
         }
         for argument in &ours.arguments {
             let sign = match named(theirs, argument) {
-                None => Sign::AddsArgument,
-                Some(other) if other.value != argument.value => Sign::ArgumentDiffers,
+                None => DivergenceKind::AddsArgument,
+                Some(other) if other.value != argument.value => DivergenceKind::ArgumentDiffers,
                 Some(_) => continue,
             };
             found.at(pair, sign, ours, Some(&argument.name));
@@ -60,7 +75,12 @@ pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'
             .iter()
             .filter(|it| named(ours, it).is_none())
         {
-            found.at(pair, Sign::DropsArgument, ours, Some(&argument.name));
+            found.at(
+                pair,
+                DivergenceKind::DropsArgument,
+                ours,
+                Some(&argument.name),
+            );
         }
     }
 }

@@ -5,8 +5,8 @@ use tracewhy_model::run::Ending;
 
 use super::{Found, Tools};
 use crate::causes::align::Pair;
-use crate::causes::sign::Sign;
-use crate::causes::trail::Call;
+use crate::causes::divergence_kind::DivergenceKind;
+use crate::causes::indexed_run::Call;
 
 /// One further try is a retry; two are a loop.
 const LOOP_REPEATS: usize = 2;
@@ -42,12 +42,12 @@ pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'
     let was_reached = |&(_, place): &(_, usize)| is_finished || Some(place) <= last_matched;
     for (call, place) in pair.missing().filter(was_reached) {
         let (step, against) = (pair.run.step_of(place), Some(call.step));
-        found.push(Sign::CallsLess, &call.tool, step, against);
+        found.push(DivergenceKind::CallsLess, &call.tool, step, against);
         if tools[&call.tool.hash].ours.is_empty() {
-            found.push(Sign::NeverCalls, &call.tool, step, against);
+            found.push(DivergenceKind::NeverCalls, &call.tool, step, against);
         }
         if call.expected.iter().any(|index| !made.contains(index)) {
-            found.push(Sign::SkipsExpected, &call.tool, step, against);
+            found.push(DivergenceKind::SkipsExpected, &call.tool, step, against);
         }
         before = if place == last_place { before + 1 } else { 0 };
         last_place = place;
@@ -67,24 +67,30 @@ pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'
             .copied()
             .or(other.filter(|other| !is_repeat(other)));
         if let Some(other) = other.filter(|other| other.by_user == call.by_user) {
-            found.detailed(Sign::Replaces, &other.tool, &call.tool, other.step, against);
+            found.detailed(
+                DivergenceKind::Replaces,
+                &other.tool,
+                &call.tool,
+                other.step,
+                against,
+            );
         }
     }
     for call in further {
         let uses = &tools[&call.tool.hash];
         let (ours, theirs) = (uses.ours.len(), uses.theirs.len());
-        found.at(pair, Sign::CallsMore, call, None);
+        found.at(pair, DivergenceKind::CallsMore, call, None);
         if theirs == 0 {
-            found.at(pair, Sign::NewTool, call, None);
+            found.at(pair, DivergenceKind::NewTool, call, None);
         }
         if ours >= (theirs + FAR_MORE).max(2 * theirs) {
-            found.at(pair, Sign::CallsFarMore, call, None);
+            found.at(pair, DivergenceKind::CallsFarMore, call, None);
         }
     }
     for uses in tools.values().filter(|uses| uses.ours.len() > LOOP_REPEATS) {
         let (ours, theirs) = (repeats(&uses.ours), repeats(&uses.theirs));
         if ours.len() >= theirs.len() + LOOP_REPEATS {
-            found.at(pair, Sign::Repeats, ours[0], None);
+            found.at(pair, DivergenceKind::Repeats, ours[0], None);
         }
     }
     order(tools, found);
@@ -114,7 +120,7 @@ fn order<'a>(tools: &Tools<'a>, found: &mut Found<'a>) {
             .filter(|later| later.1.step < theirs.step)
         {
             found.detailed(
-                Sign::Precedes,
+                DivergenceKind::Precedes,
                 &early.tool,
                 &late.tool,
                 early.step,

@@ -6,8 +6,8 @@ use tracewhy_model::run::{Action, Ending, Step};
 
 use super::{Found, Tools};
 use crate::causes::align::Pair;
-use crate::causes::sign::Sign;
-use crate::causes::trail::{Answer, Origin, Trail};
+use crate::causes::divergence_kind::DivergenceKind;
+use crate::causes::indexed_run::{Answer, IndexedRun, Origin};
 
 pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'a>) {
     let (run, reference) = (pair.run, pair.reference);
@@ -16,27 +16,34 @@ pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'
     match endings {
         [Ending::Finished, _] => {}
         [Ending::Limit, other] if other != Ending::Limit => {
-            return found.push(Sign::Limit, &run.agent, stop, None);
+            return found.push(DivergenceKind::Limit, &run.agent, stop, None);
         }
         [Ending::Crashed, other] if other != Ending::Crashed => {
-            return found.detailed(Sign::Crash, &run.agent, &run.reason, stop, None);
+            return found.detailed(DivergenceKind::Crash, &run.agent, &run.reason, stop, None);
         }
         _ => return,
     }
     stops(pair, tools, found);
     match (&run.answer, &reference.answer) {
         (Some(ours), Some(theirs)) => answers(pair, ours, theirs, found),
-        (Some(ours), None) => {
-            found.detailed(Sign::Answers, &run.agent, &ours.wording, run.end(), None)
-        }
-        (None, Some(theirs)) => {
-            found.push(Sign::NoAnswer, &run.agent, run.end(), Some(theirs.step))
-        }
+        (Some(ours), None) => found.detailed(
+            DivergenceKind::Answers,
+            &run.agent,
+            &ours.wording,
+            run.end(),
+            None,
+        ),
+        (None, Some(theirs)) => found.push(
+            DivergenceKind::NoAnswer,
+            &run.agent,
+            run.end(),
+            Some(theirs.step),
+        ),
         (None, None) => {}
     }
     if says_expected(reference) && !says_expected(run) {
         found.push(
-            Sign::OmitsExpected,
+            DivergenceKind::OmitsExpected,
             &run.agent,
             run.end(),
             Some(reference.end()),
@@ -50,7 +57,12 @@ fn stops<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'a>) {
     if let Some(last) = last.filter(|last| tools[&last.tool.hash].theirs.is_empty()) {
         // A last call in place of one other call is a wrong tool.
         if let Some((undone, _)) = pair.missing().nth(1) {
-            found.push(Sign::GivesUp, &last.tool, last.step, Some(undone.step));
+            found.push(
+                DivergenceKind::GivesUp,
+                &last.tool,
+                last.step,
+                Some(undone.step),
+            );
         }
     }
     let mut undone = pair
@@ -59,9 +71,9 @@ fn stops<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'a>) {
     if let Some((first, _)) = undone.next() {
         let after = last.map_or(&run.agent, |last| &last.tool);
         let (step, against) = (run.step_of(usize::MAX), Some(first.step));
-        found.push(Sign::Stops, after, step, against);
+        found.push(DivergenceKind::Stops, after, step, against);
         if undone.next().is_some() {
-            found.push(Sign::StopsShort, after, step, against);
+            found.push(DivergenceKind::StopsShort, after, step, against);
         }
     }
 }
@@ -77,11 +89,11 @@ fn answers<'a>(
     }
     let (agent, step, against) = (&pair.run.agent, pair.run.end(), Some(theirs.step));
     if ours.wording != theirs.wording {
-        found.detailed(Sign::Answers, agent, &ours.wording, step, against);
+        found.detailed(DivergenceKind::Answers, agent, &ours.wording, step, against);
     }
     let has = |answer: &Answer<'_>, origin| answer.values.iter().any(|it| it.origin == origin);
     if has(ours, Origin::Nowhere) && !has(theirs, Origin::Nowhere) {
-        found.push(Sign::UnfoundedAnswer, agent, step, against);
+        found.push(DivergenceKind::UnfoundedAnswer, agent, step, against);
     }
     let from_results = theirs
         .values
@@ -89,7 +101,7 @@ fn answers<'a>(
         .filter(|it| matches!(it.origin, Origin::Result(_)));
     let mut from_results = from_results.peekable();
     if from_results.peek().is_some() && !from_results.any(|it| ours.text.contains(&it.value)) {
-        found.push(Sign::OmitsResults, agent, step, against);
+        found.push(DivergenceKind::OmitsResults, agent, step, against);
     }
     let values = |answer: &'a Answer<'a>| -> BTreeSet<_> {
         answer.values.iter().map(|taken| &taken.value).collect()
@@ -98,18 +110,18 @@ fn answers<'a>(
     if our_values == their_values && !our_values.is_empty() {
         return;
     }
-    found.push(Sign::AnswerDiffers, agent, step, against);
+    found.push(DivergenceKind::AnswerDiffers, agent, step, against);
     let same = pair
         .matched()
         .filter(|(a, b)| a.given == b.given && a.got == b.got)
         .count();
     if same == pair.theirs.len() && same == pair.ours.len() {
-        found.push(Sign::OnlyAnswerDiffers, agent, step, against);
+        found.push(DivergenceKind::OnlyAnswerDiffers, agent, step, against);
     }
 }
 
 /// Whether the agent's messages hold every expected text, apart from case and digit grouping.
-fn says_expected(trail: &Trail<'_>) -> bool {
+fn says_expected(trail: &IndexedRun<'_>) -> bool {
     let plain = |text: &str| text.to_lowercase().replace(',', "");
     trail.run.expected.answers.iter().all(|expected| {
         let expected = plain(expected);

@@ -12,16 +12,16 @@ use std::sync::LazyLock;
 use foldhash::HashMap;
 
 use super::align::Pair;
-use super::sign::{Key, Sign};
+use super::divergence_kind::{DivergenceKind, Key};
+use super::indexed_run::{Call, IndexedRun};
 use super::text::Label;
-use super::trail::{Call, Trail};
 
 static NO_DETAIL: LazyLock<Label> = LazyLock::new(|| Label::new(""));
 
 /// One sign, at one place.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Finding<'a> {
-    pub sign: Sign,
+    pub sign: DivergenceKind,
     pub tool: &'a Label,
     pub detail: &'a Label,
     /// The run's step at which it shows.
@@ -57,13 +57,13 @@ pub(super) fn detect<'a>(pair: &Pair<'a>) -> Vec<Finding<'a>> {
 struct Found<'a>(Vec<Finding<'a>>);
 
 impl<'a> Found<'a> {
-    fn push(&mut self, sign: Sign, tool: &'a Label, step: usize, against: Option<usize>) {
+    fn push(&mut self, sign: DivergenceKind, tool: &'a Label, step: usize, against: Option<usize>) {
         self.detailed(sign, tool, &NO_DETAIL, step, against);
     }
 
     fn detailed(
         &mut self,
-        sign: Sign,
+        sign: DivergenceKind,
         tool: &'a Label,
         detail: &'a Label,
         step: usize,
@@ -79,7 +79,13 @@ impl<'a> Found<'a> {
     }
 
     /// A sign at one of the run's calls, set against its counterpart.
-    fn at(&mut self, pair: &Pair<'a>, sign: Sign, call: &'a Call<'a>, detail: Option<&'a Label>) {
+    fn at(
+        &mut self,
+        pair: &Pair<'a>,
+        sign: DivergenceKind,
+        call: &'a Call<'a>,
+        detail: Option<&'a Label>,
+    ) {
         let against = pair.counterpart(call.step).map(|other| other.step);
         self.detailed(
             sign,
@@ -100,7 +106,7 @@ struct Uses<'a> {
 
 type Tools<'a> = HashMap<u64, Uses<'a>>;
 
-fn by_tool<'a>(run: &'a Trail<'a>, reference: &'a Trail<'a>) -> Tools<'a> {
+fn by_tool<'a>(run: &'a IndexedRun<'a>, reference: &'a IndexedRun<'a>) -> Tools<'a> {
     let mut tools = Tools::default();
     for call in &run.calls {
         tools.entry(call.tool.hash).or_default().ours.push(call);

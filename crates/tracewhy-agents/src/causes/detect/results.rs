@@ -4,8 +4,8 @@ use foldhash::HashSet;
 
 use super::{Found, Tools};
 use crate::causes::align::Pair;
-use crate::causes::sign::Sign;
-use crate::causes::trail::{Call, Taken};
+use crate::causes::divergence_kind::DivergenceKind;
+use crate::causes::indexed_run::{Call, Taken};
 use tracewhy_model::run::{Reply, Step};
 
 /// A result that is this many times shorter or longer is not the same record with other values.
@@ -28,14 +28,19 @@ pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'
             let is_new = !known.contains(&(call.failed, call.wording.hash));
             if call.unanswered {
                 if is_answered && Some(call.step) < last_closed {
-                    found.at(pair, Sign::Unanswered, call, None);
+                    found.at(pair, DivergenceKind::Unanswered, call, None);
                 }
             } else if call.failed && is_new {
-                found.at(pair, Sign::Fails, call, Some(&call.wording));
+                found.at(pair, DivergenceKind::Fails, call, Some(&call.wording));
             } else if is_new && call.result.is_some() {
-                found.at(pair, Sign::ReturnsUnseen, call, Some(&call.wording));
+                found.at(
+                    pair,
+                    DivergenceKind::ReturnsUnseen,
+                    call,
+                    Some(&call.wording),
+                );
                 if is_answered {
-                    found.at(pair, Sign::Returns, call, Some(&call.wording));
+                    found.at(pair, DivergenceKind::Returns, call, Some(&call.wording));
                 }
             }
         }
@@ -55,16 +60,16 @@ fn same_call<'a>(pair: &Pair<'a>, ours: &'a Call<'a>, theirs: &'a Call<'a>, foun
     let Some((new, old)) = ours.result.zip(theirs.result) else {
         return;
     };
-    found.at(pair, Sign::ResultDiffers, ours, None);
+    found.at(pair, DivergenceKind::ResultDiffers, ours, None);
     let exceeds = |long: &str, short: &str| {
         let is_extended = long.contains(short);
         long.len() >= SIZED_BYTES
             && (is_extended || long.len() as f64 >= OTHER_SIZE * short.len() as f64)
     };
     if exceeds(old, new) {
-        found.at(pair, Sign::Shrinks, ours, None);
+        found.at(pair, DivergenceKind::Shrinks, ours, None);
     } else if exceeds(new, old) {
-        found.at(pair, Sign::Grows, ours, None);
+        found.at(pair, DivergenceKind::Grows, ours, None);
     }
     let is_lost = |it: &Taken| old.contains(&it.value) && !new.contains(&it.value);
     for argument in ours
@@ -72,7 +77,7 @@ fn same_call<'a>(pair: &Pair<'a>, ours: &'a Call<'a>, theirs: &'a Call<'a>, foun
         .iter()
         .filter(|it| it.parts.iter().any(is_lost))
     {
-        found.at(pair, Sign::Strays, ours, Some(&argument.name));
+        found.at(pair, DivergenceKind::Strays, ours, Some(&argument.name));
     }
 }
 
@@ -86,7 +91,7 @@ fn lost_fields<'a>(
     let lost: Vec<_> = had.iter().filter(|field| !has.contains(field)).collect();
     if lost.len() < had.len() {
         for field in lost {
-            found.at(pair, Sign::LacksField, ours, Some(field));
+            found.at(pair, DivergenceKind::LacksField, ours, Some(field));
         }
     }
 }

@@ -3,7 +3,7 @@
 use tracewhy_model::{FaultKind, SetupChange};
 
 use super::story::Story;
-use crate::causes::sign::Sign;
+use crate::causes::divergence_kind::DivergenceKind;
 
 /// Runs that hit a limit are overlong if they make this many times the baseline's calls.
 const OVERLONG: f64 = 1.5;
@@ -58,19 +58,19 @@ fn by_kind(story: &Story<'_>, left_out: Option<&str>) -> String {
             .filter(|_| story.quoted.is_none()),
     );
     match (story.kind, story.sign) {
-        (_, Sign::Replaces) => format!(
+        (_, DivergenceKind::Replaces) => format!(
             "Check whether the description of {detail} names the requests for which {tool} is now picked; add them to it as examples, and say when {tool} is not the one to use."
         ),
         (FaultKind::WrongTool, _) => format!(
             "Check whether the description of {tool}, or the prompt, invites it on these tasks, and say there when it is not to be used."
         ),
-        (_, Sign::Unparsed) => format!(
+        (_, DivergenceKind::Unparsed) => format!(
             "Check whether the model's output is cut off, or escaped wrongly, in calls to {tool}; strict tool schemas would rule that out."
         ),
-        (_, Sign::DropsArgument) => format!(
+        (_, DivergenceKind::DropsArgument) => format!(
             "Check whether the schema of {tool} still marks {detail} as required, and says what it is for.{arguments}"
         ),
-        (_, Sign::UnfoundedArgument) => format!(
+        (_, DivergenceKind::UnfoundedArgument) => format!(
             "Check where {detail} should come from, and tell the agent to copy it from there, or have {tool} reject unknown values.{arguments}"
         ),
         (FaultKind::BadArguments, _) => format!(
@@ -98,7 +98,7 @@ fn by_kind(story: &Story<'_>, left_out: Option<&str>) -> String {
         (FaultKind::OrderChanged, _) => format!(
             "Check whether {tool} must wait for {detail}; if so, say that in its description, or have it refuse an early call."
         ),
-        (_, Sign::GivesUp) => format!(
+        (_, DivergenceKind::GivesUp) => format!(
             "Check what the prompt says must be tried before {tool}, and make that explicit.{left_out}"
         ),
         (FaultKind::EarlyStop, _) => format!(

@@ -10,7 +10,7 @@ use tracewhy_model::{Direction, Evidence, FaultKind, Figure, Row, Side, counted}
 use super::story::{Story, quote};
 use crate::causes::block::SAME_SCORE;
 use crate::causes::diagnosis::Diagnosis;
-use crate::causes::sign::Sign;
+use crate::causes::divergence_kind::DivergenceKind;
 use crate::causes::text::capitalised;
 use crate::causes::witness::{Flow, Witness};
 use crate::scores::literal;
@@ -44,7 +44,10 @@ impl Subject<'_> {
         }
         let may_be_blank = matches!(
             key.sign,
-            Sign::Returns | Sign::ReturnsUnseen | Sign::Fails | Sign::Crash
+            DivergenceKind::Returns
+                | DivergenceKind::ReturnsUnseen
+                | DivergenceKind::Fails
+                | DivergenceKind::Crash
         );
         if key.detail != 0 && (may_be_blank || !self.story.detail.is_empty()) {
             rows += &format!(" AND detail = {}", literal(&self.story.detail));
@@ -169,7 +172,7 @@ impl Subject<'_> {
     pub(super) fn calls(&self) -> io::Result<Option<Evidence>> {
         let story = self.story;
         let tool = (!story.is_spread).then_some(story.component.as_str());
-        let must_fail = story.sign == Sign::Fails;
+        let must_fail = story.sign == DivergenceKind::Fails;
         let calls = tool.map_or("Calls".to_owned(), |tool| format!("Calls to {tool}"));
         let mut conditions: Vec<_> = tool
             .iter()

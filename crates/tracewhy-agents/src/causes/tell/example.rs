@@ -10,9 +10,9 @@ use tracewhy_model::{AlignedStep, Example, ExampleRun, FaultKind, Part, ShownSte
 use super::story::{Story, quote};
 use crate::causes::align::Pair;
 use crate::causes::diagnosis::Diagnosis;
+use crate::causes::indexed_run::IndexedRun;
 use crate::causes::survey::trails;
 use crate::causes::text::excerpt;
-use crate::causes::trail::Trail;
 use crate::causes::witness::{Sighting, Witness};
 use tracewhy_verify::Cause;
 
@@ -125,7 +125,7 @@ pub(super) fn example(
 fn rows(pair: &Pair<'_>) -> Vec<Steps> {
     let (ours, theirs) = (&pair.run.calls, &pair.reference.calls);
     let old: Vec<_> = (0..theirs.len()).map(Some).collect();
-    let request = |trail: &Trail<'_>| {
+    let request = |trail: &IndexedRun<'_>| {
         let is_request = |step: &Step| step.actor == Step::USER && step.call().is_none();
         trail.run.steps.iter().position(is_request)
     };
@@ -141,7 +141,7 @@ fn rows(pair: &Pair<'_>) -> Vec<Steps> {
         };
         rows.extend((0..count).map(row));
     }
-    let answer = |trail: &Trail<'_>| trail.answer.as_ref().map(|answer| answer.step);
+    let answer = |trail: &IndexedRun<'_>| trail.answer.as_ref().map(|answer| answer.step);
     rows.push((answer(pair.reference), answer(pair.run)));
     rows.retain(|&row| row != (None, None));
     rows.dedup();

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use tracewhy_model::FaultKind;
 
 use crate::causes::diagnosis::Diagnosis;
-use crate::causes::sign::Sign;
+use crate::causes::divergence_kind::DivergenceKind;
 use crate::causes::text::excerpt;
 use crate::causes::witness::{QUOTED, Sighting, Witness};
 
@@ -17,7 +17,7 @@ const SAME_ARGUMENTS: f64 = 0.25;
 const ONE_TEXT: f64 = 0.8;
 
 pub(in crate::causes) struct Story<'a> {
-    pub sign: Sign,
+    pub sign: DivergenceKind,
     pub component: String,
     pub components: Vec<String>,
     pub kind: FaultKind,
@@ -53,8 +53,12 @@ impl<'a> Story<'a> {
                 .filter_map(|it| it.result.as_deref()),
         );
         let quoted = whole.filter(|&(_, count)| count as f64 >= ONE_TEXT * sightings.len() as f64);
-        let quoted =
-            quoted.filter(|_| matches!(sign, Sign::Returns | Sign::ReturnsUnseen | Sign::Fails));
+        let quoted = quoted.filter(|_| {
+            matches!(
+                sign,
+                DivergenceKind::Returns | DivergenceKind::ReturnsUnseen | DivergenceKind::Fails
+            )
+        });
         let mut story = Self {
             sign,
             component: components[0].clone(),
@@ -70,7 +74,7 @@ impl<'a> Story<'a> {
             story.kind = FaultKind::BadArguments;
         }
         story.finding = story.clause(agent, node.mark.key.detail != 0);
-        if sign == Sign::Replaces {
+        if sign == DivergenceKind::Replaces {
             story.components.push(story.detail.clone());
         }
         story
@@ -84,8 +88,8 @@ impl<'a> Story<'a> {
         let same = compared.iter().filter(|&&same| same).count();
         let echoing = seen.filter(|it| it.echoes_argument).count();
         let is_about_arguments = match self.sign {
-            Sign::Fails => !is_new || 2 * echoing > self.sightings.len(),
-            Sign::Returns => !is_new,
+            DivergenceKind::Fails => !is_new || 2 * echoing > self.sightings.len(),
+            DivergenceKind::Returns => !is_new,
             _ => false,
         };
         is_about_arguments && (same as f64) < SAME_ARGUMENTS * compared.len() as f64
@@ -121,62 +125,78 @@ impl<'a> Story<'a> {
             _ => "",
         };
         match self.sign {
-            Sign::Limit => "the run hits a limit".to_owned(),
-            Sign::Crash if detail.is_empty() => "the run crashes".to_owned(),
-            Sign::Crash => format!("the run crashes with {}{among}", quote(detail)),
-            Sign::GivesUp => {
+            DivergenceKind::Limit => "the run hits a limit".to_owned(),
+            DivergenceKind::Crash if detail.is_empty() => "the run crashes".to_owned(),
+            DivergenceKind::Crash => format!("the run crashes with {}{among}", quote(detail)),
+            DivergenceKind::GivesUp => {
                 format!("the run ends with {tool}, leaving out steps that the baseline takes")
             }
-            Sign::Replaces => format!("{tool} is called in place of {detail}"),
-            Sign::StopsShort | Sign::Stops => {
+            DivergenceKind::Replaces => format!("{tool} is called in place of {detail}"),
+            DivergenceKind::StopsShort | DivergenceKind::Stops => {
                 format!("the run ends{after} while the baseline goes on")
             }
-            Sign::NeverCalls => format!("{tool} is not called"),
-            Sign::CallsLess => format!("a call to {tool} is left out"),
-            Sign::SkipsExpected => format!("an expected call to {tool} is left out"),
-            Sign::Precedes => format!("{tool} is called before {detail}{among}, and not after"),
-            Sign::Repeats => format!("the same call to {tool} is repeated"),
-            Sign::NewTool => format!("{tool} is called where the baseline does without it"),
-            Sign::CallsFarMore => format!("{tool} is called over and over"),
-            Sign::CallsMore => format!("{tool} is called more often"),
-            Sign::Unparsed => format!("{tool} gets arguments that are not JSON"),
-            Sign::DropsArgument => format!("{tool} is called without {detail}"),
-            Sign::ArgumentForm | Sign::ArgumentSetting => format!("{tool} gets {detail}"),
-            Sign::AddsArgument => format!("{tool} gets a further argument, {detail}"),
-            Sign::UnfoundedArgument => {
+            DivergenceKind::NeverCalls => format!("{tool} is not called"),
+            DivergenceKind::CallsLess => format!("a call to {tool} is left out"),
+            DivergenceKind::SkipsExpected => format!("an expected call to {tool} is left out"),
+            DivergenceKind::Precedes => {
+                format!("{tool} is called before {detail}{among}, and not after")
+            }
+            DivergenceKind::Repeats => format!("the same call to {tool} is repeated"),
+            DivergenceKind::NewTool => {
+                format!("{tool} is called where the baseline does without it")
+            }
+            DivergenceKind::CallsFarMore => format!("{tool} is called over and over"),
+            DivergenceKind::CallsMore => format!("{tool} is called more often"),
+            DivergenceKind::Unparsed => format!("{tool} gets arguments that are not JSON"),
+            DivergenceKind::DropsArgument => format!("{tool} is called without {detail}"),
+            DivergenceKind::ArgumentForm | DivergenceKind::ArgumentSetting => {
+                format!("{tool} gets {detail}")
+            }
+            DivergenceKind::AddsArgument => format!("{tool} gets a further argument, {detail}"),
+            DivergenceKind::UnfoundedArgument => {
                 format!(
                     "{tool} gets a value for {detail}{among} that nothing earlier in the run gave"
                 )
             }
-            Sign::UnexpectedArguments => format!("{tool} gets other arguments than are expected"),
-            Sign::ArgumentDiffers => format!("{tool} gets another value for {detail}{among}"),
-            Sign::Fails if result.is_none_or(str::is_empty) => format!("{tool}{provoked} fails"),
-            Sign::Fails => format!("{tool}{provoked} fails with {like}{text}"),
-            Sign::Unanswered => format!("{tool} returns no result"),
-            Sign::Returns | Sign::ReturnsUnseen if detail.is_empty() => {
+            DivergenceKind::UnexpectedArguments => {
+                format!("{tool} gets other arguments than are expected")
+            }
+            DivergenceKind::ArgumentDiffers => {
+                format!("{tool} gets another value for {detail}{among}")
+            }
+            DivergenceKind::Fails if result.is_none_or(str::is_empty) => {
+                format!("{tool}{provoked} fails")
+            }
+            DivergenceKind::Fails => format!("{tool}{provoked} fails with {like}{text}"),
+            DivergenceKind::Unanswered => format!("{tool} returns no result"),
+            DivergenceKind::Returns | DivergenceKind::ReturnsUnseen if detail.is_empty() => {
                 format!("{tool}{provoked} returns nothing")
             }
-            Sign::Returns | Sign::ReturnsUnseen => format!("{tool}{provoked} returns {like}{text}"),
-            Sign::LacksField => format!("{tool} returns no {detail}{among}"),
-            Sign::Shrinks => format!("{tool} returns less for the same call"),
-            Sign::Grows => format!("{tool} returns more for the same call"),
-            Sign::Strays => {
+            DivergenceKind::Returns | DivergenceKind::ReturnsUnseen => {
+                format!("{tool}{provoked} returns {like}{text}")
+            }
+            DivergenceKind::LacksField => format!("{tool} returns no {detail}{among}"),
+            DivergenceKind::Shrinks => format!("{tool} returns less for the same call"),
+            DivergenceKind::Grows => format!("{tool} returns more for the same call"),
+            DivergenceKind::Strays => {
                 format!("{tool} returns a result without the {detail} that it is given")
             }
-            Sign::ResultDiffers => format!("{tool} returns something else for the same call"),
-            Sign::NoAnswer => "the run ends without an answer".to_owned(),
-            Sign::Answers => format!("the answer is {}", quote(detail)),
-            Sign::OmitsExpected => "the answer lacks what is expected".to_owned(),
-            Sign::UnfoundedAnswer => {
+            DivergenceKind::ResultDiffers => {
+                format!("{tool} returns something else for the same call")
+            }
+            DivergenceKind::NoAnswer => "the run ends without an answer".to_owned(),
+            DivergenceKind::Answers => format!("the answer is {}", quote(detail)),
+            DivergenceKind::OmitsExpected => "the answer lacks what is expected".to_owned(),
+            DivergenceKind::UnfoundedAnswer => {
                 "the answer has a value that nothing in the run gave".to_owned()
             }
-            Sign::OmitsResults => {
+            DivergenceKind::OmitsResults => {
                 "the answer lacks the values that the baseline's takes from results".to_owned()
             }
-            Sign::OnlyAnswerDiffers => {
+            DivergenceKind::OnlyAnswerDiffers => {
                 "the answer differs, after the same calls and results".to_owned()
             }
-            Sign::AnswerDiffers => "the answer differs".to_owned(),
+            DivergenceKind::AnswerDiffers => "the answer differs".to_owned(),
         }
     }
 }

@@ -7,9 +7,9 @@ use tracewhy_stats::{Estimate, Logit, add_scaled, effective_count, group_count, 
 
 use super::layout::Layout;
 use crate::data::{Encoding, Numbers, by_row, take_all};
+use crate::effect::estimation_data::EstimationData;
 use crate::effect::propensity::certain_rows;
 use crate::effect::regress::on_treated;
-use crate::effect::study::Study;
 use crate::notes::{ALPHA, Notes, Result, refuse, shown};
 
 /// Cohorts times periods times units.
@@ -41,7 +41,7 @@ impl Layout<'_> {
     /// One cohort's change up to `period` against that of the units that are not treated by then.
     fn compare(
         &self,
-        study: &Study,
+        study: &EstimationData,
         cohort: usize,
         period: usize,
         only_never: bool,
@@ -131,7 +131,7 @@ impl Layout<'_> {
 
 /// Fills in the panel's parts, and gives the mean over all treated cells.
 pub(super) fn estimate(
-    study: &Study,
+    study: &EstimationData,
     layout: &Layout,
     panel: &mut Panel,
     notes: &mut Notes,

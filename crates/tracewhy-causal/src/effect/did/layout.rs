@@ -3,7 +3,7 @@
 use rand::rngs::StdRng;
 
 use crate::data::{Numbers, Variable, shuffled};
-use crate::effect::study::Study;
+use crate::effect::estimation_data::EstimationData;
 use crate::notes::{Notes, Result, listed, refuse};
 
 /// Units times periods.
@@ -22,7 +22,7 @@ pub(super) struct Layout<'a> {
 }
 
 impl<'a> Layout<'a> {
-    pub(super) fn of(study: &Study, unit: &Variable, time: &'a Variable) -> Result<Self> {
+    pub(super) fn of(study: &EstimationData, unit: &Variable, time: &'a Variable) -> Result<Self> {
         let (units, periods) = (unit.levels.len(), time.levels.len());
         if !study.is_binary {
             return refuse(

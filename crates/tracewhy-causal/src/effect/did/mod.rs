@@ -11,14 +11,14 @@ use tracewhy_stats::{Errors, Estimate, dot, group_count, group_sums, least_squar
 use self::layout::Layout;
 pub(super) use self::layout::{from_start_column, periods, reassigned};
 use self::starts::Starts;
-use super::study::{Fit, Plan, Study};
+use super::estimation_data::{EstimationData, Fit, Plan};
 use crate::data::{Encoding, MOST_COLUMNS, Variable, sorted};
 use crate::notes::{ALPHA, Result, error, listed, refuse, shown};
 
 const STAGGERED: &str = "units start at different times, and fixed effects then compare late starters with rows that are already treated, which can even turn the sign";
 
 /// Refuses covariates that vary within a unit, since cohorts are compared on one value for each.
-pub(super) fn check_covariates(study: &Study) -> Result<()> {
+pub(super) fn check_covariates(study: &EstimationData) -> Result<()> {
     let Some([unit, _]) = &study.panel else {
         return Ok(());
     };
@@ -42,7 +42,7 @@ pub(super) fn check_covariates(study: &Study) -> Result<()> {
     )
 }
 
-pub(super) fn fit(study: &Study, plan: &Plan) -> Result<Fit> {
+pub(super) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
     let [unit, time] = study.panel.as_ref().ok_or_else(|| {
         error(
             "a difference in differences needs units and periods",
@@ -100,7 +100,7 @@ pub(super) fn fit(study: &Study, plan: &Plan) -> Result<Fit> {
         }
     }
     if !judge_clusters(study, &time, &pull, &mut fit, &mut panel) {
-        let unclustered = Study {
+        let unclustered = EstimationData {
             clusters: None,
             ..study.clone()
         };
@@ -120,7 +120,7 @@ pub(super) fn fit(study: &Study, plan: &Plan) -> Result<Fit> {
 
 /// With each row's pull on it.
 fn two_way(
-    study: &Study,
+    study: &EstimationData,
     plan: &Plan,
     unit: &Variable,
     time: &Variable,
@@ -155,7 +155,7 @@ fn two_way(
 /// cluster is then given the treatment in turn (Conley and Taber, 2011). False if there are too few
 /// clusters for either.
 fn judge_clusters(
-    study: &Study,
+    study: &EstimationData,
     time: &Variable,
     pull: &[f64],
     fit: &mut Fit,

@@ -8,8 +8,8 @@ use tracewhy_model::causal::{Estimate, Interaction, Joint, LevelEffect, Returns,
 use tracewhy_stats::{Errors, Regression, dot, holm, least_squares, mean, pareto_front, within};
 
 use self::terms::Terms;
+use super::estimation_data::{EstimationData, Plan};
 use super::regress::Design;
-use super::study::{Plan, Study};
 use crate::data::{Numbers, Variable, by_row, pick, rows_where, variance};
 use crate::learn::{CrossFit, Goal};
 use crate::notes::{ALPHA, Notes, Result, correct, refuse, shown};
@@ -54,7 +54,7 @@ fn deviations([factor, given]: &[Variable; 2]) -> Vec<Numbers> {
 
 /// `study` has the covariates alone. Each setting is given as a category, and as it was.
 pub(super) fn joint(
-    study: &Study,
+    study: &EstimationData,
     settings: &[[Variable; 2]],
     plan: &Plan,
     lower_is_better: bool,
@@ -209,7 +209,7 @@ fn interactions(terms: &Terms, model: &Model) -> Vec<Interaction> {
 }
 
 fn setups(
-    study: &Study,
+    study: &EstimationData,
     terms: &Terms,
     model: &Model,
     cost: Option<&(Model, f64)>,

@@ -51,7 +51,7 @@ pub(crate) fn read(text: Stream, file_name: &str, context: &Context<'_>) -> Resu
 /// Skipping the rows with a doubtful date would keep only the late days of each month.
 fn check_dates(dialect: &Dialect, plan: &Plan) -> Result<(), Cause> {
     let is_doubtful =
-        |text: &&str| time::instant(Cell::Text(text), None) == Err(time::Flaw::Ambiguous);
+        |text: &&str| time::instant(Cell::Text(text), None) == Err(time::TimeErrorKind::Ambiguous);
     match dialect.cells(plan.time.column).find(is_doubtful) {
         Some(date) if plan.second_time.is_none() => Err(Cause::AmbiguousDate {
             column: plan.names[plan.time.column].text.clone(),

@@ -11,7 +11,7 @@ use tracewhy_model::table::{Table, loose};
 
 use self::typing::Draft;
 use super::delimited::Sheet;
-use super::flaw::{Flaw, MAX_CELLS, MAX_COLUMNS, MAX_TEXT};
+use super::error::{MAX_CELLS, MAX_COLUMNS, MAX_TEXT, TableError};
 use super::parquet;
 use super::reader::{Layout, Reader, Wanted};
 use crate::Source;
@@ -44,8 +44,8 @@ pub fn read_table(source: &Source, options: TableOptions<'_>) -> Result<ReadTabl
     let name = source.shown.display().to_string();
     let table = format::open(source, None).and_then(|it| Builder::read(it, options, &name));
     table.map_err(|fault| match fault.cause {
-        Cause::UnknownFormat(what) => Error::new(&name, Flaw::NotATable(what)),
-        Cause::Empty | Cause::EmptyInside => Error::new(&name, Flaw::NoRows),
+        Cause::UnknownFormat(what) => Error::new(&name, TableError::NotATable(what)),
+        Cause::Empty | Cause::EmptyInside => Error::new(&name, TableError::NoRows),
         _ => Error::new(&name, fault),
     })
 }
@@ -114,7 +114,7 @@ impl Builder {
         self.rows += 1;
         let (width, text) = (self.columns.len(), self.text_bytes);
         match width > MAX_COLUMNS || width.max(1) * self.rows > MAX_CELLS || text > MAX_TEXT {
-            true => Err(Flaw::TooLarge.into()),
+            true => Err(TableError::TooLarge.into()),
             false => Ok(()),
         }
     }
@@ -228,7 +228,7 @@ impl Builder {
         let (count, first) = (self.damaged, self.first_damage);
         match first {
             Some(first) if self.rows == 0 => return Err(Cause::AllDamaged { count, first }.into()),
-            _ if self.rows == 0 || self.columns.is_empty() => return Err(Flaw::NoRows.into()),
+            _ if self.rows == 0 || self.columns.is_empty() => return Err(TableError::NoRows.into()),
             Some(first) => {
                 let skipped = tracewhy_model::counted(count, "damaged row");
                 warnings.push(format!("skipped {skipped}; the first at {first}"));

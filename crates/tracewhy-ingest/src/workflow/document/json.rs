@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use super::{Data, Item, check_keys, number};
 use crate::error::Fault;
-use crate::workflow::{Flaw, limits};
+use crate::workflow::{WorkflowError, limits};
 
 /// The text of one document, not yet parsed.
 pub(in crate::workflow) struct Piece<'a> {
@@ -63,9 +63,9 @@ fn invalid(error: &serde_json::Error, first_line: u64) -> Fault {
     let message = error.to_string();
     let cause = message.rsplit_once(" at line ").unzip().0;
     let flaw = if error.is_eof() {
-        Flaw::CutOff("its JSON is not closed")
+        WorkflowError::CutOff("its JSON is not closed")
     } else {
-        Flaw::Invalid("JSON", cause.unwrap_or(&message).into())
+        WorkflowError::Invalid("JSON", cause.unwrap_or(&message).into())
     };
     flaw.at(first_line + (error.line() as u64).saturating_sub(1))
 }
@@ -102,10 +102,10 @@ impl Parser<'_> {
         let line = self.lines.of(raw);
         self.values += 1;
         if depth > limits::DEPTH {
-            return Err(Flaw::Limit(limits::DEPTH, "levels of nesting").at(line));
+            return Err(WorkflowError::Limit(limits::DEPTH, "levels of nesting").at(line));
         }
         if self.values > limits::VALUES {
-            return Err(Flaw::Limit(limits::VALUES, "values in a document").at(line));
+            return Err(WorkflowError::Limit(limits::VALUES, "values in a document").at(line));
         }
         let invalid = |error| invalid(&error, line);
         let data = match raw.as_bytes().first() {

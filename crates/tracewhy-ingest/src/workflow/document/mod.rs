@@ -6,7 +6,7 @@ pub(super) mod yaml;
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::Flaw;
+use super::WorkflowError;
 use crate::error::Fault;
 
 #[derive(Debug)]
@@ -49,7 +49,7 @@ pub(super) fn number(text: &str) -> String {
 fn check_keys(entries: &[(String, Item)]) -> Result<(), Fault> {
     let mut seen = HashSet::with_capacity(entries.len());
     match entries.iter().find(|(key, _)| !seen.insert(key)) {
-        Some((key, item)) => Err(Flaw::RepeatedKey(key.clone()).at(item.line)),
+        Some((key, item)) => Err(WorkflowError::RepeatedKey(key.clone()).at(item.line)),
         None => Ok(()),
     }
 }
@@ -91,7 +91,9 @@ impl Item {
     pub(super) fn only(&self, names: &[&str]) -> Result<Option<&Self>, Fault> {
         let mut found = self.all(names);
         match (found.next(), found.next()) {
-            (_, Some(second)) => Err(Flaw::RepeatedKey(names.join("` or `")).at(second.line)),
+            (_, Some(second)) => {
+                Err(WorkflowError::RepeatedKey(names.join("` or `")).at(second.line))
+            }
             (first, None) => Ok(first),
         }
     }
@@ -145,6 +147,6 @@ impl Item {
     }
 
     pub(super) fn expected(&self, what: &'static str) -> Fault {
-        Flaw::Expected(what).at(self.line)
+        WorkflowError::Expected(what).at(self.line)
     }
 }

@@ -7,7 +7,7 @@ use serde_saphyr::{Budget, NonFiniteFloatPolicy, Options, Spanned, UserMessageFo
 
 use super::{Data, Item, check_keys};
 use crate::error::{Cause, Fault};
-use crate::workflow::{Flaw, limits};
+use crate::workflow::{WorkflowError, limits};
 
 /// Unoptimised, the library needs more stack for the deepest document than a thread is sure to have.
 const STACK: usize = 32 << 20;
@@ -32,7 +32,7 @@ fn documents(text: &str) -> Result<Vec<Item>, Fault> {
             let message = error.render_with_formatter(&UserMessageFormatter);
             let cause = message.split(" at line ").next().unwrap_or_default();
             let line = error.location().map_or(1, |at| at.line().max(1));
-            Flaw::Invalid("YAML", cause.into()).at(line)
+            WorkflowError::Invalid("YAML", cause.into()).at(line)
         })?;
     documents.iter().try_for_each(check)?;
     documents.iter_mut().for_each(|it| respell(it, text));

@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use tracewhy_model::workflow::{Node, Role, Setting, Settings, Step, Workflow};
 
 use crate::error::Fault;
-use crate::workflow::Flaw;
+use crate::workflow::WorkflowError;
 use crate::workflow::document::Item;
 use crate::workflow::draft::{self, Draft};
 use crate::workflow::record::{self, Standing};
-use crate::workflow::settings::{self, Reading};
+use crate::workflow::settings::{self, Treatment};
 
 const NOTE: &str = "custom-note";
 /// What the canvas keeps on nodes, on their data and on edges.
@@ -91,8 +91,9 @@ fn graph(document: &Item) -> Option<&Item> {
 }
 
 pub(in crate::workflow) fn read(document: &Item, standing: Standing) -> Result<Workflow, Fault> {
-    let graph = graph(document)
-        .ok_or_else(|| Flaw::Foreign("this Dify app has no `workflow.graph`").at(document.line))?;
+    let graph = graph(document).ok_or_else(|| {
+        WorkflowError::Foreign("this Dify app has no `workflow.graph`").at(document.line)
+    })?;
     let nodes = graph.only(&["nodes"])?.map_or(&[][..], Item::items);
     let nodes = Vec::from_iter(nodes.iter().filter(|node| node.word("type") != Some(NOTE)));
     let mut ids = HashMap::new();
@@ -101,7 +102,7 @@ pub(in crate::workflow) fn read(document: &Item, standing: Standing) -> Result<W
             .word("id")
             .ok_or_else(|| node.expected("a node with an `id`"))?;
         if ids.insert(id, index).is_some() {
-            return Err(Flaw::RepeatedStep(id.into()).at(node.line));
+            return Err(WorkflowError::RepeatedStep(id.into()).at(node.line));
         }
     }
     let reader = Reader { nodes, ids };
@@ -156,9 +157,9 @@ fn app_settings(into: &mut Settings, document: &Item) -> Result<(), Fault> {
         // The server writes its own limits here.
         let is_ignored = is_off || is_empty || path.ends_with(".fileUploadConfig");
         Ok(if is_ignored {
-            Reading::Ignored
+            Treatment::Ignored
         } else {
-            Reading::AsItIs
+            Treatment::AsItIs
         })
     };
     for app in document.all(&["app"]) {
@@ -213,7 +214,8 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn end(&self, edge: &Item, key: &str) -> Result<usize, Fault> {
         let id = (edge.word(key)).ok_or_else(|| edge.expected("a `source` and a `target`"))?;
-        (self.ids.get(id).copied()).ok_or_else(|| Flaw::UnknownStep(id.into()).at(edge.line))
+        (self.ids.get(id).copied())
+            .ok_or_else(|| WorkflowError::UnknownStep(id.into()).at(edge.line))
     }
 
     fn step(&self, node: &Item) -> Result<Step, Fault> {
@@ -228,35 +230,35 @@ impl Reader<'_> {
         let title = title.or(data.word("type"));
         Ok(Step {
             key: node.word("id").unwrap_or_default().into(),
-            text: draft::one_line(title.ok_or_else(|| Flaw::EmptyStep.at(node.line))?),
+            text: draft::one_line(title.ok_or_else(|| WorkflowError::EmptyStep.at(node.line))?),
             role: Role::Title,
             settings,
         })
     }
 
-    fn value(&self, path: &str, item: &Item) -> Reading {
+    fn value(&self, path: &str, item: &Item) -> Treatment {
         let mut keys = path.rsplit('.');
         let (key, list) = (keys.next().unwrap_or_default(), keys.nth(1));
         let node = |item: &Item| self.ids.get(item.scalar()?).copied();
         if ["id", "case_id"].contains(&key) && list.is_some_and(|list| ROWS.contains(&list)) {
-            return Reading::Ignored;
+            return Treatment::Ignored;
         }
         if let Some(node) = node(item).filter(|_| POINTERS.contains(&key)) {
-            return Reading::As(settings::reference(node));
+            return Treatment::As(settings::reference(node));
         }
         // A selector is a node's id and the path to one of its outputs.
         if let [first, fields @ ..] = item.items()
             && let Some(node) = node(first).filter(|_| !fields.is_empty() && key != "options")
             && let Some(fields) = fields.iter().map(Item::text).collect::<Option<Vec<_>>>()
         {
-            return Reading::As(settings::referring(
+            return Treatment::As(settings::referring(
                 &format!(".{}", fields.join(".")),
                 [(0..0, node)],
             ));
         }
         match item.text().filter(|text| text.contains("{{#")) {
-            Some(text) => Reading::As(self.template(text)),
-            None => Reading::AsItIs,
+            Some(text) => Treatment::As(self.template(text)),
+            None => Treatment::AsItIs,
         }
     }
 

@@ -9,7 +9,7 @@ use crate::error::Fault;
 use crate::workflow::document::Item;
 use crate::workflow::draft::{self, Draft, marker};
 use crate::workflow::record::{self, Standing};
-use crate::workflow::{Flaw, settings};
+use crate::workflow::{WorkflowError, settings};
 
 pub(super) const ENDS: [&str; 2] = ["__start__", "__end__"];
 /// The Python class behind a node changes between versions of the library, and is not drawn.
@@ -35,7 +35,7 @@ pub(in crate::workflow) fn read(document: &Item, standing: Standing) -> Result<W
             .ok_or_else(|| node.expected("a node with an `id`"))?;
         let index = draft.step(step(id, node)?, node.line)?;
         if ids.insert(id, index).is_some() {
-            return Err(Flaw::RepeatedStep(id.into()).at(node.line));
+            return Err(WorkflowError::RepeatedStep(id.into()).at(node.line));
         }
         if let Some(marker) = marker(id).filter(|_| ENDS.contains(&id)) {
             draft.mark(index, marker);
@@ -46,7 +46,7 @@ pub(in crate::workflow) fn read(document: &Item, standing: Standing) -> Result<W
             let id = (edge.word(key)).ok_or_else(|| edge.expected("a `source` and a `target`"))?;
             (ids.get(id).map(|&step| Node::Step(step)))
                 .or_else(|| marker(id).filter(|_| ENDS.contains(&id)))
-                .ok_or_else(|| Flaw::UnknownStep(id.into()).at(edge.line))
+                .ok_or_else(|| WorkflowError::UnknownStep(id.into()).at(edge.line))
         };
         draft.edge(end("source")?, end("target")?, label(edge)?, edge.line)?;
     }

@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use tracewhy_model::workflow::{Node, Role, Setting, Settings, Step, Workflow};
 
 use crate::error::Fault;
-use crate::workflow::Flaw;
+use crate::workflow::WorkflowError;
 use crate::workflow::document::{Item, is_among};
 use crate::workflow::draft::{self, Draft};
 use crate::workflow::record::{self, Standing};
-use crate::workflow::settings::{self, Reading};
+use crate::workflow::settings::{self, Treatment};
 
 const STICKY_NOTE: &str = "stickyNote";
 const OF_NODE: &[&str] = &[
@@ -73,7 +73,7 @@ pub(in crate::workflow) fn read(document: &Item, standing: Standing) -> Result<W
             .word("name")
             .ok_or_else(|| node.expected("a node with a `name`"))?;
         if names.insert(name, index).is_some() {
-            return Err(Flaw::RepeatedStep(name.into()).at(node.line));
+            return Err(WorkflowError::RepeatedStep(name.into()).at(node.line));
         }
     }
     let reader = Reader { nodes, names };
@@ -133,7 +133,7 @@ impl Reader<'_> {
             |item: &Item| item.text().is_some_and(is_uuid) && item.text() == node.word("webhookId");
         settings::rest(&mut settings, "", node, &[OF_NODE], &|path, item| {
             Ok(match path {
-                "parameters.path" if is_generated(item) => Reading::Ignored,
+                "parameters.path" if is_generated(item) => Treatment::Ignored,
                 _ => self.value(path, item),
             })
         })?;
@@ -151,7 +151,7 @@ impl Reader<'_> {
         })
     }
 
-    fn value(&self, path: &str, item: &Item) -> Reading {
+    fn value(&self, path: &str, item: &Item) -> Treatment {
         let mut keys = path.rsplit('.');
         let (key, parent) = (keys.next().unwrap_or_default(), keys.next());
         // The editor gives each row of a list an id. An `id` elsewhere may name what to act on.
@@ -161,9 +161,9 @@ impl Reader<'_> {
         let is_unset = item.is_map() && item.entries().next().is_none()
             || parent.is_none() && item.scalar() == Some("false");
         match item.text() {
-            _ if is_row_id || is_unset || CACHED.contains(&key) => Reading::Ignored,
-            Some(text) if text.contains(['$', '(']) => Reading::As(self.expression(text)),
-            _ => Reading::AsItIs,
+            _ if is_row_id || is_unset || CACHED.contains(&key) => Treatment::Ignored,
+            Some(text) if text.contains(['$', '(']) => Treatment::As(self.expression(text)),
+            _ => Treatment::AsItIs,
         }
     }
 
@@ -213,7 +213,7 @@ impl Reader<'_> {
         for (output, targets) in outputs.iter().enumerate() {
             for target in targets.one_or_many() {
                 let index = |name: &str| {
-                    let unknown = || Flaw::UnknownStep(name.into()).at(target.line);
+                    let unknown = || WorkflowError::UnknownStep(name.into()).at(target.line);
                     self.names.get(name).copied().ok_or_else(unknown)
                 };
                 let name = target.word("node");
@@ -236,9 +236,9 @@ impl Reader<'_> {
                     &|key, item| {
                         let repeats_link = key == "type" && item.text() == Some(link);
                         Ok(if repeats_link {
-                            Reading::Ignored
+                            Treatment::Ignored
                         } else {
-                            Reading::AsItIs
+                            Treatment::AsItIs
                         })
                     },
                 )?;

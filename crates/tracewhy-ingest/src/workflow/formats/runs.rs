@@ -11,7 +11,7 @@ use crate::error::{Error, Fault};
 use crate::workflow::document::{Item, json};
 use crate::workflow::draft::Draft;
 use crate::workflow::set::Member;
-use crate::workflow::{Flaw, settings};
+use crate::workflow::{WorkflowError, settings};
 use crate::{RunOptions, SideTables, Source, read_runs};
 
 /// Keys of the messages, spans and steps in a log, which a planned step does not have.
@@ -104,7 +104,7 @@ pub(in crate::workflow) fn read(
             id: "(damaged runs)".into(),
             file: input,
             line: None,
-            workflow: Err(Flaw::DamagedRuns(report.damaged).into()),
+            workflow: Err(WorkflowError::DamagedRuns(report.damaged).into()),
         });
     }
     warnings.extend(report.warnings);
@@ -114,7 +114,7 @@ pub(in crate::workflow) fn read(
 /// The calls of one turn are parallel, and each follows every call of the turn before.
 fn workflow(run: &Run) -> Result<Workflow, Fault> {
     if run.head.ending == Ending::CutOff {
-        return Err(Flaw::CutOff("the log stops before the run does").into());
+        return Err(WorkflowError::CutOff("the log stops before the run does").into());
     }
     let calls = Vec::from_iter(
         run.steps
@@ -122,7 +122,7 @@ fn workflow(run: &Run) -> Result<Workflow, Fault> {
             .filter_map(|step| Some((step, step.call()?))),
     );
     if calls.is_empty() {
-        return Err(Flaw::Foreign("the run calls no tool").into());
+        return Err(WorkflowError::Foreign("the run calls no tool").into());
     }
     let has_team = calls.iter().any(|(step, _)| step.actor != calls[0].0.actor);
     let mut draft = Draft::default();

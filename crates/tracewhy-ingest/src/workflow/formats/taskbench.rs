@@ -5,11 +5,11 @@ use std::collections::{BTreeSet, HashMap};
 use tracewhy_model::workflow::{Node, Role, Setting, Settings, Step, Workflow};
 
 use crate::error::Fault;
-use crate::workflow::Flaw;
+use crate::workflow::WorkflowError;
 use crate::workflow::document::{Item, is_among};
 use crate::workflow::draft::{self, Draft};
 use crate::workflow::record::{self, Standing};
-use crate::workflow::settings::{self, Reading};
+use crate::workflow::settings::{self, Treatment};
 
 const NODES: &[&str] = &["task_nodes", "tool_nodes"];
 const LINKS: &[&str] = &["task_links", "tool_links"];
@@ -59,7 +59,7 @@ pub(in crate::workflow) fn read(document: &Item, standing: Standing) -> Result<W
         draft.step(step, node.line)?;
     }
     if nodes.is_empty() {
-        return Err(Flaw::NoSteps.at(document.line));
+        return Err(WorkflowError::NoSteps.at(document.line));
     }
     tools.connect(&mut draft, links.unwrap_or_default())?;
     for &(from, to) in &tools.uses {
@@ -85,10 +85,12 @@ fn step(node: &Item, index: usize, count: usize) -> Result<Step, Fault> {
     let tool = node.word("task").or(node.text()).map(draft::one_line);
     let tool = tool
         .filter(|it| !it.is_empty())
-        .ok_or_else(|| Flaw::EmptyStep.at(node.line))?;
+        .ok_or_else(|| WorkflowError::EmptyStep.at(node.line))?;
     let rule = |_: &str, item: &Item| {
         let text = item.text().filter(|text| text.contains("<node-"));
-        Ok(text.map_or(Reading::AsItIs, |text| Reading::As(argument(text, count))))
+        Ok(text.map_or(Treatment::AsItIs, |text| {
+            Treatment::As(argument(text, count))
+        }))
     };
     let mut settings = Settings::new();
     settings::rest(
@@ -213,7 +215,7 @@ impl Tools {
         };
         (self.named.get(&squeezed(name)).cloned())
             .or_else(|| position.filter(|&at| at < count).map(|at| vec![at]))
-            .ok_or_else(|| Flaw::UnknownStep(name.into()).at(end.line))
+            .ok_or_else(|| WorkflowError::UnknownStep(name.into()).at(end.line))
     }
 
     /// Where a tool is used twice, a link means a pair that no earlier link meant, that an

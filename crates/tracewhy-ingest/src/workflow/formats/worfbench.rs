@@ -6,9 +6,9 @@ use tracewhy_model::workflow::{Node, Step, Workflow};
 
 use crate::cell::is_one_of;
 use crate::error::Fault;
-use crate::workflow::Flaw;
+use crate::workflow::WorkflowError;
 use crate::workflow::draft::{Draft, marker};
-use crate::workflow::text::Reading;
+use crate::workflow::text::ParseState;
 
 const NODE: &[&str] = &["node", "nodes"];
 const EDGE: &[&str] = &["edge", "edges"];
@@ -43,7 +43,7 @@ pub(in crate::workflow) fn recognises(text: &str) -> bool {
     false
 }
 
-pub(in crate::workflow) fn read(text: &str, reading: &mut Reading) -> Result<Workflow, Fault> {
+pub(in crate::workflow) fn read(text: &str, reading: &mut ParseState) -> Result<Workflow, Fault> {
     let mut parser = Parser::default();
     let mut last = 1;
     for (line, at) in text.lines().zip(1..) {
@@ -112,7 +112,7 @@ impl<'a> Parser<'a> {
 
     fn step(&mut self, number: u64, delimiter: char, text: &str, at: u64) -> Result<(), Fault> {
         let Err(place) = self.numbers.binary_search_by_key(&number, |it| it.0) else {
-            return Err(Flaw::RepeatedStep(number.to_string()).at(at));
+            return Err(WorkflowError::RepeatedStep(number.to_string()).at(at));
         };
         self.extend_last_step(self.pending.len());
         let step = Step {
@@ -194,7 +194,7 @@ impl<'a> Parser<'a> {
             self.unclosed.take_if(|line| *line == at);
             self.prose.push((line, at));
         } else if let Some(found) = bad_pair.or(stray.filter(|it| it.contains([',', '>']))) {
-            return Err(Flaw::Unexpected("an edge such as `(1,2)`", found.into()).at(at));
+            return Err(WorkflowError::Unexpected("an edge such as `(1,2)`", found.into()).at(at));
         }
         Ok(())
     }
@@ -204,19 +204,19 @@ impl<'a> Parser<'a> {
         place.ok().map(|place| self.numbers[place].1)
     }
 
-    fn finish(mut self, last_line: u64, reading: &mut Reading) -> Result<Workflow, Fault> {
+    fn finish(mut self, last_line: u64, reading: &mut ParseState) -> Result<Workflow, Fault> {
         if self.edges.is_empty() {
-            return Err(Flaw::NoEdges.at(last_line));
+            return Err(WorkflowError::NoEdges.at(last_line));
         }
         let is_empty = |(step, _): &&(usize, u64)| self.draft.steps[*step].text.is_empty();
         if let Some(&(_, at)) = self.bare.iter().find(is_empty) {
-            return Err(Flaw::EmptyStep.at(at));
+            return Err(WorkflowError::EmptyStep.at(at));
         }
         for (from, to, at) in std::mem::take(&mut self.edges) {
             let node = |end| match end {
                 End::Marker(marker) => Ok(marker),
                 End::Number(number) => (self.index(number).map(Node::Step))
-                    .ok_or_else(|| Flaw::UnknownStep(number.to_string()).at(at)),
+                    .ok_or_else(|| WorkflowError::UnknownStep(number.to_string()).at(at)),
             };
             let (from, to) = (node(from)?, node(to)?);
             self.draft.edge(from, to, None, at)?;
@@ -225,7 +225,7 @@ impl<'a> Parser<'a> {
         let workflow = self.draft.finish(1)?;
         match self.unclosed {
             Some(at) if !workflow.edges.iter().any(|edge| edge.to == Node::End) => {
-                return Err(Flaw::CutOff("an edge is not closed").at(at));
+                return Err(WorkflowError::CutOff("an edge is not closed").at(at));
             }
             Some(at) => reading
                 .remarks
@@ -235,7 +235,7 @@ impl<'a> Parser<'a> {
         Ok(workflow)
     }
 
-    fn keep_prose(&mut self, reading: &mut Reading) {
+    fn keep_prose(&mut self, reading: &mut ParseState) {
         let lines = self.prose.iter().map(|(line, _)| line);
         let mut words = lines.flat_map(|line| line.split(|c: char| !c.is_alphanumeric()));
         if words.any(|word| is_one_of(word, ABOUT_THE_GRAPH)) {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::tokens::{self, Token};
 use crate::error::Fault;
 use crate::workflow::cursor::Cursor;
-use crate::workflow::{Flaw, limits};
+use crate::workflow::{WorkflowError, limits};
 
 /// Ports that only say at which side of a node an edge is drawn.
 const COMPASS: &[&str] = &["n", "ne", "e", "se", "s", "sw", "w", "nw", "c", "_"];
@@ -127,7 +127,9 @@ impl<'a> Parser<'a> {
     fn spend(&mut self, bytes: usize) -> Result<(), Fault> {
         self.copied += bytes;
         if self.copied > limits::BYTES {
-            return Err(Flaw::Limit(limits::BYTES >> 20, "MiB in a workflow").at(self.at.line));
+            return Err(
+                WorkflowError::Limit(limits::BYTES >> 20, "MiB in a workflow").at(self.at.line),
+            );
         }
         Ok(())
     }
@@ -142,7 +144,7 @@ impl<'a> Parser<'a> {
     /// Reads `{ … }`, and returns the nodes that it mentions.
     fn block(&mut self, mut scope: Scope) -> Result<Vec<usize>, Fault> {
         if scope.depth > limits::DEPTH {
-            return Err(Flaw::Limit(limits::DEPTH, "levels of nesting").at(self.at.line));
+            return Err(WorkflowError::Limit(limits::DEPTH, "levels of nesting").at(self.at.line));
         }
         if !self.mark("{")? {
             return Err(self.at.expected("`{`"));
@@ -197,7 +199,7 @@ impl<'a> Parser<'a> {
         }
         for [from, to] in sides.array_windows() {
             if self.graph.fans.len() >= limits::EDGES {
-                return Err(Flaw::Limit(limits::EDGES, "edges").at(line));
+                return Err(WorkflowError::Limit(limits::EDGES, "edges").at(line));
             }
             let mut attributes = self.copy(&scope.edge)?;
             attributes.extend(self.copy(&own)?);
@@ -251,7 +253,7 @@ impl<'a> Parser<'a> {
         let index = self.graph.nodes.len();
         // The draft counts exactly, once it knows the markers.
         if index > 2 * limits::STEPS {
-            return Err(Flaw::Limit(limits::STEPS, "steps").at(line));
+            return Err(WorkflowError::Limit(limits::STEPS, "steps").at(line));
         }
         let attributes = self.copy(&scope.node)?;
         self.graph.ids.insert(id.clone(), index);

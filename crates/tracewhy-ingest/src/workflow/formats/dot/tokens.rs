@@ -1,7 +1,7 @@
 //! The tokens of DOT.
 
 use crate::error::Fault;
-use crate::workflow::Flaw;
+use crate::workflow::WorkflowError;
 use crate::workflow::cursor::Cursor;
 
 const MARKS: &[&str] = &["->", "--", "{", "}", "[", "]", "=", ";", ",", ":"];
@@ -74,7 +74,7 @@ fn quoted(cursor: &mut Cursor<'_>) -> Result<String, Fault> {
             continue;
         }
         if !cursor.eat("\"") {
-            return Err(Flaw::CutOff("a quote is not closed").at(line));
+            return Err(WorkflowError::CutOff("a quote is not closed").at(line));
         }
         let mut ahead = *cursor;
         skip_blank(&mut ahead)?;
@@ -91,6 +91,7 @@ fn html(cursor: &mut Cursor<'_>) -> Result<String, Fault> {
         depth += i64::from(byte == b'<') - i64::from(byte == b'>');
         depth == 0
     });
-    let end = end.ok_or_else(|| Flaw::CutOff("an HTML label is not closed").at(cursor.line))?;
+    let end =
+        end.ok_or_else(|| WorkflowError::CutOff("an HTML label is not closed").at(cursor.line))?;
     Ok(cursor.take(end + 1).into())
 }

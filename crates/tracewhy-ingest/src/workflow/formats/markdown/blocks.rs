@@ -5,7 +5,7 @@ use std::ops::Range;
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, LinkType, Options, Parser, Tag, TagEnd};
 
 use crate::error::Fault;
-use crate::workflow::{Flaw, limits};
+use crate::workflow::{WorkflowError, limits};
 
 pub(super) struct Block {
     pub(super) kind: Kind,
@@ -71,7 +71,7 @@ fn check_depth(text: &str) -> Result<(), Fault> {
         marks.count() > limits::DEPTH
     };
     match text.lines().zip(1..).find(|(line, _)| is_deep(line)) {
-        Some((_, at)) => Err(Flaw::Limit(limits::DEPTH, "levels of nesting").at(at)),
+        Some((_, at)) => Err(WorkflowError::Limit(limits::DEPTH, "levels of nesting").at(at)),
         None => Ok(()),
     }
 }
@@ -243,7 +243,7 @@ impl Cutter<'_> {
         if is_closed || !self.source[range.end..].trim_start().is_empty() {
             return Ok(());
         }
-        Err(Flaw::CutOff("a code block is not closed").at(self.line_at(range.start)))
+        Err(WorkflowError::CutOff("a code block is not closed").at(self.line_at(range.start)))
     }
 
     fn line_at(&mut self, offset: usize) -> u64 {

@@ -9,10 +9,10 @@ use self::blocks::{Block, Kind, ListItem};
 use crate::error::{Fault, Place};
 use crate::workflow::draft::Draft;
 use crate::workflow::syntax::Syntax;
-use crate::workflow::text::Reading;
-use crate::workflow::{Flaw, settings};
+use crate::workflow::text::ParseState;
+use crate::workflow::{WorkflowError, settings};
 
-pub(in crate::workflow) fn read(text: &str, reading: &mut Reading) -> Result<Workflow, Fault> {
+pub(in crate::workflow) fn read(text: &str, reading: &mut ParseState) -> Result<Workflow, Fault> {
     let mut blocks = blocks::parse(text)?;
     let items = || blocks.iter().filter_map(Block::item);
     // Beside numbered steps, plain bullets list symptoms or links.
@@ -49,7 +49,7 @@ fn step(block: &Block, item: &ListItem, position: usize) -> Result<Step, Fault> 
     let text = match (&block.text, lines.find(|line| !line.is_empty())) {
         (text, _) if !text.is_empty() => text.clone(),
         (_, Some(command)) => format!("`{command}`"),
-        (_, None) => return Err(Flaw::EmptyStep.at(block.line)),
+        (_, None) => return Err(WorkflowError::EmptyStep.at(block.line)),
     };
     let code =
         (item.code.iter().zip(1..)).map(|(it, n)| (format!("code.{n}"), settings::exact(it)));
@@ -79,7 +79,7 @@ fn note(draft: &mut Draft, block: Block, after: usize) {
 }
 
 /// Reads a document without a list as its first block that holds a workflow.
-fn fenced(mut blocks: Vec<Block>, reading: &mut Reading) -> Result<Workflow, Fault> {
+fn fenced(mut blocks: Vec<Block>, reading: &mut ParseState) -> Result<Workflow, Fault> {
     let syntaxes = blocks.iter().enumerate().filter_map(|(at, block)| {
         let Kind::Code(language) = &block.kind else {
             return None;
@@ -92,7 +92,7 @@ fn fenced(mut blocks: Vec<Block>, reading: &mut Reading) -> Result<Workflow, Fau
     });
     // A drawing is surely the workflow, while data may be an example.
     let (_, at, syntax) = (syntaxes.min_by_key(|&(is_data, at, _)| (is_data, at)))
-        .ok_or_else(|| Flaw::Foreign("the text has no list").at(1))?;
+        .ok_or_else(|| WorkflowError::Foreign("the text has no list").at(1))?;
     let block = blocks.remove(at);
     let workflow = reading.embedded(&block.text, syntax, |line| block.line + line);
     let mut workflow = workflow.map_err(|mut fault| {

@@ -8,7 +8,7 @@ use super::tokens::{self, Link};
 use crate::error::Fault;
 use crate::workflow::draft::{Draft, certain_marker};
 use crate::workflow::formats::langgraph;
-use crate::workflow::{Flaw, limits, settings};
+use crate::workflow::{WorkflowError, limits, settings};
 
 /// A subgraph is a node too, since links may name it.
 #[derive(Default)]
@@ -49,7 +49,7 @@ impl<'a> Chart<'a> {
         if index == self.nodes.len() {
             // Half may be subgraphs. The draft counts the steps exactly.
             if index > 2 * limits::STEPS {
-                return Err(Flaw::Limit(limits::STEPS, "steps").at(line));
+                return Err(WorkflowError::Limit(limits::STEPS, "steps").at(line));
             }
             self.nodes.push(Vertex {
                 id,
@@ -79,13 +79,13 @@ impl<'a> Chart<'a> {
         node.relabel(title);
         self.open.push(index);
         if self.open.len().max(self.around(index).count()) > limits::DEPTH {
-            return Err(Flaw::Limit(limits::DEPTH, "levels of nesting").at(line));
+            return Err(WorkflowError::Limit(limits::DEPTH, "levels of nesting").at(line));
         }
         Ok(())
     }
 
     pub(super) fn close(&mut self, line: u64) -> Result<(), Fault> {
-        let stray = || Flaw::Expected("a `subgraph` before this `end`").at(line);
+        let stray = || WorkflowError::Expected("a `subgraph` before this `end`").at(line);
         self.open.pop().map(drop).ok_or_else(stray)
     }
 
@@ -97,7 +97,7 @@ impl<'a> Chart<'a> {
         line: u64,
     ) -> Result<(), Fault> {
         if self.links.len() + sources.len().saturating_mul(targets.len()) > limits::EDGES {
-            return Err(Flaw::Limit(limits::EDGES, "edges").at(line));
+            return Err(WorkflowError::Limit(limits::EDGES, "edges").at(line));
         }
         let label = self.labels.len();
         self.labels.push((link.label, line));
@@ -118,7 +118,7 @@ impl<'a> Chart<'a> {
 
     pub(super) fn workflow(self) -> Result<Workflow, Fault> {
         if let Some(&open) = self.open.last() {
-            return Err(Flaw::CutOff("a subgraph has no `end`").at(self.nodes[open].line));
+            return Err(WorkflowError::CutOff("a subgraph has no `end`").at(self.nodes[open].line));
         }
         let mut has_members = vec![false; self.nodes.len()];
         for parent in self.nodes.iter().filter_map(|node| node.parent) {

@@ -7,7 +7,7 @@ use super::tokens::{self, skip_blank};
 use crate::cell::is_one_of;
 use crate::error::Fault;
 use crate::workflow::cursor::Cursor;
-use crate::workflow::{Flaw, settings};
+use crate::workflow::{WorkflowError, settings};
 
 const KINDS: &[&str] = &["graph", "flowchart", "flowchart-elk", "flowchart-v2"];
 const DIRECTIONS: &[&str] = &["TB", "TD", "BT", "LR", "RL"];
@@ -52,7 +52,9 @@ pub(super) fn chart(text: &str) -> Result<Chart<'_>, Fault> {
         link_ids: HashSet::new(),
     };
     if !header(&mut parser.cursor) {
-        return Err(Flaw::Foreign("of Mermaid's diagrams, only flowcharts are read").at(1));
+        return Err(
+            WorkflowError::Foreign("of Mermaid's diagrams, only flowcharts are read").at(1),
+        );
     }
     loop {
         skip_blank(&mut parser.cursor);
@@ -128,7 +130,7 @@ impl<'a> Parser<'a> {
             let line = self.cursor.line;
             skip_blank(&mut self.cursor);
             if self.cursor.rest.is_empty() {
-                return Err(Flaw::CutOff("a link leads nowhere").at(line));
+                return Err(WorkflowError::CutOff("a link leads nowhere").at(line));
             }
             let targets = self.nodes()?;
             if !link.is_invisible {

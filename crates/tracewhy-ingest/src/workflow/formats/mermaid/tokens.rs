@@ -1,7 +1,7 @@
 //! The parts of a flowchart's statement: ids, shapes and links.
 
 use crate::error::Fault;
-use crate::workflow::Flaw;
+use crate::workflow::WorkflowError;
 use crate::workflow::cursor::Cursor;
 use crate::workflow::draft;
 use crate::workflow::formats::markup;
@@ -92,7 +92,7 @@ pub(super) fn shape<'a>(cursor: &mut Cursor<'a>) -> Result<Option<&'a str>, Faul
         return Ok(Some(&inside[..length]));
     }
     if is_open {
-        return Err(Flaw::CutOff(UNCLOSED).at(cursor.line));
+        return Err(WorkflowError::CutOff(UNCLOSED).at(cursor.line));
     }
     Ok(None)
 }

@@ -5,7 +5,7 @@ use tracewhy_model::workflow::Settings;
 use super::step::Listed;
 use crate::error::Fault;
 use crate::workflow::document::{Item, is_among};
-use crate::workflow::{Flaw, draft, limits, settings};
+use crate::workflow::{WorkflowError, draft, limits, settings};
 
 pub(super) const EDGES: &[&str] = &["edges", "links", "transitions", "dependencies"];
 /// Keys of a step that name the steps before it, and those after it.
@@ -60,7 +60,7 @@ struct Links<'a>(Vec<Link<'a>>);
 impl<'a> Links<'a> {
     fn push(&mut self, ends: [End<'a>; 2], label: Option<String>, line: u64) -> Result<(), Fault> {
         if self.0.len() >= limits::EDGES {
-            return Err(Flaw::Limit(limits::EDGES, "edges").at(line));
+            return Err(WorkflowError::Limit(limits::EDGES, "edges").at(line));
         }
         let [from, to] = ends;
         self.0.push(Link {
@@ -143,9 +143,9 @@ fn label(edge: &Item, except: &[&[&str]]) -> Result<Option<String>, Fault> {
     settings::rest(&mut rest, "", edge, except, &|path, item| {
         let is_words = item.scalar().is_some() && is_among(path, LABELS);
         Ok(if is_words || item.is_null() {
-            settings::Reading::Ignored
+            settings::Treatment::Ignored
         } else {
-            settings::Reading::AsItIs
+            settings::Treatment::AsItIs
         })
     })?;
     let words = (LABELS.iter()).flat_map(|key| {

@@ -8,11 +8,11 @@ use tracewhy_model::workflow::{Node, REFERENCE, Role, Setting, Settings, Workflo
 
 use self::names::Names;
 use crate::error::Fault;
-use crate::workflow::Flaw;
+use crate::workflow::WorkflowError;
 use crate::workflow::document::{Item, is_among};
 use crate::workflow::draft::{Draft, certain_marker, marker, one_line};
 use crate::workflow::record::{self, Standing};
-use crate::workflow::settings::{self, Reading};
+use crate::workflow::settings::{self, Treatment};
 
 pub(crate) const SCHEMA: &str = "tracewhy.workflow/1";
 const STEPS: &[&str] = &["steps", "nodes", "tasks"];
@@ -46,11 +46,11 @@ pub(in crate::workflow) fn recognises(document: &Item) -> bool {
 pub(in crate::workflow) fn read(document: &Item, standing: Standing) -> Result<Workflow, Fault> {
     let schema = document.word("schema");
     if let Some(schema) = schema.filter(|it| it.starts_with("tracewhy.") && *it != SCHEMA) {
-        return Err(Flaw::UnknownSchema(schema.into()).at(document.line));
+        return Err(WorkflowError::UnknownSchema(schema.into()).at(document.line));
     }
     let list = (document.only(STEPS)?)
         .or(document.is_list().then_some(document))
-        .ok_or_else(|| Flaw::NoSteps.at(document.line))?;
+        .ok_or_else(|| WorkflowError::NoSteps.at(document.line))?;
     let listed = step::list(list)?;
     let links = links::find(document, &listed)?;
     let names = Names::new(&listed, links.as_deref().unwrap_or_default())?;
@@ -97,7 +97,7 @@ pub(in crate::workflow) fn read(document: &Item, standing: Standing) -> Result<W
 /// What is under `settings` is taken as it is, whatever the keys would mean elsewhere.
 fn own_settings(into: &mut Settings, owner: &Item, rule: settings::Rule<'_>) -> Result<(), Fault> {
     let rule = |path: &str, item: &Item| match item.scalar() {
-        Some(_) => Ok(Reading::AsItIs),
+        Some(_) => Ok(Treatment::AsItIs),
         None => rule(path, item),
     };
     owner.all(SETTINGS).try_for_each(|item| {
@@ -109,7 +109,7 @@ fn own_settings(into: &mut Settings, owner: &Item, rule: settings::Rule<'_>) -> 
     })
 }
 
-fn setting(path: &str, item: &Item, names: &Names<'_>) -> Result<Reading, Fault> {
+fn setting(path: &str, item: &Item, names: &Names<'_>) -> Result<Treatment, Fault> {
     if let (Some(text), Some(steps)) = (item.word(REFERRING), item.get(REFERRED)) {
         let step = |name: &Item| match names.node(name.scalar().unwrap_or_default(), name.line)? {
             Node::Step(step) => Ok(step),
@@ -120,11 +120,13 @@ fn setting(path: &str, item: &Item, names: &Names<'_>) -> Result<Reading, Fault>
             return Err(item.expected("`$text`, and in `$steps` one step for each U+FFFC in it"));
         }
         let value = text.into();
-        return Ok(Reading::As(Setting { value, references }));
+        return Ok(Treatment::As(Setting { value, references }));
     }
     let is_jump = path.starts_with("on_") || is_among(path, JUMPS);
     let step = (item.scalar().filter(|_| is_jump)).and_then(|name| names.id(name));
-    Ok(step.map_or(Reading::AsItIs, |it| Reading::As(settings::reference(it))))
+    Ok(step.map_or(Treatment::AsItIs, |it| {
+        Treatment::As(settings::reference(it))
+    }))
 }
 
 fn note(draft: &mut Draft, item: &Item) -> Result<(), Fault> {

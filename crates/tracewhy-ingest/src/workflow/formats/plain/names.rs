@@ -7,7 +7,7 @@ use tracewhy_model::workflow::Node;
 use super::links::{End, Link};
 use super::step::Listed;
 use crate::error::Fault;
-use crate::workflow::Flaw;
+use crate::workflow::WorkflowError;
 use crate::workflow::draft::{certain_marker, marker};
 
 /// Keys whose value alone may name a step whose text has more parts.
@@ -27,7 +27,7 @@ impl<'a> Names<'a> {
         let (mut ids, mut texts) = (HashMap::new(), HashMap::new());
         for (index, step) in steps.iter().enumerate() {
             if let Some(id) = step.id.filter(|id| ids.insert(*id, index).is_some()) {
-                return Err(Flaw::RepeatedStep(id.into()).at(step.item.line));
+                return Err(WorkflowError::RepeatedStep(id.into()).at(step.item.line));
             }
             let aliases = step.item.all(ALIASES).filter_map(|item| item.text());
             for text in aliases.chain([step.text.as_str()]) {
@@ -71,8 +71,10 @@ impl<'a> Names<'a> {
         match (certain_marker(name), self.texts.get(name)) {
             (Some(marker), _) => Ok(marker),
             (_, Some(Some(index))) => Ok(Node::Step(*index)),
-            (_, Some(None)) => Err(Flaw::AmbiguousStep(name.into()).at(line)),
-            (_, None) => marker(name).ok_or_else(|| Flaw::UnknownStep(name.into()).at(line)),
+            (_, Some(None)) => Err(WorkflowError::AmbiguousStep(name.into()).at(line)),
+            (_, None) => {
+                marker(name).ok_or_else(|| WorkflowError::UnknownStep(name.into()).at(line))
+            }
         }
     }
 }

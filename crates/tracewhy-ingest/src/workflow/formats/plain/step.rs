@@ -6,7 +6,7 @@ use super::{KEY, ROLES, SETTINGS, links};
 use crate::error::Fault;
 use crate::workflow::document::{Data, Item, is_among};
 use crate::workflow::draft::one_line;
-use crate::workflow::{Flaw, limits, settings};
+use crate::workflow::{WorkflowError, limits, settings};
 
 const IDS: &[&str] = &["id", "step_id", "node_id", "task_id"];
 /// Keys that number a step, where their value is a number.
@@ -60,7 +60,7 @@ pub(super) fn list(steps: &Item) -> Result<Vec<Listed<'_>>, Fault> {
     }
     // The draft counts exactly. This only spares the work on a list that is far too long.
     if steps.items().len() + steps.entries().count() > 2 * limits::STEPS {
-        return Err(Flaw::Limit(limits::STEPS, "steps").at(steps.line));
+        return Err(WorkflowError::Limit(limits::STEPS, "steps").at(steps.line));
     }
     entries.map(|(id, item)| Listed::new(id, item)).collect()
 }
@@ -153,7 +153,7 @@ impl<'a> Listed<'a> {
                 Ok((one_line(id), Role::Name))
             }
             (_, Some((path, it))) => Ok((one_line(&format!("{path}: {}", it.value)), Role::Title)),
-            _ => Err(Flaw::EmptyStep.at(self.item.line)),
+            _ => Err(WorkflowError::EmptyStep.at(self.item.line)),
         }
     }
 

@@ -4,7 +4,7 @@ use crate::cell::excerpt;
 use crate::error::{Cause, Fault, Place};
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Flaw {
+pub(crate) enum WorkflowError {
     #[error("no steps were found")]
     NoSteps,
     #[error("no steps were found: {0}")]
@@ -46,10 +46,10 @@ pub(crate) enum Flaw {
     #[error("{0} of its records cannot be read as runs")]
     DamagedRuns(u64),
     #[error("at line {0} of its text: {1}")]
-    Within(u64, Box<Flaw>),
+    Within(u64, Box<WorkflowError>),
 }
 
-impl Flaw {
+impl WorkflowError {
     pub(super) fn at(self, line: u64) -> Fault {
         Cause::from(self).at(Place::Line(line))
     }
@@ -80,8 +80,8 @@ impl Flaw {
     }
 }
 
-impl From<Flaw> for Fault {
-    fn from(flaw: Flaw) -> Self {
+impl From<WorkflowError> for Fault {
+    fn from(flaw: WorkflowError) -> Self {
         Cause::from(flaw).into()
     }
 }

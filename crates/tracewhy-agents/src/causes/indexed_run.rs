@@ -18,7 +18,7 @@ const MOST_VALUES: usize = 64;
 /// How much of a run's text is searched for them, which keeps long runs linear.
 const SEARCHED_BYTES: usize = 256 << 10;
 
-pub(super) struct Trail<'a> {
+pub(super) struct IndexedRun<'a> {
     pub run: &'a Run,
     pub agent: Label,
     /// The wording of a crash.
@@ -84,7 +84,7 @@ pub(super) enum Origin {
     Nowhere,
 }
 
-impl<'a> Trail<'a> {
+impl<'a> IndexedRun<'a> {
     pub(super) fn new(run: &'a Run) -> Self {
         let mut actors = run.steps.iter().map(|step| step.actor.as_str());
         let first = actors

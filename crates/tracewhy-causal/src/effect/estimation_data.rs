@@ -10,7 +10,7 @@ use crate::data::{Variable, deal, random, rows_where, take_all};
 use crate::notes::{Error, Notes, Result, error, refuse, rows, shown};
 
 #[derive(Debug, Clone)]
-pub(crate) struct Study {
+pub(crate) struct EstimationData {
     pub y: Variable,
     /// 0 and 1, unless it is a quantity.
     pub t: Variable,
@@ -87,7 +87,7 @@ impl Fit {
     }
 }
 
-impl Study {
+impl EstimationData {
     pub(crate) fn new(y: Variable, t: Variable) -> Self {
         Self {
             y,

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use tracewhy_model::run::{Action, Failure, Reply, Run, Step, ToolCall};
 
-use crate::causes::trail::NAMELESS;
+use crate::causes::indexed_run::NAMELESS;
 
 pub(super) const CHARACTERS_A_TOKEN: f64 = 4.0;
 /// A program's exit code is looked for this far into a message.
@@ -21,7 +21,7 @@ pub(super) enum Role {
 }
 
 #[derive(Debug)]
-pub(super) struct Move<'a> {
+pub(super) struct Turn<'a> {
     pub position: u32,
     pub role: Role,
     pub actor: &'a str,
@@ -34,7 +34,7 @@ pub(super) struct Move<'a> {
     pub failed: bool,
 }
 
-impl<'a> Move<'a> {
+impl<'a> Turn<'a> {
     pub(super) fn tool(&self) -> Option<&'a str> {
         let program = (self.role == Role::Result).then_some(self.actor);
         self.calls
@@ -79,11 +79,11 @@ impl<'a> Move<'a> {
     }
 }
 
-pub(super) fn moves(run: &Run) -> Vec<Move<'_>> {
+pub(super) fn moves(run: &Run) -> Vec<Turn<'_>> {
     let main = [&run.setup.agent, NAMELESS]
         .into_iter()
         .find(|name| !name.is_empty());
-    let mut spoken = Vec::<Move<'_>>::new();
+    let mut spoken = Vec::<Turn<'_>>::new();
     for Step {
         position,
         actor,
@@ -95,7 +95,7 @@ pub(super) fn moves(run: &Run) -> Vec<Move<'_>> {
         } else {
             actor
         };
-        let new = |role, text| Move {
+        let new = |role, text| Turn {
             position: *position,
             role,
             actor,
@@ -104,14 +104,14 @@ pub(super) fn moves(run: &Run) -> Vec<Move<'_>> {
             asker: None,
             failed: false,
         };
-        let is_open = |last: &Move<'_>| {
+        let is_open = |last: &Turn<'_>| {
             (last.position, last.role, last.actor) == (*position, Role::Act, actor)
         };
         match (action, spoken.last_mut().filter(|last| is_open(last))) {
             (Action::Say(text), _) if actor == Step::USER => spoken.push(new(Role::Told, text)),
             (Action::Say(text), _) => spoken.push(new(Role::Act, text)),
             (Action::Call(call), Some(act)) => act.calls.push(call),
-            (Action::Call(call), None) => spoken.push(Move {
+            (Action::Call(call), None) => spoken.push(Turn {
                 calls: vec![call],
                 ..new(Role::Act, "")
             }),
@@ -124,7 +124,7 @@ pub(super) fn moves(run: &Run) -> Vec<Move<'_>> {
             .iter()
             .filter(|call| call.reply != Reply::Missing);
         let results: Vec<_> = answered
-            .map(|call| Move {
+            .map(|call| Turn {
                 position: call.reply_position.unwrap_or(each.position),
                 role: Role::Result,
                 actor: each.actor,
@@ -143,9 +143,9 @@ pub(super) fn moves(run: &Run) -> Vec<Move<'_>> {
 
 /// In a group chat, code is run by a speaker who answers with an exit code. All that such a speaker
 /// says is a result.
-fn mark_programs(moves: &mut [Move<'_>]) {
-    let exit = |each: &Move<'_>| exit_code(each.text).filter(|_| each.is_speech());
-    let runs_code = |pair: &&[Move<'_>]| {
+fn mark_programs(moves: &mut [Turn<'_>]) {
+    let exit = |each: &Turn<'_>| exit_code(each.text).filter(|_| each.is_speech());
+    let runs_code = |pair: &&[Turn<'_>]| {
         pair[0].text.contains("```") && pair[0].actor != pair[1].actor && exit(&pair[1]).is_some()
     };
     let programs: BTreeSet<_> = moves

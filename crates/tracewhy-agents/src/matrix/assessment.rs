@@ -5,7 +5,7 @@ use tracewhy_model::{Component, ComponentRow, Reference};
 use super::base_rates::{BaseRates, Habit};
 
 #[derive(Default)]
-pub(super) struct Sheet {
+pub(super) struct Assessment {
     /// Whether a component without a slip is fine, rather than unknown.
     is_judged: [bool; 5],
     slips: Vec<Slip>,
@@ -21,7 +21,7 @@ struct Slip {
     habit: Option<Habit>,
 }
 
-impl Sheet {
+impl Assessment {
     pub(super) fn judge(&mut self, component: Component, is_judged: bool) {
         self.is_judged[component as usize] = is_judged;
     }

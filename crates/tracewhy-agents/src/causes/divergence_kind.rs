@@ -33,11 +33,11 @@ macro_rules! signs {
         /// Of two signs that show at the same step of the same runs, the earlier in this list is
         /// the cause of the later, or the more exact account of it.
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub(super) enum Sign {
+        pub(super) enum DivergenceKind {
             $($(#[$doc])* $sign,)*
         }
 
-        impl Sign {
+        impl DivergenceKind {
             /// Its name in the `divergences` view.
             pub(super) fn name(self) -> &'static str {
                 match self { $(Self::$sign => $name,)* }
@@ -138,7 +138,7 @@ signs! {
     AnswerDiffers = "answer_differs", AnswerChanged, Symptom, [Tools];
 }
 
-impl Sign {
+impl DivergenceKind {
     /// Whether it holds both ways between two runs.
     pub(super) fn is_mutual(self) -> bool {
         matches!(self.nature(), Nature::Difference | Nature::Symptom)
@@ -146,13 +146,15 @@ impl Sign {
 
     /// Whether it is a tool's other answer to the same call, which the agent's choices seldom explain.
     pub(super) fn is_other_answer(self) -> bool {
-        use Sign::{Grows, LacksField, ResultDiffers, Shrinks, Strays};
+        use DivergenceKind::{Grows, LacksField, ResultDiffers, Shrinks, Strays};
         matches!(self, LacksField | Shrinks | Grows | Strays | ResultDiffers)
     }
 
     /// Whether it means the same between runs of different tasks.
     pub(super) fn needs_no_pairing(self) -> bool {
-        use Sign::{Crash, Fails, Limit, Repeats, Returns, ReturnsUnseen, Unanswered, Unparsed};
+        use DivergenceKind::{
+            Crash, Fails, Limit, Repeats, Returns, ReturnsUnseen, Unanswered, Unparsed,
+        };
         matches!(
             self,
             Limit | Crash | Repeats | Unparsed | Fails | Unanswered | Returns | ReturnsUnseen
@@ -163,7 +165,7 @@ impl Sign {
 /// A sign at a tool with a detail, both as hashes. Zero stands for any.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Key {
-    pub sign: Sign,
+    pub sign: DivergenceKind,
     pub tool: u64,
     pub detail: u64,
 }

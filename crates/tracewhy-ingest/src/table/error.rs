@@ -12,7 +12,7 @@ pub(super) const MAX_RECORD_CELLS: usize = 10_000_000;
 
 /// Why a file is no usable table.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Flaw {
+pub(crate) enum TableError {
     #[error("not a table: {0}")]
     NotATable(&'static str),
     #[error("the table has no rows")]
@@ -29,7 +29,7 @@ pub(crate) enum Flaw {
     NoSheets,
 }
 
-impl Flaw {
+impl TableError {
     pub(crate) fn hint(&self) -> &'static str {
         match self {
             Self::NotATable(_) => {
@@ -46,8 +46,8 @@ impl Flaw {
     }
 }
 
-impl From<Flaw> for Fault {
-    fn from(flaw: Flaw) -> Self {
+impl From<TableError> for Fault {
+    fn from(flaw: TableError) -> Self {
         Cause::Table(flaw).into()
     }
 }

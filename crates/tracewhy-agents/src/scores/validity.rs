@@ -24,14 +24,14 @@ const MOST_NAMED: usize = 5;
 const ONE_MEASURE: &str = "The same measure on both sides; --field score=NAME chooses one.";
 
 /// Why the scores can show a harm, but not its absence.
-pub(super) struct Flaw {
+pub(super) struct ValidityThreat {
     pub(super) what: String,
     pub(super) needed: &'static str,
     /// Whether they cannot show a harm either.
     pub(super) is_total: bool,
 }
 
-impl Flaw {
+impl ValidityThreat {
     fn partial(what: impl Into<String>, needed: &'static str) -> Self {
         Self {
             what: what.into(),
@@ -49,11 +49,11 @@ impl Flaw {
 }
 
 /// The gravest flaw, if there is one.
-pub(super) fn flaw(
+pub(super) fn threat(
     design: &Design,
     scores: &[TestedScore],
     warnings: &mut Vec<String>,
-) -> Option<Flaw> {
+) -> Option<ValidityThreat> {
     let runs = design.runs;
     if outscales(runs, Side::Baseline, Side::Candidate) {
         warnings.push("the baseline's scores seem to be on a larger scale".to_owned());
@@ -67,7 +67,7 @@ pub(super) fn flaw(
             counted(moved as u64, "task")
         ));
     }
-    let flaws = [
+    let threats = [
         mixed_measures(runs, warnings),
         mixed_reducers(runs),
         other_scale(runs),
@@ -80,33 +80,34 @@ pub(super) fn flaw(
         nothing_to_lose(scores),
         missing_repeats(runs, warnings),
     ];
-    flaws.into_iter().flatten().next()
+    threats.into_iter().flatten().next()
 }
 
-fn other_scale(runs: &Runs) -> Option<Flaw> {
+fn other_scale(runs: &Runs) -> Option<ValidityThreat> {
     let what = "the candidate's scores seem to be on a larger scale";
-    outscales(runs, Side::Candidate, Side::Baseline).then(|| Flaw::partial(what, ONE_MEASURE))
+    outscales(runs, Side::Candidate, Side::Baseline)
+        .then(|| ValidityThreat::partial(what, ONE_MEASURE))
 }
 
-fn outlier(runs: &Runs, scores: &[TestedScore]) -> Option<Flaw> {
+fn outlier(runs: &Runs, scores: &[TestedScore]) -> Option<ValidityThreat> {
     let needed = "A corrected score for that run, in the log or in a table beside it.";
     let mut gating = scores.iter().filter(|score| score.metric.gates);
     gating.find_map(|TestedScore { scale, .. }| {
-        Some(Flaw {
+        Some(ValidityThreat {
             is_total: scale.score.is_headline,
-            ..Flaw::partial(outliers::find(runs, scale.score)?, needed)
+            ..ValidityThreat::partial(outliers::find(runs, scale.score)?, needed)
         })
     })
 }
 
-fn regraded(design: &Design, headline: &TestedScore) -> Option<Flaw> {
+fn regraded(design: &Design, headline: &TestedScore) -> Option<ValidityThreat> {
     let found = Regrading::find(design, headline).filter(|it| it.rules_out_comparison(headline))?;
     let needed = "Both sides graded by one judge: grade the baseline's transcripts again.";
-    Some(Flaw::total(found.clause(headline), needed))
+    Some(ValidityThreat::total(found.clause(headline), needed))
 }
 
 /// Runs that did not finish say little of the agent, even if both sides have as many.
-fn unfinished(runs: &Runs, side: Side) -> Option<Flaw> {
+fn unfinished(runs: &Runs, side: Side) -> Option<ValidityThreat> {
     let count = |ending| {
         runs.side(side)
             .filter(|run| run.head.ending == ending)
@@ -120,14 +121,14 @@ fn unfinished(runs: &Runs, side: Side) -> Option<Flaw> {
     };
     let mut reasons = runs.side(side).map(|run| &run.head.reason);
     let reason = reasons.find(|reason| !reason.is_empty());
-    Some(Flaw::partial(
+    Some(ValidityThreat::partial(
         what + &reason.map_or_else(String::new, |reason| format!(" (first: {reason})")),
         "Runs that finish: fix what stopped them, and run the eval again.",
     ))
 }
 
 /// A score of 0 in every run of both sides cannot fall, and more often means a broken set-up.
-fn nothing_to_lose(scores: &[TestedScore]) -> Option<Flaw> {
+fn nothing_to_lose(scores: &[TestedScore]) -> Option<ValidityThreat> {
     let TestedScore { scale, tested, .. } = scores.first()?;
     let is_zero = [
         tested.effect.baseline,
@@ -135,14 +136,14 @@ fn nothing_to_lose(scores: &[TestedScore]) -> Option<Flaw> {
         scale.bounds[0],
     ] == [0.0; 3];
     (is_zero && scale.direction() == Direction::Higher).then(|| {
-        Flaw::partial(
+        ValidityThreat::partial(
             "every run of both sides scored 0, so no fall could show",
             "A check of the scorer and the agent's set-up, or tasks that the baseline can pass.",
         )
     })
 }
 
-fn missing_repeats(runs: &Runs, warnings: &mut Vec<String>) -> Option<Flaw> {
+fn missing_repeats(runs: &Runs, warnings: &mut Vec<String>) -> Option<ValidityThreat> {
     let lacking: usize = lacking_repeats(runs).iter().sum();
     let all = lacking + runs.side(Side::Candidate).count();
     let what = format!(
@@ -152,10 +153,10 @@ fn missing_repeats(runs: &Runs, warnings: &mut Vec<String>) -> Option<Flaw> {
     warnings.extend((lacking > 0).then(|| what.clone()));
     let needed =
         "As many repeats of each task: the runs that left no log may be those that failed.";
-    (lacking as f64 > TOLERATED_GAP * all as f64).then(|| Flaw::partial(what, needed))
+    (lacking as f64 > TOLERATED_GAP * all as f64).then(|| ValidityThreat::partial(what, needed))
 }
 
-fn mixed_reducers(runs: &Runs) -> Option<Flaw> {
+fn mixed_reducers(runs: &Runs) -> Option<ValidityThreat> {
     let [before, after] = [Side::Baseline, Side::Candidate].map(|side| {
         let reductions = runs.side(side).flat_map(|run| &run.head.reduced);
         let names = BTreeSet::from_iter(reductions.map(|it| it.reducer.as_str()));
@@ -163,7 +164,7 @@ fn mixed_reducers(runs: &Runs) -> Option<Flaw> {
     });
     (before != after).then(|| {
         let [before, after] = [before, after].map(|it| it.unwrap_or_else(|| "mean".to_owned()));
-        Flaw::total(
+        ValidityThreat::total(
             format!(
                 "repeats are reduced by {before} in the baseline, and by {after} in the candidate"
             ),
@@ -173,7 +174,7 @@ fn mixed_reducers(runs: &Runs) -> Option<Flaw> {
 }
 
 /// Two usual names, such as `passed` and `success`, may mean the same. Others do not.
-fn mixed_measures(runs: &Runs, warnings: &mut Vec<String>) -> Option<Flaw> {
+fn mixed_measures(runs: &Runs, warnings: &mut Vec<String>) -> Option<ValidityThreat> {
     let names = measures(runs.entries().iter());
     let names = Vec::from_iter(names.into_iter().take(MOST_NAMED).map(String::as_str));
     if names.len() < 2 {
@@ -191,7 +192,7 @@ fn mixed_measures(runs: &Runs, warnings: &mut Vec<String>) -> Option<Flaw> {
         warnings.push(format!("{what}, which are taken to mean the same"));
         return None;
     }
-    Some(Flaw::total(what, ONE_MEASURE))
+    Some(ValidityThreat::total(what, ONE_MEASURE))
 }
 
 /// Whether the runs are a set of evals that each have their own scorer, on one scale.
