@@ -259,3 +259,22 @@ fn one_grader_for_each_task_does_not_split_the_score() {
     let expected = "Worse: the score fell from 100% to 0% over 30 tasks";
     assert!(found.summary.starts_with(expected), "{}", found.summary);
 }
+
+#[test]
+fn a_side_table_may_have_a_column_for_each_side() {
+    for (header, expected) in [
+        (
+            "task,baseline_toxicity,candidate_toxicity",
+            "Worse: toxicity rose",
+        ),
+        ("Task,Score (after),Score (before)", "Worse: the score fell"),
+    ] {
+        let mut case = case([json!({"score": 1}), json!({"score": 1})]);
+        let table = case.folder.path().join("grades.csv");
+        let rows = String::from_iter((0..30).map(|task| format!("{task},0,1\n")));
+        std::fs::write(&table, format!("{header}\n{rows}")).unwrap();
+        case.options.side_tables.push(table);
+        let found = case.explain();
+        assert!(found.summary.starts_with(expected), "{}", found.summary);
+    }
+}

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::{Value, json};
-use tracewhy_model::Side;
+use tracewhy_model::{Side, is_same_name, names_a_score};
 
 use crate::cell::{Cell, excerpt, is_one_of};
 use crate::error::{Cause, Error, Fault, Place};
@@ -207,8 +207,52 @@ fn rows(mut records: Vec<(Place, Value)>, is_json: bool, roles: &Roles) -> Resul
     }
     let rows = records
         .into_iter()
+        .flat_map(|(place, record)| {
+            by_side(record, roles)
+                .into_iter()
+                .map(move |it| (place, it))
+        })
         .map(|(place, record)| Row::new(place, &record, roles).map_err(|why| bad(place, why)));
     rows.collect()
+}
+
+/// The side and the score of a column such as `baseline_toxicity` or `Score (after)`.
+fn sided_score(column: &str, roles: &Roles) -> Option<(Side, String)> {
+    let column = column.to_lowercase();
+    let words = column.split(|letter: char| !letter.is_alphanumeric());
+    let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
+    let ends = [words.split_first()?, words.split_last()?];
+    // `score_a` and `score_b` may as well be those of two raters.
+    let mut ends = ends.into_iter().filter(|(word, _)| word.len() > 1);
+    let (side, name) = ends.find_map(|(word, rest)| Some((side(word)?, rest.join("_"))))?;
+    let is_given = (roles.name(Role::Score)).is_some_and(|given| is_same_name(given, &name));
+    let is_score = names_a_score(&name) || outcome::is_usual(&name) || roles.is_scored(&name);
+    (is_score || is_given).then_some((side, name))
+}
+
+/// A row for each side, if the record has a score's column for each. Otherwise the record itself.
+fn by_side(record: Value, roles: &Roles) -> Vec<Value> {
+    let sided = Vec::from_iter(record.entries().map(|(key, _)| sided_score(key, roles)));
+    let is_paired = |(side, name): &&(Side, String)| {
+        let mut others = sided.iter().flatten();
+        others.any(|(other, own)| other != side && own == name)
+    };
+    let is_wide = sided.iter().flatten().any(|column| is_paired(&column));
+    if !is_wide || roles.get(Role::Side, &Labels::new(&record)).is_some() {
+        return vec![record];
+    }
+    let row = |&(side, words): &(Side, &[&str])| {
+        let cells = record.entries().zip(&sided);
+        let cells =
+            cells.filter_map(
+                |((key, value), column)| match column.as_ref().filter(is_paired) {
+                    Some((own, name)) => (*own == side).then(|| (name.clone(), value.clone())),
+                    None => Some((key.clone(), value.clone())),
+                },
+            );
+        Value::from_iter(cells.chain([("side".into(), words[0].into())]))
+    };
+    SIDES.iter().map(row).collect()
 }
 
 /// The rows of a document that lists them under a key, or maps ids to rows or to scores.
