@@ -58,7 +58,7 @@ fn the_page_has_the_outcome_the_path_and_both_runs() {
         &cases::regression(),
         &[
             "-18 points (-32 to -4.3)",
-            "a true change of 19 points",
+            "a change of 19 points or more",
             "63%, 55% for k = 1 to 2",
             "swap-9",
             "48 runs exposed, 30 harmed",
