@@ -28,6 +28,8 @@ pub(super) struct Draft {
     pub(super) has_headline: bool,
     /// Whether its fields were given to the run, so that none is a score, whatever its name.
     pub(super) are_fields_inputs: bool,
+    /// The fields from side tables, which may be scores whatever the log's own fields are.
+    pub(super) joined_fields: Vec<String>,
     /// What its log holds that cannot be judged.
     pub(super) unchecked: Vec<Unchecked>,
     /// What the user should know of it, each with a detail that may be empty.

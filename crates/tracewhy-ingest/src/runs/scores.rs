@@ -206,7 +206,10 @@ pub(super) fn settle(draft: &mut Draft, labels: &Labels<'_>, roles: &Roles) {
     choose_usual(draft);
     let mut scores = std::mem::take(&mut draft.scores);
     let (head, setup) = (&mut draft.run.head, &draft.run.setup);
-    let is_result = |name: &str| !draft.are_fields_inputs && !setup.parameters.contains_key(name);
+    let is_result = |name: &str| {
+        let is_joined = (draft.joined_fields.iter()).any(|joined| is_same_name(joined, name));
+        (is_joined || !draft.are_fields_inputs) && !setup.parameters.contains_key(name)
+    };
     let fields = head.fields.iter().filter(|(name, text)| {
         is_result(name) && (names_a_score(name) || success(text).is_some()) || roles.is_scored(name)
     });

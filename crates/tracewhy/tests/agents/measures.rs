@@ -278,3 +278,33 @@ fn a_side_table_may_have_a_column_for_each_side() {
         assert!(found.summary.starts_with(expected), "{}", found.summary);
     }
 }
+
+#[test]
+fn a_harness_s_workings_are_no_scores_but_a_side_table_s_columns_are() {
+    let mut case = Case::new(&[], &[]);
+    let simulation = |task: usize| {
+        json!({
+            "id": format!("s{task}"), "task_id": task.to_string(), "trial": 0,
+            "termination_reason": "user_stop",
+            "reward_info": {"reward": 1, "reward_breakdown": {"DB": 1}},
+            "messages": [{"role": "user", "content": format!("Do {task}")}],
+        })
+    };
+    let simulations = Vec::from_iter((0..30).map(simulation));
+    let log = json!({"info": {}, "tasks": [], "simulations": simulations});
+    for path in &case.inputs {
+        std::fs::write(path, log.to_string()).unwrap();
+    }
+    let table = case.folder.path().join("grades.csv");
+    let rows = (0..30).map(|task| format!("{task},baseline,0\n{task},candidate,1\n"));
+    std::fs::write(
+        &table,
+        format!("task,side,toxicity\n{}", String::from_iter(rows)),
+    )
+    .unwrap();
+    case.options.side_tables.push(table);
+    let found = case.explain();
+    let summary = &found.summary;
+    assert!(summary.starts_with("Worse: toxicity rose"), "{summary}");
+    assert!(!json!(found).to_string().contains("reward_breakdown"));
+}

@@ -78,6 +78,8 @@ impl Results {
             "",
             &simulation["reward_info"]["reward"],
         );
+        // The rest of `reward_info` only says how the reward was worked out.
+        draft.are_fields_inputs = true;
         let head = &mut draft.run.head;
         head.id = simulation["id"].label();
         head.trial = simulation["trial"].label();

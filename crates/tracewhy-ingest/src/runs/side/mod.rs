@@ -338,5 +338,6 @@ fn apply(row: &Row, draft: &mut Draft) {
     }
     for (name, value) in &row.fields {
         draft.set_field(name, &Value::from(value.as_str()));
+        draft.joined_fields.push(name.clone());
     }
 }
