@@ -4,11 +4,11 @@
 //! the same bytes whatever the batch, the order, the thread count or the state of the cache.
 //!
 //! ```no_run
-//! use tracewhy_text::{Models, Options, Reading};
+//! use tracewhy_text::{Models, Options, Entailment};
 //!
 //! let models = Models::new(Options::default());
 //! let readings = models.entail(&[("Stop the service", "Shut the service down")])?;
-//! let follows = matches!(readings[0], Reading::Read { entailment, .. } if entailment > 0.5);
+//! let follows = matches!(readings[0], Entailment::Read { entailment, .. } if entailment > 0.5);
 //! # Ok::<(), tracewhy_text::Error>(())
 //! ```
 
