@@ -6,6 +6,7 @@
 
 mod blame;
 mod causes;
+mod counting;
 mod matrix;
 mod region;
 mod scores;

@@ -9,7 +9,7 @@ pub(crate) mod indexed_run;
 mod judge;
 mod links;
 mod select;
-pub(crate) mod sentence;
+mod sentence;
 mod setup;
 mod survey;
 mod tell;
@@ -22,14 +22,25 @@ use rayon::prelude::*;
 use tracewhy_model::{Divergence, Explanation, Side, Verdict};
 use tracewhy_summary::Runs;
 
-use crate::Scores;
 use crate::scores::Scale;
+use crate::{Scores, counting};
 use diagnosis::Diagnosis;
 use indexed_run::IndexedRun;
 use tell::Teller;
 
 /// Adds to what the scores show where the candidate's runs depart from the baseline's.
 pub fn explain_runs(runs: &Runs, mut scores: Scores) -> io::Result<Explanation> {
+    let with_repeats = (runs.with_possible_repeats()).zip(scores.with_possible_repeats.take());
+    let mut explanation = explain_counted(runs, scores)?;
+    if let Some(((all, scores), repeats)) = with_repeats.zip(counting::possible_repeats(runs)) {
+        let with_repeats = explain_counted(all, *scores)?;
+        let repeats = counting::judge_repeats(repeats, &explanation, &with_repeats);
+        explanation.leave_unchecked([repeats]);
+    }
+    Ok(explanation)
+}
+
+fn explain_counted(runs: &Runs, mut scores: Scores) -> io::Result<Explanation> {
     let mut candidates = runs
         .entries()
         .iter()
@@ -64,7 +75,7 @@ pub fn explain_runs(runs: &Runs, mut scores: Scores) -> io::Result<Explanation> 
     };
     explanation.needed = scores.needed;
     explanation.warnings = scores.warnings;
-    explanation.warnings.extend(sentence::warnings(runs));
+    explanation.warnings.extend(counting::warnings(runs));
     explanation.leave_unchecked(scores.unchecked);
     Ok(explanation)
 }

@@ -1,7 +1,6 @@
 //! The answer in a sentence, and what limits it.
 
-use tracewhy_model::{Explanation, RootCause, Standing, Verdict, counted};
-use tracewhy_summary::{CopyOf, Runs};
+use tracewhy_model::{Explanation, RootCause, Standing, Verdict};
 
 use super::diagnosis::Diagnosis;
 use super::tell::Teller;
@@ -85,40 +84,4 @@ pub(super) fn summary(
         format!(" Before that, {finding}, which shows no harm alone.")
     });
     format!("{scores}.{rest}{earlier}")
-}
-
-/// How runs were told apart and named.
-pub(crate) fn warnings(runs: &Runs) -> Vec<String> {
-    const IDS: &str = "--field task=KEY or --side-table FILE gives ids";
-    let naming = runs.naming();
-    let notes = [
-        (
-            runs.duplicates(),
-            "run",
-            "given more than once: each counts once".to_owned(),
-        ),
-        (
-            naming.by_prompt,
-            "run",
-            format!("without a task id: the first user message names the task; {IDS}"),
-        ),
-        (
-            naming.unnamed,
-            "run",
-            format!("without a task id or a user message: each is a task of its own; {IDS}"),
-        ),
-    ];
-    let note =
-        |(count, noun, what)| (count > 0).then(|| format!("{} {what}", counted(count, noun)));
-    let copies = runs.copies().first().map(|CopyOf { copy, original }| {
-        let more = match runs.copies().len() - 1 {
-            0 => String::new(),
-            more => format!(", like {}", counted(more as u64, "other path")),
-        };
-        format!("{copy}: skipped{more}: it holds the runs of {original} again; true repeats need a trial number")
-    });
-    copies
-        .into_iter()
-        .chain(notes.into_iter().filter_map(note))
-        .collect()
 }

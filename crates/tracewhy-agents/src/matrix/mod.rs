@@ -16,6 +16,7 @@ use rayon::prelude::*;
 use tracewhy_model::{ComponentRow, Explanation, Verdict, counted};
 use tracewhy_summary::Runs;
 
+use crate::counting;
 use crate::scores::{Grouping, GroupingError, Scale, describe_set};
 use assessment::Assessment;
 use base_rates::BaseRates;
@@ -56,9 +57,8 @@ pub fn explain_run_set(runs: &Runs, grouping: &Grouping) -> Result<Explanation, 
             counted(all, "run")
         ));
     }
-    explanation
-        .warnings
-        .extend(crate::causes::sentence::warnings(runs));
+    explanation.warnings.extend(counting::warnings(runs));
+    explanation.leave_unchecked(counting::possible_repeats(runs));
     findings.matrix = Some(matrix);
     explanation.agents = Some(findings);
     Ok(explanation)

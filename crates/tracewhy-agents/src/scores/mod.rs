@@ -49,6 +49,8 @@ pub struct Scores {
     pub(crate) is_outside_agent: bool,
     /// Each task's cluster, if a field was given to cluster by.
     pub(crate) clusters: Option<Vec<usize>>,
+    /// The same comparison for [`Runs::with_possible_repeats`].
+    pub(crate) with_possible_repeats: Option<Box<Scores>>,
 }
 
 impl Scores {
@@ -135,7 +137,11 @@ pub fn compare_scores(runs: &Runs, grouping: &Grouping) -> Result<Scores, Groupi
             false => warnings.push(regrading.clause(score)),
         }
     }
+    let with_possible_repeats = (runs.with_possible_repeats())
+        .map(|all| compare_scores(all, grouping).map(Box::new))
+        .transpose()?;
     Ok(Scores {
+        with_possible_repeats,
         verdict,
         sentence,
         unchecked: coverage::unchecked(&design, &tests.scores, &findings),

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 use std::io;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use tracewhy_model::run::{Action, Arguments, Reply, Run, Step};
 use tracewhy_model::{Side, stable_hash};
@@ -94,28 +94,45 @@ impl RunCollector {
                 }
             };
         }
-        let copies = copies::remove(&mut entries);
-        entries.sort_by(|a, b| order(a, b).then_with(|| a.head.source.cmp(&b.head.source)));
-        let read = entries.len();
-        // Without an id or a trial, equal runs may be true repeats of a deterministic agent.
-        let is_identified =
-            |entry: &Entry| !(entry.head.id.is_empty() && entry.head.trial.is_empty());
-        entries.dedup_by(|a, b| is_identified(a) && order(a, b).is_eq());
-        let tasks = tasks(&entries);
-        let mut runs = Runs {
-            scores: scores::settle(&mut entries, &self.directions),
+        let (copies, possible_repeats) = copies::remove(&mut entries);
+        let shelf = Arc::new(self.shelf);
+        let arrange = |entries| arrange(entries, naming, &self.directions, Arc::clone(&shelf));
+        let with_possible_repeats = (!possible_repeats.is_empty())
+            .then(|| arrange([&entries[..], &possible_repeats].concat()).map(Box::new))
+            .transpose()?;
+        Ok(Runs {
             copies,
-            are_paired: are_paired(&tasks),
-            tasks,
-            duplicates: (read - entries.len()) as u64,
-            entries,
-            naming,
-            shelf: self.shelf,
-            stamps: Vec::new(),
-        };
-        runs.stamps = stamps::find(&runs)?;
-        Ok(runs)
+            with_possible_repeats,
+            ..arrange(entries)?
+        })
     }
+}
+
+fn arrange(
+    mut entries: Vec<Entry>,
+    naming: Naming,
+    directions: &Directions,
+    shelf: Arc<Shelf>,
+) -> io::Result<Runs> {
+    entries.sort_by(|a, b| order(a, b).then_with(|| a.head.source.cmp(&b.head.source)));
+    let read = entries.len();
+    // Without an id or a trial, equal runs may be true repeats of a deterministic agent.
+    entries.dedup_by(|a, b| a.is_identified() && order(a, b).is_eq());
+    let tasks = tasks(&entries);
+    let mut runs = Runs {
+        scores: scores::settle(&mut entries, directions),
+        copies: Vec::new(),
+        with_possible_repeats: None,
+        are_paired: are_paired(&tasks),
+        tasks,
+        duplicates: (read - entries.len()) as u64,
+        entries,
+        naming,
+        shelf,
+        stamps: Vec::new(),
+    };
+    runs.stamps = stamps::find(&runs)?;
+    Ok(runs)
 }
 
 fn request(run: &Run) -> Option<&String> {

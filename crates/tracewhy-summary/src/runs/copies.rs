@@ -42,16 +42,40 @@ struct Content<'a> {
     tasks: HashMap<&'a str, u64>,
 }
 
-/// Removes the runs of copies from `entries`, whose tasks are named.
-pub(super) fn remove(entries: &mut Vec<Entry>) -> Vec<CopyOf> {
-    let mut is_dropped = vec![false; entries.len()];
-    let found = [Side::Baseline, Side::Candidate].map(|side| find(entries, side, &mut is_dropped));
-    let mut is_dropped = is_dropped.into_iter();
-    entries.retain(|_| is_dropped.next() == Some(false));
-    found.concat()
+/// What becomes of a run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Status {
+    Kept,
+    Copy,
+    /// It is left out, but nothing in it tells a copy from an identical repeat.
+    PossibleRepeat,
 }
 
-fn find(entries: &[Entry], side: Side, is_dropped: &mut [bool]) -> Vec<CopyOf> {
+/// Removes the runs of copies from `entries`, whose tasks are named. Returns the copies, and those
+/// of their runs that may be repeats.
+pub(super) fn remove(entries: &mut Vec<Entry>) -> (Vec<CopyOf>, Vec<Entry>) {
+    let mut statuses = vec![Status::Kept; entries.len()];
+    let found = [Side::Baseline, Side::Candidate].map(|side| find(entries, side, &mut statuses));
+    let in_doubt = (entries.iter().zip(&statuses))
+        .filter(|(_, status)| **status == Status::PossibleRepeat)
+        .map(|(entry, _)| entry.clone())
+        .collect();
+    let mut statuses = statuses.into_iter();
+    entries.retain(|_| statuses.next() == Some(Status::Kept));
+    (found.concat(), in_doubt)
+}
+
+/// A true repeat would have another id or trial number, and would not take just as long.
+fn status_of_copy(entries: &[Entry], runs: &[usize]) -> Status {
+    let is_marked = |run: &&Entry| run.is_identified() || run.head.usage.seconds > Some(0.0);
+    let marked = runs.iter().map(|&run| &entries[run]).filter(is_marked);
+    match 2 * marked.count() > runs.len() {
+        true => Status::Copy,
+        false => Status::PossibleRepeat,
+    }
+}
+
+fn find(entries: &[Entry], side: Side, statuses: &mut [Status]) -> Vec<CopyOf> {
     let runs = || {
         entries
             .iter()
@@ -90,12 +114,16 @@ fn find(entries: &[Entry], side: Side, is_dropped: &mut [bool]) -> Vec<CopyOf> {
     let mut holders = HashMap::<(&str, u64), Vec<usize>>::new();
     let mut copies = Vec::new();
     for (index, (place, content)) in places.iter().enumerate() {
-        if content.runs.iter().any(|&run| is_dropped[run]) {
+        if content
+            .runs
+            .iter()
+            .any(|&run| statuses[run] != Status::Kept)
+        {
             continue;
         }
         let own = HashSet::<usize>::from_iter(content.runs.iter().copied());
         let is_original = |other: &Content<'_>| {
-            (other.runs.iter()).all(|run| !own.contains(run) && !is_dropped[*run])
+            (other.runs.iter()).all(|run| !own.contains(run) && statuses[*run] == Status::Kept)
         };
         let (tasks, is_named) = (content.tasks.len(), is_named_as_copy(place.path));
         let mut equal = BTreeMap::<usize, usize>::new();
@@ -116,7 +144,8 @@ fn find(entries: &[Entry], side: Side, is_dropped: &mut [bool]) -> Vec<CopyOf> {
         let original = others.find(|&(other, _)| is_original(&places[other].1));
         match original {
             Some((original, _)) => {
-                content.runs.iter().for_each(|&run| is_dropped[run] = true);
+                let status = status_of_copy(entries, &content.runs);
+                content.runs.iter().for_each(|&run| statuses[run] = status);
                 copies.push(CopyOf {
                     copy: place.path.display().to_string(),
                     original: places[original].0.path.display().to_string(),
@@ -137,6 +166,9 @@ fn is_named_as_copy(path: &Path) -> bool {
         .rsplit_once('(')
         .and_then(|(_, rest)| rest.split_once(')'));
     is_numbered.is_some_and(|(number, _)| number.parse::<u8>().is_ok())
-        || (name.split(|letter: char| !letter.is_alphabetic()))
-            .any(|word| COPY_WORDS.iter().any(|it| it.eq_ignore_ascii_case(word)))
+        || (name.split(|letter: char| !letter.is_alphabetic())).any(|word| {
+            COPY_WORDS
+                .iter()
+                .any(|known| known.eq_ignore_ascii_case(word))
+        })
 }

@@ -8,6 +8,7 @@ mod stamps;
 
 use std::io;
 use std::ops::Range;
+use std::sync::Arc;
 
 use tracewhy_model::Side;
 use tracewhy_model::run::{Run, RunHead};
@@ -29,13 +30,14 @@ pub struct Runs {
     naming: Naming,
     duplicates: u64,
     copies: Vec<CopyOf>,
+    with_possible_repeats: Option<Box<Runs>>,
     scores: Vec<Score>,
-    shelf: Shelf,
+    shelf: Arc<Shelf>,
     stamps: Vec<Stamp>,
 }
 
 /// One run, without its steps. Its index in [`Runs::entries`] is its `run` in the SQL views.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Entry {
     /// Its side.
     pub side: Side,
@@ -62,6 +64,13 @@ pub struct Entry {
     /// A name for its task, made from the first user message, if the log gives none.
     prompt: Option<String>,
     slot: Slot,
+}
+
+impl Entry {
+    /// Whether it has an id or a trial number, so that a run that equals it is the same run.
+    fn is_identified(&self) -> bool {
+        !(self.head.id.is_empty() && self.head.trial.is_empty())
+    }
 }
 
 /// The runs of one task, as ranges of [`Runs::entries`].
@@ -129,6 +138,12 @@ impl Runs {
     /// The files and folders that were left out as copies of another.
     pub fn copies(&self) -> &[CopyOf] {
         &self.copies
+    }
+
+    /// These runs and those of the [`Self::copies`] that may as well be identical repeats, if there
+    /// are any.
+    pub fn with_possible_repeats(&self) -> Option<&Runs> {
+        self.with_possible_repeats.as_deref()
     }
 
     /// Every named score: the headline, and then those that most runs have. Never empty.

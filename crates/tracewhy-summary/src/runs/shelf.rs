@@ -4,12 +4,12 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// Where one byte string is.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) enum Slot {
-    Held(Box<[u8]>),
+    Held(Arc<[u8]>),
     Spilled { offset: u64, length: usize },
 }
 

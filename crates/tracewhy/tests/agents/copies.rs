@@ -61,11 +61,79 @@ fn copies_backups_and_leftovers_change_no_figure() {
         write(folder.path(), &format!("b/{name}"), text);
         let found = explain(folder.path(), ["a", "b"]);
         assert_eq!(found.agents, expected.agents, "{name}");
+        let (copies, others): (Vec<_>, Vec<_>) =
+            (found.unchecked.iter().cloned()).partition(|item| item.what.contains("copies"));
         assert_eq!(
-            (found.skipped_records, &found.unchecked),
+            (found.skipped_records, &others),
             (0, &expected.unchecked),
             "{name}"
         );
+        let is_copy = name.ends_with(".jsonl") && !text.is_empty();
+        assert_eq!(copies.len(), usize::from(is_copy), "{name}");
+        // As a repeat, the checkpoint would be a second trial that left most tasks without a log.
+        let hides_harm = copies.iter().any(|item| item.could_hide_harm());
+        assert_eq!(hides_harm, name == "checkpoint.jsonl", "{name}");
+    }
+}
+
+/// Explains 100 tasks in `files` files a side, where the candidate fails the first `lost` tasks.
+/// `keys` gives the further keys of a run from the numbers of its file and its task.
+fn suite(files: usize, lost: usize, keys: fn(usize, usize) -> String) -> Explanation {
+    let folder = TempDir::new().unwrap();
+    for (side, lost) in [("a", 0), ("b", lost)] {
+        for file in 0..files {
+            let line = |task| {
+                let (score, keys) = (u8::from((lost..80).contains(&task)), keys(file, task));
+                let messages = r#""messages":[{"role":"user","content":"Go."}]"#;
+                format!("{{\"task\":\"t{task}\",{keys}\"score\":{score},{messages}}}\n")
+            };
+            let log = String::from_iter((0..100).map(line));
+            write(folder.path(), &format!("{side}/run{file}.jsonl"), &log);
+        }
+    }
+    explain(folder.path(), ["a", "b"])
+}
+
+#[test]
+fn copies_that_would_trip_the_gate_as_repeats_withhold_the_all_clear() {
+    let numbered = suite(3, 4, |file, _| format!("\"trial\":{file},"));
+    assert_eq!(tripped(&numbered), ["score"]);
+    let [once, thrice] = [1, 3].map(|files| suite(files, 4, |_, _| String::new()));
+    assert_eq!((once.verdict, tripped(&once)), (Verdict::NoChange, vec![]));
+    assert_eq!(
+        (thrice.verdict, tripped(&thrice)),
+        (Verdict::Inconclusive, vec!["input"])
+    );
+    assert_eq!(thrice.unchecked[0].what, "400 runs in skipped copies");
+    assert!(thrice.needed.unwrap().contains("trial number"));
+    assert_eq!(thrice.agents, once.agents);
+}
+
+#[test]
+fn copies_that_change_no_check_are_only_listed() {
+    for (lost, verdict, checks) in [
+        (0, Verdict::NoChange, vec![]),
+        (30, Verdict::Worse, vec!["score"]),
+    ] {
+        let found = suite(3, lost, |_, _| String::new());
+        assert_eq!((found.verdict, tripped(&found)), (verdict, checks));
+        let copies = found.unchecked.last().unwrap();
+        assert!(copies.what.contains("copies") && !copies.could_hide_harm());
+    }
+}
+
+#[test]
+fn copies_with_the_same_ids_trials_or_times_are_certain() {
+    let marks: [fn(usize, usize) -> String; 3] = [
+        |_, task| format!("\"run_id\":\"r{task}\","),
+        |_, _| "\"trial\":0,".to_owned(),
+        |_, task| format!("\"seconds\":{task}.25,"),
+    ];
+    for keys in marks {
+        let [once, thrice] = [1, 3].map(|files| suite(files, 4, keys));
+        assert_eq!(run_counts(&thrice), [100, 100]);
+        assert_eq!(thrice.unchecked, once.unchecked);
+        assert!(tripped(&thrice).is_empty());
     }
 }
 
