@@ -5,7 +5,10 @@ use std::sync::LazyLock;
 
 use super::keywords::Keywords;
 use super::syntax::Quote;
-use super::{assignment, commands, headers, known, names, shapes};
+use super::{assignment, commands, encoded, headers, known, login, names, query, shapes};
+
+/// A URL inside the query of another is encoded once more. Deeper than this, it is not decoded.
+const MOST_DECODINGS: usize = 3;
 
 /// A credential's place in a text.
 #[derive(Debug)]
@@ -55,11 +58,14 @@ impl<'a> Scan<'a> {
 type Rule = fn(&mut Scan<'_>, Range<usize>);
 
 static KEYWORDS: LazyLock<Keywords<Rule>> = LazyLock::new(|| {
-    let table: [(Vec<&str>, Rule); 9] = [
+    let table: [(Vec<&str>, Rule); 12] = [
         (names::STEMS.into(), assignment::named_value),
         (vec!["identified by"], assignment::sql_password),
         (vec!["bearer "], headers::bearer_token),
         (commands::programs(), commands::password_option),
+        (login::programs(), login::known_program),
+        (vec!["login"], login::any_program),
+        (query::names(), query::random_value),
         (shapes::prefixes(), shapes::provider_key),
         (vec!["://", r":\/\/"], shapes::url_login),
         (vec!["@tcp("], shapes::dsn_login),
@@ -74,6 +80,10 @@ static KEYWORDS: LazyLock<Keywords<Rule>> = LazyLock::new(|| {
 
 /// The credentials in `text`, which is the value of `name` unless that is empty. They may overlap.
 pub(super) fn credentials(name: &str, text: &str) -> Vec<Found> {
+    search(name, text, MOST_DECODINGS)
+}
+
+fn search(name: &str, text: &str, decodings: usize) -> Vec<Found> {
     let found = Vec::new();
     let mut scan = Scan { text, found };
     let mut has_keyword = false;
@@ -88,5 +98,14 @@ pub(super) fn credentials(name: &str, text: &str) -> Vec<Found> {
         }
     });
     known::environment().find(text, &mut scan.found);
+    for word in encoded::words(text).take_while(|_| decodings > 0) {
+        let found = search("", &word.text, decodings - 1);
+        if !found.is_empty() {
+            let origins = word.origins();
+            for Found { range, .. } in found {
+                scan.add(&text[origins[range.start]..origins[range.end]]);
+            }
+        }
+    }
     scan.found
 }

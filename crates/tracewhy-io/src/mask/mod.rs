@@ -7,13 +7,16 @@
 mod assignment;
 mod commands;
 mod email;
+mod encoded;
 mod find;
 mod headers;
 mod json;
 mod keywords;
 mod known;
+mod login;
 mod names;
 mod nearby;
+mod query;
 mod shapes;
 mod syntax;
 mod values;

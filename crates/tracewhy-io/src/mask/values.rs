@@ -22,6 +22,10 @@ const OWNERS: &str = "args cfg config ctx data env opts options os params proces
     secrets self settings this user var";
 /// A shorter value cannot be told from an id or a name by its looks.
 const RANDOM_BYTES: usize = 16;
+/// The codes of errors, bookings and coupons are mostly shorter.
+const SHORT_RANDOM_BYTES: usize = 12;
+/// A name with a number in it, such as `sha256sum`, has fewer.
+const RANDOM_SWITCHES: usize = 3;
 /// A shorter run of letters is most likely a word.
 pub(super) const WORD_BYTES: usize = 8;
 
@@ -151,15 +155,26 @@ pub(super) fn is_random(value: &str) -> bool {
     if value.len() < RANDOM_BYTES || !value.chars().all(is_encoded) || value.contains("://") {
         return false;
     }
-    let switches = changes(value, |a, b| {
-        a.is_ascii_alphanumeric()
-            && b.is_ascii_alphanumeric()
-            && a.is_ascii_digit() != b.is_ascii_digit()
-    });
+    let switches = switches(value);
     let humps = changes(value, |a, b| {
         a.is_ascii_lowercase() && b.is_ascii_uppercase()
     });
-    switches >= 3 || (humps + switches) * 5 >= value.len()
+    switches >= RANDOM_SWITCHES || (humps + switches) * 5 >= value.len()
+}
+
+/// The same for a value that is too short for [`is_random`]. It must be one run, and no number.
+pub(super) fn is_short_random(value: &str) -> bool {
+    let is_run = value.bytes().all(|byte| byte.is_ascii_alphanumeric()) && !value.starts_with("0x");
+    is_run && value.len() >= SHORT_RANDOM_BYTES && switches(value) >= RANDOM_SWITCHES
+}
+
+/// How often a letter and a digit are neighbours.
+fn switches(value: &str) -> usize {
+    changes(value, |a, b| {
+        a.is_ascii_alphanumeric()
+            && b.is_ascii_alphanumeric()
+            && a.is_ascii_digit() != b.is_ascii_digit()
+    })
 }
 
 /// How many neighbouring bytes pass `test`.

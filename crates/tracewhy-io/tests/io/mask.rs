@@ -24,6 +24,13 @@ pub(crate) const WORD_FORMS: &[&str] = &[
     "AccountName=a;AccountKey=§;EndpointSuffix=b",
     "jdbc:postgresql://db/app?user=a&password=§&ssl=true",
     "next=%2Flogin%3Fpassword%3D§%26a%3D1",
+    "next=%2Flogin%3Fuser%3Dme%26api_key%3D§",
+    "next=%252Flogin%253Fpassword%253D§%2526a%253D1",
+    "body=%7B%22password%22%3A+%22§%22%2C+%22n%22%3A+1%7D",
+    "user%5Bpassword%5D=§&x=1",
+    "h=Authorization%3A%20Bearer%20§",
+    "db=postgres%3A%2F%2Fapp%3A§%40db%2Fmain",
+    "cmd=mysql%20--password%20§%20shop",
     "host=db password=§ port=5432",
     r#"{"token": "§"}"#,
     r#"{"clientSecret":"§","n":1}"#,
@@ -106,6 +113,22 @@ pub(crate) const KEY_FORMS: &[&str] = &[
     "https://§:x-oauth-basic@git.example/repo",
     "/v1?key=§&q=1",
     "/blob?sv=1&sig=§",
+    "GET /weather?q=Oslo&appid=§ 200",
+    "https://app.example/callback?code=§&state=1",
+    "https://app.example/callback?state=1&code=§#done",
+    "code=§&grant_type=authorization_code",
+    "grant_type=x&code_verifier=§",
+    "/cart?session_id=§&debug",
+    "user=me session=§ ok",
+    "SHOP_SESSION='§'",
+    "to=%2Fcallback%3Fcode%3D§%26state%3D1",
+    "vault login §",
+    "vault login -no-print -address https://vault.example:8200 '§' && ls",
+    r#"["vault", "login", "-method=token", "§"]"#,
+    "vault operator unseal §",
+    "vault token revoke §",
+    "cargo login §",
+    "anytool login --quiet §",
     "sent Bearer § twice",
     "Authorization: Custom §",
     "Authorization: §",
@@ -152,6 +175,8 @@ fn a_password_may_hold_anything() {
         ("amqp://app:§@queue/vhost", "mine/all@home#2030"),
         ("password=§", "пароль"),
         ("password=§", "20301231"),
+        ("?password=§&a=1", "%21%40secret"),
+        ("q=%7B%22password%22%3A%22§%22%7D", "%D0%BF%D0%B0+%D1%80%26"),
         ("POSTGRES_PASSWORD=§", "not-my_real.one"),
     ] {
         let masked = mask(&form.replace('§', value)).into_owned();
@@ -166,6 +191,23 @@ fn a_password_may_hold_anything() {
             .unwrap()
             .starts_with("[secret-")
     );
+}
+
+#[test]
+fn a_token_is_masked_in_the_shapes_that_its_issuers_use() {
+    for (form, value) in [
+        ("vault login §", "s.4fXk2LqPz81mTw0Yb7Rc3Vd9"),
+        ("vault login §", "3f2a9c01-be47-4d1e-9a6b-7c5d8e0f1a2b"),
+        ("vault login §", "dev-root-2030"),
+        ("wandb login §", "3f2a9c01be474d1e9a6b7c5d8e0f1a2b3f2a9c01"),
+        ("/cb?code=§&scope=a", "4%2F0AX4XfWh7k-Lq2_Pz81mTw0Yb"),
+        ("/data?appid=§", "3f2a9c01be474d1e9a6b7c5d8e0f1a2b"),
+        ("session=§; Path=/", "8f3a9c2e1b7d"),
+    ] {
+        let masked = mask(&form.replace('§', value)).into_owned();
+        let mark = marks(&masked).next().unwrap_or("no mark");
+        assert_eq!(masked, form.replace('§', mark), "{value}");
+    }
 }
 
 #[test]
@@ -217,6 +259,16 @@ fn ordinary_text_is_kept() {
         "a row is identified by 'name'",
         r#"Set-Cookie: messages=""; Path=/"#,
         "filter(session_key=session_key).exists() or {'MYSQL_PWD': password}",
+        "code=404 code=DeadlineExceeded code=ERR_HTTP2_PROTOCOL_ERROR code=0x8007000E00A1",
+        "code=NoSuchKeyInTheBucket /shop?code=SUMMER2030&appid=730&session=morning",
+        "status_code=Zq7x4Lm9Kd2Vb8Wn5Tr3 barcode=Zq7x4Lm9Kd2Vb8Wn5Tr3",
+        "session_id=Zq7x4Lm9Kd2Vb8Wn5Tr3 app_id=application_1700000000000_0001",
+        r#"{"session":"Zq7x4Lm9Kd2Vb8Wn5Tr3","code":"Zq7x4Lm9Kd2Vb8Wn5Tr3"}"#,
+        "fetch(session=aiohttp.ClientSession(), code=source) session=$SESSION",
+        "vault login failed; vault login $VAULT_TOKEN; vault login -ns team2030 username=ann2030",
+        "docker login reg1x2y3z4.example.io, user login 3f2a9c01-be47-4d1e-9a6b-7c5d8e0f1a2b",
+        "/search?q=how%20to%20reset%20a%20password&next=%2Fhome%3Fmax_tokens%3D4096",
+        "error=invalid+token%3A+expired, 100%25 of 50%ab",
         "I like a cookie: chocolate is best",
     ] {
         assert_eq!(mask(text), text);
