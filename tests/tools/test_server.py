@@ -119,6 +119,43 @@ def test_wrong_arguments_come_back_as_errors(allowed):
     ]
 
 
+def test_the_released_arguments_keep_their_types(allowed: Path) -> None:
+    inputs = {"inputs": "array", "at": "string"}
+    fields = {"fields": "object"}
+    scores = {"lower_is_better": "array", "higher_is_better": "array"}
+    released = {
+        "list_files": {"path": "string"},
+        "explain": inputs | fields | scores,
+        "blame": fields | {"path": "string", "task": "string", "baseline": "string"},
+        "schema": inputs | fields,
+        "sql": inputs | fields | scores | {"query": "string", "limit": "integer"},
+        "check_edge": inputs | {"from": "string", "to": "string"},
+        "check_answer": inputs | {"answer": "object"},
+    }
+    for tool in session(allowed, lambda client: client.list_tools()).tools:
+        schemas = tool.input_schema["properties"]
+        assert {name: schemas[name]["type"] for name in released[tool.name]} == released[tool.name]
+        assert all("standard input" not in schema["description"] for schema in schemas.values())
+
+
+def test_an_argument_reaches_its_flag_and_cannot_become_another(allowed: Path) -> None:
+    sides = ["agent/baseline", "agent/candidate"]
+    page = allowed / "page.html"
+    lower, field, time, mistyped, smuggled = calls(
+        allowed,
+        ("explain", {"inputs": sides, "lower_is_better": ["score"], "at": None}),
+        ("sql", {"inputs": sides, "query": "SELECT 1", "fields": {"task": "no_such_key"}}),
+        ("explain", CASE | {"at": "noon"}),
+        ("explain", {"inputs": "incident"}),
+        ("blame", {"path": sides[1], "task": f"--html={page}"}),
+    )
+    paths = [allowed / side for side in sides]
+    assert lower == printed("explain", *paths, "--lower-is-better", "score")
+    assert "no_such_key" in field and "'noon' for '--at" in time
+    assert mistyped.startswith("`inputs` has the wrong type")
+    assert "--html" in smuggled and not page.exists()
+
+
 def test_a_changed_file_is_read_again(allowed):
     count = CASE | {"query": "SELECT count(*) AS logs FROM abnormal_logs"}
 

@@ -14,6 +14,7 @@ mod explain;
 mod flags;
 mod llm;
 mod output;
+pub mod parameters;
 mod rca;
 mod reading;
 #[cfg(unix)]

@@ -2,7 +2,9 @@
 
 mod catalogue;
 mod roots;
+mod tool;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::{fs, io};
@@ -13,9 +15,10 @@ use tracewhy_investigate::{Room, observed};
 use tracewhy_model::rca::{Answer, Checks, ClaimedEdge};
 use tracewhy_summary::Summary;
 
-use self::catalogue::Arguments;
 use self::roots::{Roots, Stamp};
-use crate::{BlameOptions, Database, Error, Options};
+use self::tool::{Call, Tool};
+use crate::cli::{self, Failure, Host};
+use crate::{Database, Error, Options};
 
 /// About 13,000 tokens, which the usual clients accept.
 const ROOM: Room = Room {
@@ -31,6 +34,7 @@ const MOST_BLAMED: usize = 25;
 pub(crate) fn mcp(folders: &[PathBuf]) -> Result<(), Error> {
     let server = Server {
         roots: Roots::new(folders)?,
+        tools: catalogue::tools(),
         database: Last::default(),
         sides: Last::default(),
     };
@@ -45,19 +49,16 @@ pub(crate) fn mcp(folders: &[PathBuf]) -> Result<(), Error> {
 
 struct Server {
     roots: Roots,
+    tools: Vec<Tool>,
     database: Last<Database>,
     sides: Last<([Summary; 2], Vec<String>)>,
 }
 
-/// Checked inputs, and how they are read.
-struct Request {
-    inputs: Vec<PathBuf>,
-    options: Options,
-    stamp: Stamp,
-}
-
 /// What was made of the last inputs, since an agent asks about the same ones many times.
-struct Last<T>(Mutex<Option<(String, Stamp, Arc<T>)>>);
+struct Last<T>(Mutex<Option<(Key, Arc<T>)>>);
+
+/// The arguments, and the state of the files that they name.
+type Key = (Vec<OsString>, Stamp);
 
 impl<T> Default for Last<T> {
     fn default() -> Self {
@@ -68,19 +69,19 @@ impl<T> Default for Last<T> {
 impl<T> Last<T> {
     fn get(
         &self,
-        request: Request,
+        call: &Call,
         make: fn(&[PathBuf], &Options) -> Result<T, Error>,
     ) -> Result<Arc<T>, String> {
         let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let key = format!("{:?} {:?}", request.inputs, request.options);
-        let kept = last
-            .take()
-            .filter(|it| it.0 == key && it.1 == request.stamp);
-        let made = match kept {
-            Some((.., made)) => made,
-            None => Arc::new(make(&request.inputs, &request.options).map_err(worded)?),
+        let key = (call.words.clone(), call.stamp.clone());
+        let made = match last.take().filter(|(kept, _)| *kept == key) {
+            Some((_, made)) => made,
+            None => {
+                let (inputs, options) = cli::parameters::inputs(key.0.clone()).map_err(worded)?;
+                Arc::new(make(&inputs, &options).map_err(worded)?)
+            }
         };
-        *last = Some((key, request.stamp, made.clone()));
+        *last = Some((key, made.clone()));
         Ok(made)
     }
 }
@@ -96,31 +97,35 @@ impl Toolbox for Server {
     }
 
     fn tools(&self) -> Vec<tracewhy_llm::Tool> {
-        catalogue::tools()
+        self.tools.iter().map(Tool::listed).collect()
     }
 
-    fn call(&self, tool: &str, arguments: Value) -> Result<Value, String> {
-        let given = Arguments::of(tool, arguments)?;
-        let request = self.request(&given)?;
-        match tool {
+    fn call(&self, name: &str, arguments: Value) -> Result<Value, String> {
+        let tool = self.tools.iter().find(|tool| tool.name == name);
+        let given = (tool.ok_or("there is no such tool")?).call(&arguments, &self.roots)?;
+        match name {
             "list_files" => self.list(&given),
-            "explain" => Ok(json!(
-                crate::explain(&request.inputs, &request.options).map_err(worded)?
-            )),
-            "blame" => self.blame(&given, &request.options),
+            "explain" => document(name, given),
+            "blame" => {
+                let mut blame = document(name, given)?;
+                let what = "runs; `task` asks for another";
+                let runs = blame["runs"].as_array_mut();
+                blame["cut"] = json!(runs.and_then(|runs| cut(runs, MOST_BLAMED, what)));
+                Ok(blame)
+            }
             "schema" => {
                 let query = "SELECT table_name AS name, \
                     to_json(list(column_name || ' ' || data_type ORDER BY ordinal_position)) AS columns \
                     FROM information_schema.columns GROUP BY 1 ORDER BY 1";
                 let table = self
                     .database
-                    .get(request, crate::sql)?
+                    .get(&given, crate::sql)?
                     .query(query)
                     .map_err(worded)?;
                 Ok(json!({"tables": table.rows, "warnings": table.warnings}))
             }
             "sql" => {
-                let database = self.database.get(request, crate::sql)?;
+                let database = self.database.get(&given, crate::sql)?;
                 let room = Room {
                     rows: given.limit.unwrap_or(ROOM.rows),
                     ..ROOM
@@ -131,12 +136,12 @@ impl Toolbox for Server {
             }
             "check_edge" => {
                 let edge = ClaimedEdge {
-                    from: given.from,
-                    to: given.to,
+                    from: given.from.clone(),
+                    to: given.to.clone(),
                     evidence: Vec::new(),
                 };
                 let checks = self.check(
-                    request,
+                    &given,
                     &Answer {
                         root_causes: Vec::new(),
                         propagation: vec![edge],
@@ -152,7 +157,7 @@ impl Toolbox for Server {
                     .as_str()
                     .map_or(given.answer.to_string(), str::to_owned);
                 let (answer, problem) = tracewhy_ingest::rca::parse_claims(&text)?;
-                let mut checks = self.check(request, &answer)?;
+                let mut checks = self.check(&given, &answer)?;
                 let unfit = problem
                     .map(|it| format!("as the answer to a benchmark, it would score zero: {it}"));
                 checks.warnings.extend(unfit);
@@ -163,33 +168,7 @@ impl Toolbox for Server {
 }
 
 impl Server {
-    fn request(&self, given: &Arguments) -> Result<Request, String> {
-        let mut stamp = Stamp::new();
-        let inputs = given
-            .inputs
-            .iter()
-            .map(|it| self.roots.input(it, &mut stamp));
-        let inputs = inputs.collect::<Result<_, _>>()?;
-        let at = given
-            .at
-            .as_deref()
-            .map(tracewhy_ingest::parse_time)
-            .transpose();
-        let options = Options {
-            at: at.map_err(|cause| format!("`at`: {cause}"))?,
-            fields: Vec::from_iter(given.fields.clone()),
-            lower_is_better: given.lower_is_better.clone(),
-            higher_is_better: given.higher_is_better.clone(),
-            ..Options::default()
-        };
-        Ok(Request {
-            inputs,
-            options,
-            stamp,
-        })
-    }
-
-    fn list(&self, given: &Arguments) -> Result<Value, String> {
+    fn list(&self, given: &Call) -> Result<Value, String> {
         let Some(path) = &given.path else {
             return Ok(
                 json!({"folders": Vec::from_iter(self.roots.all().iter().map(|it| it.to_string_lossy()))}),
@@ -212,35 +191,19 @@ impl Server {
         Ok(json!({"entries": names, "cut": cut}))
     }
 
-    fn blame(&self, given: &Arguments, options: &Options) -> Result<Value, String> {
-        let checked = |path: &Option<PathBuf>| {
-            path.as_ref()
-                .map(|it| self.roots.input(it, &mut Stamp::new()))
-                .transpose()
-        };
-        let asked = BlameOptions {
-            baseline: checked(&given.baseline)?,
-            task: given.task.clone(),
-            ..BlameOptions::default()
-        };
-        let input = checked(&given.path)?.unwrap_or_default();
-        let mut blame = crate::blame(input, options, &asked).map_err(worded)?;
-        let cut = cut(
-            &mut blame.runs,
-            MOST_BLAMED,
-            "runs; `task` asks for another",
-        );
-        let mut document = json!(blame);
-        document["cut"] = json!(cut);
-        Ok(document)
-    }
-
-    fn check(&self, request: Request, answer: &Answer) -> Result<Checks, String> {
-        let ([before, after], warnings) = &*self.sides.get(request, crate::rca::unlabelled)?;
+    fn check(&self, given: &Call, answer: &Answer) -> Result<Checks, String> {
+        let ([before, after], warnings) = &*self.sides.get(given, crate::rca::unlabelled)?;
         let mut checks = tracewhy_services::check_answer(before, after, answer);
         checks.warnings.splice(..0, warnings.iter().cloned());
         Ok(checks)
     }
+}
+
+/// What the command prints with `--json`.
+fn document(command: &str, call: Call) -> Result<Value, String> {
+    let words = [command.into()].into_iter().chain(call.words).collect();
+    let json = cli::answer(words, &Host::default()).and_then(|answer| answer.json());
+    serde_json::from_str(&json.map_err(worded)?).map_err(|cause| cause.to_string())
 }
 
 fn cut<T>(items: &mut Vec<T>, most: usize, what: &str) -> Option<String> {
@@ -249,8 +212,10 @@ fn cut<T>(items: &mut Vec<T>, most: usize, what: &str) -> Option<String> {
     (count > most).then(|| format!("The result was cut after {most} of its {count} {what}."))
 }
 
-fn worded(error: Error) -> String {
-    error
-        .hint()
-        .map_or(error.to_string(), |hint| format!("{error} ({hint})"))
+fn worded(failure: impl Into<Failure>) -> String {
+    let Failure { message, hint, .. } = failure.into();
+    match hint {
+        Some(hint) => format!("{message} ({hint})"),
+        None => message,
+    }
 }
