@@ -1,12 +1,11 @@
-"""Experiments that show which part of a prompt or a set-up earns its keep."""
+# Written by scripts/manual from the commands' declarations. Change those, not this file.
+"""Change a prompt or a set-up, run it again, and say which part earns its keep."""
 
-import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from tracewhy._call import Call
-from tracewhy._data import Place, plain
-from tracewhy._function import wrapped
+from tracewhy._data import Place
 from tracewhy._result import Result
 
 __all__ = ["report", "run"]
@@ -16,35 +15,47 @@ def run(
     plan: Place | Mapping[str, Any],
     output: Place | None = None,
     *,
-    system: Callable[..., Any] | None = None,
-    scorer: Callable[..., Any] | None = None,
     dry_run: bool = False,
     retry_errors: bool = False,
+    system: Callable[..., Any] | None = None,
+    scorer: Callable[..., Any] | None = None,
 ) -> Result:
-    """Runs the trials that `output` lacks, and reports.
+    """Run the trials of a plan, and report. Running it again resumes.
 
-    `plan` is a TOML file, or a dict with its keys, whose `tasks` may also be a table.
-    `system(task, settings)` and `scorer(task, answer)` take the places of its commands. They are
-    called from several threads. A system also gets `prompt` and `tools`, if the plan has them.
+    Args:
+        plan: A TOML file: the tasks, the system, the factors and the scorer. A dict with its
+            keys also serves, and its `tasks` may be a table.
+        output: The folder that keeps the trials.
+        dry_run: Make no call: give the calls, their cost, and the smallest effect that they
+            could detect.
+        retry_errors: Run again the trials in which the system failed.
+        system: `system(task, settings)`, in the place of the plan's command. It also gets
+            `prompt` and `tools`, if the plan has them. It is called from several threads.
+        scorer: `scorer(task, answer)`, in the place of the plan's scorer.
     """
-    if output is None and not dry_run:
-        raise TypeError("`output`, the folder that keeps the trials, is needed unless `dry_run`")
     with Call("experiment run") as call:
-        text = None
-        if isinstance(plan, Mapping):
-            tasks = {"tasks": call.file("tasks", plan["tasks"])} if "tasks" in plan else {}
-            text = json.dumps(plain({**plan, **tasks}))
-        call.add("plan" if text else call.path("plan", plan))
-        call.flags(output=call.maybe_path("output", output))
-        call.switches(dry_run=dry_run, retry_errors=retry_errors)
-        return call.run(
-            Result, plan=text, system=wrapped("system", system), scorer=wrapped("scorer", scorer)
-        )
+        call.plan(plan, output, dry_run=dry_run)
+        call.path_option("output", output)
+        call.switch("dry_run", dry_run)
+        call.switch("retry_errors", retry_errors)
+        call.function("system", system)
+        call.function("scorer", scorer)
+        return call.run(Result)
 
 
-def report(folder: Place, *, sample: int | None = None) -> Result:
-    """Says what each part contributes. `sample` also writes so many trials to `labels.csv`."""
+def report(
+    folder: Place,
+    *,
+    sample: int | None = None,
+) -> Result:
+    """Say what each part contributes, from the trials in a folder.
+
+    Args:
+        folder: The folder that `experiment run` wrote.
+        sample: Also write so many random trials to DIR/labels.csv. Your labels there correct a
+            judge.
+    """
     with Call("experiment report") as call:
         call.add(call.path("folder", folder))
-        call.flags(sample=sample)
+        call.option("sample", sample)
         return call.run(Result)

@@ -1,10 +1,12 @@
 """The manual's pages, and the command that they describe."""
 
+import json
 import os
 import re
 import subprocess
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).parents[2]
 BINARY = Path(os.environ.get("TRACEWHY_BIN", ROOT / "target/debug/tracewhy"))
@@ -19,6 +21,11 @@ def name(page):
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(), re.M | re.S)
+
+
+def declared() -> dict[str, Any]:
+    """The schemas of the documents, and the declaration of the command line."""
+    return json.loads(subprocess.check_output([BINARY.parent / "examples/schemas"]))
 
 
 @cache

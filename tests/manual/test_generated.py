@@ -3,11 +3,10 @@
 import inspect
 import json
 import re
-import subprocess
 
 import tracewhy
 
-from .pages import BINARY, IS_UPDATING, REFERENCE, ROOT, helps
+from .pages import IS_UPDATING, REFERENCE, ROOT, declared, helps
 
 NOTICE = "<!-- Written by scripts/manual. Change the source, and not this page. -->"
 RUST = {
@@ -48,7 +47,7 @@ def test_commands():
 
 def test_schemas():
     rows, files = [], set()
-    for schema in json.loads(subprocess.check_output([BINARY.parent / "examples/schemas"])):
+    for schema in declared()["documents"]:
         file = schema["title"].removeprefix("tracewhy.").replace("/", "-") + ".json"
         check(f"schemas/{file}", json.dumps(schema, indent=1, ensure_ascii=False) + "\n")
         rows.append([schema["$comment"], f"[`{schema['title']}`](schemas/{file})"])

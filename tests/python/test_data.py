@@ -89,3 +89,15 @@ def test_numbered_categories_stay_categories():
     named = tracewhy.causal.effect(frame, **asked, categorical="code").estimate
     assert tracewhy.causal.effect(frame.astype({"code": "category"}), **asked).estimate == named
     assert tracewhy.causal.effect(frame, **asked).estimate != named
+
+
+def test_side_tables_are_rows_or_a_list_of_paths() -> None:
+    columns = {"team": "red", "region": "north"}
+    for name, value in columns.items():
+        pd.DataFrame({"task_id": range(30), name: value}).to_csv(f"{name}.csv", index=False)
+    rows = [{"task_id": task} | columns for task in range(30)]
+    in_files, in_memory = (
+        tracewhy.explain(runs(0), runs(12), side_table=table, by=list(columns)).groups
+        for table in (["team.csv", Path("region.csv")], rows)
+    )
+    assert in_files and in_files == in_memory

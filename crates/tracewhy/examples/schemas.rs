@@ -1,5 +1,19 @@
-//! Prints the JSON schemas of all documents, as one array, for `scripts/manual`.
+//! Prints the JSON schemas of all documents, and the arguments of all commands, for `scripts/manual`.
+
+use serde_json::{Value, json};
+use tracewhy::cli::parameters::{declaration, parameters};
+
+fn described(command: &clap::Command) -> Value {
+    json!({
+        "name": command.get_name(),
+        "about": command.get_about().map(ToString::to_string),
+        "parameters": parameters(command),
+        "commands": Vec::from_iter(command.get_subcommands().map(described)),
+    })
+}
 
 fn main() {
-    println!("{}", serde_json::json!(tracewhy::cli::schemas()));
+    let documents = tracewhy::cli::schemas();
+    let command = described(&declaration());
+    println!("{}", json!({"documents": documents, "command": command}));
 }
