@@ -6,13 +6,11 @@ use std::io::Read;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
+use tracewhy_input::content::{self, Content};
+use tracewhy_input::json::{NOT_NUMBERS, tokens};
+use tracewhy_input::{Cause, Error, FormatError, Found, Place, ReadError, Source};
 use tracewhy_model::counted;
 use tracewhy_model::graph::{Edge, ErrorGraph, Node};
-
-use crate::Source;
-use crate::error::{Cause, Error, Fault, Place};
-use crate::format::{self, Content};
-use crate::source::Found;
 
 const SCHEMA: &str = "tracewhy.graph/1";
 const SCHEMA_FAMILY: &str = "tracewhy.graph/";
@@ -77,9 +75,8 @@ pub(crate) enum GraphError {
     },
 }
 
-impl GraphError {
-    /// What to do next.
-    pub(crate) fn hint(&self) -> &'static str {
+impl FormatError for GraphError {
+    fn hint(&self) -> String {
         match self {
             Self::Shape(_) | Self::NoErrors => {
                 r#"a graph is {"nodes": [{"id": "a", "error": 0.5}, ...], "edges": [{"from": "a", "to": "b"}, ...]}"#
@@ -92,13 +89,7 @@ impl GraphError {
             Self::RepeatedKey(_) => "remove one of them",
             Self::Dangling { .. } => "add that node, or correct the id",
             Self::Amount { .. } => "write a number; a sound step has an error of 0",
-        }
-    }
-}
-
-impl From<GraphError> for Fault {
-    fn from(flaw: GraphError) -> Self {
-        Cause::Graph(flaw).into()
+        }.into()
     }
 }
 
@@ -110,8 +101,8 @@ pub fn holds_graph(sources: &[Source]) -> Result<bool, Error> {
     for source in &files {
         match bytes(source, SNIFFED_BYTES) {
             Ok(head) if is_graph(&head) => {}
-            Err(fault) if matches!(fault.cause, Cause::Open(_)) => {
-                return Err(Error::new(source.shown.display(), fault));
+            Err(error) if matches!(error.cause, Cause::Open(_)) => {
+                return Err(Error::new(source.shown.display(), error));
             }
             _ => return Ok(false),
         }
@@ -130,7 +121,7 @@ pub fn read_graph(sources: &[Source]) -> Result<(ErrorGraph, Vec<String>), Error
         return Err(Error::new(input, GraphError::NotOneFile(files.len())));
     };
     let file = source.shown.display();
-    let (graph, notes) = read(source).map_err(|fault| Error::new(&file, fault))?;
+    let (graph, notes) = read(source).map_err(|error| Error::new(&file, error))?;
     let warnings = notes.iter().map(|note| format!("{file}: {note}"));
     Ok((graph, warnings.collect()))
 }
@@ -140,34 +131,13 @@ fn related(sources: &[Source]) -> Vec<&Source> {
     sources.iter().filter(is_related).collect()
 }
 
-fn bytes(source: &Source, limit: u64) -> Result<Vec<u8>, Fault> {
-    let Content::Text(text) = format::open(source, None)? else {
+fn bytes(source: &Source, limit: u64) -> Result<Vec<u8>, ReadError> {
+    let Content::Text(text) = content::open(source, None)? else {
         return Err(GraphError::Shape("the file is not JSON".into()).into());
     };
     let mut bytes = Vec::new();
     text.into_reader().take(limit).read_to_end(&mut bytes)?;
     Ok(bytes)
-}
-
-/// Cuts JSON, whole or not, into strings, bare words and single other bytes.
-fn tokens(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
-    std::iter::from_fn(move || {
-        let mut end = 1;
-        if *text.first()? == b'"' {
-            while let Some(&byte) = text.get(end) {
-                end += if byte == b'\\' { 2 } else { 1 };
-                if byte == b'"' {
-                    break;
-                }
-            }
-        } else {
-            end = text.iter().take_while(in_word).count().max(1);
-        }
-        let (token, rest) = text.split_at(end.min(text.len()));
-        text = rest;
-        Some(token)
-    })
 }
 
 fn is_graph(head: &[u8]) -> bool {
@@ -212,18 +182,19 @@ fn quote_non_numbers(text: &[u8]) -> Vec<u8> {
     let mut quoted = Vec::with_capacity(text.len());
     for token in tokens(text) {
         match token {
-            b"NaN" | b"Infinity" | b"-Infinity" => quoted.extend([b"\"", token, b"\""].concat()),
+            _ if NOT_NUMBERS.contains(&token) => quoted.extend([b"\"", token, b"\""].concat()),
             _ => quoted.extend_from_slice(token),
         }
     }
     quoted
 }
 
-fn read(source: &Source) -> Result<(ErrorGraph, Vec<String>), Fault> {
-    let text = crate::text::whole(source, MAX_BYTES).map_err(|fault| match fault.cause {
-        Cause::LargeFile(_) => GraphError::TooLarge.into(),
-        _ => fault,
-    })?;
+fn read(source: &Source) -> Result<(ErrorGraph, Vec<String>), ReadError> {
+    let text =
+        tracewhy_input::text::whole(source, MAX_BYTES).map_err(|error| match error.cause {
+            Cause::LargeFile(_) => GraphError::TooLarge.into(),
+            _ => error,
+        })?;
     // Only ASCII is added, and only between tokens.
     let text =
         String::from_utf8(quote_non_numbers(text.as_bytes())).map_err(|_| Cause::Encoding)?;
@@ -232,7 +203,7 @@ fn read(source: &Source) -> Result<(ErrorGraph, Vec<String>), Fault> {
         let what = said.split(" at line ").next().unwrap_or_default();
         let cause = match error.is_eof() {
             true => Cause::CutOff("its JSON ends early".into()),
-            false => Cause::Graph(GraphError::Shape(format!("the JSON is not valid: {what}"))),
+            false => Cause::from(GraphError::Shape(format!("the JSON is not valid: {what}"))),
         };
         cause.at(Place::Line(error.line() as u64))
     })?;
@@ -318,30 +289,30 @@ struct Document<'a> {
 }
 
 impl<'a> Document<'a> {
-    fn fault(&self, value: &RawValue, flaw: GraphError) -> Fault {
+    fn error(&self, value: &RawValue, error: GraphError) -> ReadError {
         let offset = (value.get().as_ptr().addr()).saturating_sub(self.text.as_ptr().addr());
         let before = self.text.bytes().take(offset);
         let line = before.filter(|&byte| byte == b'\n').count() + 1;
-        Cause::Graph(flaw).at(Place::Line(line as u64))
+        Cause::from(error).at(Place::Line(line as u64))
     }
 
-    fn misshapen(&self, value: &RawValue, what: impl Into<String>) -> Fault {
-        self.fault(value, GraphError::Shape(what.into()))
+    fn misshapen(&self, value: &RawValue, what: impl Into<String>) -> ReadError {
+        self.error(value, GraphError::Shape(what.into()))
     }
 
     /// None if `value` is not an object.
-    fn object(&self, value: &'a RawValue) -> Result<Option<Object<'a>>, Fault> {
+    fn object(&self, value: &'a RawValue) -> Result<Option<Object<'a>>, ReadError> {
         let Some(mut object) = Object::of(value) else {
             return Ok(None);
         };
         object.0.sort_by(|a, b| a.0.cmp(&b.0));
         match object.0.array_windows().find(|[a, b]| a.0 == b.0) {
-            Some([_, (key, value)]) => Err(self.fault(value, GraphError::RepeatedKey(brief(key)))),
+            Some([_, (key, value)]) => Err(self.error(value, GraphError::RepeatedKey(brief(key)))),
             None => Ok(Some(object)),
         }
     }
 
-    fn graph(&self, root: &'a RawValue) -> Result<(ErrorGraph, Vec<String>), Fault> {
+    fn graph(&self, root: &'a RawValue) -> Result<(ErrorGraph, Vec<String>), ReadError> {
         let top = self.object(root)?;
         let top = top.ok_or_else(|| self.misshapen(root, "the JSON is not an object"))?;
         // NetworkX keeps a graph's attributes here, and the JSON Graph Format the whole graph.
@@ -350,10 +321,10 @@ impl<'a> Document<'a> {
         let find = |keys| top.given(keys).or_else(|| inner.given(keys));
 
         if let Some(schema) = find(&["schema"]).filter(|it| words(it) != SCHEMA) {
-            return Err(self.fault(schema, GraphError::Schema(brief(&words(schema)))));
+            return Err(self.error(schema, GraphError::Schema(brief(&words(schema)))));
         }
         if let Some(directed) = find(&["directed"]).filter(|it| it.get() == "false") {
-            return Err(self.fault(directed, GraphError::Undirected));
+            return Err(self.error(directed, GraphError::Undirected));
         }
         let mut notes = Vec::new();
         let listed = find(NODES).ok_or_else(|| GraphError::Shape("there are no `nodes`".into()))?;
@@ -363,7 +334,7 @@ impl<'a> Document<'a> {
             let found = id.as_ref().and_then(|id| positions.get(id));
             found.copied().ok_or_else(|| {
                 let (what, id) = (what(), brief(id.as_deref().unwrap_or(value.get())));
-                self.fault(value, GraphError::Dangling { what, id })
+                self.error(value, GraphError::Dangling { what, id })
             })
         };
 
@@ -390,7 +361,7 @@ impl<'a> Document<'a> {
         &self,
         listed: &'a RawValue,
         notes: &mut Vec<String>,
-    ) -> Result<(Vec<Node>, HashMap<String, usize>), Fault> {
+    ) -> Result<(Vec<Node>, HashMap<String, usize>), ReadError> {
         let entries: Vec<_> = match (list(listed), Object::of(listed)) {
             (Some(items), _) => items.into_iter().map(|item| (None, item)).collect(),
             (_, Some(map)) => map.0.into_iter().map(|(id, it)| (Some(id), it)).collect(),
@@ -409,7 +380,7 @@ impl<'a> Document<'a> {
             let id =
                 id.ok_or_else(|| self.misshapen(value, format!("nodes[{index}] has no id")))?;
             if positions.insert(id.clone(), index).is_some() {
-                return Err(self.fault(value, GraphError::RepeatedId(brief(&id))));
+                return Err(self.error(value, GraphError::RepeatedId(brief(&id))));
             }
             // JavaScript and pandas write NaN as null, so a null error is not an absent one.
             let error = self.amount(fields.get(ERROR), "error", &id)?;
@@ -426,7 +397,7 @@ impl<'a> Document<'a> {
         }
         if let Some(first) = unrated.first() {
             if unrated.len() == nodes.len() {
-                return Err(self.fault(listed, GraphError::NoErrors));
+                return Err(self.error(listed, GraphError::NoErrors));
             }
             let count = counted(unrated.len() as u64, "node");
             notes.push(format!(
@@ -441,14 +412,14 @@ impl<'a> Document<'a> {
         value: Option<&RawValue>,
         key: &'static str,
         id: &str,
-    ) -> Result<Option<f64>, Fault> {
+    ) -> Result<Option<f64>, ReadError> {
         let Some(value) = value else { return Ok(None) };
         let text = words(value);
         match text.trim().parse::<f64>() {
             Ok(amount) if amount.is_finite() && amount >= 0.0 => Ok(Some(amount.abs())),
             _ => {
                 let (id, shown) = (brief(id), format!("`{}`", brief(&text)));
-                Err(self.fault(
+                Err(self.error(
                     value,
                     GraphError::Amount {
                         key,
@@ -464,7 +435,7 @@ impl<'a> Document<'a> {
     fn edge(
         &self,
         value: &'a RawValue,
-    ) -> Result<Option<(&'a RawValue, &'a RawValue, String)>, Fault> {
+    ) -> Result<Option<(&'a RawValue, &'a RawValue, String)>, ReadError> {
         if let Some(fields) = self.object(value)? {
             let ends = fields.given(FROM).zip(fields.given(TO));
             return Ok(ends.map(|(from, to)| (from, to, fields.text(KIND))));

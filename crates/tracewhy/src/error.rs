@@ -77,9 +77,12 @@ impl Error {
     }
 
     pub(crate) fn reading(error: tracewhy_ingest::Error) -> Self {
+        let formats = error
+            .is_unknown_format()
+            .then(tracewhy_transcript::known_formats);
         Self {
             message: error.to_string(),
-            hint: error.hint(),
+            hint: formats.or_else(|| error.hint()),
             bad_input: error.is_bad_input(),
         }
     }

@@ -1,12 +1,12 @@
 //! A diagnosis: in the benchmark's shape, in its older shape of a graph, or as `explain` prints it.
 
 use serde_json::{Deserializer, Value};
+use tracewhy_input::json::standardised;
 use tracewhy_model::rca::{
     Answer, Attempt, Citation, ClaimedCause, ClaimedEdge, FaultType, Link, service_in,
 };
 
 use super::document::{items, text};
-use crate::json::repair::standardised;
 
 pub(super) const CAUSES: &str = "root_causes";
 /// The benchmark's kind for a fault that cannot be told. It is never right.

@@ -3,17 +3,16 @@
 use std::path::Path;
 
 use serde_json::Value;
+use tracewhy_input::content::MAX_DOCUMENT;
+use tracewhy_input::json::{check_values, parse};
+use tracewhy_input::{Cause, Error};
 use tracewhy_model::other_version;
 use tracewhy_model::rca::Attempt;
 use tracewhy_model::run::{Action, Step};
+use tracewhy_transcript::steps_of;
 
 use super::document::text;
-use super::{RcaError, answer, truth};
-use crate::Error;
-use crate::format::MAX_DOCUMENT;
-use crate::json::frame::check_values;
-use crate::json::repair::standardised;
-use crate::runs::steps_of;
+use super::{answer, truth};
 
 const LOG: &str = "tracewhy.investigation/1";
 /// Where a log keeps its conversation.
@@ -21,17 +20,9 @@ const CONVERSATION: [&str; 2] = ["messages", "trajectory"];
 
 /// The text of a file, which may be compressed, or of standard input for `-`.
 pub(super) fn read_text(path: &Path) -> Result<String, Error> {
-    let text = crate::read_text(path, MAX_DOCUMENT)?;
+    let text = tracewhy_input::read_text(path, MAX_DOCUMENT)?;
     check_values(text.as_bytes()).map_err(|cause| Error::new(path.display(), cause))?;
     Ok(text)
-}
-
-/// JSON, or what Python writes for it.
-pub(super) fn parse(text: &str) -> serde_json::Result<Value> {
-    serde_json::from_str(text).or_else(|error| match standardised(text) {
-        Some(repaired) => serde_json::from_str(&repaired),
-        None => Err(error),
-    })
 }
 
 /// The attempts in a file. What is wrong with its content is an attempt's `problem`, and only a
@@ -48,7 +39,7 @@ pub fn read_attempts(path: &Path) -> Result<Vec<Attempt>, Error> {
         }
         Ok(one) => {
             return match other_version(one["schema"].as_str(), LOG) {
-                Some(cause) => Err(RcaError::Version(cause).within(path.display())),
+                Some(cause) => Err(Error::new(path.display(), Cause::OtherVersion(cause))),
                 None => Ok(vec![attempt(&one)]),
             };
         }

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use serde_json::Value;
 use serde_saphyr::{Budget, Options, UserMessageFormatter};
+use tracewhy_input::{Error, parse_time};
 use tracewhy_model::Nanos;
 use tracewhy_model::rca::Direction;
 
 use super::RcaError;
-use crate::{Error, parse_time};
 
 /// Far more than any such file needs, and little enough for the parser's memory and stack.
 const MOST_BYTES: usize = 16 << 20;
@@ -16,7 +16,7 @@ const MOST_DEPTH: usize = 32;
 
 /// Every document in a file that is not empty.
 pub(super) fn read(path: &Path) -> Result<Vec<Value>, Error> {
-    let text = crate::read_text(path, MOST_BYTES)?;
+    let text = tracewhy_input::read_text(path, MOST_BYTES)?;
     parse(&text).map_err(|cause| RcaError::Syntax(cause).within(path.display()))
 }
 

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use serde_json::json;
+use tracewhy_input::Error;
 use tracewhy_model::Nanos;
 
 use super::RcaError;
 use super::document::{self, text, time};
-use crate::Error;
 
 const KEYS: [[&str; 2]; 2] = [
     ["NORMAL_START", "NORMAL_END"],
@@ -33,7 +33,7 @@ impl Env {
         }
         let times = KEYS.as_flattened().iter().map(|key| time(&env, key));
         let times: Result<Vec<_>, _> = times.collect();
-        let windows = match times.map_err(|flaw| flaw.within(path.display()))?[..] {
+        let windows = match times.map_err(|error| error.within(path.display()))?[..] {
             [Some(a), Some(b), Some(c), Some(d)] => Some([[a, b], [c, d]]),
             _ => None,
         };

@@ -12,6 +12,7 @@ mod truth;
 use std::path::Path;
 
 use serde_json::Value;
+use tracewhy_input::{Error, FormatError};
 use tracewhy_model::rca::{FaultType, Injection};
 
 pub use self::answer::{parse_answer, parse_claims};
@@ -21,8 +22,6 @@ pub use self::env::Env;
 pub use self::record::injection_json;
 pub use self::rules::{read_rules, rules_json};
 pub use self::truth::{Listed, read_truths};
-use crate::Error;
-use crate::error::Cause;
 
 /// What is wrong with such a file.
 #[derive(Debug, thiserror::Error)]
@@ -40,15 +39,13 @@ pub(crate) enum RcaError {
     #[error("{0}")]
     Shape(String),
     #[error("{0}")]
-    Version(String),
-    #[error("{0}")]
     Rule(String),
     #[error("{0}")]
     Truth(String),
 }
 
-impl RcaError {
-    pub(crate) fn hint(&self) -> String {
+impl FormatError for RcaError {
+    fn hint(&self) -> String {
         match self {
             Self::Syntax(_) | Self::Shape(_) | Self::Value { .. } => {
                 "fix the file at that place".into()
@@ -64,7 +61,6 @@ impl RcaError {
                     names.join(", ")
                 )
             }
-            Self::Version(_) => "upgrade tracewhy".into(),
             Self::NoTarget(_) => {
                 "name the service with --service, and the type with --fault".into()
             }
@@ -74,9 +70,11 @@ impl RcaError {
             Self::Rule(_) => "`tracewhy rca rules --json` prints a file to start from".into(),
         }
     }
+}
 
+impl RcaError {
     fn within(self, place: impl std::fmt::Display) -> Error {
-        Error::new(place, Cause::Experiment(self))
+        Error::new(place, self)
     }
 }
 
@@ -88,12 +86,12 @@ pub fn read_injection(path: &Path) -> Result<Injection, Error> {
         [one] if !is_resource(one) => record::injection(one),
         all => manifest::injection(all),
     };
-    injection.map_err(|flaw| flaw.within(path.display()))
+    injection.map_err(|error| error.within(path.display()))
 }
 
 /// The type of fault with this index, name or label, as given to `flag`.
 pub fn parse_fault_type(text: &str, flag: &str) -> Result<FaultType, Error> {
-    fault_type(text).map_err(|flaw| flaw.within(flag))
+    fault_type(text).map_err(|error| error.within(flag))
 }
 
 fn fault_type(text: &str) -> Result<FaultType, RcaError> {

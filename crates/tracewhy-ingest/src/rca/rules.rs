@@ -4,11 +4,11 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tracewhy_input::Error;
 use tracewhy_model::rca::{Layer, Rule};
 
 use super::RcaError;
 use super::document::{self, items, text};
-use crate::Error;
 
 const SCHEMA: &str = "tracewhy.rules/1";
 /// Enough to go from an operation down to a host and up again.

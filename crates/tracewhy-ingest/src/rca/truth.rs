@@ -3,15 +3,15 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
+use tracewhy_input::json::parse;
+use tracewhy_input::{Cause, Error, Place};
 use tracewhy_model::rca::{
     Attempt, CausalGraph, FaultType, GraphEdge, GraphNode, TrueCause, Truth,
 };
 
-use super::attempt::{parse, read_text};
+use super::attempt::read_text;
 use super::document::{items, text};
 use super::{RcaError, answer};
-use crate::Error;
-use crate::error::{Cause, Place};
 
 /// An index's keys for the case and the set-up.
 pub(super) const NAME: &str = "datapack";
@@ -35,7 +35,7 @@ pub struct Listed {
 /// Reads one graph, or each line of an index.
 pub fn read_truths(path: &Path) -> Result<Vec<Listed>, Error> {
     let text = read_text(path)?;
-    let whole = |flaw: RcaError| flaw.within(path.display());
+    let whole = |error: RcaError| error.within(path.display());
     let broken = |error: serde_json::Error| RcaError::Truth(format!("it is not JSON: {error}"));
     let error = match parse(&text) {
         Ok(Value::Array(all)) if all.is_empty() => {
@@ -54,12 +54,7 @@ pub fn read_truths(path: &Path) -> Result<Vec<Listed>, Error> {
         return Err(whole(broken(error)));
     }
     let line = |(line, number)| {
-        let at = |flaw| {
-            Error::new(
-                path.display(),
-                Cause::Experiment(flaw).at(Place::Line(number)),
-            )
-        };
+        let at = |error| Error::new(path.display(), Cause::from(error).at(Place::Line(number)));
         parse(line)
             .map_err(broken)
             .and_then(|it| listed(&it))

@@ -1,7 +1,8 @@
 //! A place in a text that knows its line, for the parsers of Mermaid and DOT.
 
+use tracewhy_input::ReadError;
+
 use super::WorkflowError;
-use crate::error::Fault;
 
 #[derive(Clone, Copy)]
 pub(super) struct Cursor<'a> {
@@ -38,7 +39,11 @@ impl<'a> Cursor<'a> {
     }
 
     /// The text before `closer`, which is passed too. `unclosed` is what to say if there is none.
-    pub(super) fn until(&mut self, closer: &str, unclosed: &'static str) -> Result<&'a str, Fault> {
+    pub(super) fn until(
+        &mut self,
+        closer: &str,
+        unclosed: &'static str,
+    ) -> Result<&'a str, ReadError> {
         let length = (self.rest.find(closer))
             .ok_or_else(|| WorkflowError::CutOff(unclosed).at(self.line))?;
         Ok(&self.take(length + closer.len())[..length])
@@ -52,7 +57,7 @@ impl<'a> Cursor<'a> {
         self.take_while(|c| c != '\n')
     }
 
-    pub(super) fn expected(&self, what: &'static str) -> Fault {
+    pub(super) fn expected(&self, what: &'static str) -> ReadError {
         match self.rest.lines().next() {
             Some(found) => WorkflowError::Unexpected(what, found.into()),
             None => WorkflowError::CutOff("it ends within a statement"),

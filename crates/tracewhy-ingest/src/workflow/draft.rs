@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
+use tracewhy_input::ReadError;
 use tracewhy_model::workflow::{Edge, Node, Note, REFERENCE, Setting, Settings, Step, Workflow};
 
 use super::{WorkflowError, limits, settings};
-use crate::error::Fault;
 
 /// The start and the end, which count as steps until the draft is finished.
 const MARKERS: usize = 2;
@@ -49,7 +49,7 @@ pub(super) fn label(parts: impl IntoIterator<Item = String>) -> Option<String> {
 
 impl Draft {
     /// Adds a step, and returns its index.
-    pub(super) fn step(&mut self, step: Step, line: u64) -> Result<usize, Fault> {
+    pub(super) fn step(&mut self, step: Step, line: u64) -> Result<usize, ReadError> {
         if self.steps.len() >= limits::STEPS + MARKERS {
             return Err(WorkflowError::Limit(limits::STEPS, "steps").at(line));
         }
@@ -66,7 +66,7 @@ impl Draft {
         to: Node,
         label: Option<String>,
         line: u64,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ReadError> {
         if from == Node::End || to == Node::Start {
             return Err(WorkflowError::Backwards.at(line));
         }
@@ -79,7 +79,7 @@ impl Draft {
     }
 
     /// Counts text against the limit, since one default can be copied to every step or edge.
-    pub(super) fn spend(&mut self, bytes: usize, line: u64) -> Result<(), Fault> {
+    pub(super) fn spend(&mut self, bytes: usize, line: u64) -> Result<(), ReadError> {
         self.bytes += bytes;
         if self.bytes > limits::BYTES {
             return Err(WorkflowError::Limit(limits::BYTES >> 20, "MiB in a workflow").at(line));
@@ -112,7 +112,7 @@ impl Draft {
     }
 
     /// `line` is where the workflow begins.
-    pub(super) fn finish(mut self, line: u64) -> Result<Workflow, Fault> {
+    pub(super) fn finish(mut self, line: u64) -> Result<Workflow, ReadError> {
         self.label_branches();
         if !self.markers.is_empty() {
             self.remove_markers();

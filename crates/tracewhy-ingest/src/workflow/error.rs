@@ -1,7 +1,7 @@
 //! What can be wrong with a workflow or a set of them.
 
-use crate::cell::excerpt;
-use crate::error::{Cause, Fault, Place};
+use tracewhy_input::cell::excerpt;
+use tracewhy_input::{Cause, FormatError, Place, ReadError};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum WorkflowError {
@@ -46,16 +46,17 @@ pub(crate) enum WorkflowError {
     #[error("{0} of its records cannot be read as runs")]
     DamagedRuns(u64),
     #[error("at line {0} of its text: {1}")]
-    Within(u64, Box<WorkflowError>),
+    Within(u64, Box<dyn FormatError>),
 }
 
 impl WorkflowError {
-    pub(super) fn at(self, line: u64) -> Fault {
+    pub(super) fn at(self, line: u64) -> ReadError {
         Cause::from(self).at(Place::Line(line))
     }
+}
 
-    /// What to do next.
-    pub(crate) fn hint(&self) -> &'static str {
+impl FormatError for WorkflowError {
+    fn hint(&self) -> String {
         match self {
             Self::NoSteps | Self::Foreign(_) | Self::EmptyFolder | Self::Binary => {
                 "tracewhy reads Markdown lists, JSON or YAML with `steps`, `Node:` and `Edge:` \
@@ -75,13 +76,8 @@ impl WorkflowError {
             Self::UnknownSchema(_) => "update tracewhy",
             Self::Several => "give one workflow, or read the file as a set",
             Self::Limit(..) => "split it into smaller workflows",
-            Self::Within(_, flaw) => flaw.hint(),
+            Self::Within(_, error) => return error.hint(),
         }
-    }
-}
-
-impl From<WorkflowError> for Fault {
-    fn from(flaw: WorkflowError) -> Self {
-        Cause::from(flaw).into()
+        .into()
     }
 }

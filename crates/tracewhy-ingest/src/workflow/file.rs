@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use tracewhy_input::{Cause, Error, Found, ReadError, Source};
 use tracewhy_model::workflow::{Collection, Workflow};
 
 use super::document::{Item, json, yaml};
@@ -11,15 +12,13 @@ use super::set::{self, Member};
 use super::syntax::Syntax;
 use super::text::{self, ParseState};
 use super::{WorkflowError, limits};
-use crate::error::{Cause, Error, Fault};
-use crate::source::{Found, Source};
 
 const COMPRESSED: &[&str] = &["gz", "zst", "zstd"];
 const LINE_ENDINGS: &[&str] = &["jsonl", "ndjson"];
 
 /// What a file holds.
 pub(super) enum Holding {
-    One(Result<Workflow, Fault>),
+    One(Result<Workflow, ReadError>),
     Set(Vec<Record>),
     /// The log of an agent, which is for the readers of runs.
     Runs,
@@ -28,7 +27,7 @@ pub(super) enum Holding {
 pub(super) struct Record {
     id: Option<String>,
     line: u64,
-    workflow: Result<Workflow, Fault>,
+    workflow: Result<Workflow, ReadError>,
 }
 
 pub(super) fn read_alone(source: &Source) -> Result<Collection, Error> {
@@ -50,7 +49,7 @@ pub(super) fn read_alone(source: &Source) -> Result<Collection, Error> {
 /// A file's name without its ending, and the ending. That of a compression does not count.
 fn split(name: &str) -> (&str, &str) {
     match name.rsplit_once('.') {
-        Some((stem, ending)) if crate::cell::is_one_of(ending, COMPRESSED) => split(stem),
+        Some((stem, ending)) if tracewhy_input::cell::is_one_of(ending, COMPRESSED) => split(stem),
         Some((stem, ending)) if !stem.is_empty() => (stem, ending),
         _ => (name, ""),
     }
@@ -69,9 +68,9 @@ pub(super) fn read(source: &Source, warnings: &mut Vec<String>) -> Holding {
     let mut reading = ParseState::default();
     let holding = decoded(source)
         .and_then(|text| holding(&text::normalised(&text), &ending(source), &mut reading))
-        .unwrap_or_else(|fault| Holding::One(Err(fault)));
+        .unwrap_or_else(|error| Holding::One(Err(error)));
     if (reading.may_be_log || holding.is_foreign())
-        && crate::holds_runs(std::slice::from_ref(source)).unwrap_or(false)
+        && tracewhy_transcript::holds_runs(std::slice::from_ref(source)).unwrap_or(false)
     {
         return Holding::Runs;
     }
@@ -87,21 +86,23 @@ pub(super) fn read(source: &Source, warnings: &mut Vec<String>) -> Holding {
     holding
 }
 
-fn decoded(source: &Source) -> Result<String, Fault> {
-    let text = crate::text::whole(source, limits::BYTES).map_err(|Fault { place, cause }| {
-        let flaw = match cause {
-            Cause::Empty | Cause::EmptyInside => {
-                return WorkflowError::Foreign("the file is empty").at(1);
+fn decoded(source: &Source) -> Result<String, ReadError> {
+    let text = tracewhy_input::text::whole(source, limits::BYTES).map_err(
+        |ReadError { place, cause }| {
+            let error = match cause {
+                Cause::Empty | Cause::EmptyInside => {
+                    return WorkflowError::Foreign("the file is empty").at(1);
+                }
+                Cause::NotText(what) => WorkflowError::Foreign(what),
+                Cause::LargeFile(limit) => WorkflowError::Limit(limit >> 20, "MiB in a file"),
+                cause => return ReadError { place, cause },
+            };
+            ReadError {
+                place,
+                cause: error.into(),
             }
-            Cause::NotText(what) => WorkflowError::Foreign(what),
-            Cause::LargeFile(limit) => WorkflowError::Limit(limit >> 20, "MiB in a file"),
-            cause => return Fault { place, cause },
-        };
-        Fault {
-            place,
-            cause: flaw.into(),
-        }
-    })?;
+        },
+    )?;
     match text
         .bytes()
         .position(|byte| matches!(byte, 0..=8 | 14..=26))
@@ -111,7 +112,7 @@ fn decoded(source: &Source) -> Result<String, Fault> {
     }
 }
 
-fn holding(text: &str, ending: &str, reading: &mut ParseState) -> Result<Holding, Fault> {
+fn holding(text: &str, ending: &str, reading: &mut ParseState) -> Result<Holding, ReadError> {
     match Syntax::of(text, Syntax::named(ending)) {
         Syntax::Json => json_holding(text, ending, reading),
         Syntax::Yaml => Ok(match &yaml::parse(text)?[..] {
@@ -123,7 +124,7 @@ fn holding(text: &str, ending: &str, reading: &mut ParseState) -> Result<Holding
     }
 }
 
-fn json_holding(text: &str, ending: &str, reading: &mut ParseState) -> Result<Holding, Fault> {
+fn json_holding(text: &str, ending: &str, reading: &mut ParseState) -> Result<Holding, ReadError> {
     let pieces = json::split(text)?;
     if let [piece] = &pieces[..] {
         let document = piece.parse()?;
@@ -138,10 +139,10 @@ fn json_holding(text: &str, ending: &str, reading: &mut ParseState) -> Result<Ho
     }
     let record = |piece: &json::Piece<'_>| match piece.parse() {
         Ok(item) => record(&item, reading),
-        Err(fault) => Record {
+        Err(error) => Record {
             id: piece.salvaged_id(),
             line: piece.line,
-            workflow: Err(fault),
+            workflow: Err(error),
         },
     };
     Ok(Holding::of(pieces.iter().map(record).collect()))
@@ -181,13 +182,14 @@ impl Holding {
 
     /// Whether nothing in it has the shape of a workflow.
     fn is_foreign(&self) -> bool {
-        let is_foreign = |workflow: &Result<Workflow, Fault>| {
-            let cause = workflow.as_ref().err().map(|fault| &fault.cause);
+        let is_foreign = |workflow: &Result<Workflow, ReadError>| {
+            let cause = workflow
+                .as_ref()
+                .err()
+                .and_then(|error| error.cause.downcast());
             matches!(
                 cause,
-                Some(Cause::Workflow(
-                    WorkflowError::Foreign(_) | WorkflowError::Binary | WorkflowError::Limit(..)
-                ))
+                Some(WorkflowError::Foreign(_) | WorkflowError::Binary | WorkflowError::Limit(..))
             )
         };
         match self {

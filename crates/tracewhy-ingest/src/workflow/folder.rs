@@ -2,14 +2,13 @@
 
 use std::path::Path;
 
+use tracewhy_input::{Error, Source};
 use tracewhy_model::workflow::Collection;
 
 use super::file::{self, Holding};
 use super::formats::runs;
 use super::syntax::Syntax;
 use super::{WorkflowError, set};
-use crate::error::{Cause, Error};
-use crate::source::{self, Source};
 
 /// Stems of files whose lists are no steps.
 const NEVER_WORKFLOWS: &[&str] = &["license", "licence", "copying", "notice", "changelog"];
@@ -18,7 +17,7 @@ const PAPERWORK: &[&str] = &["readme", "index", "_index", "contributing"];
 
 pub(super) fn read(root: &Path) -> Result<Collection, Error> {
     let (mut members, mut logs, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
-    for source in source::every_file(root)? {
+    for source in tracewhy_input::every_file(root)? {
         let name = source.lower_name();
         let stem = name.split('.').next().unwrap_or_default();
         let never = stem.is_empty() || NEVER_WORKFLOWS.contains(&stem);
@@ -54,12 +53,12 @@ fn id(source: &Source) -> String {
 
 /// A file whose ending promises a workflow is never left out: a gate would pass on it unread.
 fn is_unrelated(holding: &Holding, source: &Source, stem: &str) -> bool {
-    let Holding::One(Err(fault)) = holding else {
+    let Holding::One(Err(error)) = holding else {
         return false;
     };
     let has_no_steps = matches!(
-        fault.cause,
-        Cause::Workflow(WorkflowError::NoSteps | WorkflowError::Foreign(_) | WorkflowError::Binary)
+        error.cause.downcast(),
+        Some(WorkflowError::NoSteps | WorkflowError::Foreign(_) | WorkflowError::Binary)
     );
     has_no_steps && (PAPERWORK.contains(&stem) || Syntax::named(&file::ending(source)).is_none())
 }

@@ -20,11 +20,11 @@ mod write;
 
 use std::path::Path;
 
+use tracewhy_input::{Error, Input};
 use tracewhy_model::workflow::{Collection, Workflow};
 
 pub(crate) use self::error::WorkflowError;
 pub use self::write::workflow_json;
-use crate::{Error, Input};
 
 /// Reads a file, a folder, or `-` for standard input. Formats are recognised from content.
 ///
@@ -33,7 +33,7 @@ pub fn read_workflows(path: &Path) -> Result<Collection, Error> {
     if path != Path::new("-") && path.is_dir() {
         return folder::read(path);
     }
-    match crate::open(path)? {
+    match tracewhy_input::open(path)? {
         Input::Recording(sources) if sources.len() == 1 => file::read_alone(&sources[0]),
         _ => folder::read(path),
     }
@@ -43,5 +43,5 @@ pub fn read_workflows(path: &Path) -> Result<Collection, Error> {
 pub fn parse_workflow(text: &str) -> Result<Workflow, Error> {
     text::ParseState::default()
         .workflow(&text::normalised(text))
-        .map_err(|fault| Error::new("the workflow", fault))
+        .map_err(|error| Error::new("the workflow", error))
 }

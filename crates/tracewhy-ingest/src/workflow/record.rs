@@ -1,5 +1,6 @@
 //! Finds the workflow in a JSON or YAML value, and tells one workflow from a list of them.
 
+use tracewhy_input::ReadError;
 use tracewhy_model::workflow::{Node, Note, Settings, Workflow};
 
 use super::document::Item;
@@ -8,7 +9,6 @@ use super::formats::{dify, langgraph, n8n, plain, runs, taskbench};
 use super::syntax::{self, Syntax};
 use super::text::ParseState;
 use super::{WorkflowError, settings};
-use crate::error::Fault;
 
 /// Whether a value is a whole file, or a record whose unknown keys describe the record.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -19,7 +19,7 @@ pub(super) enum Standing {
 
 struct Format {
     recognises: fn(&Item) -> bool,
-    read: fn(&Item, Standing) -> Result<Workflow, Fault>,
+    read: fn(&Item, Standing) -> Result<Workflow, ReadError>,
 }
 
 /// The first that recognises a value reads it.
@@ -90,7 +90,7 @@ pub(super) fn read(
     record: &Item,
     standing: Standing,
     reading: &mut ParseState,
-) -> Result<Workflow, Fault> {
+) -> Result<Workflow, ReadError> {
     reading.may_be_log |= runs::is_harness_log(record)
         || runs::is_log(record) && (plain::recognises(record) || !holds_workflow(record));
     if let Some(format) = format(record) {
@@ -136,7 +136,7 @@ pub(super) fn unknown_keys(
     document: &Item,
     standing: Standing,
     used: &[&[&str]],
-) -> Result<(), Fault> {
+) -> Result<(), ReadError> {
     if standing == Standing::InSet {
         return Ok(());
     }

@@ -1,16 +1,16 @@
 //! Gathers workflows under ids that no two share.
 
+use tracewhy_input::{Error, Place, ReadError};
 use tracewhy_model::workflow::{Collection, Entry, Workflow};
 
 use super::WorkflowError;
-use crate::error::{Error, Fault, Place};
 
 /// A workflow, and where it was found.
 pub(super) struct Member {
     pub(super) id: String,
     pub(super) file: String,
     pub(super) line: Option<u64>,
-    pub(super) workflow: Result<Workflow, Fault>,
+    pub(super) workflow: Result<Workflow, ReadError>,
 }
 
 pub(super) fn collect(
@@ -21,15 +21,15 @@ pub(super) fn collect(
     members.sort_by(|a, b| a.id.cmp(&b.id));
     if let Some([first, second]) = members.array_windows().find(|[a, b]| a.id == b.id) {
         let line = first.line.map(|line| format!(", line {line}"));
-        let flaw = WorkflowError::RepeatedId {
+        let error = WorkflowError::RepeatedId {
             id: first.id.clone(),
             other: format!("{}{}", first.file, line.unwrap_or_default()),
         };
-        let fault = Fault {
+        let error = ReadError {
             place: second.line.map(Place::Line),
-            cause: flaw.into(),
+            cause: error.into(),
         };
-        return Err(Error::new(&second.file, fault));
+        return Err(Error::new(&second.file, error));
     }
     let mut entries = Vec::with_capacity(members.len());
     for member in members {

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use serde_json::Value;
+use tracewhy_input::ReadError;
 use tracewhy_model::workflow::{REFERENCE, Setting, Settings};
 
 use super::document::{self, Data, Item};
 use super::{WorkflowError, limits};
-use crate::error::Fault;
 
 /// What a format makes of one value.
 pub(super) enum Treatment {
@@ -19,10 +19,10 @@ pub(super) enum Treatment {
 }
 
 /// A format's view of the value at a path.
-pub(super) type Rule<'a> = &'a dyn Fn(&str, &Item) -> Result<Treatment, Fault>;
+pub(super) type Rule<'a> = &'a dyn Fn(&str, &Item) -> Result<Treatment, ReadError>;
 
 /// The rule that keeps everything.
-pub(super) fn keep(_: &str, _: &Item) -> Result<Treatment, Fault> {
+pub(super) fn keep(_: &str, _: &Item) -> Result<Treatment, ReadError> {
     Ok(Treatment::AsItIs)
 }
 
@@ -32,7 +32,7 @@ pub(super) fn flatten(
     path: &str,
     item: &Item,
     rule: Rule<'_>,
-) -> Result<(), Fault> {
+) -> Result<(), ReadError> {
     if path.len() > limits::PATH {
         return Err(
             WorkflowError::Limit(limits::PATH, "bytes in the name of a setting").at(item.line),
@@ -71,7 +71,7 @@ pub(super) fn rest(
     map: &Item,
     except: &[&[&str]],
     rule: Rule<'_>,
-) -> Result<(), Fault> {
+) -> Result<(), ReadError> {
     let is_kept = |key: &str| !except.iter().any(|keys| document::is_among(key, keys));
     (map.entries().filter(|(key, _)| is_kept(key)))
         .try_for_each(|(key, item)| flatten(into, &format!("{prefix}{key}"), item, rule))

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use tracewhy_input::{Cause, Place, ReadError};
 use tracewhy_model::workflow::Workflow;
 
 use super::document::{Item, json, yaml};
@@ -9,7 +10,6 @@ use super::formats::{dot, markdown, mermaid, worfbench};
 use super::record::{self, Standing};
 use super::syntax::Syntax;
 use super::{WorkflowError, limits};
-use crate::error::{Cause, Fault, Place};
 
 /// What is carried through the reading of one file.
 #[derive(Default)]
@@ -32,11 +32,15 @@ pub(super) fn normalised(text: &str) -> Cow<'_, str> {
 }
 
 impl ParseState {
-    pub(super) fn workflow(&mut self, text: &str) -> Result<Workflow, Fault> {
+    pub(super) fn workflow(&mut self, text: &str) -> Result<Workflow, ReadError> {
         self.workflow_in(text, Syntax::of(text, None))
     }
 
-    pub(super) fn workflow_in(&mut self, text: &str, syntax: Syntax) -> Result<Workflow, Fault> {
+    pub(super) fn workflow_in(
+        &mut self,
+        text: &str,
+        syntax: Syntax,
+    ) -> Result<Workflow, ReadError> {
         if text.len() > limits::BYTES {
             return Err(WorkflowError::Limit(limits::BYTES >> 20, "MiB of text").into());
         }
@@ -67,7 +71,7 @@ impl ParseState {
         text: &str,
         syntax: Syntax,
         place: impl Fn(u64) -> u64,
-    ) -> Result<Workflow, Fault> {
+    ) -> Result<Workflow, ReadError> {
         if self.embeddings >= limits::EMBEDDINGS {
             return Err(WorkflowError::Limit(limits::EMBEDDINGS, "texts within texts").at(1));
         }
@@ -82,12 +86,12 @@ impl ParseState {
     }
 
     /// Reads the workflow in a string of a document.
-    pub(super) fn string(&mut self, string: &Item) -> Result<Workflow, Fault> {
+    pub(super) fn string(&mut self, string: &Item) -> Result<Workflow, ReadError> {
         let text = normalised(string.text().unwrap_or_default());
         let workflow = self.embedded(&text, Syntax::of(&text, None), |_| string.line);
-        workflow.map_err(|fault| match (fault.place, fault.cause) {
-            (Some(Place::Line(line)), Cause::Workflow(flaw)) => {
-                WorkflowError::Within(line, flaw.into()).at(string.line)
+        workflow.map_err(|error| match (error.place, error.cause) {
+            (Some(Place::Line(line)), Cause::Format(error)) => {
+                WorkflowError::Within(line, error).at(string.line)
             }
             (_, cause) => cause.at(Place::Line(string.line)),
         })

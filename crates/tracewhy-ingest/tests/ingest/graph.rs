@@ -3,10 +3,12 @@
 use std::fs;
 use std::io::Write;
 
-use flate2::{Compression, write::GzEncoder};
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use proptest::prelude::*;
 use tempfile::TempDir;
-use tracewhy_ingest::{Error, Input, holds_graph, open, read_graph};
+use tracewhy_ingest::{holds_graph, read_graph};
+use tracewhy_input::{Error, Input, open};
 use tracewhy_model::graph::{Edge, ErrorGraph, Node};
 
 type Reading = Result<(ErrorGraph, Vec<String>), Error>;

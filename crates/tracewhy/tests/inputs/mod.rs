@@ -1,7 +1,7 @@
 //! Every file that a command reads: as people save it, damaged, fuzzed, and full of hostile text.
 
 mod fuzz;
-#[path = "../../../tracewhy-ingest/tests/common/fuzzer.rs"]
+#[path = "../../../tracewhy-input/tests/common/fuzzer.rs"]
 mod fuzzer;
 mod readers;
 mod refused;

@@ -4,9 +4,10 @@ use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
+use tracewhy_input::ReadError;
+use tracewhy_input::json::has_a_record_per_line;
 
 use super::{Data, Item, check_keys, number};
-use crate::error::Fault;
 use crate::workflow::{WorkflowError, limits};
 
 /// The text of one document, not yet parsed.
@@ -16,7 +17,7 @@ pub(in crate::workflow) struct Piece<'a> {
 }
 
 /// The documents in `text`. In JSON lines, a damaged line does not hide those after it.
-pub(in crate::workflow) fn split(text: &str) -> Result<Vec<Piece<'_>>, Fault> {
+pub(in crate::workflow) fn split(text: &str) -> Result<Vec<Piece<'_>>, ReadError> {
     let mut lines = Lines::new(text, 1);
     let stream = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
     let pieces = stream.map(|raw| {
@@ -27,10 +28,7 @@ pub(in crate::workflow) fn split(text: &str) -> Result<Vec<Piece<'_>>, Fault> {
     });
     pieces.collect::<Result<_, _>>().or_else(|error| {
         let lines = (text.lines().zip(1..)).filter(|(text, _)| !text.trim().is_empty());
-        let is_record = |line: &str| line.starts_with("{\"") && line.trim_end().ends_with('}');
-        let records = lines.clone().filter(|(line, _)| is_record(line)).count();
-        let is_list = text.trim_start().starts_with('[');
-        if is_list || records * 2 < lines.clone().count() {
+        if !has_a_record_per_line(text.as_bytes()) {
             return Err(invalid(&error, 1));
         }
         Ok(lines.map(|(text, line)| Piece { text, line }).collect())
@@ -38,7 +36,7 @@ pub(in crate::workflow) fn split(text: &str) -> Result<Vec<Piece<'_>>, Fault> {
 }
 
 impl Piece<'_> {
-    pub(in crate::workflow) fn parse(&self) -> Result<Item, Fault> {
+    pub(in crate::workflow) fn parse(&self) -> Result<Item, ReadError> {
         let raw: &RawValue =
             serde_json::from_str(self.text).map_err(|error| invalid(&error, self.line))?;
         let mut parser = Parser {
@@ -59,15 +57,15 @@ impl Piece<'_> {
     }
 }
 
-fn invalid(error: &serde_json::Error, first_line: u64) -> Fault {
+fn invalid(error: &serde_json::Error, first_line: u64) -> ReadError {
     let message = error.to_string();
     let cause = message.rsplit_once(" at line ").unzip().0;
-    let flaw = if error.is_eof() {
+    let invalid = if error.is_eof() {
         WorkflowError::CutOff("its JSON is not closed")
     } else {
         WorkflowError::Invalid("JSON", cause.unwrap_or(&message).into())
     };
-    flaw.at(first_line + (error.line() as u64).saturating_sub(1))
+    invalid.at(first_line + (error.line() as u64).saturating_sub(1))
 }
 
 /// Finds the lines of slices of one text, which are asked for in order.
@@ -98,7 +96,7 @@ struct Parser<'a> {
 }
 
 impl Parser<'_> {
-    fn item(&mut self, raw: &str, depth: usize) -> Result<Item, Fault> {
+    fn item(&mut self, raw: &str, depth: usize) -> Result<Item, ReadError> {
         let line = self.lines.of(raw);
         self.values += 1;
         if depth > limits::DEPTH {
@@ -113,7 +111,7 @@ impl Parser<'_> {
                 let Entries(entries) = serde_json::from_str(raw).map_err(invalid)?;
                 let entries = (entries.into_iter())
                     .map(|(key, raw)| Ok((key, self.item(raw.get(), depth + 1)?)))
-                    .collect::<Result<Vec<_>, Fault>>()?;
+                    .collect::<Result<Vec<_>, ReadError>>()?;
                 check_keys(&entries)?;
                 Data::Map(entries)
             }

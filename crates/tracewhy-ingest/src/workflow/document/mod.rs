@@ -6,8 +6,9 @@ pub(super) mod yaml;
 use std::collections::HashSet;
 use std::ops::Range;
 
+use tracewhy_input::ReadError;
+
 use super::WorkflowError;
-use crate::error::Fault;
 
 #[derive(Debug)]
 pub(super) struct Item {
@@ -46,7 +47,7 @@ pub(super) fn number(text: &str) -> String {
 }
 
 /// A key that comes twice would hide its first value.
-fn check_keys(entries: &[(String, Item)]) -> Result<(), Fault> {
+fn check_keys(entries: &[(String, Item)]) -> Result<(), ReadError> {
     let mut seen = HashSet::with_capacity(entries.len());
     match entries.iter().find(|(key, _)| !seen.insert(key)) {
         Some((key, item)) => Err(WorkflowError::RepeatedKey(key.clone()).at(item.line)),
@@ -88,7 +89,7 @@ impl Item {
     }
 
     /// The value under one of `names`, which are synonyms: a second would be lost.
-    pub(super) fn only(&self, names: &[&str]) -> Result<Option<&Self>, Fault> {
+    pub(super) fn only(&self, names: &[&str]) -> Result<Option<&Self>, ReadError> {
         let mut found = self.all(names);
         match (found.next(), found.next()) {
             (_, Some(second)) => {
@@ -127,7 +128,7 @@ impl Item {
     }
 
     /// The document within a string of JSON, if this is a string.
-    pub(super) fn unquoted(&self) -> Result<Option<Self>, Fault> {
+    pub(super) fn unquoted(&self) -> Result<Option<Self>, ReadError> {
         let line = self.line;
         self.text()
             .map(|text| json::Piece { text, line }.parse())
@@ -146,7 +147,7 @@ impl Item {
         matches!(self.data, Data::List(_))
     }
 
-    pub(super) fn expected(&self, what: &'static str) -> Fault {
+    pub(super) fn expected(&self, what: &'static str) -> ReadError {
         WorkflowError::Expected(what).at(self.line)
     }
 }

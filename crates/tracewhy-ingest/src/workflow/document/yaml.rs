@@ -4,16 +4,16 @@ use std::{fmt, panic, thread};
 
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_saphyr::{Budget, NonFiniteFloatPolicy, Options, Spanned, UserMessageFormatter};
+use tracewhy_input::{Cause, ReadError};
 
 use super::{Data, Item, check_keys};
-use crate::error::{Cause, Fault};
 use crate::workflow::{WorkflowError, limits};
 
 /// Unoptimised, the library needs more stack for the deepest document than a thread is sure to have.
 const STACK: usize = 32 << 20;
 
 /// Every document in `text` that is not empty.
-pub(in crate::workflow) fn parse(text: &str) -> Result<Vec<Item>, Fault> {
+pub(in crate::workflow) fn parse(text: &str) -> Result<Vec<Item>, ReadError> {
     thread::scope(|scope| {
         let builder = thread::Builder::new().stack_size(STACK);
         let parser = builder
@@ -25,7 +25,7 @@ pub(in crate::workflow) fn parse(text: &str) -> Result<Vec<Item>, Fault> {
     })
 }
 
-fn documents(text: &str) -> Result<Vec<Item>, Fault> {
+fn documents(text: &str) -> Result<Vec<Item>, ReadError> {
     let mut documents: Vec<Item> = serde_saphyr::from_multiple_with_options(text, options())
         .map_err(|error| {
             let error = error.without_snippet();
@@ -79,7 +79,7 @@ fn options() -> Options {
 }
 
 /// The library takes `1` and `"1"` for different keys.
-fn check(item: &Item) -> Result<(), Fault> {
+fn check(item: &Item) -> Result<(), ReadError> {
     if let Data::Map(entries) = &item.data {
         check_keys(entries)?;
     }

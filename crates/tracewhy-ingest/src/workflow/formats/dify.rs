@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
+use tracewhy_input::ReadError;
 use tracewhy_model::workflow::{Node, Role, Setting, Settings, Step, Workflow};
 
-use crate::error::Fault;
 use crate::workflow::WorkflowError;
 use crate::workflow::document::Item;
 use crate::workflow::draft::{self, Draft};
@@ -90,7 +90,10 @@ fn graph(document: &Item) -> Option<&Item> {
     document.get("workflow")?.get("graph")
 }
 
-pub(in crate::workflow) fn read(document: &Item, standing: Standing) -> Result<Workflow, Fault> {
+pub(in crate::workflow) fn read(
+    document: &Item,
+    standing: Standing,
+) -> Result<Workflow, ReadError> {
     let graph = graph(document).ok_or_else(|| {
         WorkflowError::Foreign("this Dify app has no `workflow.graph`").at(document.line)
     })?;
@@ -145,7 +148,7 @@ pub(in crate::workflow) fn read(document: &Item, standing: Standing) -> Result<W
     draft.finish(graph.line)
 }
 
-fn app_settings(into: &mut Settings, document: &Item) -> Result<(), Fault> {
+fn app_settings(into: &mut Settings, document: &Item) -> Result<(), ReadError> {
     let rule = |path: &str, item: &Item| {
         // An older export may lack what a newer one has switched off or left empty.
         let is_off = item.word("enabled") == Some("false")
@@ -183,7 +186,7 @@ fn app_settings(into: &mut Settings, document: &Item) -> Result<(), Fault> {
 }
 
 /// A branch goes by its place among the node's cases, as its handle is generated.
-fn label(edge: &Item, source: &Item) -> Result<Option<String>, Fault> {
+fn label(edge: &Item, source: &Item) -> Result<Option<String>, ReadError> {
     let handle = edge.word("sourceHandle").filter(|it| *it != "source");
     let branch = handle.map(|handle| {
         let listed = BRANCHES.iter().find_map(|(list, noun, key)| {
@@ -212,13 +215,13 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn end(&self, edge: &Item, key: &str) -> Result<usize, Fault> {
+    fn end(&self, edge: &Item, key: &str) -> Result<usize, ReadError> {
         let id = (edge.word(key)).ok_or_else(|| edge.expected("a `source` and a `target`"))?;
         (self.ids.get(id).copied())
             .ok_or_else(|| WorkflowError::UnknownStep(id.into()).at(edge.line))
     }
 
-    fn step(&self, node: &Item) -> Result<Step, Fault> {
+    fn step(&self, node: &Item) -> Result<Step, ReadError> {
         let data = node
             .get("data")
             .ok_or_else(|| node.expected("a node with `data`"))?;

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
+use tracewhy_input::ReadError;
 use tracewhy_model::workflow::{Node, Role, Settings, Step, Workflow};
 
 use super::markup;
-use crate::error::Fault;
 use crate::workflow::document::Item;
 use crate::workflow::draft::{self, Draft, marker};
 use crate::workflow::record::{self, Standing};
@@ -26,7 +26,10 @@ pub(in crate::workflow) fn recognises(document: &Item) -> bool {
         && nodes.iter().all(|it| is_typed(it) || is_bare(it))
 }
 
-pub(in crate::workflow) fn read(document: &Item, standing: Standing) -> Result<Workflow, Fault> {
+pub(in crate::workflow) fn read(
+    document: &Item,
+    standing: Standing,
+) -> Result<Workflow, ReadError> {
     let mut draft = Draft::default();
     let mut ids = HashMap::new();
     for node in document.only(&["nodes"])?.map_or(&[][..], Item::items) {
@@ -55,7 +58,7 @@ pub(in crate::workflow) fn read(document: &Item, standing: Standing) -> Result<W
     draft.finish(document.line)
 }
 
-fn step(id: &str, node: &Item) -> Result<Step, Fault> {
+fn step(id: &str, node: &Item) -> Result<Step, ReadError> {
     let mut settings = Settings::new();
     let used = ["id", "type", "data"];
     settings::rest(&mut settings, "", node, &[&used], &settings::keep)?;
@@ -84,7 +87,7 @@ fn text(id: &str, name: Option<&str>) -> String {
     draft::one_line(name.unwrap_or(id))
 }
 
-fn label(edge: &Item) -> Result<Option<String>, Fault> {
+fn label(edge: &Item) -> Result<Option<String>, ReadError> {
     let mut rest = Settings::new();
     let data = edge.word("data");
     let used = ["source", "target", "conditional", "data"];

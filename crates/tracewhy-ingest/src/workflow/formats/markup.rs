@@ -1,6 +1,6 @@
 //! The words in a label that has HTML in it.
 
-use crate::cell::is_one_of;
+use tracewhy_input::cell::is_one_of;
 
 /// Tags that only style their text. Any other stays, for `<pod>` may be a placeholder.
 const STYLES: &[&str] = &["b", "i", "u", "em", "strong", "small", "span", "font"];

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
+use tracewhy_input::ReadError;
 use tracewhy_model::workflow::{Node, Role, Setting, Settings, Step, Workflow};
 
-use crate::error::Fault;
 use crate::workflow::WorkflowError;
 use crate::workflow::document::{Item, is_among};
 use crate::workflow::draft::{self, Draft};
@@ -64,7 +64,10 @@ pub(in crate::workflow) fn recognises(document: &Item) -> bool {
         || document.get("connections").is_some_and(Item::is_map) && nodes.iter().any(is_node)
 }
 
-pub(in crate::workflow) fn read(document: &Item, standing: Standing) -> Result<Workflow, Fault> {
+pub(in crate::workflow) fn read(
+    document: &Item,
+    standing: Standing,
+) -> Result<Workflow, ReadError> {
     let nodes = document.only(&["nodes"])?.map_or(&[][..], Item::items);
     let nodes = Vec::from_iter(nodes.iter().filter(|node| kind(node) != STICKY_NOTE));
     let mut names = HashMap::new();
@@ -127,7 +130,7 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn step(&self, node: &Item) -> Result<Step, Fault> {
+    fn step(&self, node: &Item) -> Result<Step, ReadError> {
         let mut settings = Settings::new();
         let is_generated =
             |item: &Item| item.text().is_some_and(is_uuid) && item.text() == node.word("webhookId");
@@ -205,7 +208,7 @@ impl Reader<'_> {
         source: &str,
         link: &str,
         outputs: &[Item],
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ReadError> {
         let has_branches = outputs
             .iter()
             .skip(1)

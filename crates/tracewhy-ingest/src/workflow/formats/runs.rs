@@ -3,16 +3,16 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
+use tracewhy_input::{Error, ReadError, Source};
 use tracewhy_model::Side;
 use tracewhy_model::run::{Arguments, Ending, Run, RunHead, ToolCall};
 use tracewhy_model::workflow::{Node, Role, Settings, Step, Workflow};
+use tracewhy_transcript::{RunOptions, SideTables, read_runs};
 
-use crate::error::{Error, Fault};
 use crate::workflow::document::{Item, json};
 use crate::workflow::draft::Draft;
 use crate::workflow::set::Member;
 use crate::workflow::{WorkflowError, settings};
-use crate::{RunOptions, SideTables, Source, read_runs};
 
 /// Keys of the messages, spans and steps in a log, which a planned step does not have.
 const LOG_KEYS: &[&[&str]] = &[
@@ -112,7 +112,7 @@ pub(in crate::workflow) fn read(
 }
 
 /// The calls of one turn are parallel, and each follows every call of the turn before.
-fn workflow(run: &Run) -> Result<Workflow, Fault> {
+fn workflow(run: &Run) -> Result<Workflow, ReadError> {
     if run.head.ending == Ending::CutOff {
         return Err(WorkflowError::CutOff("the log stops before the run does").into());
     }
@@ -146,10 +146,10 @@ fn workflow(run: &Run) -> Result<Workflow, Fault> {
         std::mem::take(&mut draft).finish(1)
     };
     // The lines of the log are not known here.
-    build().map_err(|fault: Fault| fault.cause.into())
+    build().map_err(|error: ReadError| error.cause.into())
 }
 
-fn arguments(call: &ToolCall) -> Result<Settings, Fault> {
+fn arguments(call: &ToolCall) -> Result<Settings, ReadError> {
     let mut into = Settings::new();
     let (Arguments::Json(text) | Arguments::Unparsed(text)) = &call.arguments else {
         return Ok(into);

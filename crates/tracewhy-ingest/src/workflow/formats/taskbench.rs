@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use tracewhy_input::ReadError;
 use tracewhy_model::workflow::{Node, Role, Setting, Settings, Step, Workflow};
 
-use crate::error::Fault;
 use crate::workflow::WorkflowError;
 use crate::workflow::document::{Item, is_among};
 use crate::workflow::draft::{self, Draft};
@@ -31,7 +31,10 @@ pub(in crate::workflow) fn recognises(document: &Item) -> bool {
     document.all(NODES).next().is_some()
 }
 
-pub(in crate::workflow) fn read(document: &Item, standing: Standing) -> Result<Workflow, Fault> {
+pub(in crate::workflow) fn read(
+    document: &Item,
+    standing: Standing,
+) -> Result<Workflow, ReadError> {
     let list = |keys| match document.only(keys)? {
         // The benchmark's own files hold each list as a string of JSON.
         Some(item) => item.unquoted().map(|inner| Some((item, inner))),
@@ -81,7 +84,7 @@ pub(in crate::workflow) fn read(document: &Item, standing: Standing) -> Result<W
     draft.finish(document.line)
 }
 
-fn step(node: &Item, index: usize, count: usize) -> Result<Step, Fault> {
+fn step(node: &Item, index: usize, count: usize) -> Result<Step, ReadError> {
     let tool = node.word("task").or(node.text()).map(draft::one_line);
     let tool = tool
         .filter(|it| !it.is_empty())
@@ -135,7 +138,7 @@ fn argument(text: &str, count: usize) -> Setting {
 }
 
 /// A step in words, without its number.
-fn sentence(item: &Item) -> Result<String, Fault> {
+fn sentence(item: &Item) -> Result<String, ReadError> {
     let Some(text) = item.scalar() else {
         let mut parts = Settings::new();
         settings::flatten(&mut parts, "step", item, &settings::keep)?;
@@ -167,7 +170,7 @@ struct Tools {
 }
 
 impl Tools {
-    fn connect(&self, draft: &mut Draft, links: &[Item]) -> Result<(), Fault> {
+    fn connect(&self, draft: &mut Draft, links: &[Item]) -> Result<(), ReadError> {
         let mut ends = links
             .iter()
             .flat_map(|link| link.entries().map(|it| it.1).chain(link.items()));
@@ -199,7 +202,7 @@ impl Tools {
         Ok(())
     }
 
-    fn candidates(&self, end: &Item, first: usize, count: usize) -> Result<Vec<usize>, Fault> {
+    fn candidates(&self, end: &Item, first: usize, count: usize) -> Result<Vec<usize>, ReadError> {
         let name = end
             .scalar()
             .ok_or_else(|| end.expected("the name of a tool"))?;

@@ -2,10 +2,10 @@
 //!
 //! Models write it, so it comes with emphasis, bullets, fences and talk about the graph.
 
+use tracewhy_input::ReadError;
+use tracewhy_input::cell::is_one_of;
 use tracewhy_model::workflow::{Node, Step, Workflow};
 
-use crate::cell::is_one_of;
-use crate::error::Fault;
 use crate::workflow::WorkflowError;
 use crate::workflow::draft::{Draft, marker};
 use crate::workflow::text::ParseState;
@@ -43,7 +43,10 @@ pub(in crate::workflow) fn recognises(text: &str) -> bool {
     false
 }
 
-pub(in crate::workflow) fn read(text: &str, reading: &mut ParseState) -> Result<Workflow, Fault> {
+pub(in crate::workflow) fn read(
+    text: &str,
+    reading: &mut ParseState,
+) -> Result<Workflow, ReadError> {
     let mut parser = Parser::default();
     let mut last = 1;
     for (line, at) in text.lines().zip(1..) {
@@ -78,7 +81,7 @@ enum End {
 }
 
 impl<'a> Parser<'a> {
-    fn line(&mut self, line: &'a str, at: u64) -> Result<(), Fault> {
+    fn line(&mut self, line: &'a str, at: u64) -> Result<(), ReadError> {
         let after_heading = self.delimiter.is_none().then(|| heading(line, NODE));
         let line = after_heading.flatten().unwrap_or(line);
         if let Some((number, delimiter, text)) = numbered(line)
@@ -110,7 +113,7 @@ impl<'a> Parser<'a> {
         follows_step || delimiter == ':' || self.delimiter == Some(delimiter) && is_new()
     }
 
-    fn step(&mut self, number: u64, delimiter: char, text: &str, at: u64) -> Result<(), Fault> {
+    fn step(&mut self, number: u64, delimiter: char, text: &str, at: u64) -> Result<(), ReadError> {
         let Err(place) = self.numbers.binary_search_by_key(&number, |it| it.0) else {
             return Err(WorkflowError::RepeatedStep(number.to_string()).at(at));
         };
@@ -158,7 +161,7 @@ impl<'a> Parser<'a> {
         self.in_edges = true;
     }
 
-    fn edge_line(&mut self, line: &'a str, at: u64) -> Result<(), Fault> {
+    fn edge_line(&mut self, line: &'a str, at: u64) -> Result<(), ReadError> {
         let (mut has_words, mut stray) = (false, None);
         let mut outside = |text: &'a str| {
             let text = text.trim_matches(|c: char| !c.is_alphanumeric());
@@ -204,7 +207,7 @@ impl<'a> Parser<'a> {
         place.ok().map(|place| self.numbers[place].1)
     }
 
-    fn finish(mut self, last_line: u64, reading: &mut ParseState) -> Result<Workflow, Fault> {
+    fn finish(mut self, last_line: u64, reading: &mut ParseState) -> Result<Workflow, ReadError> {
         if self.edges.is_empty() {
             return Err(WorkflowError::NoEdges.at(last_line));
         }

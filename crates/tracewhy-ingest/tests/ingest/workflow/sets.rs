@@ -2,7 +2,7 @@ use std::io::Write;
 
 use tracewhy_ingest::read_workflows;
 
-use crate::harness::{Files, folder};
+use crate::files::{Files, folder};
 
 /// Reads `path` in a folder of `files`. Each line of the result starts with the one expected.
 #[track_caller]

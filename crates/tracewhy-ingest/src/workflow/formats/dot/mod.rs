@@ -3,12 +3,12 @@
 mod parse;
 mod tokens;
 
+use tracewhy_input::ReadError;
+use tracewhy_input::cell::is_one_of;
 use tracewhy_model::workflow::{Node, Role, Setting, Settings, Step, Workflow};
 
 use self::parse::{Attributes, Fan, Graph, Parser, Vertex};
 use super::markup;
-use crate::cell::is_one_of;
-use crate::error::Fault;
 use crate::workflow::draft::{self, Draft, certain_marker};
 use crate::workflow::settings;
 
@@ -107,7 +107,7 @@ pub(in crate::workflow) fn recognises(text: &str) -> bool {
     Parser::open(text).is_ok()
 }
 
-pub(in crate::workflow) fn read(text: &str) -> Result<Workflow, Fault> {
+pub(in crate::workflow) fn read(text: &str) -> Result<Workflow, ReadError> {
     let graph = Parser::open(text)?.graph()?;
     let is_program = |node: &Vertex| {
         marker_shape(node).is_some() || PROGRAM.iter().any(|&it| node.attributes.contains_key(it))

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use tracewhy_input::ReadError;
+
 use super::tokens::{self, Token};
-use crate::error::Fault;
 use crate::workflow::cursor::Cursor;
 use crate::workflow::{WorkflowError, limits};
 
@@ -65,7 +66,7 @@ pub(super) struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     /// Passes all up to the opening brace, if this is a graph.
-    pub(super) fn open(text: &'a str) -> Result<Self, Fault> {
+    pub(super) fn open(text: &'a str) -> Result<Self, ReadError> {
         let mut parser = Self {
             at: Cursor::new(text),
             after: Cursor::new(text),
@@ -88,7 +89,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    pub(super) fn graph(mut self) -> Result<Graph, Fault> {
+    pub(super) fn graph(mut self) -> Result<Graph, ReadError> {
         self.block(Scope::default())?;
         self.mark(";")?;
         match self.token {
@@ -97,7 +98,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn advance(&mut self) -> Result<Token, Fault> {
+    fn advance(&mut self) -> Result<Token, ReadError> {
         let line = self.after.line;
         tokens::skip_blank(&mut self.after)?;
         self.at = self.after;
@@ -108,15 +109,15 @@ impl<'a> Parser<'a> {
         Ok(std::mem::replace(&mut self.token, next))
     }
 
-    fn mark(&mut self, mark: &'static str) -> Result<bool, Fault> {
+    fn mark(&mut self, mark: &'static str) -> Result<bool, ReadError> {
         Ok(self.token == Token::Mark(mark) && self.advance().map(|_| true)?)
     }
 
-    fn keyword(&mut self, keyword: &str) -> Result<bool, Fault> {
+    fn keyword(&mut self, keyword: &str) -> Result<bool, ReadError> {
         Ok(self.token.is_keyword(keyword) && self.advance().map(|_| true)?)
     }
 
-    fn id(&mut self) -> Result<String, Fault> {
+    fn id(&mut self) -> Result<String, ReadError> {
         let at = self.at;
         match self.advance()? {
             Token::Word(id) | Token::Quoted(id) | Token::Html(id) => Ok(id),
@@ -124,7 +125,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn spend(&mut self, bytes: usize) -> Result<(), Fault> {
+    fn spend(&mut self, bytes: usize) -> Result<(), ReadError> {
         self.copied += bytes;
         if self.copied > limits::BYTES {
             return Err(
@@ -134,7 +135,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn copy(&mut self, attributes: &Attributes) -> Result<Attributes, Fault> {
+    fn copy(&mut self, attributes: &Attributes) -> Result<Attributes, ReadError> {
         let size =
             |(key, value): (&String, &String)| key.len() + value.len() + 2 * size_of::<String>();
         self.spend(attributes.iter().map(size).sum())?;
@@ -142,7 +143,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads `{ … }`, and returns the nodes that it mentions.
-    fn block(&mut self, mut scope: Scope) -> Result<Vec<usize>, Fault> {
+    fn block(&mut self, mut scope: Scope) -> Result<Vec<usize>, ReadError> {
         if scope.depth > limits::DEPTH {
             return Err(WorkflowError::Limit(limits::DEPTH, "levels of nesting").at(self.at.line));
         }
@@ -165,7 +166,7 @@ impl<'a> Parser<'a> {
         Ok(members)
     }
 
-    fn statement(&mut self, scope: &mut Scope, members: &mut Vec<usize>) -> Result<(), Fault> {
+    fn statement(&mut self, scope: &mut Scope, members: &mut Vec<usize>) -> Result<(), ReadError> {
         if self.keyword("node")? {
             scope.node.extend(self.attributes()?);
         } else if self.keyword("edge")? {
@@ -183,7 +184,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Nodes or subgraphs, with edges between them if there are several.
-    fn chain(&mut self, scope: &Scope, members: &mut Vec<usize>) -> Result<(), Fault> {
+    fn chain(&mut self, scope: &Scope, members: &mut Vec<usize>) -> Result<(), ReadError> {
         let line = self.at.line;
         let mut sides = vec![self.side(scope)?];
         while self.mark(if self.graph.is_directed { "->" } else { "--" })? {
@@ -216,7 +217,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn side(&mut self, scope: &Scope) -> Result<Side, Fault> {
+    fn side(&mut self, scope: &Scope) -> Result<Side, ReadError> {
         let mut side = Side::default();
         let is_named = self.keyword("subgraph")? && self.token != Token::Mark("{");
         if is_named {
@@ -245,7 +246,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn node(&mut self, scope: &Scope) -> Result<usize, Fault> {
+    fn node(&mut self, scope: &Scope) -> Result<usize, ReadError> {
         let (line, id) = (self.at.line, self.id()?);
         if let Some(&known) = self.graph.ids.get(&id) {
             return Ok(known);
@@ -266,7 +267,7 @@ impl<'a> Parser<'a> {
         Ok(index)
     }
 
-    fn attributes(&mut self) -> Result<Attributes, Fault> {
+    fn attributes(&mut self) -> Result<Attributes, ReadError> {
         let mut attributes = Attributes::new();
         while self.mark("[")? {
             while !self.mark("]")? {

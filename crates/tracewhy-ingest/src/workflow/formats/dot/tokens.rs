@@ -1,6 +1,7 @@
 //! The tokens of DOT.
 
-use crate::error::Fault;
+use tracewhy_input::ReadError;
+
 use crate::workflow::WorkflowError;
 use crate::workflow::cursor::Cursor;
 
@@ -24,7 +25,7 @@ impl Token {
 }
 
 /// Passes white space and comments.
-pub(super) fn skip_blank(cursor: &mut Cursor<'_>) -> Result<(), Fault> {
+pub(super) fn skip_blank(cursor: &mut Cursor<'_>) -> Result<(), ReadError> {
     loop {
         cursor.take_while(char::is_whitespace);
         if cursor.eat("/*") {
@@ -37,7 +38,7 @@ pub(super) fn skip_blank(cursor: &mut Cursor<'_>) -> Result<(), Fault> {
     }
 }
 
-pub(super) fn next(cursor: &mut Cursor<'_>) -> Result<Token, Fault> {
+pub(super) fn next(cursor: &mut Cursor<'_>) -> Result<Token, ReadError> {
     skip_blank(cursor)?;
     if let Some(mark) = MARKS.iter().find(|mark| cursor.eat(mark)) {
         return Ok(Token::Mark(mark));
@@ -51,7 +52,7 @@ pub(super) fn next(cursor: &mut Cursor<'_>) -> Result<Token, Fault> {
 }
 
 /// Hyphens and dots are allowed, as in `model=large-2.1`, which agent pipelines leave unquoted.
-fn word(cursor: &mut Cursor<'_>) -> Result<String, Fault> {
+fn word(cursor: &mut Cursor<'_>) -> Result<String, ReadError> {
     let rest = cursor.rest;
     let ends = |&(at, c): &(usize, char)| match c {
         '-' => rest[at + 1..].starts_with(['-', '>']),
@@ -63,7 +64,7 @@ fn word(cursor: &mut Cursor<'_>) -> Result<String, Fault> {
     }
 }
 
-fn quoted(cursor: &mut Cursor<'_>) -> Result<String, Fault> {
+fn quoted(cursor: &mut Cursor<'_>) -> Result<String, ReadError> {
     let (mut text, line) = (String::new(), cursor.line);
     cursor.eat("\"");
     loop {
@@ -85,7 +86,7 @@ fn quoted(cursor: &mut Cursor<'_>) -> Result<String, Fault> {
     }
 }
 
-fn html(cursor: &mut Cursor<'_>) -> Result<String, Fault> {
+fn html(cursor: &mut Cursor<'_>) -> Result<String, ReadError> {
     let mut depth = 0_i64;
     let end = cursor.rest.bytes().position(|byte| {
         depth += i64::from(byte == b'<') - i64::from(byte == b'>');

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, LinkType, Options, Parser, Tag, TagEnd};
+use tracewhy_input::ReadError;
 
-use crate::error::Fault;
 use crate::workflow::{WorkflowError, limits};
 
 pub(super) struct Block {
@@ -41,7 +41,7 @@ impl Block {
     }
 }
 
-pub(super) fn parse(text: &str) -> Result<Vec<Block>, Fault> {
+pub(super) fn parse(text: &str) -> Result<Vec<Block>, ReadError> {
     check_depth(text)?;
     let options = Options::ENABLE_TABLES
         | Options::ENABLE_STRIKETHROUGH
@@ -63,7 +63,7 @@ pub(super) fn parse(text: &str) -> Result<Vec<Block>, Fault> {
 }
 
 /// The parser takes quadratic time over a line of nested bullets.
-fn check_depth(text: &str) -> Result<(), Fault> {
+fn check_depth(text: &str) -> Result<(), ReadError> {
     let is_deep = |line: &str| {
         let marks = line
             .split_whitespace()
@@ -108,7 +108,7 @@ impl Cutter<'_> {
         self.source.len() - body.len()
     }
 
-    fn event(&mut self, event: Event<'_>, range: Range<usize>) -> Result<(), Fault> {
+    fn event(&mut self, event: Event<'_>, range: Range<usize>) -> Result<(), ReadError> {
         match event {
             Event::Start(tag) => self.start(tag, range)?,
             Event::End(tag) => self.end(tag, range),
@@ -130,7 +130,7 @@ impl Cutter<'_> {
         Ok(())
     }
 
-    fn start(&mut self, tag: Tag<'_>, range: Range<usize>) -> Result<(), Fault> {
+    fn start(&mut self, tag: Tag<'_>, range: Range<usize>) -> Result<(), ReadError> {
         let is_outside = self.lists.is_empty();
         self.outline(&tag);
         match tag {
@@ -236,7 +236,7 @@ impl Cutter<'_> {
     }
 
     /// Markdown lets the end of the text close a fence, which would hide that it was cut off.
-    fn check_fence(&mut self, range: &Range<usize>) -> Result<(), Fault> {
+    fn check_fence(&mut self, range: &Range<usize>) -> Result<(), ReadError> {
         let block = self.source[range.clone()].trim_end();
         let last = block.rsplit_once('\n').map(|(_, last)| last);
         let is_closed = last.is_some_and(|line| line.ends_with("```") || line.ends_with("~~~"));

@@ -3,16 +3,19 @@
 mod blocks;
 mod title;
 
+use tracewhy_input::{Place, ReadError};
 use tracewhy_model::workflow::{Step, Workflow};
 
 use self::blocks::{Block, Kind, ListItem};
-use crate::error::{Fault, Place};
 use crate::workflow::draft::Draft;
 use crate::workflow::syntax::Syntax;
 use crate::workflow::text::ParseState;
 use crate::workflow::{WorkflowError, settings};
 
-pub(in crate::workflow) fn read(text: &str, reading: &mut ParseState) -> Result<Workflow, Fault> {
+pub(in crate::workflow) fn read(
+    text: &str,
+    reading: &mut ParseState,
+) -> Result<Workflow, ReadError> {
     let mut blocks = blocks::parse(text)?;
     let items = || blocks.iter().filter_map(Block::item);
     // Beside numbered steps, plain bullets list symptoms or links.
@@ -40,7 +43,7 @@ pub(in crate::workflow) fn read(text: &str, reading: &mut ParseState) -> Result<
     draft.finish(1)
 }
 
-fn step(block: &Block, item: &ListItem, position: usize) -> Result<Step, Fault> {
+fn step(block: &Block, item: &ListItem, position: usize) -> Result<Step, ReadError> {
     let mut lines = item
         .code
         .iter()
@@ -79,7 +82,7 @@ fn note(draft: &mut Draft, block: Block, after: usize) {
 }
 
 /// Reads a document without a list as its first block that holds a workflow.
-fn fenced(mut blocks: Vec<Block>, reading: &mut ParseState) -> Result<Workflow, Fault> {
+fn fenced(mut blocks: Vec<Block>, reading: &mut ParseState) -> Result<Workflow, ReadError> {
     let syntaxes = blocks.iter().enumerate().filter_map(|(at, block)| {
         let Kind::Code(language) = &block.kind else {
             return None;
@@ -95,11 +98,11 @@ fn fenced(mut blocks: Vec<Block>, reading: &mut ParseState) -> Result<Workflow, 
         .ok_or_else(|| WorkflowError::Foreign("the text has no list").at(1))?;
     let block = blocks.remove(at);
     let workflow = reading.embedded(&block.text, syntax, |line| block.line + line);
-    let mut workflow = workflow.map_err(|mut fault| {
-        if let Some(Place::Line(line)) = &mut fault.place {
+    let mut workflow = workflow.map_err(|mut error| {
+        if let Some(Place::Line(line)) = &mut error.place {
             *line += block.line;
         }
-        fault
+        error
     })?;
     title::remove(&mut blocks, at);
     let mut around = Draft::default();

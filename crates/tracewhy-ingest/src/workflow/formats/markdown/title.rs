@@ -1,7 +1,8 @@
 //! The title of a document, which is not compared. What may be an instruction is no title.
 
+use tracewhy_input::cell::is_one_of;
+
 use super::blocks::{Block, Kind};
-use crate::cell::is_one_of;
 
 /// The most characters in a line that is taken for the title.
 const TITLE: usize = 80;

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
+use tracewhy_input::ReadError;
 use tracewhy_model::workflow::{Node, Role, Settings, Step, Workflow};
 
 use super::tokens::{self, Link};
-use crate::error::Fault;
 use crate::workflow::draft::{Draft, certain_marker};
 use crate::workflow::formats::langgraph;
 use crate::workflow::{WorkflowError, limits, settings};
@@ -44,7 +44,7 @@ impl<'a> Vertex<'a> {
 }
 
 impl<'a> Chart<'a> {
-    fn index(&mut self, id: &'a str, line: u64) -> Result<usize, Fault> {
+    fn index(&mut self, id: &'a str, line: u64) -> Result<usize, ReadError> {
         let index = *self.ids.entry(id).or_insert(self.nodes.len());
         if index == self.nodes.len() {
             // Half may be subgraphs. The draft counts the steps exactly.
@@ -61,7 +61,7 @@ impl<'a> Chart<'a> {
     }
 
     /// A node lies in the first subgraph to end that mentions it.
-    pub(super) fn mention(&mut self, id: &'a str, line: u64) -> Result<usize, Fault> {
+    pub(super) fn mention(&mut self, id: &'a str, line: u64) -> Result<usize, ReadError> {
         let index = self.index(id, line)?;
         let node = &mut self.nodes[index];
         if !node.is_subgraph && node.parent.is_none_or(|it| self.open.contains(&it)) {
@@ -70,7 +70,7 @@ impl<'a> Chart<'a> {
         Ok(index)
     }
 
-    pub(super) fn open(&mut self, id: &'a str, title: &'a str, line: u64) -> Result<(), Fault> {
+    pub(super) fn open(&mut self, id: &'a str, title: &'a str, line: u64) -> Result<(), ReadError> {
         let index = self.index(id, line)?;
         let node = &mut self.nodes[index];
         if !node.is_subgraph {
@@ -84,7 +84,7 @@ impl<'a> Chart<'a> {
         Ok(())
     }
 
-    pub(super) fn close(&mut self, line: u64) -> Result<(), Fault> {
+    pub(super) fn close(&mut self, line: u64) -> Result<(), ReadError> {
         let stray = || WorkflowError::Expected("a `subgraph` before this `end`").at(line);
         self.open.pop().map(drop).ok_or_else(stray)
     }
@@ -95,7 +95,7 @@ impl<'a> Chart<'a> {
         targets: &[usize],
         link: Link,
         line: u64,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ReadError> {
         if self.links.len() + sources.len().saturating_mul(targets.len()) > limits::EDGES {
             return Err(WorkflowError::Limit(limits::EDGES, "edges").at(line));
         }
@@ -116,7 +116,7 @@ impl<'a> Chart<'a> {
         std::iter::successors(self.nodes[node].parent, |&it| self.nodes[it].parent)
     }
 
-    pub(super) fn workflow(self) -> Result<Workflow, Fault> {
+    pub(super) fn workflow(self) -> Result<Workflow, ReadError> {
         if let Some(&open) = self.open.last() {
             return Err(WorkflowError::CutOff("a subgraph has no `end`").at(self.nodes[open].line));
         }

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
+use tracewhy_input::ReadError;
+use tracewhy_input::cell::is_one_of;
+
 use super::chart::Chart;
 use super::tokens::{self, skip_blank};
-use crate::cell::is_one_of;
-use crate::error::Fault;
 use crate::workflow::cursor::Cursor;
 use crate::workflow::{WorkflowError, settings};
 
@@ -45,7 +46,7 @@ pub(super) fn header(cursor: &mut Cursor<'_>) -> bool {
         && (is_one_of(direction, DIRECTIONS) || direction.is_empty() && is_over)
 }
 
-pub(super) fn chart(text: &str) -> Result<Chart<'_>, Fault> {
+pub(super) fn chart(text: &str) -> Result<Chart<'_>, ReadError> {
     let mut parser = Parser {
         cursor: Cursor::new(text),
         chart: Chart::default(),
@@ -75,7 +76,7 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn statement(&mut self) -> Result<(), Fault> {
+    fn statement(&mut self) -> Result<(), ReadError> {
         let line = self.cursor.line;
         let mut after = self.cursor;
         let word = tokens::id(&mut after);
@@ -106,7 +107,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn subgraph(&mut self, mut after: Cursor<'a>) -> Result<(), Fault> {
+    fn subgraph(&mut self, mut after: Cursor<'a>) -> Result<(), ReadError> {
         let line = after.line;
         let name = match after.eat("\"") {
             true => after.until("\"", "a quote is not closed")?,
@@ -118,7 +119,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Nodes with links between them, such as `a --> b & c --> d`.
-    fn chain(&mut self) -> Result<(), Fault> {
+    fn chain(&mut self) -> Result<(), ReadError> {
         let mut sources = self.nodes()?;
         loop {
             let mut before = self.cursor;
@@ -147,7 +148,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn nodes(&mut self) -> Result<Vec<usize>, Fault> {
+    fn nodes(&mut self) -> Result<Vec<usize>, ReadError> {
         let mut nodes = vec![self.node()?];
         while self.cursor.eat("&") {
             skip_blank(&mut self.cursor);
@@ -156,7 +157,7 @@ impl<'a> Parser<'a> {
         Ok(nodes)
     }
 
-    fn node(&mut self) -> Result<usize, Fault> {
+    fn node(&mut self) -> Result<usize, ReadError> {
         let cursor = &mut self.cursor;
         let id = tokens::id(cursor);
         if id.is_empty() {

@@ -1,10 +1,10 @@
 //! The parts of a flowchart's statement: ids, shapes and links.
 
-use crate::error::Fault;
-use crate::workflow::WorkflowError;
+use tracewhy_input::ReadError;
+
 use crate::workflow::cursor::Cursor;
-use crate::workflow::draft;
 use crate::workflow::formats::markup;
+use crate::workflow::{WorkflowError, draft};
 
 /// The brackets around a node's text, the longer before those that they start with.
 const SHAPES: &[(&str, &str)] = &[
@@ -63,7 +63,7 @@ pub(super) fn id<'a>(cursor: &mut Cursor<'a>) -> &'a str {
 }
 
 /// The text in the brackets that come next, if any do.
-pub(super) fn shape<'a>(cursor: &mut Cursor<'a>) -> Result<Option<&'a str>, Fault> {
+pub(super) fn shape<'a>(cursor: &mut Cursor<'a>) -> Result<Option<&'a str>, ReadError> {
     let mut is_open = false;
     for (opener, closer) in SHAPES {
         let Some(inside) = cursor.rest.strip_prefix(opener) else {
@@ -106,7 +106,9 @@ fn quoted_length(text: &str) -> usize {
 }
 
 /// The entries of `@{ shape: rect, label: "…" }`, after its opening brace.
-pub(super) fn properties<'a>(cursor: &mut Cursor<'a>) -> Result<Vec<(&'a str, &'a str)>, Fault> {
+pub(super) fn properties<'a>(
+    cursor: &mut Cursor<'a>,
+) -> Result<Vec<(&'a str, &'a str)>, ReadError> {
     let mut entries = Vec::new();
     loop {
         cursor.take_while(|c| c.is_whitespace() || c == ',');
@@ -127,7 +129,7 @@ pub(super) fn properties<'a>(cursor: &mut Cursor<'a>) -> Result<Vec<(&'a str, &'
 }
 
 /// The link that comes next, if one does.
-pub(super) fn link(cursor: &mut Cursor<'_>) -> Result<Option<Link>, Fault> {
+pub(super) fn link(cursor: &mut Cursor<'_>) -> Result<Option<Link>, ReadError> {
     let is_stroke = |c| "-.=~".contains(c);
     let head = |cursor: &mut Cursor<'_>| [">", "o", "x"].into_iter().find(|it| cursor.eat(it));
     let mut ahead = *cursor;

@@ -1,9 +1,9 @@
 //! The edges of the plain format, in all the ways in which people write them.
 
+use tracewhy_input::ReadError;
 use tracewhy_model::workflow::Settings;
 
 use super::step::Listed;
-use crate::error::Fault;
 use crate::workflow::document::{Item, is_among};
 use crate::workflow::{WorkflowError, draft, limits, settings};
 
@@ -35,7 +35,7 @@ pub(super) struct Link<'a> {
 pub(super) fn find<'a>(
     document: &'a Item,
     steps: &[Listed<'a>],
-) -> Result<Option<Vec<Link<'a>>>, Fault> {
+) -> Result<Option<Vec<Link<'a>>>, ReadError> {
     let mut links = Links(Vec::new());
     let mut is_given = false;
     for (key, edges) in document.entries() {
@@ -58,7 +58,12 @@ pub(super) fn find<'a>(
 struct Links<'a>(Vec<Link<'a>>);
 
 impl<'a> Links<'a> {
-    fn push(&mut self, ends: [End<'a>; 2], label: Option<String>, line: u64) -> Result<(), Fault> {
+    fn push(
+        &mut self,
+        ends: [End<'a>; 2],
+        label: Option<String>,
+        line: u64,
+    ) -> Result<(), ReadError> {
         if self.0.len() >= limits::EDGES {
             return Err(WorkflowError::Limit(limits::EDGES, "edges").at(line));
         }
@@ -73,7 +78,7 @@ impl<'a> Links<'a> {
     }
 
     /// A list of edges, or a map from each step to its neighbours.
-    fn block(&mut self, edges: &'a Item, is_before: bool) -> Result<(), Fault> {
+    fn block(&mut self, edges: &'a Item, is_before: bool) -> Result<(), ReadError> {
         if !edges.is_map() {
             return (edges.one_or_many().iter()).try_for_each(|edge| self.edge(edge));
         }
@@ -81,7 +86,7 @@ impl<'a> Links<'a> {
             .try_for_each(|(name, others)| self.neighbours(End::Named(name), others, is_before))
     }
 
-    fn edge(&mut self, edge: &'a Item) -> Result<(), Fault> {
+    fn edge(&mut self, edge: &'a Item) -> Result<(), ReadError> {
         if let Some(path) = edge.text().filter(|text| text.contains("->")) {
             let name = |name: &'a str| End::Named(name.trim_end_matches('-').trim());
             let names = Vec::from_iter(path.split("->").map(name));
@@ -107,7 +112,12 @@ impl<'a> Links<'a> {
     }
 
     /// Names, objects with a name and a condition, or a map from each branch to its steps.
-    fn neighbours(&mut self, own: End<'a>, others: &'a Item, is_before: bool) -> Result<(), Fault> {
+    fn neighbours(
+        &mut self,
+        own: End<'a>,
+        others: &'a Item,
+        is_before: bool,
+    ) -> Result<(), ReadError> {
         let keys = [if is_before { FROM } else { TO }, &["id", "step"]].concat();
         let mut add = |others: &'a Item, label: Option<String>| {
             others.one_or_many().iter().try_for_each(|item| {
@@ -133,12 +143,12 @@ impl<'a> Links<'a> {
     }
 }
 
-fn name(item: &Item) -> Result<End<'_>, Fault> {
+fn name(item: &Item) -> Result<End<'_>, ReadError> {
     (item.scalar().map(End::Named)).ok_or_else(|| item.expected("the id or number of a step"))
 }
 
 /// The words of an edge, then its other keys.
-fn label(edge: &Item, except: &[&[&str]]) -> Result<Option<String>, Fault> {
+fn label(edge: &Item, except: &[&[&str]]) -> Result<Option<String>, ReadError> {
     let mut rest = Settings::new();
     settings::rest(&mut rest, "", edge, except, &|path, item| {
         let is_words = item.scalar().is_some() && is_among(path, LABELS);

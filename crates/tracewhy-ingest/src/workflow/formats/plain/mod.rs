@@ -4,10 +4,10 @@ mod links;
 mod names;
 mod step;
 
+use tracewhy_input::ReadError;
 use tracewhy_model::workflow::{Node, REFERENCE, Role, Setting, Settings, Workflow};
 
 use self::names::Names;
-use crate::error::Fault;
 use crate::workflow::WorkflowError;
 use crate::workflow::document::{Item, is_among};
 use crate::workflow::draft::{Draft, certain_marker, marker, one_line};
@@ -43,7 +43,10 @@ pub(in crate::workflow) fn recognises(document: &Item) -> bool {
     document.is_list() || document.entries().any(|(key, _)| is_among(key, STEPS))
 }
 
-pub(in crate::workflow) fn read(document: &Item, standing: Standing) -> Result<Workflow, Fault> {
+pub(in crate::workflow) fn read(
+    document: &Item,
+    standing: Standing,
+) -> Result<Workflow, ReadError> {
     let schema = document.word("schema");
     if let Some(schema) = schema.filter(|it| it.starts_with("tracewhy.") && *it != SCHEMA) {
         return Err(WorkflowError::UnknownSchema(schema.into()).at(document.line));
@@ -95,7 +98,11 @@ pub(in crate::workflow) fn read(document: &Item, standing: Standing) -> Result<W
 }
 
 /// What is under `settings` is taken as it is, whatever the keys would mean elsewhere.
-fn own_settings(into: &mut Settings, owner: &Item, rule: settings::Rule<'_>) -> Result<(), Fault> {
+fn own_settings(
+    into: &mut Settings,
+    owner: &Item,
+    rule: settings::Rule<'_>,
+) -> Result<(), ReadError> {
     let rule = |path: &str, item: &Item| match item.scalar() {
         Some(_) => Ok(Treatment::AsItIs),
         None => rule(path, item),
@@ -109,7 +116,7 @@ fn own_settings(into: &mut Settings, owner: &Item, rule: settings::Rule<'_>) -> 
     })
 }
 
-fn setting(path: &str, item: &Item, names: &Names<'_>) -> Result<Treatment, Fault> {
+fn setting(path: &str, item: &Item, names: &Names<'_>) -> Result<Treatment, ReadError> {
     if let (Some(text), Some(steps)) = (item.word(REFERRING), item.get(REFERRED)) {
         let step = |name: &Item| match names.node(name.scalar().unwrap_or_default(), name.line)? {
             Node::Step(step) => Ok(step),
@@ -129,7 +136,7 @@ fn setting(path: &str, item: &Item, names: &Names<'_>) -> Result<Treatment, Faul
     }))
 }
 
-fn note(draft: &mut Draft, item: &Item) -> Result<(), Fault> {
+fn note(draft: &mut Draft, item: &Item) -> Result<(), ReadError> {
     let after = item.word("after").and_then(|it| it.parse().ok());
     let is_note = item.entries().count() == 1 + usize::from(after.is_some());
     let after = after.unwrap_or(0).min(draft.steps.len());

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
+use tracewhy_input::ReadError;
 use tracewhy_model::workflow::Node;
 
 use super::links::{End, Link};
 use super::step::Listed;
-use crate::error::Fault;
 use crate::workflow::WorkflowError;
 use crate::workflow::draft::{certain_marker, marker};
 
@@ -23,7 +23,7 @@ pub(super) struct Names<'a> {
 }
 
 impl<'a> Names<'a> {
-    pub(super) fn new(steps: &'a [Listed<'a>], links: &[Link<'_>]) -> Result<Self, Fault> {
+    pub(super) fn new(steps: &'a [Listed<'a>], links: &[Link<'_>]) -> Result<Self, ReadError> {
         let (mut ids, mut texts) = (HashMap::new(), HashMap::new());
         for (index, step) in steps.iter().enumerate() {
             if let Some(id) = step.id.filter(|id| ids.insert(*id, index).is_some()) {
@@ -56,14 +56,14 @@ impl<'a> Names<'a> {
         self.ids.get(name).copied()
     }
 
-    pub(super) fn end(&self, end: End<'_>, line: u64) -> Result<Node, Fault> {
+    pub(super) fn end(&self, end: End<'_>, line: u64) -> Result<Node, ReadError> {
         match end {
             End::Named(name) => self.node(name, line),
             End::Index(index) => Ok(Node::Step(index)),
         }
     }
 
-    pub(super) fn node(&self, name: &str, line: u64) -> Result<Node, Fault> {
+    pub(super) fn node(&self, name: &str, line: u64) -> Result<Node, ReadError> {
         let position = || name.parse::<usize>().ok()?.checked_sub(self.first?);
         if let Some(index) = (self.id(name)).or_else(|| position().filter(|&at| at < self.count)) {
             return Ok(Node::Step(index));

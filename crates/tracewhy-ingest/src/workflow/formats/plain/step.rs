@@ -1,9 +1,9 @@
 //! One entry in a list or map of steps.
 
+use tracewhy_input::ReadError;
 use tracewhy_model::workflow::{Node, Role, Settings, Step};
 
 use super::{KEY, ROLES, SETTINGS, links};
-use crate::error::Fault;
 use crate::workflow::document::{Data, Item, is_among};
 use crate::workflow::draft::one_line;
 use crate::workflow::{WorkflowError, limits, settings};
@@ -52,7 +52,7 @@ pub(super) struct Listed<'a> {
     used: Vec<&'a str>,
 }
 
-pub(super) fn list(steps: &Item) -> Result<Vec<Listed<'_>>, Fault> {
+pub(super) fn list(steps: &Item) -> Result<Vec<Listed<'_>>, ReadError> {
     let named = steps.entries().map(|(id, item)| (Some(id), item));
     let entries = named.chain(steps.items().iter().map(|item| (None, item)));
     if steps.scalar().is_some() {
@@ -72,7 +72,7 @@ fn is_counter(name: &str) -> bool {
 }
 
 impl<'a> Listed<'a> {
-    fn new(id: Option<&'a str>, item: &'a Item) -> Result<Self, Fault> {
+    fn new(id: Option<&'a str>, item: &'a Item) -> Result<Self, ReadError> {
         if item.is_list() {
             return Err(item.expected("a step: a text or an object"));
         }
@@ -117,7 +117,11 @@ impl<'a> Listed<'a> {
         })
     }
 
-    pub(super) fn step(&self, position: usize, rule: settings::Rule<'_>) -> Result<Step, Fault> {
+    pub(super) fn step(
+        &self,
+        position: usize,
+        rule: settings::Rule<'_>,
+    ) -> Result<Step, ReadError> {
         let mut settings = Settings::new();
         // Beside a tool, a key such as `width` may be its argument.
         let is_call = self.item.all(TOOLS).next().is_some();
@@ -146,7 +150,7 @@ impl<'a> Listed<'a> {
     }
 
     /// The text of a step that has none: its id, or else its first setting.
-    fn stand_in(&self, settings: &Settings) -> Result<(String, Role), Fault> {
+    fn stand_in(&self, settings: &Settings) -> Result<(String, Role), ReadError> {
         let first = settings.iter().find(|(_, it)| it.references.is_empty());
         match (self.id, first) {
             (Some(id), first) if !is_counter(id) || first.is_none() && self.item.is_map() => {

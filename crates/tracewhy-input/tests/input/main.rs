@@ -1,0 +1,5 @@
+//! Sources, framing and tables, without any format.
+
+#[path = "../common/files.rs"]
+mod files;
+mod tables;
