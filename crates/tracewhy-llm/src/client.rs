@@ -1,26 +1,27 @@
 //! Asks the cache or the server, tries again, and keeps count.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
-use std::{fmt, thread};
 
 use serde::Serialize;
 use serde_json::{Value, json};
+use tracewhy_http::RetryPolicy;
 
 use crate::cache::Slot;
 use crate::endpoint::Target;
-use crate::http::{Failure, Http};
 use crate::key::{mask_reply, quote};
-use crate::{Endpoint, Error, Reply, Request, Stop, Tokens, retry, wire};
+use crate::transport::Transport;
+use crate::{Endpoint, Error, Reply, Request, Stop, Tokens, wire};
 
 /// Limits, and where replies are kept.
 #[derive(Debug, Clone)]
 pub struct Options {
     /// For one attempt, from connecting to the last byte.
     pub timeout: Duration,
-    /// How many attempts may follow one that failed for a passing reason.
+    /// How many attempts may follow one that failed for a transient reason.
     pub retries: u32,
     /// The wait before the first retry, if the server names none. It doubles each time.
     pub first_wait: Duration,
@@ -34,11 +35,12 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
+        let policy = RetryPolicy::default();
         Self {
             timeout: Duration::from_secs(120),
-            retries: 3,
-            first_wait: Duration::from_millis(500),
-            max_wait: Duration::from_secs(60),
+            retries: policy.retries,
+            first_wait: policy.first_wait,
+            max_wait: policy.max_wait,
             max_reply_bytes: 8 << 20,
             cache: None,
         }
@@ -65,7 +67,7 @@ pub struct Usage {
 /// A connection to one endpoint, which threads may share.
 pub struct Client {
     target: Target,
-    http: Http,
+    transport: Transport,
     options: Options,
     usage: Mutex<Usage>,
     warnings: Mutex<BTreeSet<String>>,
@@ -79,7 +81,7 @@ impl Client {
         Ok(Self {
             warnings: Mutex::new(target.is_exposed.then_some(exposure).into_iter().collect()),
             target,
-            http: Http::new(&options),
+            transport: Transport::new(&options),
             options,
             usage: Mutex::default(),
         })
@@ -105,7 +107,7 @@ impl Client {
         Ok(reply)
     }
 
-    /// The model's reply, past the cache. Each attempt first needs the leave of `admit`, which is
+    /// The model's reply, past the cache. Each attempt must first be allowed by `admit`, which is
     /// told how the one before it failed.
     pub fn ask_if<E>(
         &self,
@@ -147,7 +149,7 @@ impl Client {
 
     pub(crate) fn store(&self, slot: Option<&Slot>, reply: &Reply) {
         if let (Some(Err(error)), Some(root)) =
-            (slot.map(|it| it.store(reply)), &self.options.cache)
+            (slot.map(|slot| slot.store(reply)), &self.options.cache)
         {
             let (root, cause) = (root.display(), tracewhy_io::describe(&error));
             lock(&self.warnings).insert(format!("replies cannot be cached in {root}: {cause}"));
@@ -190,41 +192,31 @@ impl Client {
         body: &str,
         admit: impl Fn(Option<&Error>) -> Result<(), E>,
     ) -> Result<Result<Value, Error>, E> {
-        let Options {
-            first_wait,
-            max_wait,
-            ..
-        } = self.options;
-        let mut retries = 0;
-        admit(None)?;
-        loop {
-            let Failure {
-                error,
-                is_transient,
-                advice,
-            } = match self.http.post(&self.target, body) {
-                Ok(outcome) => return Ok(Ok(outcome)),
-                Err(failure) => failure,
-            };
-            lock(&self.usage).failures += 1;
-            match (error, advice) {
-                (Error::Status { url, said, .. }, Some(wait))
-                    if is_transient && wait > max_wait =>
-                {
-                    return Ok(Err(Error::Busy { url, wait, said }));
-                }
-                (error, _) if !is_transient || retries == self.options.retries => {
-                    return Ok(Err(error));
-                }
-                (error, _) => {
-                    thread::sleep(
-                        advice.unwrap_or_else(|| retry::back_off(first_wait, retries, max_wait)),
-                    );
-                    admit(Some(&error))?;
-                }
+        let policy = RetryPolicy {
+            retries: self.options.retries,
+            first_wait: self.options.first_wait,
+            max_wait: self.options.max_wait,
+        };
+        let outcome = policy.run(|previous| {
+            if let Err(refusal) = admit(previous) {
+                return Ok(Err(refusal));
             }
-            retries += 1;
-        }
+            let reply = self.transport.post(&self.target, body);
+            lock(&self.usage).failures += u64::from(reply.is_err());
+            reply.map(Ok)
+        });
+        let failure = match outcome {
+            Ok(admitted) => return admitted.map(Ok),
+            Err(failure) => failure,
+        };
+        Ok(Err(match (failure.error, failure.retry_after) {
+            (Error::Status { url, said, .. }, Some(wait))
+                if failure.is_transient && wait > policy.max_wait =>
+            {
+                Error::Busy { url, wait, said }
+            }
+            (error, _) => error,
+        }))
     }
 }
 

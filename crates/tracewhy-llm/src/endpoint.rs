@@ -6,9 +6,9 @@ use std::str::FromStr;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use http::Uri;
 use percent_encoding::percent_decode_str;
 use tracewhy_io::mask::Secrets;
-use ureq::http::Uri;
 
 use crate::{Error, Key};
 
@@ -136,7 +136,7 @@ impl Target {
             headers.push(("anthropic-version", ANTHROPIC_VERSION.into()));
         }
         let is_local = url.is_under("localhost")
-            || (url.host.trim_matches(['[', ']']).parse()).is_ok_and(|it: IpAddr| it.is_loopback());
+            || (url.host.trim_matches(['[', ']']).parse()).is_ok_and(|ip: IpAddr| ip.is_loopback());
         let is_exposed = !secrets.is_empty() && !is_local && url.origin.starts_with("http:");
         let secrets = Secrets::new(secrets);
         let mut shown = format!("{}{}", url.origin, url.chat_path(protocol));

@@ -40,7 +40,7 @@ pub(crate) fn mask_reply(secrets: &Secrets, reply: &mut Reply) {
 /// The start of a server's message, on one line, without any word that gives a credential away.
 pub(crate) fn quote(secrets: &Secrets, text: &str) -> String {
     let text = secrets.mask("", text);
-    let words = text.split(|it: char| it.is_whitespace() || it.is_control());
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
     let words = words.filter(|word| !word.is_empty()).take(QUOTED);
     let words = words.map(|word| {
         if secrets.is_echoed_by(word) {

@@ -24,9 +24,8 @@ mod checked;
 mod client;
 mod endpoint;
 mod error;
-mod http;
 mod key;
-mod retry;
+mod transport;
 mod wire;
 
 pub use chat::{Message, Reply, Request, Stop, Tokens, Tool, ToolCall};

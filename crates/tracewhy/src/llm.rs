@@ -14,6 +14,8 @@ use crate::Error;
 const TRIES: u32 = 3;
 
 /// An endpoint and a model. Nothing else is ever contacted, and its key is never shown or stored.
+///
+/// Requests block the calling thread, so async code should make them in `spawn_blocking`.
 #[derive(Debug, Clone)]
 pub struct Llm {
     endpoint: Endpoint,

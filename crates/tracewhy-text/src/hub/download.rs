@@ -4,68 +4,57 @@ use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
-use std::sync::Arc;
-use std::thread;
 use std::time::Duration;
 
 use indicatif::ProgressBar;
 use ring::digest::{Context, SHA1_FOR_LEGACY_USE_ONLY, SHA256};
+use tracewhy_http::header::{AUTHORIZATION, HeaderMap};
+use tracewhy_http::{Client, ErrorKind, Failure, Method, Response, RetryPolicy, Url};
 use tracewhy_io::temp::TempFile;
-use ureq::http::{Method, Response};
-use ureq::tls::{RootCerts, TlsConfig};
-use ureq::{Agent, Body};
 
 use super::{Hub, is_commit, keep, partial};
 use crate::progress;
 
-const CONNECT_TIME: Duration = Duration::from_secs(15);
 /// A mirror may fetch a whole file before it sends the first byte.
-const SILENCE: Duration = Duration::from_secs(120);
-/// The waits before each further attempt.
-const WAITS: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
+const READ_TIMEOUT: Duration = Duration::from_secs(120);
+const RETRIES: RetryPolicy = RetryPolicy {
+    retries: 2,
+    first_wait: Duration::from_millis(400),
+    max_wait: Duration::from_secs(60),
+};
 const COMMIT: &str = "x-repo-commit";
 const MAX_REDIRECTS: usize = 8;
 const CHUNK_BYTES: usize = 1 << 18;
 
-pub(super) struct Failure {
+type Attempt<T> = Result<T, Failure<DownloadError>>;
+
+pub(super) struct DownloadError {
     pub(super) cause: String,
     pub(super) status: Option<u16>,
-    is_transient: bool,
 }
 
-impl Failure {
-    pub(super) fn lasting(cause: impl Display) -> Self {
+impl DownloadError {
+    pub(super) fn new(cause: impl Display) -> Self {
         Self {
             cause: cause.to_string(),
             status: None,
-            is_transient: false,
         }
     }
 
     pub(super) fn unwritable(folder: &Path, cause: &io::Error) -> Self {
         let folder = folder.display();
-        Self::lasting(format!(
+        Self::new(format!(
             "{folder} cannot be written, so set HF_HOME to another folder: {cause}"
         ))
     }
+}
 
-    fn transient(cause: impl Display) -> Self {
-        Self {
-            is_transient: true,
-            ..Self::lasting(cause)
-        }
-    }
+fn permanent(cause: impl Display) -> Failure<DownloadError> {
+    Failure::permanent(DownloadError::new(cause))
+}
 
-    fn of_request(error: ureq::Error) -> Self {
-        match error {
-            // Their messages may quote a login.
-            ureq::Error::BadUri(_) | ureq::Error::Http(_) => {
-                Self::lasting("the URL or the token is ill-formed")
-            }
-            ureq::Error::Io(_) | ureq::Error::Protocol(_) => Self::transient(error),
-            _ => Self::lasting(error),
-        }
-    }
+fn transient(cause: impl Display) -> Failure<DownloadError> {
+    Failure::transient(DownloadError::new(cause))
 }
 
 /// What the hub says of a file.
@@ -75,33 +64,15 @@ struct Listing {
     hash: Option<String>,
 }
 
-pub(super) struct Client<'a> {
+pub(super) struct Downloader<'a> {
     hub: &'a Hub,
-    agent: Agent,
+    client: Client,
 }
 
-impl<'a> Client<'a> {
+impl<'a> Downloader<'a> {
     pub(super) fn new(hub: &'a Hub) -> Self {
-        #[allow(
-            deprecated,
-            reason = "its post-quantum successor is a large C library to build"
-        )]
-        let provider = rustls::crypto::ring::default_provider();
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(provider));
-        let config = Agent::config_builder()
-            .proxy(hub.proxy.clone())
-            .max_redirects(0)
-            .http_status_as_error(false)
-            .timeout_connect(Some(CONNECT_TIME))
-            .timeout_per_read(Some(SILENCE))
-            .user_agent(concat!("tracewhy/", env!("CARGO_PKG_VERSION")))
-            .tls_config(tls.build());
-        Self {
-            hub,
-            agent: config.build().new_agent(),
-        }
+        let client = Client::new(hub.proxy, READ_TIMEOUT);
+        Self { hub, client }
     }
 
     /// Puts the file into the snapshot of the newest commit, and returns that commit.
@@ -111,93 +82,85 @@ impl<'a> Client<'a> {
         name: &str,
         repository: &Path,
         progress: bool,
-    ) -> Result<String, Failure> {
+    ) -> Result<String, DownloadError> {
         let url =
             |revision: &str| format!("{}/{model}/resolve/{revision}/{name}", self.hub.endpoint);
         let mut bar = (!progress).then(ProgressBar::hidden);
-        let mut attempt = || {
-            let Listing { commit, hash } = self.look_up(url("main"))?;
+        let outcome = RETRIES.run(|_| {
+            let Listing { commit, hash } = self.look_up(&url("main"))?;
             let folder = repository.join("snapshots").join(&commit);
             if !folder.join(name).is_file() {
-                let body = self.ask(Method::GET, url(&commit))?.into_body();
-                let size = body.content_length();
+                let response = self.request(Method::GET, &url(&commit))?;
+                let size = response.content_length();
                 let bar = bar.get_or_insert_with(|| progress::download(model, size));
-                let file = receive(body, hash, repository, bar)?;
-                keep(file, &folder, name).map_err(|cause| Failure::unwritable(&folder, &cause))?;
+                let file = receive(response, hash, repository, bar)?;
+                keep(file, &folder, name).map_err(|cause| {
+                    Failure::permanent(DownloadError::unwritable(&folder, &cause))
+                })?;
             }
-            Ok::<_, Failure>(commit)
-        };
-        let mut waits = WAITS.into_iter();
-        loop {
-            match (attempt(), waits.next()) {
-                (Ok(commit), _) => return Ok(commit),
-                (Err(failure), Some(wait)) if failure.is_transient => thread::sleep(wait),
-                (Err(failure), _) => {
-                    let cause = format!("{name}: {}", failure.cause);
-                    return Err(Failure { cause, ..failure });
-                }
-            }
-        }
+            Ok(commit)
+        });
+        outcome.map_err(|Failure { error, .. }| DownloadError {
+            cause: format!("{name}: {}", error.cause),
+            ..error
+        })
     }
 
-    fn look_up(&self, url: String) -> Result<Listing, Failure> {
-        let answer = self.ask(Method::HEAD, url)?;
+    fn look_up(&self, url: &str) -> Attempt<Listing> {
+        let answer = self.request(Method::HEAD, url)?;
         let commit = header(&answer, COMMIT).filter(|commit| is_commit(commit));
         let etag = header(&answer, "x-linked-etag").or_else(|| header(&answer, "etag"));
         Ok(Listing {
-            commit: commit
-                .ok_or(Failure::lasting("the answer is not a hub's"))?
-                .into(),
+            commit: commit.ok_or(permanent("the answer is not a hub's"))?.into(),
             hash: etag.and_then(hash_in),
         })
     }
 
     /// Follows redirects itself, as a file's listing may be in the headers of one. The token goes
     /// only to the hub.
-    fn ask(&self, method: Method, mut url: String) -> Result<Response<Body>, Failure> {
+    fn request(&self, method: Method, url: &str) -> Attempt<Response> {
+        let malformed = || permanent("the URL or the token is ill-formed");
+        let mut url = Url::parse(url).map_err(|_| malformed())?;
+        let hub = url.origin();
         for _ in 0..=MAX_REDIRECTS {
-            let mut request = match method {
-                Method::HEAD => self.agent.head(&url),
-                _ => self.agent.get(&url),
-            };
+            let mut headers = HeaderMap::new();
             if let Some(token) = &self.hub.token
-                && origin(&url) == origin(&self.hub.endpoint)
+                && url.origin() == hub
             {
-                request = request.header("authorization", format!("Bearer {token}"));
+                let bearer = format!("Bearer {token}").parse();
+                headers.insert(AUTHORIZATION, bearer.map_err(|_| malformed())?);
             }
-            let answer = request.call().map_err(Failure::of_request)?;
+            let sent = (self.client).send(method.clone(), url.as_str(), |request| {
+                request.headers(headers)
+            });
+            let answer = sent.map_err(|error| match error.kind {
+                ErrorKind::Connection => transient(error),
+                _ => permanent(error),
+            })?;
             let is_listing = method == Method::HEAD && header(&answer, COMMIT).is_some();
-            match (answer.status().as_u16(), header(&answer, "location")) {
+            let location = header(&answer, "location").and_then(|to| url.join(to).ok());
+            match (answer.status().as_u16(), location) {
                 (200, _) => return Ok(answer),
                 (300..400, _) if is_listing => return Ok(answer),
-                (300..400, Some(to)) if to.starts_with('/') => {
-                    url = format!("{}{to}", origin(&url));
+                (300..400, Some(to)) if url.scheme() == "https" && to.scheme() != "https" => {
+                    return Err(permanent("it is redirected away from HTTPS"));
                 }
-                (300..400, Some(to)) if url.starts_with("https:") && !to.starts_with("https:") => {
-                    return Err(Failure::lasting("it is redirected away from HTTPS"));
-                }
-                (300..400, Some(to)) => url = to.into(),
+                (300..400, Some(to)) => url = to,
                 (status, _) => {
-                    return Err(Failure {
+                    let error = DownloadError {
                         cause: format!("the answer has status {status}"),
                         status: Some(status),
-                        is_transient: matches!(status, 408 | 429 | 500..),
-                    });
+                    };
+                    return Err(Failure::of_status(error, status, answer.headers()));
                 }
             }
         }
-        Err(Failure::lasting("there are too many redirects"))
+        Err(permanent("there are too many redirects"))
     }
 }
 
-fn header<'a>(answer: &'a Response<Body>, name: &str) -> Option<&'a str> {
+fn header<'a>(answer: &'a Response, name: &str) -> Option<&'a str> {
     answer.headers().get(name)?.to_str().ok()
-}
-
-/// The URL up to its path.
-fn origin(url: &str) -> &str {
-    let path = url.match_indices('/').nth(2);
-    path.map_or(url, |(at, _)| &url[..at])
 }
 
 fn hash_in(etag: &str) -> Option<String> {
@@ -207,18 +170,20 @@ fn hash_in(etag: &str) -> Option<String> {
 }
 
 fn receive(
-    body: Body,
+    mut body: Response,
     hash: Option<String>,
     repository: &Path,
     bar: &ProgressBar,
-) -> Result<TempFile, Failure> {
+) -> Attempt<TempFile> {
     if hash.is_none() && body.content_length().is_none() {
-        return Err(Failure::lasting("it comes with neither a size nor a hash"));
+        return Err(permanent("it comes with neither a size nor a hash"));
     }
-    let unwritable = |cause| Failure::unwritable(repository, &cause);
-    let broken = |cause| Failure::transient(format!("the transfer broke off: {cause}"));
+    let unwritable = |cause| Failure::permanent(DownloadError::unwritable(repository, &cause));
+    let broken = |cause| {
+        let cause = tracewhy_http::Error::from(cause);
+        transient(format!("the transfer broke off: {cause}"))
+    };
     let mut file = partial(repository).map_err(unwritable)?;
-    let mut body = body.into_reader();
     let mut chunk = vec![0; CHUNK_BYTES];
     bar.reset();
     while let count @ 1.. = body.read(&mut chunk).map_err(broken)? {
@@ -228,7 +193,7 @@ fn receive(
     if let Some(hash) = hash
         && !has_hash(file.path(), &hash).map_err(unwritable)?
     {
-        return Err(Failure::transient("what arrived has the wrong hash"));
+        return Err(transient("what arrived has the wrong hash"));
     }
     Ok(file)
 }

@@ -1,6 +1,7 @@
 //! Models by name, in the folders that Hugging Face's own clients use.
 //!
-//! `hf-hub` would bring an async runtime and a second TLS library to fetch three files.
+//! The `hf-hub` crate does not check the hash of a file that it downloads over HTTP, and it cannot
+//! be built without the Xet client and aws-lc.
 
 mod download;
 #[cfg(test)]
@@ -12,12 +13,12 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use tracewhy_http::Proxy;
 use tracewhy_io::temp::TempFile;
-use ureq::Proxy;
 
 use crate::Error;
 use crate::files::{FILES, WEIGHTS};
-use download::{Client, Failure};
+use download::{DownloadError, Downloader};
 
 /// How the name of a file starts until it is whole.
 const PARTIAL: &str = ".tracewhy-partial-";
@@ -41,14 +42,14 @@ pub(crate) struct Hub {
     store: Option<PathBuf>,
     endpoint: String,
     token: Option<String>,
-    proxy: Option<Proxy>,
+    proxy: Proxy,
     is_offline: bool,
 }
 
 impl Hub {
     pub(crate) fn from_env() -> Self {
         Self {
-            proxy: Proxy::try_from_env(),
+            proxy: Proxy::FromEnvironment,
             ..Self::from_variables(|name| env::var_os(name))
         }
     }
@@ -74,7 +75,7 @@ impl Hub {
                 .or_else(|| Some(home()?.join("hub"))),
             endpoint: endpoint.trim_end_matches('/').into(),
             token: text("HF_TOKEN"),
-            proxy: None,
+            proxy: Proxy::Never,
             is_offline: matches!(offline.as_str(), "1" | "on" | "yes" | "true"),
         }
     }
@@ -101,33 +102,33 @@ impl Hub {
         if self.is_offline {
             return Err(Error::Offline(model.into()));
         }
-        self.download(model, progress).map_err(|failure| {
+        self.download(model, progress).map_err(|error| {
             let address = self.endpoint.rsplit('@').next();
             Error::Download {
                 model: model.into(),
                 hub: address.unwrap_or_default().into(),
-                cause: failure.cause,
-                status: failure.status,
+                cause: error.cause,
+                status: error.status,
             }
         })
     }
 
-    fn download(&self, model: &str, progress: bool) -> Result<PathBuf, Failure> {
+    fn download(&self, model: &str, progress: bool) -> Result<PathBuf, DownloadError> {
         let repository = self.repository(model);
-        let repository = repository.ok_or(Failure::lasting("there is no home; set HF_HOME"))?;
-        let unwritable = |cause| Failure::unwritable(&repository, &cause);
+        let repository = repository.ok_or(DownloadError::new("there is no home; set HF_HOME"))?;
+        let unwritable = |cause| DownloadError::unwritable(&repository, &cause);
         let _turn = take_turn(&repository).map_err(unwritable)?;
         if let Some(folder) = self.downloaded(model) {
             return Ok(folder);
         }
-        let client = Client::new(self);
+        let downloader = Downloader::new(self);
         let mut commits = Vec::new();
         for name in FILES {
-            commits.push(client.save(model, name, &repository, progress && name == WEIGHTS)?);
+            commits.push(downloader.save(model, name, &repository, progress && name == WEIGHTS)?);
         }
         commits.dedup();
         let [commit] = &commits[..] else {
-            return Err(Failure::lasting("it changed during the download"));
+            return Err(DownloadError::new("it changed during the download"));
         };
         let point = || {
             let mut file = partial(&repository)?;
