@@ -1,4 +1,4 @@
-//! Each statistic against an independent reference, and its error rate by seeded simulation.
+//! Tests and sketches of counts against SciPy or exact counting, and their error rates by simulation.
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
