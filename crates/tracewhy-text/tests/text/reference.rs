@@ -1,4 +1,4 @@
-//! Agreement with PyTorch, on scores in the folder that `TRACEWHY_REFERENCE_SCORES` names.
+//! Agreement with PyTorch, on the scores that `scripts/pytorch-check` computes.
 
 use std::path::Path;
 use std::{env, fs};
@@ -9,7 +9,8 @@ use tracewhy_text::Entailment;
 use crate::MODELS;
 
 fn lines(name: &str) -> Vec<Value> {
-    let folder = env::var("TRACEWHY_REFERENCE_SCORES").expect("a folder should be named");
+    let folder =
+        env::var("TRACEWHY_REFERENCE_SCORES").expect("scripts/pytorch-check names the folder");
     let text = fs::read_to_string(Path::new(&folder).join(name)).expect(name);
     let parse = |line| serde_json::from_str(line).expect(line);
     text.lines().map(parse).collect()
@@ -20,7 +21,7 @@ fn gap(ours: f32, theirs: &Value) -> f64 {
 }
 
 #[test]
-#[ignore = "needs TRACEWHY_REFERENCE_SCORES"]
+#[ignore = "run by scripts/pytorch-check"]
 fn vectors_match() {
     for line in lines("minilm_reference_vectors.jsonl") {
         let text = [line["text"].as_str().unwrap()];
@@ -34,8 +35,8 @@ fn vectors_match() {
 }
 
 #[test]
-#[ignore = "needs TRACEWHY_REFERENCE_SCORES"]
-fn readings_match() {
+#[ignore = "run by scripts/pytorch-check"]
+fn entailment_probabilities_match() {
     let lines = lines("step_pair_scores.jsonl");
     let both_ways = lines.iter().flat_map(|line| {
         let [a, b] = ["a", "b"].map(|side| line[side].as_str().unwrap());
