@@ -65,9 +65,9 @@ impl Attention {
         let name = |part| format!("{layer}.attention.self.{part}{suffix}");
         let width = config.hidden_size;
         let projection = Dense::load(weights, &["query", "key", "value"].map(name), width, width)?;
-        let positions = positions.map(|rows| projection.apply(rows, identity));
+        let positions = positions.map(|rows| projection.apply(&rows, identity));
         Ok(Self {
-            positions: positions.transpose()?,
+            positions,
             projection,
             width,
             head_width: width / config.num_attention_heads,
@@ -75,8 +75,8 @@ impl Attention {
     }
 
     /// `rows` holds texts of these `lengths`, one after another.
-    pub(super) fn apply(&self, rows: &[f32], lengths: &[usize]) -> Result<Vec<f32>, Error> {
-        let projected = self.projection.apply(rows.to_vec(), identity)?;
+    pub(super) fn apply(&self, rows: &[f32], lengths: &[usize]) -> Vec<f32> {
+        let projected = self.projection.apply(rows, identity);
         let mut mixed = vec![0.0; rows.len()];
         let mut start = 0;
         for length in lengths {
@@ -87,7 +87,7 @@ impl Attention {
             );
             start = end;
         }
-        Ok(mixed)
+        mixed
     }
 
     #[inline(always)]

@@ -69,7 +69,7 @@ impl Encoder {
         }
         let mut rows = self.embed(texts)?;
         for block in &self.blocks {
-            block.apply(&mut rows, &lengths)?;
+            block.apply(&mut rows, &lengths);
         }
         let mut rows = self.weights.finite(rows)?.into_iter();
         let text = |length| rows.by_ref().take(length * self.width).collect();
@@ -128,11 +128,11 @@ impl Block {
         })
     }
 
-    fn apply(&self, rows: &mut [f32], lengths: &[usize]) -> Result<(), Error> {
-        let mixed = self.attention.apply(rows, lengths)?;
-        self.after_attention.add_to(rows, mixed)?;
-        let wide = self.widen.apply(rows.to_vec(), kernels::gelu)?;
-        self.narrow.add_to(rows, wide)
+    fn apply(&self, rows: &mut [f32], lengths: &[usize]) {
+        let mixed = self.attention.apply(rows, lengths);
+        self.after_attention.add_to(rows, &mixed);
+        let wide = self.widen.apply(rows, kernels::gelu);
+        self.narrow.add_to(rows, &wide);
     }
 }
 
@@ -142,9 +142,8 @@ struct Residual {
 }
 
 impl Residual {
-    fn add_to(&self, rows: &mut [f32], inputs: Vec<f32>) -> Result<(), Error> {
-        kernels::add(rows, &self.dense.apply(inputs, identity)?);
+    fn add_to(&self, rows: &mut [f32], inputs: &[f32]) {
+        kernels::add(rows, &self.dense.apply(inputs, identity));
         self.norm.apply(rows);
-        Ok(())
     }
 }

@@ -1,14 +1,12 @@
 //! The dense layer and layer normalisation, on rows that lie one after another.
 
-use candle_core::{Device, Storage, Tensor};
-
 use super::kernels::{self, vectorised};
-use super::{Config, Weights};
+use super::{Config, Weights, matmul};
 use crate::Error;
 
 pub(super) struct Dense {
     /// Inputs by outputs, which is the faster way round to multiply by.
-    matrix: Tensor,
+    matrix: Vec<f32>,
     bias: Vec<f32>,
     inputs: usize,
 }
@@ -21,36 +19,21 @@ impl Dense {
         inputs: usize,
         outputs: usize,
     ) -> Result<Self, Error> {
-        // The threads each take a batch, which is faster than sharing one product.
-        gemm::set_threading_threshold(usize::MAX);
         let (mut stored, mut bias) = (Vec::new(), Vec::new());
         for name in names {
             stored.extend(weights.tensor(&format!("{name}.weight"), &[outputs, inputs])?);
             bias.extend(weights.tensor(&format!("{name}.bias"), &[outputs])?);
         }
-        let shape = (inputs, bias.len());
-        let matrix = Tensor::from_vec(transposed(&stored, inputs), shape, &Device::Cpu);
         Ok(Self {
-            matrix: matrix.map_err(Error::run)?,
+            matrix: transposed(&stored, inputs),
             bias,
             inputs,
         })
     }
 
     /// `activation` is applied to every output.
-    pub(super) fn apply(
-        &self,
-        rows: Vec<f32>,
-        activation: impl Fn(f32) -> f32,
-    ) -> Result<Vec<f32>, Error> {
-        let shape = (rows.len() / self.inputs, self.inputs);
-        let rows = Tensor::from_vec(rows, shape, &Device::Cpu).map_err(Error::run)?;
-        let product = rows.matmul(&self.matrix).map_err(Error::run)?;
-        let (storage, _) = product.storage_and_layout();
-        let Storage::Cpu(storage) = &*storage else {
-            return Err(Error::run("a product is not on the CPU"));
-        };
-        let mut outputs = storage.as_slice::<f32>().map_err(Error::run)?.to_vec();
+    pub(super) fn apply(&self, rows: &[f32], activation: impl Fn(f32) -> f32) -> Vec<f32> {
+        let mut outputs = matmul::product(rows, &self.matrix, self.inputs);
         vectorised(
             #[inline(always)]
             || {
@@ -61,7 +44,7 @@ impl Dense {
                 }
             },
         );
-        Ok(outputs)
+        outputs
     }
 }
 

@@ -7,8 +7,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use candle_core::{DType, Device, Tensor};
-use safetensors::tensor::{Metadata, TensorInfo};
+use half::{bf16, f16};
+use safetensors::tensor::{Dtype, Metadata, TensorInfo};
 
 use crate::{Error, files};
 
@@ -90,18 +90,19 @@ impl Weights {
 
     fn read(&self, info: &TensorInfo, values: Range<usize>) -> Result<Vec<f32>, Error> {
         let read = || -> Result<Vec<f32>, Box<dyn Cause>> {
-            let dtype = DType::try_from(info.dtype)?;
-            if !matches!(dtype, DType::F32 | DType::F16 | DType::BF16) {
-                return Err(format!("it holds weights of the type {dtype:?}").into());
-            }
-            let offset = info.data_offsets.0 + values.start * dtype.size_in_bytes();
-            let mut bytes = vec![0; values.len() * dtype.size_in_bytes()];
+            let (size, decode): (_, fn(&[u8]) -> _) = match info.dtype {
+                Dtype::F32 => (4, |bytes| decoded(bytes, f32::from_le_bytes)),
+                Dtype::F16 => (2, |bytes| decoded(bytes, f16::from_le_bytes)),
+                Dtype::BF16 => (2, |bytes| decoded(bytes, bf16::from_le_bytes)),
+                other => return Err(format!("it holds weights of the type {other:?}").into()),
+            };
+            let offset = info.data_offsets.0 + values.start * size;
+            let mut bytes = vec![0; values.len() * size];
             let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
             file.seek(SeekFrom::Start(self.start + offset as u64))?;
             file.read_exact(&mut bytes)?;
             drop(file);
-            let tensor = Tensor::from_raw_buffer(&bytes, dtype, &[values.len()], &Device::Cpu)?;
-            Ok(tensor.to_dtype(DType::F32)?.to_vec1()?)
+            Ok(decode(&bytes))
         };
         let values = read().map_err(|cause| self.damaged(cause.to_string()))?;
         self.finite(values)
@@ -115,4 +116,12 @@ impl Weights {
         }
         Ok(values)
     }
+}
+
+fn decoded<const SIZE: usize, T: Into<f32>>(
+    bytes: &[u8],
+    value: impl Fn([u8; SIZE]) -> T,
+) -> Vec<f32> {
+    let (words, _) = bytes.as_chunks();
+    words.iter().map(|&word| value(word).into()).collect()
 }

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use half::{bf16, f16};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tracewhy_text::{Error, Models, Options};
@@ -42,13 +43,21 @@ pub(crate) fn small_model() -> TempDir {
 }
 
 pub(crate) fn write_weights(folder: &Path, seed: f32) {
+    write_weights_as(folder, "F32", |at| (at * seed).sin().to_le_bytes());
+}
+
+fn write_weights_as<const SIZE: usize>(
+    folder: &Path,
+    dtype: &str,
+    weight: impl Fn(f32) -> [u8; SIZE],
+) {
     let (mut header, mut data) = (json!({}), Vec::new());
     let mut add = |name: String, shape: &[usize]| {
         let start = data.len();
-        for at in start..start + shape.iter().product::<usize>() {
-            data.extend((at as f32 * seed).sin().to_le_bytes());
+        for at in 0..shape.iter().product::<usize>() {
+            data.extend(weight((start / SIZE * 4 + at) as f32));
         }
-        header[name] = json!({"dtype": "F32", "shape": shape, "data_offsets": [start, data.len()]});
+        header[name] = json!({"dtype": dtype, "shape": shape, "data_offsets": [start, data.len()]});
     };
     for (table, rows) in [("word", 4), ("position", 8), ("token_type", 2)] {
         add(
@@ -116,6 +125,26 @@ fn weights_that_are_no_numbers_are_refused() {
     let model = small_model();
     write_weights(model.path(), f32::NAN);
     assert_refused(models(model.path()).embed(&["go"]), "damaged");
+}
+
+#[test]
+fn half_precision_weights_are_widened_and_integers_are_refused() {
+    let model = small_model();
+    let embed = || models(model.path()).embed(&["stop go"]);
+    // Every type holds these values exactly.
+    let weight = |at: f32| (at.sin() * 16.0).round() / 16.0;
+    write_weights_as(model.path(), "F32", |at| weight(at).to_le_bytes());
+    let expected = embed().unwrap();
+    write_weights_as(model.path(), "F16", |at| {
+        f16::from_f32(weight(at)).to_le_bytes()
+    });
+    assert_eq!(embed().unwrap(), expected);
+    write_weights_as(model.path(), "BF16", |at| {
+        bf16::from_f32(weight(at)).to_le_bytes()
+    });
+    assert_eq!(embed().unwrap(), expected);
+    write_weights_as(model.path(), "I32", |_| [0; 4]);
+    assert_refused(embed(), "the type I32");
 }
 
 #[test]
