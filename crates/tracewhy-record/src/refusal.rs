@@ -1,6 +1,6 @@
 //! Why a request is not stored, and the statuses that say so.
 
-use hyper::StatusCode;
+use axum::http::StatusCode;
 use tracewhy_ingest::recording::Rejection;
 
 /// The codes of `google.rpc.Code` that are used.

@@ -3,7 +3,7 @@
 use std::env;
 use std::process::Command;
 
-use hyper::Uri;
+use axum::http::Uri;
 use tracewhy_ingest::recording::Signal;
 
 use crate::ledger::Ledger;

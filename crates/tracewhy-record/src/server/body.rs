@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::io::Read;
 use std::time::{Duration, Instant};
 
+use axum::body::{Body, HttpBody};
 use flate2::read::{MultiGzDecoder, ZlibDecoder};
 use http_body_util::BodyExt;
-use hyper::body::{Body, Incoming};
 use tokio::time::timeout;
 
 use super::budget::Share;
@@ -14,16 +14,16 @@ use super::route::{Compression, Protocol, Route};
 use crate::refusal::{Reason, Refusal};
 
 /// How long a body may take: three times what SDKs wait for an answer.
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 /// How long it may take while others need its memory.
-const PATIENCE_WHEN_CONTESTED: Duration = Duration::from_secs(2);
+const TIMEOUT_WHEN_CONTESTED: Duration = Duration::from_secs(2);
 const CHECK_EVERY: Duration = Duration::from_millis(250);
 /// A gRPC message follows a byte that says whether it is compressed, and four of length.
 const GRPC_PREFIX: usize = 5;
 
 /// Memory is taken as bytes arrive, so a sender cannot hold any by a promise alone.
 pub(super) async fn receive(
-    body: &mut Incoming,
+    body: &mut Body,
     route: Route,
     limit: usize,
     share: &mut Share<'_>,
@@ -39,14 +39,14 @@ pub(super) async fn receive(
     }
     loop {
         let next = timeout(CHECK_EVERY, body.frame()).await;
-        let patience = match share.is_contested() {
-            true => PATIENCE_WHEN_CONTESTED,
-            false => PATIENCE,
+        let allowed = match share.is_contested() {
+            true => TIMEOUT_WHEN_CONTESTED,
+            false => TIMEOUT,
         };
         match next {
             Ok(None) => return Ok(bytes),
             Ok(Some(Err(error))) => return Err(Reason::Unfinished.because(error.to_string())),
-            _ if start.elapsed() > patience => {
+            _ if start.elapsed() > allowed => {
                 return Err(Reason::Stalled.because("its body was too slow to arrive"));
             }
             Ok(Some(Ok(frame))) => {
@@ -63,9 +63,9 @@ pub(super) async fn receive(
 }
 
 /// A sender that is cut off while it writes sees a broken connection, and never the refusal.
-pub(super) async fn discard(mut body: Incoming) {
+pub(super) async fn discard(mut body: Body) {
     let all = async { while let Some(Ok(_)) = body.frame().await {} };
-    let _ = timeout(PATIENCE_WHEN_CONTESTED, all).await;
+    let _ = timeout(TIMEOUT_WHEN_CONTESTED, all).await;
 }
 
 /// Takes off gRPC's prefix and the compression.

@@ -1,4 +1,6 @@
 //! Accepts connections, and keeps their number bounded.
+//!
+//! `axum::serve` can neither close an idle connection to make room nor set the limits below.
 
 use std::future::poll_fn;
 use std::io;
@@ -7,17 +9,18 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::Poll;
 use std::time::Duration;
 
-use hyper::service::service_fn;
+use axum::Router;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::conn::auto::Builder;
 use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::service::TowerToHyperService;
 use rustix::process::{Resource, getrlimit};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
-
-use super::export::Exports;
+use tower::ServiceExt;
+use tower_http::normalize_path::NormalizePath;
 
 const MAX_CONNECTIONS: u64 = 1024;
 /// File descriptors that connections leave for the recording itself.
@@ -38,7 +41,7 @@ struct Connection {
 
 pub(super) async fn serve(
     listeners: Vec<TcpListener>,
-    exports: Arc<Exports>,
+    router: NormalizePath<Router>,
     mut stopped: oneshot::Receiver<()>,
 ) {
     let mut builder = Builder::new(TokioExecutor::new());
@@ -60,18 +63,17 @@ pub(super) async fn serve(
             sleep(PAUSE_AFTER_ERROR).await;
             continue;
         };
-        open.retain(|it| !it.task.is_finished());
+        open.retain(|connection| !connection.task.is_finished());
         if open.len() >= limit {
             close_longest_unused(&mut open).await;
         }
         let _ = stream.set_nodelay(true);
         let last_used = Arc::new(AtomicU64::new(ticks.fetch_add(1, Ordering::Relaxed)));
-        let (exports, ticks, used) = (exports.clone(), ticks.clone(), last_used.clone());
-        let service = service_fn(move |request| {
+        let (ticks, used) = (ticks.clone(), last_used.clone());
+        let service = TowerToHyperService::new(router.clone().map_request(move |request| {
             used.store(ticks.fetch_add(1, Ordering::Relaxed), Ordering::Relaxed);
-            // In a task of its own, a request keeps its share of the budget if its sender goes.
-            tokio::spawn(Arc::clone(&exports).answer(request))
-        });
+            request
+        }));
         let connection = builder.serve_connection(TokioIo::new(stream), service);
         let connection = graceful.watch(connection.into_owned());
         let task = tokio::spawn(async { _ = connection.await });
@@ -87,7 +89,7 @@ async fn accept(listeners: &[TcpListener], turn: usize) -> io::Result<TcpStream>
         let order = listeners.iter().cycle().skip(turn % listeners.len());
         let mut polls = order
             .take(listeners.len())
-            .map(|it| it.poll_accept(context));
+            .map(|listener| listener.poll_accept(context));
         let ready = polls.find(Poll::is_ready).unwrap_or(Poll::Pending);
         ready.map_ok(|(stream, _)| stream)
     })

@@ -4,15 +4,16 @@ use std::num::NonZero;
 use std::sync::Arc;
 use std::thread;
 
-use hyper::Request;
-use hyper::body::Incoming;
-use hyper::header::EXPECT;
+use axum::body::Body;
+use axum::extract::Request;
+use axum::http::header::EXPECT;
+use axum::response::Response;
 use tracewhy_ingest::recording::{Encoding, admit};
 
 use super::body;
 use super::budget::Budget;
-use super::reply::{self, Reply};
-use super::route::{Protocol, Route};
+use super::reply;
+use super::route::{Endpoint, Protocol, Route};
 use crate::ledger::Ledger;
 use crate::refusal::{Reason, Refusal};
 use crate::store::{Batch, Queue};
@@ -43,9 +44,9 @@ impl Exports {
         }
     }
 
-    pub(super) async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Reply {
+    pub(super) async fn answer(self: Arc<Self>, endpoint: Endpoint, request: Request) -> Response {
         let (head, mut body) = request.into_parts();
-        let outcome = match Route::of(&head) {
+        let outcome = match Route::of(endpoint, &head) {
             Ok(route) => self.take(route, &mut body).await,
             Err(refusal) => Err(refusal),
         };
@@ -54,7 +55,7 @@ impl Exports {
             Err(refusal) => refusal,
         };
         self.ledger.refused(&refusal);
-        // Reading would tell a sender that has asked for leave to go ahead.
+        // Reading would tell a sender that awaits `100 Continue` to go ahead.
         if refusal.reason != Reason::Stalled && !head.headers.contains_key(EXPECT) {
             body::discard(body).await;
         }
@@ -62,7 +63,7 @@ impl Exports {
         reply::refused(protocol, &refusal)
     }
 
-    async fn take(&self, route: Route, body: &mut Incoming) -> Result<Reply, Refusal> {
+    async fn take(&self, route: Route, body: &mut Body) -> Result<Response, Refusal> {
         let limit = self.max_request;
         let mut share = self.budget.share()?;
         let bytes = body::receive(body, route, limit, &mut share).await?;

@@ -31,7 +31,7 @@ impl Server {
         options: &RecordOptions,
         ledger: &Arc<Ledger>,
     ) -> io::Result<Self> {
-        let exports = Arc::new(Exports::new(queue, options.max_request, Arc::clone(ledger)));
+        let router = route::router(Exports::new(queue, options.max_request, Arc::clone(ledger)));
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .max_blocking_threads(export::workers())
@@ -43,7 +43,7 @@ impl Server {
         let (stop, stopped) = oneshot::channel();
         let thread = thread::Builder::new()
             .name("server".into())
-            .spawn(move || runtime.block_on(connections::serve(sockets, exports, stopped)))?;
+            .spawn(move || runtime.block_on(connections::serve(sockets, router, stopped)))?;
         Ok(Self(Some((stop, thread))))
     }
 }

@@ -1,24 +1,21 @@
 //! Answers, as the OTLP specification gives them.
 
-use std::convert::Infallible;
 use std::future::ready;
 
+use axum::body::Body;
+use axum::http::header::CONTENT_TYPE;
+use axum::http::{HeaderMap, HeaderValue};
+use axum::response::{IntoResponse, Response};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
-use http_body_util::combinators::BoxBody;
-use http_body_util::{BodyExt, Full};
-use hyper::body::Bytes;
-use hyper::header::HeaderValue;
-use hyper::{HeaderMap, Response};
+use http_body_util::BodyExt;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use prost::Message;
 use serde_json::json;
 use tracewhy_ingest::recording::{Encoding, Signal};
 
 use super::route::{GRPC, JSON, PROTOBUF, Protocol, Route};
-use crate::refusal::{Code, Reason, Refusal};
-
-pub(super) type Reply = Response<BoxBody<Bytes, Infallible>>;
+use crate::refusal::{Code, Refusal};
 
 /// Short, so that several tries fit in the ten seconds that SDKs give an export.
 const RETRY_SECONDS: i64 = 1;
@@ -73,7 +70,7 @@ struct Duration {
 }
 
 /// With `damaged` records, a partial success.
-pub(super) fn accepted(route: Route, damaged: Option<(u64, String)>) -> Reply {
+pub(super) fn accepted(route: Route, damaged: Option<(u64, String)>) -> Response {
     let partial_success = damaged.map(|(rejected, error_message)| PartialSuccess {
         rejected,
         error_message,
@@ -98,12 +95,12 @@ pub(super) fn accepted(route: Route, damaged: Option<(u64, String)>) -> Reply {
             let framed = [&[0], &(message.len() as u32).to_be_bytes()[..], &message].concat();
             let mut trailers = HeaderMap::new();
             set(&mut trailers, "grpc-status", 0);
-            grpc_reply(framed).map(|body| body.with_trailers(ready(Some(Ok(trailers)))).boxed())
+            grpc_reply(framed).map(|body| Body::new(body.with_trailers(ready(Some(Ok(trailers))))))
         }
     }
 }
 
-pub(super) fn refused(protocol: Protocol, refusal: &Refusal) -> Reply {
+pub(super) fn refused(protocol: Protocol, refusal: &Refusal) -> Response {
     let Refusal { reason, message } = refusal;
     let retry_delay = Some(Duration {
         seconds: RETRY_SECONDS,
@@ -130,14 +127,11 @@ pub(super) fn refused(protocol: Protocol, refusal: &Refusal) -> Reply {
     if retry.is_some() {
         set(reply.headers_mut(), "retry-after", RETRY_SECONDS);
     }
-    if *reason == Reason::WrongMethod {
-        set(reply.headers_mut(), "allow", "POST");
-    }
     reply
 }
 
 /// With no message, gRPC puts its trailers among the headers.
-fn grpc_refusal(status: &Status, retry: Option<RetryInfo>) -> Reply {
+fn grpc_refusal(status: &Status, retry: Option<RetryInfo>) -> Response {
     let mut reply = grpc_reply(Vec::new());
     let headers = reply.headers_mut();
     set(headers, "grpc-status", status.code);
@@ -162,7 +156,7 @@ fn grpc_refusal(status: &Status, retry: Option<RetryInfo>) -> Reply {
     reply
 }
 
-fn grpc_reply(body: Vec<u8>) -> Reply {
+fn grpc_reply(body: Vec<u8>) -> Response {
     let mut reply = reply(GRPC, body);
     set(
         reply.headers_mut(),
@@ -172,10 +166,8 @@ fn grpc_reply(body: Vec<u8>) -> Reply {
     reply
 }
 
-fn reply(content_type: &str, body: Vec<u8>) -> Reply {
-    let mut reply = Response::new(Full::from(body).boxed());
-    set(reply.headers_mut(), "content-type", content_type);
-    reply
+fn reply(content_type: &'static str, body: Vec<u8>) -> Response {
+    ([(CONTENT_TYPE, content_type)], body).into_response()
 }
 
 fn set(headers: &mut HeaderMap, name: &'static str, value: impl ToString) {

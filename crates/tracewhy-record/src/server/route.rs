@@ -1,10 +1,17 @@
-//! What the head of a request asks for.
+//! The paths that are served, and what the head of a request asks for.
 
-use hyper::header::{CONTENT_ENCODING, CONTENT_TYPE, ORIGIN};
-use hyper::http::request::Parts;
-use hyper::{HeaderMap, Method};
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::header::{CONTENT_ENCODING, CONTENT_TYPE, ORIGIN};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode};
+use axum::routing::post;
+use tower_http::normalize_path::NormalizePath;
 use tracewhy_ingest::recording::{Encoding, Signal};
 
+use super::export::Exports;
 use crate::refusal::{Reason, Refusal};
 
 pub(super) const PROTOBUF: &str = "application/x-protobuf";
@@ -12,6 +19,44 @@ pub(super) const JSON: &str = "application/json";
 pub(super) const GRPC: &str = "application/grpc";
 /// How much of a path or a header a message quotes.
 const QUOTED_CHARS: usize = 80;
+/// Each signal's gRPC service, under `opentelemetry.proto.collector`.
+const SERVICES: [(Signal, &str); 3] = [
+    (Signal::Traces, "trace.v1.TraceService"),
+    (Signal::Metrics, "metrics.v1.MetricsService"),
+    (Signal::Logs, "logs.v1.LogsService"),
+];
+
+/// What the router found for a request's path and method.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Endpoint {
+    Http(Signal),
+    Grpc(Signal),
+    WrongPath,
+    WrongMethod,
+}
+
+pub(super) fn router(exports: Exports) -> NormalizePath<Router> {
+    let handler = |endpoint| {
+        move |State(exports): State<Arc<Exports>>, request: Request| async move {
+            // In a task of its own, a request keeps its share of the budget if its sender goes.
+            let answer = tokio::spawn(exports.answer(endpoint, request)).await;
+            answer.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
+        }
+    };
+    let mut router = Router::new();
+    for (signal, service) in SERVICES {
+        let http = format!("/v1/{}", signal.name());
+        let grpc = format!("/opentelemetry.proto.collector.{service}/Export");
+        router = router
+            .route(&http, post(handler(Endpoint::Http(signal))))
+            .route(&grpc, post(handler(Endpoint::Grpc(signal))));
+    }
+    let router = router
+        .method_not_allowed_fallback(handler(Endpoint::WrongMethod))
+        .fallback(handler(Endpoint::WrongPath));
+    // An endpoint that ends in a slash makes some exporters double it, which this also undoes.
+    NormalizePath::trim_trailing_slash(router.with_state(Arc::new(exports)))
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Protocol {
@@ -56,23 +101,25 @@ pub(super) struct Route {
 }
 
 impl Route {
-    pub(super) fn of(head: &Parts) -> Result<Self, Refusal> {
+    pub(super) fn of(endpoint: Endpoint, head: &Parts) -> Result<Self, Refusal> {
         // Browsers add it to every POST, even from a name that was rebound to this machine.
         if head.headers.contains_key(ORIGIN) {
             return Err(Reason::WebPage.because("it came from a web page, which may not send here"));
         }
         let protocol = Protocol::of(&head.headers);
         let is_grpc = protocol == Some(Protocol::Grpc);
-        let signal = signal(head.uri.path(), is_grpc).ok_or_else(|| {
-            Reason::WrongPath.because(format!(
-                "nothing is at {:.QUOTED_CHARS$}; send to /v1/traces, /v1/metrics or /v1/logs, or \
-                 to OTLP's gRPC services",
-                head.uri.path()
-            ))
-        })?;
-        if head.method != Method::POST {
-            return Err(Reason::WrongMethod.because("its method is not POST"));
-        }
+        let signal =
+            match (endpoint, is_grpc) {
+                (Endpoint::Http(signal), false) | (Endpoint::Grpc(signal), true) => signal,
+                (Endpoint::WrongMethod, _) => {
+                    return Err(Reason::WrongMethod.because("its method is not POST"));
+                }
+                _ => return Err(Reason::WrongPath.because(format!(
+                    "nothing is at {:.QUOTED_CHARS$}; send to /v1/traces, /v1/metrics or /v1/logs, \
+                 or to OTLP's gRPC services",
+                    head.uri.path()
+                ))),
+            };
         let protocol = protocol.ok_or_else(|| {
             Reason::Unsupported.because(format!("its Content-Type is not {PROTOBUF} or {JSON}"))
         })?;
@@ -98,21 +145,7 @@ impl Route {
     }
 }
 
-fn signal(path: &str, is_grpc: bool) -> Option<Signal> {
-    if !is_grpc {
-        // An endpoint that ends in a slash makes some exporters double it.
-        let name = path.trim_matches('/').strip_prefix("v1/")?;
-        return Signal::ALL.into_iter().find(|it| it.name() == name);
-    }
-    match path.strip_prefix("/opentelemetry.proto.collector.")? {
-        "trace.v1.TraceService/Export" => Some(Signal::Traces),
-        "metrics.v1.MetricsService/Export" => Some(Signal::Metrics),
-        "logs.v1.LogsService/Export" => Some(Signal::Logs),
-        _ => None,
-    }
-}
-
 fn header(headers: &HeaderMap, name: &str) -> String {
-    let bytes = headers.get(name).map_or(&[][..], |it| it.as_bytes());
+    let bytes = headers.get(name).map_or(&[][..], |value| value.as_bytes());
     String::from_utf8_lossy(bytes).to_ascii_lowercase()
 }
