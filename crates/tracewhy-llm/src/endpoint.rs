@@ -47,14 +47,14 @@ pub struct Endpoint {
     pub url: String,
     /// The model's name on that server.
     pub model: String,
-    /// None to tell it from the URL.
+    /// None to infer it from the URL.
     pub protocol: Option<Protocol>,
     /// None for a server that needs no key.
     pub key: Option<Key>,
 }
 
 impl Endpoint {
-    /// An endpoint with no key, whose protocol is told from its URL.
+    /// An endpoint with no key, whose protocol is inferred from its URL.
     pub fn new(url: impl Into<String>, model: impl Into<String>) -> Self {
         Self {
             url: url.into(),

@@ -1,4 +1,4 @@
-//! Pairs of texts to readings, by a cross-encoder trained on natural language inference.
+//! Pairs of texts to entailment probabilities, by a cross-encoder trained on natural language inference.
 
 use std::path::Path;
 
@@ -45,17 +45,17 @@ impl Model<2> for Entailer {
         let ids: Vec<_> = admitted.iter().flatten().map(Encoding::get_ids).collect();
         let states = self.encoder.states(&ids)?;
         let mut read = states.iter().map(|rows| self.read(rows));
-        let readings = admitted.iter().filter_map(|pair| match pair {
+        let results = admitted.iter().filter_map(|pair| match pair {
             Ok(_) => read.next(),
             Err(refusal) => Some(*refusal),
         });
-        let records = readings.map(|reading| vec![reading.to_bytes().into()]);
+        let records = results.map(|result| vec![result.to_bytes().into()]);
         Ok(records.collect())
     }
 }
 
 impl Entailer {
-    /// The tokens of a pair that the model can judge, or else the reading that says why not.
+    /// The tokens of a pair that the model can judge, or else the reason why it cannot.
     fn admit(
         &self,
         [premise, hypothesis]: Input<2>,

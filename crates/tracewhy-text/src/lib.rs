@@ -7,8 +7,8 @@
 //! use tracewhy_text::{Models, Options, Entailment};
 //!
 //! let models = Models::new(Options::default());
-//! let readings = models.entail(&[("Stop the service", "Shut the service down")])?;
-//! let follows = matches!(readings[0], Entailment::Read { entailment, .. } if entailment > 0.5);
+//! let results = models.entail(&[("Stop the service", "Shut the service down")])?;
+//! let follows = matches!(results[0], Entailment::Read { entailment, .. } if entailment > 0.5);
 //! # Ok::<(), tracewhy_text::Error>(())
 //! ```
 

@@ -45,8 +45,8 @@ impl Models {
     pub fn entail(&self, pairs: &[(&str, &str)]) -> Result<Vec<Entailment>, Error> {
         let inputs: Vec<_> = pairs.iter().map(|&pair| pair.into()).collect();
         let records = self.entailer.records(&inputs, 0, &self.cache)?;
-        let readings = records.iter().map(|record| Entailment::from_bytes(record));
-        Ok(readings.collect())
+        let results = records.iter().map(|record| Entailment::from_bytes(record));
+        Ok(results.collect())
     }
 
     /// What went wrong without changing a result, such as a cache that cannot be written.

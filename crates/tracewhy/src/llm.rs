@@ -23,7 +23,7 @@ pub struct Llm {
 }
 
 impl Llm {
-    /// The protocol is told from the URL.
+    /// The protocol is inferred from the URL.
     pub fn new(url: &str, model: &str) -> Self {
         Self {
             endpoint: Endpoint::new(url, model),
