@@ -27,7 +27,11 @@ impl Signals {
         let (sender, received) = mpsc::channel();
         thread::Builder::new()
             .name("signals".into())
-            .spawn(move || signals.forever().try_for_each(|it| sender.send(it).ok()))?;
+            .spawn(move || {
+                signals
+                    .forever()
+                    .try_for_each(|signal| sender.send(signal).ok())
+            })?;
         Ok(Self { received, handle })
     }
 

@@ -43,7 +43,7 @@ pub(super) fn direct(command: &mut Command, url: &str, ledger: &Ledger) {
     }
     command.env(format!("{OTLP}_ENDPOINT"), url);
     command.env(format!("{OTLP}_INSECURE"), "true");
-    if value("OTEL_SDK_DISABLED").is_some_and(|it| it.eq_ignore_ascii_case("true")) {
+    if value("OTEL_SDK_DISABLED").is_some_and(|text| text.eq_ignore_ascii_case("true")) {
         ledger.warn("OTEL_SDK_DISABLED is true, so the command may send nothing; unset it".into());
     }
     if let Some(host) = url.parse::<Uri>().ok().as_ref().and_then(Uri::host) {
@@ -69,5 +69,5 @@ fn bypass_proxy(command: &mut Command, host: &str) {
 }
 
 fn value(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|it| !it.trim().is_empty())
+    env::var(name).ok().filter(|text| !text.trim().is_empty())
 }

@@ -38,7 +38,7 @@ pub(crate) fn run(
             break status;
         }
         let origin = signals.next(Duration::MAX).filter(signals::is_for_command);
-        if let Some(signal) = origin.and_then(|it| Signal::from_named_raw(it.signal)) {
+        if let Some(signal) = origin.and_then(|origin| Signal::from_named_raw(origin.signal)) {
             // Only this thread reaps, so the pid is still the command's, dead or alive.
             let _ = kill_process(pid, signal);
         }

@@ -43,7 +43,7 @@ impl Share<'_> {
     /// Grows to cover a body of `length` bytes.
     pub(super) fn cover(&mut self, length: usize) -> Result<(), Refusal> {
         let more = (length + OVERHEAD).saturating_sub(self.bytes);
-        let grown = |taken| Some(taken + more).filter(|&it| it <= self.budget.limit);
+        let grown = |taken| Some(taken + more).filter(|&total| total <= self.budget.limit);
         let taken = &self.budget.taken;
         let update = taken.fetch_update(Ordering::Relaxed, Ordering::Relaxed, grown);
         update.map_err(|_| Refusal::busy())?;

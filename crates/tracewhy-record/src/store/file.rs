@@ -44,7 +44,9 @@ impl OpenFile {
 
     /// Writing to a file that somebody has deleted would succeed, and keep nothing.
     pub(super) fn exists(&self) -> bool {
-        self.file.metadata().is_ok_and(|it| it.nlink() > 0)
+        self.file
+            .metadata()
+            .is_ok_and(|metadata| metadata.nlink() > 0)
     }
 
     pub(super) fn length(&self) -> u64 {

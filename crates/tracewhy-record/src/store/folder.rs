@@ -149,7 +149,10 @@ impl Drop for Folder {
 /// Makes a folder and its parents, each of which is on disk only once its own parent is synced.
 fn create(path: &Path) -> io::Result<()> {
     let path = std::path::absolute(path)?;
-    let missing = path.ancestors().take_while(|it| !it.exists()).count();
+    let missing = path
+        .ancestors()
+        .take_while(|folder| !folder.exists())
+        .count();
     private::create_folder(&path)?;
     path.ancestors().skip(1).take(missing).try_for_each(sync)
 }
