@@ -70,6 +70,13 @@ def test_every_encoding_is_taken_on_one_connection_and_a_retry_counts_once(start
     assert_closed(folder)
 
 
+def test_extra_slashes_are_ignored_and_the_method_is_named(start):
+    recorder = start()
+    for path in ("//v1/traces", "/v1/traces/", "/v1/traces?from=test"):
+        assert recorder.post(body([1]), path=path).status == 200, path
+    assert recorder.post(b"", method="GET").headers["Allow"] == "POST"
+
+
 def test_bad_requests_are_refused_and_never_stored(start, folder):
     recorder = start("--json", "--max-request", "100KB")
     sound, big = body([1]), body([1], padding=bytes(3_000_000))
@@ -90,6 +97,7 @@ def test_bad_requests_are_refused_and_never_stored(start, folder):
         (403, body([1], JSON), {"kind": JSON, "headers": {"Origin": "https://example.com"}}),
         (403, b"", {"method": "OPTIONS", "headers": {"Origin": "https://example.com"}}),
         (404, sound, {"path": "/"}),
+        (404, sound, {"path": EXPORT}),
         (405, b"", {"method": "GET"}),
         (413, big, {}),
         (413, iter([big]), {}),
@@ -107,6 +115,7 @@ def test_bad_requests_are_refused_and_never_stored(start, folder):
     for code, arguments in [
         (grpc.StatusCode.INVALID_ARGUMENT, (b"not protobuf",)),
         (grpc.StatusCode.UNIMPLEMENTED, (sound, "/other.Service/Export")),
+        (grpc.StatusCode.UNIMPLEMENTED, (sound, "/v1/traces")),
         (grpc.StatusCode.RESOURCE_EXHAUSTED, (big,)),
         (grpc.StatusCode.RESOURCE_EXHAUSTED, (big, EXPORT, grpc.Compression.Gzip)),
     ]:
