@@ -10,6 +10,8 @@ mod effect;
 mod learn;
 mod notes;
 mod paths;
+pub mod report;
+pub mod results;
 mod shap;
 mod uplift;
 

@@ -1,7 +1,8 @@
 //! Refusals and warnings, and the words that they share.
 
 use tracewhy_model::Notation;
-use tracewhy_model::causal::Estimate;
+
+use crate::results::Estimate;
 
 /// The level of every test.
 pub(crate) const ALPHA: f64 = 0.05;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use tracewhy_model::experiment::Design;
+use crate::results::Design;
 
 pub(crate) const MOST_ARMS: usize = 1024;
 

@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use tracewhy_model::experiment::Forecast;
-
 use crate::analysis::detectable;
+use crate::results::Forecast;
 use crate::runner::{Amount, spent};
 use crate::store::{Folder, Retired, Trial, lines};
 use crate::system::Input;

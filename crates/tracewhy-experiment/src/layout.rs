@@ -6,9 +6,9 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tracewhy_io::mask::{DistinctMask, Secrets};
-use tracewhy_model::experiment::Design;
 
 use crate::design::Arm;
+use crate::results::Design;
 use crate::{rank, text_of};
 
 /// With fewer tasks than this, each repeat is a unit of evidence, or no interval would say anything.

@@ -9,6 +9,8 @@ mod error;
 mod forecast;
 mod layout;
 mod plan;
+pub mod report;
+pub mod results;
 mod runner;
 mod scorer;
 mod store;

@@ -2,11 +2,9 @@
 
 mod agents;
 pub mod blame;
-pub mod causal;
 mod direction;
 mod divergence;
 mod evidence;
-pub mod experiment;
 mod explanation;
 mod fault;
 mod gate;

@@ -1,72 +1,29 @@
 //! The checks of a gate as a JUnit report. There are no times, so the same result gives the same bytes.
 
 use minijinja::HtmlEscape;
-use tracewhy_model::workflow::{Diff, Verdict};
-use tracewhy_model::{Check, Explanation};
 
-use crate::terminal::pair_text;
+use crate::plain;
 use crate::text::{Published, defuse_markup};
-use crate::workflow::diff::sentence;
-use crate::{diff_text, plain, terminal};
 
-/// The width of the text in the report.
-const COLUMNS: usize = 100;
-
-struct Case<'a> {
-    name: &'a str,
-    message: String,
+/// One check.
+#[derive(Debug)]
+pub struct Case<'a> {
+    /// Its name.
+    pub name: &'a str,
+    /// Its result in a sentence.
+    pub message: String,
     /// For one that did not pass: its element, its type and its text.
-    problem: Option<(&'static str, &'a str, String)>,
+    pub problem: Option<(&'static str, &'a str, String)>,
 }
 
-/// Writes one test case for each check. The explanation is the suite's output, and is repeated in
-/// each failure, where CI servers show it.
-pub fn junit(explanation: &Explanation, checks: &[Check]) -> String {
+/// Writes the checks of `command`. `text` is the suite's output, and `warnings` its error output.
+pub fn suite(command: &str, cases: &[Case<'_>], text: &str, warnings: &[String]) -> String {
     let _published = Published::default();
-    let text = terminal(explanation, COLUMNS);
-    let cases = checks.iter().map(|check| Case {
-        name: check.name,
-        message: check.message.clone(),
-        problem: (!check.passed).then(|| ("failure", check.name, text.clone())),
-    });
-    suite(
-        "explain",
-        &cases.collect::<Vec<_>>(),
-        &text,
-        &explanation.warnings,
-    )
-}
-
-/// Writes one test case for each workflow. One that could not be read is an error.
-pub fn diff_junit(diff: &Diff) -> String {
-    let _published = Published::default();
-    let cases = diff.pairs().iter().map(|pair| {
-        let (element, kind) = if pair.error.is_some() {
-            ("error", "input")
-        } else {
-            ("failure", pair.verdict.name())
-        };
-        Case {
-            name: pair.id.as_deref().unwrap_or("workflow"),
-            message: sentence(pair),
-            problem: (pair.verdict != Verdict::Same)
-                .then(|| (element, kind, pair_text(pair, COLUMNS))),
-        }
-    });
-    suite(
-        "workflow diff",
-        &cases.collect::<Vec<_>>(),
-        &diff_text(diff, COLUMNS),
-        &diff.warnings,
-    )
-}
-
-fn suite(command: &str, cases: &[Case<'_>], text: &str, warnings: &[String]) -> String {
     let count = |element| {
         cases
             .iter()
-            .flat_map(|it| &it.problem)
-            .filter(|it| it.0 == element)
+            .flat_map(|case| &case.problem)
+            .filter(|problem| problem.0 == element)
             .count()
     };
     let counts = format!(

@@ -1,47 +1,30 @@
-//! Lays out results for a terminal, and as HTML, Markdown, JUnit and CSV. Nothing here computes a
-//! figure.
+//! The building blocks of every output. A result is worded once, as a [`Report`] of facts, tables,
+//! claims and drawings, which is then laid out for a terminal, as Markdown or as a page.
 //!
 //! Every string in a result may come from a trace, so none is trusted: it passes through
 //! [`plain`] on its way to a terminal, which masks its credentials, and is escaped as well on its
 //! way to any other format.
 
-mod agents;
-mod blame;
-mod causal;
-mod comparison;
-mod experiment;
-mod grade;
+mod claim;
+pub mod csv;
+mod graph;
 mod grid;
-mod html;
-mod junit;
-mod label;
-mod leaderboard;
+pub mod junit;
 mod markdown;
-mod run_table;
-mod sheet;
+mod page;
+mod plot;
+mod report;
 mod table;
 mod terminal;
 mod text;
 mod words;
-mod workflow;
 
-pub use causal::{
-    discovery_sheet, effect_sheet, paths_sheet, shap_csv, shap_sheet, uplift_csv, uplift_sheet,
-};
-pub use comparison::comparison;
-pub use experiment::experiment_sheet;
-pub use html::grade::grade_html;
-pub use html::{Error, blame_html, calibration_html, diff_html, html, label_html};
-pub use junit::{diff_junit, junit};
-pub use leaderboard::leaderboard_sheet;
-pub use markdown::{calibration_markdown, diff_markdown, markdown, screen_markdown};
-pub use run_table::{TableRun, label_table, run_table};
-pub use sheet::Sheet;
+pub use graph::{Edge, Graph, Node};
+pub use grid::{Grid, GridRow};
+pub use page::{Error, coordinate};
+pub use plot::{Chart, Interval, Line, Spot, Tone};
+pub use report::{Format, Report, Template};
 pub use table::table;
-pub use terminal::forecast::forecast_text;
-pub use terminal::grade::grade_text;
-pub use terminal::investigation::investigation_text;
-pub use terminal::rca::{curation_text, cut_text, label_text, rules_text};
-pub use terminal::score::score_text;
-pub use terminal::{blame_text, calibration_text, diff_text, prompt_text, terminal};
-pub use text::{Published, plain, plain_json};
+pub use terminal::SCREEN_COLUMNS;
+pub use text::{Published, clip, differing, plain, plain_json, shorten};
+pub use words::{first, listed, number, period, utc};

@@ -96,7 +96,7 @@ fn acts_on_display(character: char) -> bool {
 
 /// [`plain`] text of at most `columns`. It loses its middle: names differ at either end, and
 /// a claim ends with its figures.
-pub(crate) fn shorten(text: &str, columns: usize) -> String {
+pub fn shorten(text: &str, columns: usize) -> String {
     let text = plain(text);
     if display_width(&text) <= columns {
         return text.into_owned();
@@ -108,7 +108,7 @@ pub(crate) fn shorten(text: &str, columns: usize) -> String {
 }
 
 /// [`plain`] text of at most `columns`. It loses its end.
-pub(crate) fn clip(text: &str, columns: usize) -> String {
+pub fn clip(text: &str, columns: usize) -> String {
     let text = plain(text);
     if display_width(&text) <= columns {
         return text.into_owned();
@@ -119,7 +119,7 @@ pub(crate) fn clip(text: &str, columns: usize) -> String {
 }
 
 /// [`plain`] text of at most `columns`, which shows where it first differs from `other`.
-pub(crate) fn differing(text: &str, other: &str, columns: usize) -> String {
+pub fn differing(text: &str, other: &str, columns: usize) -> String {
     let (text, other) = (plain(text), plain(other));
     let same = text
         .bytes()

@@ -13,6 +13,7 @@ mod language;
 mod meaning;
 mod metrics;
 mod perturb;
+pub mod report;
 mod secrets;
 mod sets;
 mod shape;

@@ -4,9 +4,9 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 pub use tracewhy_experiment::Function;
+pub use tracewhy_experiment::results::{Forecast, Report, Status};
 use tracewhy_experiment::{LABELS, Plan, STATE};
 use tracewhy_io::private;
-pub use tracewhy_model::experiment::{Forecast, Report, Status};
 
 use crate::Error;
 use crate::claim::claim;
@@ -94,5 +94,5 @@ pub fn sample(folder: impl AsRef<Path>, count: usize) -> Result<usize, Error> {
         let labels = std::fs::read(&path).and_then(|held| tracewhy_io::write(&copy, &held));
         labels.map_err(|cause| Error::writing(&copy, cause))?;
     }
-    write(&path, &tracewhy_report::label_table(&rows)).map(|()| rows.len())
+    write(&path, &tracewhy_experiment::report::label_table(&rows)).map(|()| rows.len())
 }

@@ -1,9 +1,9 @@
 //! `explain` and `sql` for agent runs.
 
 use tracewhy_agents::{Grouping, compare_scores, component_rows, divergences};
+use tracewhy_explain::{TableRun, run_table};
 use tracewhy_ingest::{RunOptions, SideTables};
 use tracewhy_model::{Direction, Explanation, Side, is_same_name};
-use tracewhy_report::{TableRun, run_table};
 use tracewhy_sql::RunStaging;
 use tracewhy_summary::{Directions, RunCollector, Runs};
 

@@ -1,9 +1,8 @@
 //! The ways in which a graph identifies an effect (Pearl, 2009), and what is wrong with others.
 
-use tracewhy_model::causal::{Identification, Route};
-
 use super::{Dag, Nodes, reach};
 use crate::notes::{Notes, Result, error, listed};
+use crate::results::{Identification, Route};
 
 /// Pairs of mediators are tried among no more than this many.
 const MOST_PAIRED: usize = 12;

@@ -1,10 +1,10 @@
 //! The values of a treatment that are compared.
 
-use tracewhy_model::causal::Arm;
 use tracewhy_model::table::loose;
 
 use super::Variable;
 use crate::notes::{Notes, Result, error, listed, refuse, rows};
+use crate::results::Arm;
 
 /// More than this are ids, or a quantity.
 const MOST_ARMS: usize = 30;

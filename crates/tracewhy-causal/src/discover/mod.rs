@@ -8,7 +8,6 @@ mod pc;
 
 use rand::RngExt;
 use rayon::prelude::*;
-use tracewhy_model::causal::{Direction, Discovery, Independence, Link, Search};
 use tracewhy_model::counted;
 use tracewhy_model::table::Table;
 
@@ -17,6 +16,7 @@ use self::moments::Moments;
 use crate::data::{Lookup, Numbers, Variable, pick, random, take_all};
 use crate::effect::load::usable_rows;
 use crate::notes::{ALPHA, Error, Result, error, listed, refuse, rows};
+use crate::results::{Direction, Discovery, Independence, Link, Search};
 
 const MOST_RESAMPLES: usize = 10_000;
 const ROWS_A_VARIABLE: usize = 5;

@@ -1,12 +1,12 @@
 //! The effect in each group of a column, and how those stand to the pooled one.
 
-use tracewhy_model::causal::{Breakdown, Contrast, Pattern, Target};
 use tracewhy_stats::{Errors, Estimate, f_p, least_squares};
 
 use super::estimation_data::{EstimationData, Fit, Plan};
 use super::screen::without;
 use crate::data::{Encoding, Variable, rows_where};
 use crate::notes::{ALPHA, DOUBT_LEVEL, Notes, Result, figure, listed, refuse, shown};
+use crate::results::{Breakdown, Contrast, Pattern, Target};
 
 const MOST_GROUPS: usize = 100;
 

@@ -1,7 +1,5 @@
 //! Which method to use, and whether the options go together.
 
-use tracewhy_model::causal::{ErrorKind, Learner, Method, Target};
-
 use super::EffectOptions;
 use super::estimation_data::{EstimationData, Plan};
 use super::regress::MANY_LEVELS;
@@ -9,6 +7,7 @@ use super::roles::Roles;
 use super::stratify::{by_arm, cells};
 use crate::data::{Encoding, Variable};
 use crate::notes::{Result, refuse};
+use crate::results::{ErrorKind, Learner, Method, Target};
 
 const FOLDS: usize = 5;
 const MOST_FOLDS: usize = 50;

@@ -1,6 +1,5 @@
 //! Confounding that a model of straight lines leaves in.
 
-use tracewhy_model::causal::{Balance, Learner, Method};
 use tracewhy_stats::{Estimate, add_scaled, dot, least_squares, mean};
 
 use super::estimation_data::{EstimationData, Fit, Plan};
@@ -8,6 +7,7 @@ use super::regress::{Design, MANY_LEVELS};
 use super::weighting::signed;
 use crate::data::{Encoding, Numbers, Variable, by_row, pick, ranks, variance};
 use crate::notes::{DOUBT_LEVEL, figure};
+use crate::results::{Balance, Learner, Method};
 
 /// Of more rows, an even sample is looked at.
 const MOST_ROWS: usize = 20_000;

@@ -1,6 +1,5 @@
 //! The partially linear model, with cross-fitting (Chernozhukov and others, 2018).
 
-use tracewhy_model::causal::Learner;
 use tracewhy_stats::dot;
 
 use super::averaging::judge_weights;
@@ -9,6 +8,7 @@ use super::regress::Design;
 use crate::data::{Encoding, by_row};
 use crate::learn::{CrossFit, Goal};
 use crate::notes::Result;
+use crate::results::Learner;
 
 pub(super) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
     let (rows, folds, learner) = (

@@ -1,13 +1,12 @@
 //! The rows of one comparison, and what every estimator takes and gives.
 
-use tracewhy_model::causal::{
-    self as model, ErrorKind, FirstStage, Learner, Method, Panel, Strata, Target,
-};
 use tracewhy_stats::{Errors, Estimate, effective_count, group_sums};
 
 use super::{did, dml, frontdoor, iv, matching, regress, stratify, weighting};
 use crate::data::{Variable, deal, random, rows_where, take_all};
 use crate::notes::{Error, Notes, Result, error, refuse, rows, shown};
+use crate::results as model;
+use crate::results::{ErrorKind, FirstStage, Learner, Method, Panel, Strata, Target};
 
 #[derive(Debug, Clone)]
 pub(crate) struct EstimationData {

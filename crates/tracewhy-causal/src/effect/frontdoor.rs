@@ -3,13 +3,13 @@
 //! The outcome's has the products of the mediators and the treatment, so with one categorical
 //! mediator and no covariates it is the formula itself. A mediator that is a number also has its square.
 
-use tracewhy_model::causal::Target;
 use tracewhy_stats::{Errors, LinearFit, add_scaled, dot, least_squares, mean};
 
 use super::estimation_data::{EstimationData, Fit, Plan};
 use super::regress::{Design, determined};
 use crate::data::{Encoding, Numbers, by_row};
 use crate::notes::{Result, listed, refuse};
+use crate::results::Target;
 
 /// The mediators' columns, and those of their squares that add something.
 fn with_squares(study: &EstimationData) -> Vec<Numbers> {

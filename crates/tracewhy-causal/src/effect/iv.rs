@@ -1,12 +1,12 @@
 //! Two-stage least squares.
 
-use tracewhy_model::causal::FirstStage;
 use tracewhy_stats::{Errors, Estimate, Regression, chi_squared_p, dot, least_squares};
 
 use super::estimation_data::{EstimationData, Fit, Plan};
 use super::regress::{Design, determined};
 use crate::data::{Encoding, by_row};
 use crate::notes::{ALPHA, Result, figure, listed, refuse};
+use crate::results::FirstStage;
 
 /// Below this F, the estimate leans towards regression's (Staiger and Stock, 1997).
 const WEAK: f64 = 10.0;

@@ -1,13 +1,12 @@
 //! The complete rows of the columns that a question names.
 
-use tracewhy_model::causal::{Arm, Target};
-
 use super::averaging::judge_pair;
 use super::estimation_data::EstimationData;
 use super::roles::Roles;
 use super::{EffectOptions, did};
 use crate::data::{Arms, Lookup, Variable, complete_rows};
 use crate::notes::{Result, listed, refuse, rows};
+use crate::results::{Arm, Target};
 
 pub(crate) struct Loaded {
     /// The treatment still has its own values. The settings after the first are the last covariates.

@@ -1,6 +1,5 @@
 //! Matching on the propensity, with replacement. All rows that tie for nearest share the match.
 
-use tracewhy_model::causal::Target;
 use tracewhy_stats::{LinearFit, dot};
 
 use super::estimation_data::{EstimationData, Fit, Plan};
@@ -8,6 +7,7 @@ use super::propensity::Propensity;
 use super::weighting::bias_scale;
 use crate::data::by_row;
 use crate::notes::{Result, percent};
+use crate::results::Target;
 
 /// Distances that differ by less are the same.
 const TIE: f64 = 1e-12;

@@ -24,15 +24,16 @@ mod stratify;
 mod weighting;
 pub(crate) mod wording;
 
-use tracewhy_model::causal::{Balance, Contrast, Effect, Method, Overlap, Target};
 use tracewhy_model::table::Table;
 
 use self::estimation_data::{EstimationData, Fit, Plan};
 use self::load::Loaded;
-pub use self::options::EffectOptions;
 use self::roles::Roles;
 use crate::data::{Arms, Lookup, variance};
 use crate::notes::{Error, Notes, Result, correct, refuse};
+use crate::results::{Balance, Contrast, Effect, Method, Overlap, Target};
+
+pub use self::options::EffectOptions;
 
 /// One arm against the control, or the slope of a quantity.
 struct Comparison {

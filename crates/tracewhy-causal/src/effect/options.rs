@@ -1,6 +1,6 @@
 //! The question that `causal effect` is asked.
 
-use tracewhy_model::causal::{ErrorKind, Learner, Method, Target};
+use crate::results::{ErrorKind, Learner, Method, Target};
 
 /// What to estimate, and how. A column may also be given as `x^2` or `a*b`.
 #[derive(Debug, Clone, Default)]

@@ -1,6 +1,5 @@
 //! Whether the arms hold the same kinds of rows.
 
-use tracewhy_model::causal::{Balance, Overlap, Target};
 use tracewhy_stats::{dot, effective_count};
 
 use super::estimation_data::EstimationData;
@@ -8,6 +7,7 @@ use super::regress::MANY_LEVELS;
 use super::weighting::signed;
 use crate::data::{Numbers, by_row, pick, variance};
 use crate::notes::{Notes, figure, percent};
+use crate::results::{Balance, Overlap, Target};
 
 const BINS: usize = 20;
 /// A row with less chance of one arm has in effect no counterpart there.

@@ -1,12 +1,12 @@
 //! Each row's chance of treatment.
 
-use tracewhy_model::causal::{Learner, Target};
 use tracewhy_stats::Logit;
 
 use super::estimation_data::{EstimationData, Fit, Plan};
 use crate::data::{Encoding, Numbers, rows_where};
 use crate::learn::{CrossFit, Goal};
 use crate::notes::{Error, Notes, Result, error, listed, rows};
+use crate::results::{Learner, Target};
 
 /// A flexible learner's chances are held this far from 0 and 1, unless another clip is asked for.
 const LEARNED_CLIP: f64 = 0.01;

@@ -3,13 +3,13 @@
 use rand::RngExt;
 use rand::rngs::StdRng;
 use rayon::prelude::*;
-use tracewhy_model::causal::{Learner, Method, Refutation, Refuter};
 use tracewhy_stats::{group_sums, mean};
 
 use super::did;
 use super::estimation_data::{EstimationData, Fit, Plan};
 use crate::data::{Numbers, Variable, random, rows_where, shuffled, sorted};
 use crate::notes::{ALPHA, Notes, figure};
+use crate::results::{Learner, Method, Refutation, Refuter};
 
 const SUBSET: f64 = 0.8;
 /// Draws that centre within this many standard errors pass, however tightly they lie.

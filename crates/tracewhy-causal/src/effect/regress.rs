@@ -1,11 +1,11 @@
 //! The difference in means, and regression.
 
-use tracewhy_model::causal::Target;
 use tracewhy_stats::{Errors, Estimate, LinearFit, Logit, dot, least_squares, mean, within};
 
 use super::estimation_data::{EstimationData, Fit, Plan};
 use crate::data::{Encoding, Numbers, Variable, by_row};
 use crate::notes::{Result, listed, refuse, shown};
+use crate::results::Target;
 
 /// A category with more levels than this gets an intercept for each, in the place of columns.
 pub(super) const MANY_LEVELS: usize = 30;

@@ -1,6 +1,5 @@
 //! Looks for what would make any estimate meaningless, before one is made.
 
-use tracewhy_model::causal::Target;
 use tracewhy_stats::{LinearFit, Logit, dot, group_count, group_sums, within};
 
 use super::estimation_data::EstimationData;
@@ -8,6 +7,7 @@ use super::propensity::{certain_rows, separation};
 use super::regress::{Design, FEW_EVENTS};
 use crate::data::{Variable, by_row, variance};
 use crate::notes::{Notes, Result, listed, percent, refuse};
+use crate::results::Target;
 
 /// With fewer clusters than the first, intervals are a little short, and with fewer than the second they are guesses.
 const FEW_CLUSTERS: [usize; 2] = [30, 6];

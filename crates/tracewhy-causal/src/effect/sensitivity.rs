@@ -1,6 +1,5 @@
 //! How strong a hidden confounder would have to be (Cinelli and Hazlett, 2020).
 
-use tracewhy_model::causal::{Bound, Sensitivity};
 use tracewhy_stats::{Estimate, dot};
 
 use super::estimation_data::{EstimationData, Fit};
@@ -8,6 +7,7 @@ use super::regress::Design;
 use super::screen::without;
 use crate::data::Variable;
 use crate::notes::{Result, listed, refuse};
+use crate::results::{Bound, Sensitivity};
 
 /// The strongest covariate is looked for among no more than this many.
 const MOST_TRIED: usize = 30;

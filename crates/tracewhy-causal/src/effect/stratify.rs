@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use tracewhy_model::causal::{Strata, Target};
 use tracewhy_stats::{Estimate, LinearFit, chi_squared_p, dot, group_sums, within};
 
 use super::estimation_data::{EstimationData, Fit, Plan};
@@ -10,6 +9,7 @@ use super::propensity::Propensity;
 use super::weighting::bias_scale;
 use crate::data::{Encoding, Variable, by_row, sorted};
 use crate::notes::{Result, listed, refuse, rows};
+use crate::results::{Strata, Target};
 
 /// Strata with fewer rows on average are units of evidence themselves, if there are [`MANY_STRATA`].
 const SMALL_STRATUM: usize = 20;

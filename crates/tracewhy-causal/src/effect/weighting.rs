@@ -1,6 +1,5 @@
 //! Inverse propensity weighting, alone and with a model of the outcome.
 
-use tracewhy_model::causal::{ErrorKind, Target};
 use tracewhy_stats::{LinearFit, dot, mean};
 
 use super::estimation_data::{EstimationData, Fit, Plan};
@@ -9,6 +8,7 @@ use super::regress::Design;
 use crate::data::{Encoding, by_row};
 use crate::learn::{CrossFit, Goal};
 use crate::notes::Result;
+use crate::results::{ErrorKind, Target};
 
 /// Weights that add up to 1 in the treated arm, and to -1 in the control arm.
 pub(super) fn signed(study: &EstimationData, weights: &[f64]) -> Vec<f64> {

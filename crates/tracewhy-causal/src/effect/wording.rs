@@ -1,10 +1,10 @@
 //! An effect in a sentence, and what it rests on.
 
 use tracewhy_model::Notation::Plain;
-use tracewhy_model::causal::{Effect, Joint, Method, Target};
 
 use super::estimation_data::{EstimationData, Plan};
 use crate::notes::{ALPHA, figure, listed};
+use crate::results::{Effect, Joint, Method, Target};
 
 pub(crate) fn no_confounding(study: &EstimationData) -> String {
     let (t, y) = (&study.t.name, &study.y.name);

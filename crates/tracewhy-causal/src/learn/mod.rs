@@ -9,17 +9,17 @@ mod neural;
 mod tree;
 
 use rayon::prelude::*;
-use tracewhy_model::causal::Learner;
 use tracewhy_stats::logistic;
+
+use self::line::Line;
+use self::neural::Network;
+use crate::data::{Variable, pick, rows_where, take_all};
+use crate::results::Learner;
 
 pub(crate) use boost::boost;
 pub(crate) use forest::Forest;
 pub(crate) use grow::single_tree;
 pub(crate) use tree::{Ensemble, Node, Test, Tree};
-
-use self::line::Line;
-use self::neural::Network;
-use crate::data::{Variable, pick, rows_where, take_all};
 
 /// With fewer rows, a flexible learner is the mean of several, each stopped by other rows.
 const FEW_ROWS: usize = 3000;

@@ -4,11 +4,11 @@ mod markov;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tracewhy_model::causal::{Channel, Paths};
 use tracewhy_model::table::Table;
 
 use crate::data::{Lookup, Variable, complete_rows};
 use crate::notes::{Error, Result, error, listed, percent, refuse};
+use crate::results::{Channel, Paths};
 
 /// The usual names of each column, which are tried when none is given.
 const PATH: &[&str] = &["path", "tools", "journey", "steps", "channels"];

@@ -4,7 +4,6 @@ mod any_model;
 mod stored;
 mod trees;
 
-use tracewhy_model::causal::{Feature, Learner, Shap, ShapMethod, Trees};
 use tracewhy_model::table::Table;
 use tracewhy_stats::mean;
 
@@ -15,6 +14,7 @@ use crate::data::{
 use crate::effect::load::{check_apart, check_varies};
 use crate::learn::{Ensemble, Goal, Model, boost};
 use crate::notes::{Error, Notes, Result, error, listed, percent, refuse, rows};
+use crate::results::{Feature, Learner, Shap, ShapMethod, Trees};
 
 const LEAST_ROWS: usize = 20;
 const BACKGROUND: usize = 100;

@@ -1,10 +1,9 @@
 //! Checks trees that were fitted elsewhere.
 
-use tracewhy_model::causal::{StoredTree, Trees};
-
 use super::trees::DEEPEST;
 use crate::learn::{Ensemble, Node, Test, Tree};
 use crate::notes::{Result, error};
+use crate::results::{StoredTree, Trees};
 
 const SCHEMA: &str = "tracewhy.trees/1";
 

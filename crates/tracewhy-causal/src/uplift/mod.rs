@@ -4,7 +4,6 @@ mod learners;
 mod qini;
 mod rule;
 
-use tracewhy_model::causal::{Arm, Learner, Method, Response, Target, Uplift, UpliftMethod};
 use tracewhy_model::table::Table;
 use tracewhy_stats::mean;
 
@@ -15,6 +14,7 @@ use crate::effect::estimation_data::{EstimationData, Plan};
 use crate::effect::load::{check_apart, check_varies, known_chances, usable_rows};
 use crate::effect::{overlap, screen, wording};
 use crate::notes::{ALPHA, Error, Result, listed, refuse};
+use crate::results::{Arm, Learner, Method, Response, Target, Uplift, UpliftMethod};
 
 const FOLDS: usize = 5;
 const LEAST_IN_ARM: usize = 40;

@@ -1,10 +1,10 @@
 //! Qini curves (Radcliffe, 2007). Rows with one score enter together.
 
-use tracewhy_model::causal::Qini;
 use tracewhy_stats::{dot, mean};
 
 use crate::data::{by_row, ranks};
 use crate::effect::estimation_data::EstimationData;
+use crate::results::Qini;
 
 const MOST_POINTS: usize = 101;
 

@@ -1,6 +1,6 @@
 //! What an answer says beyond its estimate.
 
-use tracewhy_model::causal::{Method, Pattern};
+use tracewhy_causal::results::{Method, Pattern};
 use tracewhy_model::table::Table;
 
 use crate::sim::{Draw, ask, confounded, encouraged, logistic, near, panel};

@@ -1,7 +1,7 @@
 //! Shapley values of predictors, and credit along paths.
 
+use tracewhy_causal::results::{Learner, Shap, ShapMethod, StoredTree, Trees};
 use tracewhy_causal::{PathsOptions, ShapOptions, paths, shap};
-use tracewhy_model::causal::{Learner, Shap, ShapMethod, StoredTree, Trees};
 use tracewhy_model::table::{Column, Table};
 
 use crate::sim::{Draw, near};

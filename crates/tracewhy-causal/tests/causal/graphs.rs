@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use tracewhy_causal::results::{Direction, Discovery, Method, Search};
 use tracewhy_causal::{DiscoverOptions, discover};
-use tracewhy_model::causal::{Direction, Discovery, Method, Search};
 use tracewhy_model::table::Table;
 
 use crate::sim::{Draw, ask_with, encouraged, mediated, near};

@@ -1,6 +1,6 @@
 //! Data that cannot answer gets a message that names the cause.
 
-use tracewhy_model::causal::Method;
+use tracewhy_causal::results::Method;
 use tracewhy_model::table::Column;
 
 use crate::sim::{Draw, ask_with};

@@ -2,8 +2,8 @@
 
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
+use tracewhy_causal::results::Effect;
 use tracewhy_causal::{EffectOptions, Error};
-use tracewhy_model::causal::Effect;
 use tracewhy_model::table::{Column, Table};
 
 pub(crate) struct Draw(pub StdRng);

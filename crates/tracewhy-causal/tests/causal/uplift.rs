@@ -1,8 +1,8 @@
 //! Who gains, and the rule that follows.
 
 use rayon::prelude::*;
+use tracewhy_causal::results::{Learner, Response, UpliftMethod};
 use tracewhy_causal::{UpliftOptions, uplift};
-use tracewhy_model::causal::{Learner, Response, UpliftMethod};
 use tracewhy_model::table::Table;
 
 use crate::sim::{Draw, logistic, near};

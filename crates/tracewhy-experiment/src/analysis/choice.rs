@@ -1,9 +1,8 @@
 //! The set-up to use, and what it is worth once its having been picked is allowed for.
 
-use tracewhy_model::experiment::{Effect, Estimate, Recommendation};
-
 use super::contrast::{Contrast, Weights, mean};
 use super::evidence::{Evidence, tidy};
+use crate::results::{Effect, Estimate, Recommendation};
 
 /// Each fold's units score the arm that the other folds pick.
 const FOLDS: usize = 5;

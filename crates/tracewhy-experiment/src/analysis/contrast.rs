@@ -1,9 +1,8 @@
 //! What is estimated. Each figure is the mean, over units, of a weighted sum of one block's scores,
 //! so that how hard a task is cancels out.
 
-use tracewhy_model::experiment::Design;
-
 use crate::layout::Layout;
+use crate::results::Design;
 
 /// A factor, and one of its levels other than the first.
 pub(super) type Change = (usize, u8);

@@ -4,13 +4,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
-use tracewhy_model::experiment::{Correction, Unlabelled};
 use tracewhy_model::table::loose;
 
 use super::contrast::mean;
 use super::scores::Cell;
 use super::{Scores, layout_of};
 use crate::layout::Layout;
+use crate::results::{Correction, Unlabelled};
 use crate::store::{Folder, LABELS, Trial, lines};
 use crate::{Error, rank, text_of};
 

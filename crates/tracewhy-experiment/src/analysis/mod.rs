@@ -12,19 +12,20 @@ mod stopping;
 
 use std::path::Path;
 
-use tracewhy_model::experiment::{Arm, Cost, Effect, Estimate, Interaction, Report, Status};
 use tracewhy_model::{Notation, counted};
 use tracewhy_stats::{detectable_mean, pareto_front};
 
 use self::contrast::{Contrast, contrasts, mean};
 use self::evidence::{Evidence, tidy};
-pub use self::labels::sample;
 use self::reading::Log;
-pub(crate) use self::scores::Scores;
-pub(crate) use self::stopping::{Monitor, detectable};
 use crate::layout::{Errors, Layout};
+use crate::results::{Arm, Cost, Effect, Estimate, Interaction, Report, Status};
 use crate::store::{Folder, LABELS};
 use crate::{Error, runner};
+
+pub use self::labels::sample;
+pub(crate) use self::scores::Scores;
+pub(crate) use self::stopping::{Monitor, detectable};
 
 fn layout_of(folder: &Path) -> Result<Layout, Error> {
     let stored = Folder(folder).stored()?.map(|it| it.layout.masked());

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use rand::prelude::*;
-use tracewhy_model::experiment::{Design, Report, Status};
 
 use super::reading::{Log, Tally};
 use super::scores::Cell;
 use super::{Scores, analyse, detectable};
 use crate::design::arms;
 use crate::layout::{Errors, Layout, Levels, Stop};
+use crate::results::{Design, Report, Status};
 
 fn layout(design: Design, factors: usize, tasks: usize, stop: Stop) -> Layout {
     let factor = |at| Levels {

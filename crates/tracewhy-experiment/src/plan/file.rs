@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use tracewhy_model::experiment::Design;
 
 use crate::layout::{Errors, Stop};
+use crate::results::Design;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]

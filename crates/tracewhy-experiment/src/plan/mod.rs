@@ -11,17 +11,18 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde_json::{Map, Value, json};
-use tracewhy_model::experiment::Design;
 
 use self::factors::{Changes, Factor, Targets};
 use self::file::{Budget, File, Limits};
-pub(crate) use self::source::Source;
-pub(crate) use self::tasks::Task;
 use crate::design::{self, Arm, MOST_ARMS};
 use crate::layout::{Layout, Stop};
+use crate::results::Design;
 use crate::scorer::Scorer;
 use crate::system::{Input, System};
 use crate::{Error, Function, digest, rank};
+
+pub(crate) use self::source::Source;
+pub(crate) use self::tasks::Task;
 
 const MOST_FACTORS: usize = 64;
 pub(crate) const MOST_LEVELS: usize = 64;

@@ -8,10 +8,9 @@ use std::path::Path;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use tracewhy_model::experiment::Spent;
-
 use super::Halt;
 use crate::plan::file::Budget;
+use crate::results::Spent;
 use crate::store::lines::{self, Lines};
 use crate::{Error, lock};
 

@@ -1,10 +1,3 @@
 //! The crate as its callers see it.
 
-mod agent_cases;
-mod agents;
-mod cases;
-mod exports;
-mod page;
 mod table;
-mod terminal;
-mod untrusted;

@@ -18,18 +18,19 @@ mod runs;
 
 use std::path::{Path, PathBuf};
 
-pub use data::Data;
-pub use tracewhy_causal::{
-    DiscoverOptions, EffectOptions, PathsOptions, ShapOptions, UpliftOptions,
-};
-use tracewhy_model::causal::Trees;
-pub use tracewhy_model::causal::{
-    Discovery, Effect, ErrorKind, Learner, Method, Paths, Search, Shap, ShapMethod, Target, Uplift,
-    UpliftMethod,
-};
+use tracewhy_causal::results::Trees;
 
 use self::data::Loaded;
 use crate::Error;
+
+pub use data::Data;
+pub use tracewhy_causal::results::{
+    Discovery, Effect, ErrorKind, Learner, Method, Paths, Search, Shap, ShapMethod, Target, Uplift,
+    UpliftMethod,
+};
+pub use tracewhy_causal::{
+    DiscoverOptions, EffectOptions, PathsOptions, ShapOptions, UpliftOptions,
+};
 
 /// The largest model that is read.
 const MOST_BYTES: usize = 256 << 20;

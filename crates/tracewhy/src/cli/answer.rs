@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Serialize;
-use tracewhy_report::{Published, Sheet};
+use tracewhy_report::{Format as Layout, Published, Report};
 
 use super::flags::{JsonFlag, ReportFlags};
 use super::output::{self, Failure};
@@ -64,27 +64,16 @@ impl<T: Serialize + Send + Sync + 'static> Of<T> {
         Self { result, answer }
     }
 
-    /// In all formats, from one layout.
-    pub(super) fn sheet(result: T, flags: &ReportFlags, sheet: fn(&T) -> Sheet) -> Self {
-        Self::new(result, &flags.printed, move |it, width| {
-            sheet(it).text(width)
-        })
-        .html(&flags.html, move |it| sheet(it).html())
-        .markdown(&flags.markdown, move |it| sheet(it).markdown())
-    }
-
-    /// The answer with its warnings, and with its text as its Markdown.
-    pub(super) fn screen(
-        self,
-        command: &'static str,
-        flags: &ReportFlags,
-        warnings: fn(&T) -> &[String],
-    ) -> Answer {
-        let text = self.answer.text.clone();
-        self.markdown(&flags.markdown, move |it| {
-            tracewhy_report::screen_markdown(command, &text(output::DEFAULT_WIDTH), warnings(it))
-        })
-        .warning(warnings)
+    /// In all formats, from one report.
+    pub(super) fn report(result: T, flags: &ReportFlags, report: fn(&T, Layout) -> Report) -> Self {
+        let text = move |result: &T, width| report(result, Layout::Terminal(width)).text(width);
+        Self::new(result, &flags.printed, text)
+            .html(&flags.html, move |result| {
+                report(result, Layout::Html).html()
+            })
+            .markdown(&flags.markdown, move |result| {
+                report(result, Layout::Markdown).markdown()
+            })
     }
 
     fn file(
@@ -114,7 +103,7 @@ impl<T: Serialize + Send + Sync + 'static> Of<T> {
         render: impl Fn(&T) -> String + Send + Sync + 'static,
     ) -> Self {
         self.file(Format::Markdown, path, move |it| {
-            // The terminal's text, or a sheet, may be laid out before the document is begun.
+            // A report cuts its texts before the document is begun.
             let _published = Published::default();
             Ok(render(it))
         })

@@ -2,14 +2,16 @@
 
 use std::path::PathBuf;
 
-use crate::{BlameMethod, BlameOptions};
 use clap::{Args, ValueEnum};
+use tracewhy_blame::report::blame_report;
+use tracewhy_report::Format;
 
 use crate::cli::Host;
 use crate::cli::answer::{Answer, Of};
 use crate::cli::flags::{DirectionFlags, MemoryFlag, OUTPUT, ReportFlags, RunFlags};
 use crate::cli::llm::LlmFlags;
 use crate::cli::output::{self, Failure};
+use crate::{BlameMethod, BlameOptions};
 
 #[derive(Debug, Args)]
 pub(crate) struct Blame {
@@ -92,7 +94,7 @@ impl Blame {
                 format!(
                     "{}\n{}",
                     tracewhy_report::plain(&it.name),
-                    tracewhy_report::comparison(&it.comparison, width)
+                    tracewhy_blame::report::comparison(&it.comparison, width)
                 )
             });
             tables.collect::<Vec<_>>().join("\n")
@@ -145,14 +147,18 @@ impl Blame {
         };
         let is_prompt = !prompts.is_empty();
         let text = move |it: &crate::Blame, width| match is_prompt {
-            true => tracewhy_report::prompt_text(it),
-            false => tracewhy_report::blame_text(it, width),
+            true => tracewhy_blame::report::prompt_text(it),
+            false => blame_report(it, Format::Terminal(width)).text(width),
         };
-        let page =
-            move |it: &crate::Blame| tracewhy_report::blame_html(drawn.as_ref().unwrap_or(it));
+        let page = move |it: &crate::Blame| {
+            blame_report(drawn.as_ref().unwrap_or(it), Format::Html).html()
+        };
         let mut answer = Of::new(blame, &self.report.printed, text)
             .html(&self.report.html, page)
-            .screen("blame", &self.report, |it| &it.warnings);
+            .markdown(&self.report.markdown, |blame| {
+                blame_report(blame, Format::Markdown).markdown()
+            })
+            .warning(|blame| &blame.warnings);
         answer.notes.splice(..0, prompts);
         answer.status = if failure.is_some() {
             Failure::ENVIRONMENT

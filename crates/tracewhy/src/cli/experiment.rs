@@ -49,7 +49,10 @@ pub(crate) enum Experiment {
 }
 
 fn answer(report: Report, outputs: &ReportFlags) -> Answer {
-    Of::sheet(report, outputs, tracewhy_report::experiment_sheet).warning(|it| &it.warnings)
+    Of::report(report, outputs, |result, _| {
+        tracewhy_experiment::report::experiment_report(result)
+    })
+    .warning(|it| &it.warnings)
 }
 
 impl Experiment {
@@ -85,10 +88,10 @@ impl Experiment {
                     Ok(answer(report?, outputs))
                 } else {
                     let forecast = experiment::forecast(plan, output.as_deref(), &options)?;
-                    Ok(
-                        Of::new(forecast, &outputs.printed, tracewhy_report::forecast_text)
-                            .warning(|it| &it.warnings),
-                    )
+                    Ok(Of::new(forecast, &outputs.printed, |forecast, width| {
+                        tracewhy_experiment::report::forecast_report(forecast).text(width)
+                    })
+                    .warning(|it| &it.warnings))
                 }
             }
             Self::Report {

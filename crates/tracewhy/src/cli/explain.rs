@@ -80,13 +80,17 @@ impl Explain {
                 .filter(|it| ["score", "crashes"].contains(&it.name));
             notes.extend(harms.map(|it| ("gate passed", it.message.clone())));
         }
-        let mut answer = Of::new(explanation, &self.report.printed, tracewhy_report::terminal)
-            .html(&self.report.html, tracewhy_report::html)
-            .markdown(&self.report.markdown, move |it| {
-                tracewhy_report::markdown(it, &gated)
-            })
-            .junit(&self.junit, move |it| tracewhy_report::junit(it, &checks))
-            .warning(|it| &it.warnings);
+        let mut answer = Of::new(
+            explanation,
+            &self.report.printed,
+            tracewhy_explain::terminal,
+        )
+        .html(&self.report.html, tracewhy_explain::html)
+        .markdown(&self.report.markdown, move |it| {
+            tracewhy_explain::markdown(it, &gated)
+        })
+        .junit(&self.junit, move |it| tracewhy_explain::junit(it, &checks))
+        .warning(|it| &it.warnings);
         answer.status = status;
         answer.notes.extend(notes);
         Ok(answer)

@@ -1,6 +1,7 @@
 //! `mcp`: tracewhy's tools, for the user's own agent.
 
 mod catalogue;
+mod protocol;
 mod roots;
 mod tool;
 
@@ -10,15 +11,15 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::{fs, io};
 
 use serde_json::{Value, json};
-use tracewhy_investigate::mcp::{Toolbox, serve};
-use tracewhy_investigate::{Room, observed};
 use tracewhy_model::rca::{Answer, Checks, ClaimedEdge};
+use tracewhy_rca::agent::{Room, observed};
 use tracewhy_summary::Summary;
 
 use self::roots::{Roots, Stamp};
 use self::tool::{Call, Tool};
 use crate::cli::{self, Failure, Host};
 use crate::{Database, Error, Options};
+use crate::mcp::protocol::{Toolbox, serve};
 
 /// About 13,000 tokens, which the usual clients accept.
 const ROOM: Room = Room {

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::time::Instant;
 
-use tracewhy_investigate::Case;
 use tracewhy_model::rca::Investigation;
+use tracewhy_rca::agent::Case;
 
 use super::pool::file_name;
 use super::{InvestigateOptions, unlabelled};
@@ -28,10 +28,10 @@ pub fn investigate(
         database,
         sides: &sides,
     };
-    let run = tracewhy_investigate::investigate(telemetry, &client, *asked, &progress);
+    let run = tracewhy_rca::agent::investigate(telemetry, &client, *asked, &progress);
     let mut run = run.map_err(|error| match error {
-        tracewhy_investigate::Error::Llm(error) => Error::asking(error),
-        tracewhy_investigate::Error::Sql(error) => Error::querying(error),
+        tracewhy_rca::agent::Error::Llm(error) => Error::asking(error),
+        tracewhy_rca::agent::Error::Sql(error) => Error::querying(error),
     })?;
     run.case = file_name(&case.canonicalize().unwrap_or_else(|_| case.to_owned()));
     run.model = Some(llm.model().to_owned());

@@ -31,10 +31,10 @@ mod workers;
 
 use std::path::Path;
 
-pub use tracewhy_grade::Criteria;
 pub use tracewhy_model::rca::{
     Curation, Graded, Investigation, Label, LabelVerdict, Leaderboard, Mode, Rule, Scored,
 };
+pub use tracewhy_rca::Criteria;
 
 pub use self::bench::{BenchOptions, bench};
 use self::case::Case;
@@ -46,7 +46,7 @@ pub use self::injected::Injected;
 pub use self::investigate::investigate;
 pub use self::score::{ScoreOptions, score};
 use crate::{Error, Options};
-pub use tracewhy_investigate::Settings as InvestigateOptions;
+pub use tracewhy_rca::agent::Settings as InvestigateOptions;
 
 /// Follows injected faults from their targets to users. `input` is a case folder or a
 /// continuous recording.

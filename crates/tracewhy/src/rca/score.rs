@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use rayon::prelude::*;
-use tracewhy_grade::{Strictness, cited};
 use tracewhy_model::rca::{Answer, Attempt, JudgedQuery, QueryStatus, Score, Scored};
+use tracewhy_rca::{Strictness, cited};
 
 use super::attempts::{self, Paired};
 use super::known::{Known, Truths};
@@ -122,7 +122,7 @@ pub fn score(
             setups.entry(it.setup.clone()).or_default().push(score);
         }
     }
-    let mut scores = tracewhy_grade::scores(setups);
+    let mut scores = tracewhy_rca::scores(setups);
     scores.warnings.splice(..0, skipped);
     Ok(Scored::Many(scores))
 }
@@ -164,7 +164,7 @@ impl<'a> Scorer<'a> {
             },
         };
         let (truth, reading) = (&self.known.listed.truth, reading(self.options.faithful));
-        let mut score = tracewhy_grade::score(answer, truth, reading, queries);
+        let mut score = tracewhy_rca::score(answer, truth, reading, queries);
         score.case.clone_from(&self.known.name);
         score.warnings.extend(unread);
         Ok(score)

@@ -20,7 +20,7 @@ pub(crate) fn check(case: &Case, verdict: Verdict, causes: &str) -> Explanation 
         (explanation.verdict, found.join(" ").as_str()),
         (verdict, causes),
         "\n{}",
-        tracewhy_report::terminal(&explanation, 100)
+        tracewhy_explain::terminal(&explanation, 100)
     );
     check_claims(&case.inputs, &case.options, &explanation);
     explanation

@@ -100,7 +100,7 @@ fn without_scores_no_run_is_said_to_be_unharmed() {
         Inconclusive,
         "search:tool_error",
     );
-    let shown = tracewhy_report::terminal(&explanation, 100);
+    let shown = tracewhy_explain::terminal(&explanation, 100);
     assert!(
         !shown.contains("harm") && !shown.contains("Did worse"),
         "{shown}"

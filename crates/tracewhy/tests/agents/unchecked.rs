@@ -59,10 +59,10 @@ fn what_is_harmless_is_said_in_every_format_and_passes() {
     );
     assert!(tripped(&found).is_empty());
     for text in [
-        tracewhy_report::terminal(&found, 100),
-        tracewhy_report::markdown(&found, &[]),
-        tracewhy_report::html(&found).unwrap(),
-        tracewhy_report::junit(&found, &[]),
+        tracewhy_explain::terminal(&found, 100),
+        tracewhy_explain::markdown(&found, &[]),
+        tracewhy_explain::html(&found).unwrap(),
+        tracewhy_explain::junit(&found, &[]),
     ] {
         assert!(
             text.contains("Not checked") && text.contains("the score tone"),

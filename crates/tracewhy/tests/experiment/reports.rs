@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use tracewhy::experiment::Report;
-use tracewhy_model::experiment::Cost;
+use tracewhy_experiment::results::Cost;
 
 use crate::experiment::{Bench, draw, passing};
 

@@ -8,6 +8,8 @@ use serde_json::json;
 use tempfile::TempDir;
 use tracewhy::rca::{self, Label, LabelVerdict, Rule};
 use tracewhy_model::rca::{Fault as ModelFault, FaultType};
+use tracewhy_rca::report::label_report;
+use tracewhy_report::Format;
 use tracewhy_summary::Summary;
 
 use crate::rca::process::{Done, command, finish};
@@ -47,7 +49,7 @@ pub(crate) fn label(sides: &[Summary; 2], faults: &str) -> Label {
 pub(crate) fn check(label: &Label, verdict: LabelVerdict, hops: &str) {
     let (graph, shown) = (
         label.causal_graph(),
-        tracewhy_report::label_text(label, 100),
+        label_report(label, Format::Terminal(100)).text(100),
     );
     let wanted: BTreeSet<_> = hops
         .split_whitespace()
@@ -98,7 +100,13 @@ pub(crate) fn check_shape(label: &Label) {
             .iter()
             .all(|it| label.stages.candidates.edges.contains(it))
     );
-    assert!(tracewhy_report::label_text(label, 100).lines().count() <= 35);
+    assert!(
+        label_report(label, Format::Terminal(100))
+            .text(100)
+            .lines()
+            .count()
+            <= 35
+    );
 }
 
 /// A short period before and one during some faults, with metrics. `seed` tells cases apart.

@@ -38,7 +38,7 @@ pub(crate) fn check_answer(case: &Case, verdict: Verdict, causes: &str, hops: &s
         ),
         (verdict, wanted(causes), wanted(hops)),
         "\n{}",
-        tracewhy_report::terminal(&explanation, 100)
+        tracewhy_explain::terminal(&explanation, 100)
     );
     explanation
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use tracewhy_model::causal::{CohortCell, Event, Panel};
 use tracewhy_stats::{Estimate, Logit, add_scaled, effective_count, group_count, group_sums};
 
 use super::layout::Layout;
@@ -11,6 +10,7 @@ use crate::effect::estimation_data::EstimationData;
 use crate::effect::propensity::certain_rows;
 use crate::effect::regress::on_treated;
 use crate::notes::{ALPHA, Notes, Result, refuse, shown};
+use crate::results::{CohortCell, Event, Panel};
 
 /// Cohorts times periods times units.
 const MOST_WORK: usize = 100_000_000;

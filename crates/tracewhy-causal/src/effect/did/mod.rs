@@ -5,15 +5,16 @@ mod layout;
 mod starts;
 
 use tracewhy_model::Notation;
-use tracewhy_model::causal::{Method, Panel};
 use tracewhy_stats::{Errors, Estimate, dot, group_count, group_sums, least_squares};
 
 use self::layout::Layout;
-pub(super) use self::layout::{from_start_column, periods, reassigned};
 use self::starts::Starts;
 use super::estimation_data::{EstimationData, Fit, Plan};
 use crate::data::{Encoding, MOST_COLUMNS, Variable, sorted};
 use crate::notes::{ALPHA, Result, error, listed, refuse, shown};
+use crate::results::{Method, Panel};
+
+pub(super) use self::layout::{from_start_column, periods, reassigned};
 
 const STAGGERED: &str = "units start at different times, and fixed effects then compare late starters with rows that are already treated, which can even turn the sign";
 

@@ -4,7 +4,6 @@ mod terms;
 
 use std::collections::BTreeMap;
 
-use tracewhy_model::causal::{Estimate, Interaction, Joint, LevelEffect, Returns, Setup};
 use tracewhy_stats::{Errors, Regression, dot, holm, least_squares, mean, pareto_front, within};
 
 use self::terms::Terms;
@@ -13,6 +12,7 @@ use super::regress::Design;
 use crate::data::{Numbers, Variable, by_row, pick, rows_where, variance};
 use crate::learn::{CrossFit, Goal};
 use crate::notes::{ALPHA, Notes, Result, correct, refuse, shown};
+use crate::results::{Estimate, Interaction, Joint, LevelEffect, Returns, Setup};
 
 /// Besides those on the front.
 const MOST_SETUPS: usize = 100;

@@ -42,11 +42,9 @@ impl Discover {
         options.tests.clone_from(&self.test);
         options.seed = self.seed;
         let result = causal::discover(&data, &options)?;
-        Ok(Of::sheet(
-            result,
-            &self.common.report,
-            tracewhy_report::discovery_sheet,
-        )
+        Ok(Of::report(result, &self.common.report, |result, _| {
+            tracewhy_causal::report::discovery_report(result)
+        })
         .warning(|it| &it.warnings))
     }
 }

@@ -134,9 +134,9 @@ impl Effect {
         options.draws = self.draws;
         options.benchmark.clone_from(&self.benchmark);
         let result = causal::effect(&data, &options)?;
-        Ok(
-            Of::sheet(result, &self.common.report, tracewhy_report::effect_sheet)
-                .warning(|it| &it.warnings),
-        )
+        Ok(Of::report(result, &self.common.report, |result, _| {
+            tracewhy_causal::report::effect_report(result)
+        })
+        .warning(|it| &it.warnings))
     }
 }

@@ -42,9 +42,9 @@ impl Paths {
         options.separator.clone_from(&self.separator);
         options.order = self.order;
         let result = causal::paths(&data, &options)?;
-        Ok(
-            Of::sheet(result, &self.common.report, tracewhy_report::paths_sheet)
-                .warning(|it| &it.warnings),
-        )
+        Ok(Of::report(result, &self.common.report, |result, _| {
+            tracewhy_causal::report::paths_report(result)
+        })
+        .warning(|it| &it.warnings))
     }
 }

@@ -61,11 +61,11 @@ impl Shap {
         options.seed = self.seed;
         let result = causal::shap(&data, &options)?;
         if let Some(path) = &self.table {
-            output::write_file(path, &tracewhy_report::shap_csv(&result))?;
+            output::write_file(path, &tracewhy_causal::report::shap_csv(&result))?;
         }
-        Ok(
-            Of::sheet(result, &self.common.report, tracewhy_report::shap_sheet)
-                .warning(|it| &it.warnings),
-        )
+        Ok(Of::report(result, &self.common.report, |result, _| {
+            tracewhy_causal::report::shap_report(result)
+        })
+        .warning(|it| &it.warnings))
     }
 }

@@ -95,11 +95,11 @@ impl Uplift {
         options.row_effects = self.table.is_some();
         let result = causal::uplift(&data, &options)?;
         if let Some(path) = &self.table {
-            output::write_file(path, &tracewhy_report::uplift_csv(&result))?;
+            output::write_file(path, &tracewhy_causal::report::uplift_csv(&result))?;
         }
-        Ok(
-            Of::sheet(result, &self.common.report, tracewhy_report::uplift_sheet)
-                .warning(|it| &it.warnings),
-        )
+        Ok(Of::report(result, &self.common.report, |result, _| {
+            tracewhy_causal::report::uplift_report(result)
+        })
+        .warning(|it| &it.warnings))
     }
 }

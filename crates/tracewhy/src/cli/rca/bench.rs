@@ -84,9 +84,9 @@ impl Bench {
         let board = crate::rca::bench(&self.benchmark, &asked, move |done, of| {
             bar.show("ran", done, of)
         })?;
-        Ok(
-            Of::sheet(board, &self.report, tracewhy_report::leaderboard_sheet)
-                .warning(|it| &it.warnings),
-        )
+        Ok(Of::report(board, &self.report, |result, _| {
+            tracewhy_rca::report::leaderboard_report(result)
+        })
+        .warning(|it| &it.warnings))
     }
 }

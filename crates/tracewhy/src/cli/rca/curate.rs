@@ -64,7 +64,8 @@ impl Curate {
                 bar.show(doing, done, of)
             })?;
         let folder = self.output.display().to_string();
-        let text = move |it: &_, width| tracewhy_report::curation_text(it, &folder, width);
+        let text =
+            move |it: &_, width| tracewhy_rca::report::curation_report(it, &folder).text(width);
         Ok(Of::new(curation, &self.printed, text).warning(|it| &it.warnings))
     }
 

@@ -35,7 +35,8 @@ impl Cut {
         let cut = crate::rca::cut(&self.input, &injected, system, &self.output, &options)?;
         let case = self.output.display().to_string();
         let text = move |it: &crate::rca::Cut, width| {
-            tracewhy_report::cut_text(&case, &it.faults, [&it.baseline, &it.candidate], width)
+            tracewhy_rca::report::cut_report(&case, &it.faults, [&it.baseline, &it.candidate])
+                .text(width)
         };
         Ok(Of::new(cut, &self.printed, text).warning(|it| &it.warnings))
     }

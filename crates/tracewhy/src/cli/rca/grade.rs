@@ -40,12 +40,10 @@ impl Grade {
             &targets,
             &Vec::from_iter(runs.iter().map(|it| it.run.clone().into())),
         )?;
-        let answer = Of::new(graded, &self.report.printed, tracewhy_report::grade_text);
-        Ok(answer
-            .html(&self.report.html, tracewhy_report::grade_html)
-            .screen("rca grade", &self.report, |it| match it {
-                Graded::One(grade) => &grade.warnings,
-                Graded::Many(grades) => &grades.warnings,
-            }))
+        let answer = Of::report(graded, &self.report, tracewhy_rca::report::grade_report);
+        Ok(answer.warning(|it| match it {
+            Graded::One(grade) => &grade.warnings,
+            Graded::Many(grades) => &grades.warnings,
+        }))
     }
 }

@@ -100,8 +100,9 @@ impl Investigate {
             output::write_file(path, &output::json(&run)?)?;
         }
         let answer = tracewhy_ingest::rca::parse_answer(&run.answer.to_string()).ok();
-        let text =
-            move |it: &_, width| tracewhy_report::investigation_text(it, answer.as_ref(), width);
+        let text = move |it: &_, width| {
+            tracewhy_rca::report::investigation_report(it, answer.as_ref()).text(width)
+        };
         Ok(Of::new(run, &self.printed, text).warning(|it| &it.warnings))
     }
 }

@@ -38,10 +38,8 @@ impl Label {
         if let Some(path) = &self.output {
             output::write_file(path, &output::json(&label.causal_graph())?)?;
         }
-        let answer = Of::new(label, &self.report.printed, tracewhy_report::label_text);
-        Ok(answer
-            .html(&self.report.html, tracewhy_report::label_html)
-            .screen("rca label", &self.report, |it| &it.warnings))
+        let answer = Of::report(label, &self.report, tracewhy_rca::report::label_report);
+        Ok(answer.warning(|it| &it.warnings))
     }
 
     fn check_targets(&self) -> Result<(), Failure> {

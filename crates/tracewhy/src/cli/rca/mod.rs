@@ -92,7 +92,7 @@ impl Rca {
                 let rules = rules.rules()?;
                 let document = tracewhy_ingest::rca::rules_json(&rules);
                 Ok(Of::new(document, printed, move |_, width| {
-                    tracewhy_report::rules_text(&rules, width)
+                    tracewhy_rca::report::rules_report(&rules).text(width)
                 })
                 .answer)
             }

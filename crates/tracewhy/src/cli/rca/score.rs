@@ -46,11 +46,12 @@ impl Score {
     pub(super) fn run(&self) -> Result<Answer, Failure> {
         let options = self.scoring.options(&self.reading);
         let scored = crate::rca::score(&self.answer, &self.case, &options)?;
-        Ok(
-            Of::new(scored, &self.printed, tracewhy_report::score_text).warning(|it| match it {
-                Scored::One(score) => &score.warnings,
-                Scored::Many(scores) => &scores.warnings,
-            }),
-        )
+        Ok(Of::new(scored, &self.printed, |scored, width| {
+            tracewhy_rca::report::score_report(scored).text(width)
+        })
+        .warning(|it| match it {
+            Scored::One(score) => &score.warnings,
+            Scored::Many(scores) => &scores.warnings,
+        }))
     }
 }

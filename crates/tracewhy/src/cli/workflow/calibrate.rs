@@ -49,13 +49,11 @@ impl Calibrate {
         if let Some(path) = &self.output {
             output::write_file(path, &output::json(&calibration)?)?;
         }
-        Ok(Of::new(
+        Ok(Of::report(
             calibration,
-            &self.report.printed,
-            tracewhy_report::calibration_text,
+            &self.report,
+            tracewhy_workflow::report::calibration_report,
         )
-        .html(&self.report.html, tracewhy_report::calibration_html)
-        .markdown(&self.report.markdown, tracewhy_report::calibration_markdown)
         .warning(|it| &it.warnings))
     }
 }

@@ -89,10 +89,8 @@ impl Diff {
             let more = errors.drain(MOST_ERRORS..).count();
             errors.push(format!("and {more} more, which --json lists"));
         }
-        let mut answer = Of::new(diff, &self.report.printed, tracewhy_report::diff_text)
-            .html(&self.report.html, tracewhy_report::diff_html)
-            .markdown(&self.report.markdown, tracewhy_report::diff_markdown)
-            .junit(&self.junit, tracewhy_report::diff_junit)
+        let mut answer = Of::report(diff, &self.report, tracewhy_workflow::report::diff_report)
+            .junit(&self.junit, tracewhy_workflow::report::diff_junit)
             .warning(|it| &it.warnings);
         answer
             .notes

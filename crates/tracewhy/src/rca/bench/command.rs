@@ -38,8 +38,8 @@ pub(super) fn run(
     command.current_dir(&asked.folder);
     let input = json!({
         "case": folder,
-        "task": tracewhy_investigate::task(sides),
-        "answer_schema": tracewhy_investigate::answer_schema(),
+        "task": tracewhy_rca::agent::task(sides),
+        "answer_schema": tracewhy_rca::agent::answer_schema(),
     });
     let limits = Limits {
         time: asked.time_limit,

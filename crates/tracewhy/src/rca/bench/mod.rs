@@ -117,7 +117,7 @@ pub fn bench(
         ));
     }
     let outcomes = complete(outcomes, &logs.earlier, &mut warnings);
-    let mut board = tracewhy_grade::leaderboard(outcomes, &asked.rank_by)
+    let mut board = tracewhy_rca::leaderboard(outcomes, &asked.rank_by)
         .map_err(|cause| Error::bad_input(cause, "choose another metric for --rank-by"))?;
     board.warnings = warnings;
     Ok(board)

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use serde_json::Value;
-use tracewhy_grade::{family_of, system_of};
 use tracewhy_ingest::rca::{Env, parse_answer, read_injection};
 use tracewhy_model::rca::{Investigation, Outcome};
+use tracewhy_rca::{family_of, system_of};
 
 use super::BenchOptions;
 use super::logs::Logs;

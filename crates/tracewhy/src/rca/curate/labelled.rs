@@ -4,9 +4,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use tracewhy_grade::{Profile, Rejected};
 use tracewhy_ingest::rca::{Env, injection_json};
 use tracewhy_model::rca::{Injection, Rejection, Rule};
+use tracewhy_rca::{Profile, Rejected};
 use tracewhy_services::baseline_flaw;
 use tracewhy_summary::Summary;
 use xxhash_rust::xxh3::xxh3_128;

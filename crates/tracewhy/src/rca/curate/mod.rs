@@ -6,8 +6,8 @@ mod labelled;
 use std::num::NonZeroUsize;
 use std::path::Path;
 
-use tracewhy_grade::{Criteria, case_name, check_filters, decide, summarise};
 use tracewhy_model::rca::{ChaosFamily, Curation, FaultType, Rule};
+use tracewhy_rca::{Criteria, case_name, check_filters, decide, summarise};
 
 use self::folder::{AUDIT, Folder, MANIFEST, SUMMARY, WORK};
 use self::labelled::Labeller;
@@ -141,7 +141,7 @@ fn write(case: &Kept, folder: &Folder, labeller: &Labeller<'_>) -> Result<(), Er
         .read(&case.source.folder, false)?
         .label(labeller.rules)?;
     let path = folder.path.join(AUDIT).join(format!("{}.html", case.name));
-    let page = tracewhy_report::label_html(&label);
+    let page = tracewhy_rca::report::label_report(&label, tracewhy_report::Format::Html).html();
     files::write(
         &path,
         &page.map_err(|error| Error::writing(&path, std::io::Error::other(error)))?,

@@ -195,7 +195,7 @@ fn set_ups_are_compared_on_the_same_cases_and_cost_against_quality() {
         "{shown}"
     );
     let page = fs::read_to_string(folder.path().join("page.html")).unwrap();
-    assert_eq!(page.matches("<circle class=\"setup-").count(), 80);
+    assert_eq!(page.matches("<circle class=\"tone-").count(), 80);
 }
 
 #[test]

@@ -1,0 +1,81 @@
+//! The report of an incident in a system of services.
+
+use tracewhy_model::{Check, Hop};
+use tracewhy_report::{first, listed, period};
+
+use crate::{Writer, words};
+
+impl Writer<'_> {
+    pub(crate) fn services(&mut self, checks: &[Check]) {
+        let (explanation, items) = (self.explanation, self.detail.items);
+        let mix_changes = &explanation.traffic.mix_changes;
+        self.report.footer = "To check a claim, run its query on the same input with tracewhy sql INPUT -c QUERY. Counts and means match exactly, and quantiles within 1%. Times are in UTC.";
+        if self.is_terminal() {
+            self.impact();
+            self.causes();
+            self.other_hops();
+            self.setup_changes();
+            let claims = mix_changes.iter().map(|change| change.claim.clone());
+            self.report
+                .facts("Traffic mix", first(claims, items))
+                .fact("Onset", words::onset(explanation));
+            self.caveats();
+            self.suspects("Service");
+            return self.periods();
+        }
+        self.periods();
+        self.report.fact("Onset", words::onset(explanation));
+        self.gate(checks);
+        self.graph();
+        self.causes();
+        self.impact();
+        self.hops();
+        self.setup_changes();
+        self.report
+            .section("Changes in the traffic mix", "traffic")
+            .claims(mix_changes.iter().take(items));
+        self.suspects("Service");
+    }
+
+    fn periods(&mut self) {
+        let traffic = &self.explanation.traffic;
+        self.report
+            .fact("Before", period(&traffic.baseline))
+            .fact("After", period(&traffic.candidate));
+    }
+
+    fn impact(&mut self) {
+        const HEADING: &str = "What users saw";
+        let (impact, name) = (&self.explanation.impact, self.namer());
+        if self.is_page() {
+            self.report.section(HEADING, "impact").side_by_side(true);
+            for impact in impact {
+                self.report
+                    .card(&words::effect(impact, name), "")
+                    .claims(&impact.evidence);
+            }
+        } else if !impact.is_empty() {
+            let effects = impact.iter().map(|impact| match impact.evidence.first() {
+                Some(evidence) => evidence.claim.clone(),
+                None => words::effect(impact, name),
+            });
+            self.report
+                .card(HEADING, "")
+                .list(first(effects, self.detail.items));
+        }
+    }
+
+    /// The hops that are on the path of no cause that is shown.
+    fn other_hops(&mut self) {
+        let (explanation, name) = (self.explanation, self.namer());
+        let is_shown = |hop: &Hop| {
+            let causes = explanation.root_causes.iter().take(self.detail.causes);
+            let mut steps = causes.flat_map(|cause| cause.path.windows(2));
+            steps.any(|step| step[0] == hop.from && step[1] == hop.to)
+        };
+        let hops = explanation.propagation.iter().filter(|hop| !is_shown(hop));
+        let hops = hops.map(|hop| format!("{} → {}", name(&hop.from), name(&hop.to)));
+        self.report
+            .fact("Other hops", listed(hops, self.detail.names));
+    }
+}
