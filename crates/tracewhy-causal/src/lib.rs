@@ -8,6 +8,7 @@ mod data;
 mod discover;
 mod effect;
 mod learn;
+pub mod load;
 mod notes;
 mod paths;
 pub mod report;
@@ -15,6 +16,7 @@ pub mod results;
 mod shap;
 mod uplift;
 
+pub use dag::parse::read_dag;
 pub use data::{columns_of, nearest};
 pub use discover::{DiscoverOptions, discover};
 pub use effect::{EffectOptions, effect};

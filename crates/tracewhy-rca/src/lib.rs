@@ -1,6 +1,7 @@
 //! Root-cause benchmarks: curating them, investigating their cases, and grading the answers.
 
 pub mod agent;
+pub mod cases;
 mod curation;
 mod leaderboard;
 pub mod report;

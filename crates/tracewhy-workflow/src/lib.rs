@@ -1,13 +1,14 @@
 //! Compares workflows: aligns their steps, names each change, and scores the pair. It also makes
 //! variants with known damage, and calibrates the scores on them.
 //!
-//! Nothing here does I/O. Models come in through [`Language`] and [`Adviser`].
+//! Only [`files`] does I/O. Models come in through [`Language`] and [`Adviser`].
 
 mod align;
 mod approvals;
 mod calibrate;
 mod changes;
 mod compare;
+pub mod files;
 mod judge;
 mod language;
 mod meaning;

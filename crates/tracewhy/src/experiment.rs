@@ -3,14 +3,15 @@
 use std::ops::ControlFlow;
 use std::path::Path;
 
-pub use tracewhy_experiment::Function;
-pub use tracewhy_experiment::results::{Forecast, Report, Status};
+use tracewhy_command::{claim, write};
 use tracewhy_experiment::{LABELS, Plan, STATE};
 use tracewhy_io::private;
 
 use crate::Error;
-use crate::claim::claim;
-use crate::writing::write;
+use crate::error::experimenting;
+
+pub use tracewhy_experiment::Function;
+pub use tracewhy_experiment::results::{Forecast, Report, Status};
 
 /// What a plan's file does not say.
 #[derive(Debug, Clone, Default)]
@@ -33,7 +34,7 @@ fn open(plan: &Path, options: &RunOptions) -> Result<Plan, Error> {
         options.system.clone(),
         options.scorer.clone(),
     )
-    .map_err(Error::experimenting)
+    .map_err(experimenting)
 }
 
 /// Runs the trials of a plan that `folder` lacks, and reports. `progress` is told how many of how
@@ -50,7 +51,7 @@ pub fn run(
     let _lock = claim(folder, STATE, "an experiment", None)?;
     let (reused, warnings) =
         tracewhy_experiment::run(&plan, folder, options.retry_errors, &progress)
-            .map_err(Error::experimenting)?;
+            .map_err(experimenting)?;
     let mut report = report(folder)?;
     report.reused = reused;
     report.warnings.splice(..0, warnings);
@@ -73,20 +74,20 @@ pub fn forecast(
 ) -> Result<Forecast, Error> {
     let plan = plan.as_ref();
     tracewhy_experiment::forecast(&open(plan, options)?, folder, options.retry_errors)
-        .map_err(Error::experimenting)
+        .map_err(experimenting)
 }
 
 /// What each part contributes, by the trials in `folder`.
 pub fn report(folder: impl AsRef<Path>) -> Result<Report, Error> {
     let folder = folder.as_ref();
-    tracewhy_experiment::report(folder).map_err(Error::experimenting)
+    tracewhy_experiment::report(folder).map_err(experimenting)
 }
 
 /// Writes a random sample of about `count` trials to `labels.csv` in `folder`, with the labels that
 /// it has already, and returns the number of rows. [`report`] corrects the scores by those labels.
 pub fn sample(folder: impl AsRef<Path>, count: usize) -> Result<usize, Error> {
     let folder = folder.as_ref();
-    let rows = tracewhy_experiment::sample(folder, count).map_err(Error::experimenting)?;
+    let rows = tracewhy_experiment::sample(folder, count).map_err(experimenting)?;
     let path = folder.join(LABELS);
     if path.exists() {
         // It may have notes of the user's own.

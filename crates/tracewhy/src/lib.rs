@@ -73,7 +73,6 @@
 
 mod blame;
 pub mod causal;
-mod claim;
 #[doc(hidden)]
 pub mod cli;
 mod compare;
@@ -91,10 +90,8 @@ mod remote;
 mod runs;
 mod sql;
 pub mod workflow;
-mod writing;
 
 pub use blame::{BlameOptions, blame};
-pub use error::Error;
 pub use explain::explain;
 pub use llm::Llm;
 pub use options::{Options, Subject};
@@ -102,6 +99,7 @@ pub use options::{Options, Subject};
 pub use record::record;
 pub use sql::{Database, Table, sql};
 pub use tracewhy_agents::Method as BlameMethod;
+pub use tracewhy_command::Error;
 pub use tracewhy_ingest::Unit as DurationUnit;
 pub use tracewhy_llm::Protocol;
 pub use tracewhy_model::blame::{Blame, BlamedRun};

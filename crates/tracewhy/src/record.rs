@@ -16,5 +16,5 @@ pub fn record(
     options: &RecordOptions,
     notify: impl Fn(Notice<'_>) + Send + Sync + 'static,
 ) -> Result<Recorded, Error> {
-    tracewhy_record::record(folder.as_ref(), options, notify).map_err(Error::recording)
+    tracewhy_record::record(folder.as_ref(), options, notify).map_err(crate::error::recording)
 }

@@ -70,9 +70,10 @@ impl AgentRuns {
             by: options.by.clone(),
         };
         if !self.has_baseline {
-            return tracewhy_agents::explain_run_set(&self.runs, &grouping).map_err(Error::run_set);
+            return tracewhy_agents::explain_run_set(&self.runs, &grouping)
+                .map_err(crate::error::run_set);
         }
-        let scores = compare_scores(&self.runs, &grouping).map_err(Error::grouping)?;
+        let scores = compare_scores(&self.runs, &grouping).map_err(crate::error::grouping)?;
         tracewhy_agents::explain_runs(&self.runs, scores).map_err(Error::spill)
     }
 

@@ -1,6 +1,7 @@
 //! A causal graph, and which of its nodes others separate.
 
 mod identify;
+pub(crate) mod parse;
 
 use std::collections::{BTreeSet, VecDeque};
 

@@ -1,21 +1,15 @@
 //! From paths to one table.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
+use tracewhy_causal::load::{Loaded, TASKS, runs, stack};
 use tracewhy_ingest::{TableOptions, holds_runs, read_table};
-use tracewhy_io::mask::{DistinctMask, Secrets};
-use tracewhy_model::table::{Column, Table, Values};
+use tracewhy_model::table::Table;
+use tracewhy_model::{Direction, Side};
 
-use super::runs;
 use crate::inputs::Files;
+use crate::runs::AgentRuns;
 use crate::{Error, Options};
-
-/// With several inputs, the column that says which one a row came from.
-const INPUT: &str = "input";
-/// The columns that hold a run's task.
-const TASKS: [&str; 2] = ["task", "task_id"];
 
 /// Where the rows come from.
 #[derive(Debug, Clone, Default)]
@@ -48,6 +42,14 @@ impl Data {
         Error::bad_input(format!("{}: {error}", names.join(", ")), &error.hint)
     }
 
+    /// Reads every input. `terms` are what will be looked for among the columns.
+    pub(super) fn read<'a>(
+        &self,
+        terms: impl IntoIterator<Item = &'a String>,
+    ) -> Result<Loaded, Error> {
+        Loaded::read(&self.inputs, terms, |path, wanted| self.one(path, wanted))
+    }
+
     /// A file of runs is read as a plain table if that has every column, so that its own keys keep their names.
     fn one(&self, path: &Path, wanted: &[String]) -> Result<Loaded, Error> {
         let files = Files::open(path)?;
@@ -70,7 +72,7 @@ impl Data {
                 ..Options::default()
             };
             Ok(Loaded {
-                table: runs::table(&files, &options)?,
+                table: table_of_runs(&files, &options)?,
                 are_runs: true,
             })
         };
@@ -117,149 +119,30 @@ impl Data {
     }
 }
 
-/// Masks the credentials among a column's labels. Labels that differed still do.
-fn mask_labels(column: &mut Column) {
-    let Values::Labels { levels, codes } = &column.values else {
-        return;
+/// The table of `explain --table`, with each run's set-up and tool calls.
+fn table_of_runs(files: &Files, options: &Options) -> Result<Table, Error> {
+    let runs = AgentRuns::of_sides(&[(Side::Candidate, files)], options)?;
+    let mut table = tracewhy_ingest::parse_table(runs.table()?).map_err(Error::reading)?;
+    // Estimates take a score to be better when higher, so any other goes by its own name.
+    let headline = &runs.runs.scores()[0];
+    let is_chosen = (options.fields.iter()).any(|(role, _)| role.eq_ignore_ascii_case(runs::SCORE));
+    if headline.direction != Direction::Higher && !is_chosen {
+        table.columns.retain(|it| it.name != headline.name);
+        for column in table.columns.iter_mut().filter(|it| it.name == runs::SCORE) {
+            column.name.clone_from(&headline.name);
+        }
+    }
+    let setups = (0..runs.runs.entries().len())
+        .map(|it| runs.runs.load(it).map(runs::setup))
+        .collect::<Result<Vec<_>, _>>()
+        .map_err(Error::spill)?;
+    let is_field = |name: &String| {
+        runs.runs
+            .entries()
+            .iter()
+            .any(|it| it.head.fields.contains_key(name))
     };
-    let (mut mask, known) = (DistinctMask::default(), Secrets::default());
-    // A column called `key` holds the ids by which `--table` is joined to the input.
-    let name = Some(&*column.name).filter(|it| !it.eq_ignore_ascii_case("key"));
-    let masked = levels
-        .iter()
-        .map(|it| mask.mask(name.unwrap_or_default(), it, &known));
-    let masked: Vec<_> = masked.collect();
-    if masked != *levels {
-        let labels = codes.iter().map(|&code| Some(&*masked[code? as usize]));
-        *column = Column::labels(column.name.clone(), labels);
-    }
-}
-
-pub(super) struct Loaded {
-    pub table: Table,
-    are_runs: bool,
-}
-
-impl Loaded {
-    /// `terms` are what will be looked for among the columns.
-    pub(super) fn read<'a>(
-        data: &Data,
-        terms: impl IntoIterator<Item = &'a String>,
-    ) -> Result<Self, Error> {
-        let mut loaded = Self::unmasked(data, terms)?;
-        loaded.table.columns.par_iter_mut().for_each(mask_labels);
-        Ok(loaded)
-    }
-
-    fn unmasked<'a>(
-        data: &Data,
-        terms: impl IntoIterator<Item = &'a String>,
-    ) -> Result<Self, Error> {
-        let names = terms
-            .into_iter()
-            .flat_map(|it| tracewhy_causal::columns_of(it))
-            .map(str::to_owned);
-        let wanted = Vec::from_iter(names.filter(|it| data.inputs.len() == 1 || it != INPUT));
-        let mut all = data
-            .inputs
-            .iter()
-            .map(|it| data.one(it, &wanted))
-            .collect::<Result<Vec<_>, _>>()?;
-        if all.len() < 2 {
-            return all.pop().ok_or_else(|| {
-                Error::bad_input(
-                    "there is no input".to_owned(),
-                    "name a table, or agent runs",
-                )
-            });
-        }
-        let is_unrelated = |it: &Loaded| wanted.iter().all(|name| it.table.column(name).is_none());
-        if let Some(at) = all.iter().position(is_unrelated)
-            && !all.iter().all(is_unrelated)
-        {
-            let (path, wanted) = (data.inputs[at].display(), wanted.join("`, `"));
-            return Err(Error::bad_input(
-                format!("{path}: it has none of the columns `{wanted}`"),
-                "several inputs are stacked, so each needs the same columns",
-            ));
-        }
-        for (loaded, path) in all
-            .iter_mut()
-            .zip(&data.inputs)
-            .filter(|it| it.0.table.column(INPUT).is_none())
-        {
-            let name = path.display().to_string();
-            loaded.table.columns.push(Column::labels(
-                INPUT,
-                vec![Some(name.trim_end_matches('/')); loaded.table.rows()],
-            ));
-        }
-        Ok(Self {
-            are_runs: all.iter().all(|it| it.are_runs),
-            table: stack(all.into_iter().map(|it| it.table).collect()),
-        })
-    }
-
-    /// The column of tasks, if the rows are runs and some share one. A plain table only gets a warning.
-    pub(super) fn repeated_task(&mut self) -> Option<String> {
-        let column = TASKS.iter().find_map(|it| self.table.column(it))?;
-        let (name, known) = (
-            column.name.clone(),
-            Vec::from_iter(cells(column).into_iter().flatten()),
-        );
-        let tasks = HashSet::<&String>::from_iter(&known).len();
-        if tasks < 2 || tasks == known.len() {
-            return None;
-        }
-        let is_certain =
-            known.len() == self.table.rows() && (self.are_runs || runs::is_run_table(&self.table));
-        self.table.warnings.push(match is_certain {
-            true => format!("runs of one task are not independent, so the errors are clustered by `{name}`"),
-            false => format!("values of `{name}` repeat; if those rows are runs of one task, add --cluster {name}"),
-        });
-        is_certain.then_some(name)
-    }
-}
-
-fn cells(column: &Column) -> Vec<Option<String>> {
-    match &column.values {
-        Values::Numbers(numbers) => numbers
-            .iter()
-            .map(|it| (!it.is_nan()).then(|| it.to_string()))
-            .collect(),
-        Values::Labels { levels, codes } => codes
-            .iter()
-            .map(|&it| Some(levels[it? as usize].clone()))
-            .collect(),
-    }
-}
-
-/// The tables' rows one after another. A column holds numbers if it does in all that have it.
-fn stack(tables: Vec<Table>) -> Table {
-    let mut seen = HashSet::new();
-    let names = tables
-        .iter()
-        .flat_map(|it| &it.columns)
-        .map(|it| &it.name)
-        .filter(|it| seen.insert(it.to_lowercase()));
-    let column = |name: &String| {
-        let numbers = |table: &Table| match table.column(name).map(|it| &it.values) {
-            Some(Values::Labels { .. }) => None,
-            Some(Values::Numbers(numbers)) => Some(numbers.clone()),
-            None => Some(vec![f64::NAN; table.rows()]),
-        };
-        if let Some(parts) = tables.iter().map(numbers).collect::<Option<Vec<_>>>() {
-            return Column::numbers(name, parts.concat());
-        }
-        let texts = Vec::from_iter(
-            tables
-                .iter()
-                .flat_map(|it| it.column(name).map_or_else(|| vec![None; it.rows()], cells)),
-        );
-        Column::labels(name, texts.iter().map(Option::as_deref))
-    };
-    Table {
-        columns: names.map(column).collect(),
-        warnings: tables.iter().flat_map(|it| it.warnings.clone()).collect(),
-    }
+    runs::add_setups(&mut table, &setups, is_field);
+    table.warnings.extend(runs.skipped.warnings);
+    Ok(table)
 }

@@ -12,15 +12,13 @@
 //! # Ok::<(), tracewhy::Error>(())
 //! ```
 
-mod dag;
 mod data;
-mod runs;
 
 use std::path::{Path, PathBuf};
 
+use tracewhy_causal::load::runs;
 use tracewhy_causal::results::Trees;
 
-use self::data::Loaded;
 use crate::Error;
 
 pub use data::Data;
@@ -50,8 +48,7 @@ pub fn effect(data: &Data, options: &EffectOptions) -> Result<Effect, Error> {
         &options.unit,
         &options.time,
     ];
-    let mut loaded = Loaded::read(
-        data,
+    let mut loaded = data.read(
         lists
             .into_iter()
             .flatten()
@@ -70,7 +67,7 @@ pub fn effect(data: &Data, options: &EffectOptions) -> Result<Effect, Error> {
     let dag = options
         .dag
         .as_deref()
-        .map(|it| dag::read(it, &loaded.table))
+        .map(|it| tracewhy_causal::read_dag(it, &loaded.table))
         .transpose()?;
     tracewhy_causal::effect(&loaded.table, &options, dag.as_deref()).map_err(|error| {
         let file = options
@@ -84,8 +81,7 @@ pub fn effect(data: &Data, options: &EffectOptions) -> Result<Effect, Error> {
 
 /// Finds who gains from a treatment and who is harmed, and a rule for whom to treat.
 pub fn uplift(data: &Data, options: &UpliftOptions) -> Result<Uplift, Error> {
-    let mut loaded = Loaded::read(
-        data,
+    let mut loaded = data.read(
         [&options.treatment, &options.outcome]
             .into_iter()
             .chain(&options.features)
@@ -99,14 +95,14 @@ pub fn uplift(data: &Data, options: &UpliftOptions) -> Result<Uplift, Error> {
 /// Fits a predictor of a column, and shares out its predictions among the features.
 pub fn shap(data: &Data, options: &ShapOptions) -> Result<Shap, Error> {
     let parse = |path: &Path| {
-        let flawed = |cause| {
+        let malformed = |cause| {
             Error::bad_input(
                 format!("{}: not a file of trees: {cause}", path.display()),
                 "docs/guides/causal.md gives the format",
             )
         };
         let text = tracewhy_ingest::read_text(path, MOST_BYTES).map_err(Error::reading)?;
-        let trees = serde_json::from_str::<Trees>(&text).map_err(flawed)?;
+        let trees = serde_json::from_str::<Trees>(&text).map_err(malformed)?;
         match tracewhy_causal::check_trees(&trees) {
             Ok(()) => Ok(trees),
             Err(error) => Err(Error::bad_input(
@@ -116,7 +112,7 @@ pub fn shap(data: &Data, options: &ShapOptions) -> Result<Shap, Error> {
         }
     };
     let stored = options.trees.as_deref().map(parse).transpose()?;
-    let mut loaded = Loaded::read(data, options.outcome.iter().chain(&options.features))?;
+    let mut loaded = data.read(options.outcome.iter().chain(&options.features))?;
     let mut options = options.clone();
     if stored.is_none() && options.outcome.is_none() {
         options.outcome = loaded.table.column(runs::SCORE).map(|it| it.name.clone());
@@ -133,13 +129,13 @@ pub fn paths(data: &Data, options: &PathsOptions) -> Result<Paths, Error> {
         .path
         .clone()
         .unwrap_or_else(|| runs::TOOLS.to_owned());
-    let loaded = Loaded::read(data, options.outcome.iter().chain([&path]))?;
+    let loaded = data.read(options.outcome.iter().chain([&path]))?;
     tracewhy_causal::paths(&loaded.table, options).map_err(|it| data.refusal(it))
 }
 
 /// Searches for a causal graph that could have made the data.
 pub fn discover(data: &Data, options: &DiscoverOptions) -> Result<Discovery, Error> {
-    let mut loaded = Loaded::read(data, &options.columns)?;
+    let mut loaded = data.read(&options.columns)?;
     if options.columns.is_empty() {
         runs::drop_bookkeeping(&mut loaded.table);
     }

@@ -5,11 +5,10 @@ use std::path::{Path, PathBuf};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
+use tracewhy_command;
 use tracewhy_io::ci::defuse;
 use tracewhy_io::mask::mask;
 use tracewhy_report::plain;
-
-use crate::writing;
 
 /// The width of text that goes to a file or a pipe.
 pub(super) const DEFAULT_WIDTH: usize = 100;

@@ -1,31 +1,21 @@
-//! An injection and its telemetry, read and summarised.
+//! Reading the telemetry of a case, by the same pipeline as `explain` and `sql`.
 
+use std::ops::Range;
 use std::path::Path;
 use std::time::Duration;
 
-use tracewhy_model::Nanos;
-use tracewhy_model::rca::{Injection, Label, Rule};
+use tracewhy_model::rca::Injection;
+use tracewhy_model::{Nanos, Side};
+use tracewhy_rca::cases::{Case, Reader, window};
+use tracewhy_sql::Staging;
 use tracewhy_summary::{Collector, Store, Summary};
 
-use super::window;
 use crate::explain::of_recording;
 use crate::inputs::{Files, Inputs, Skipped};
 use crate::{Error, Options, Subject};
 
-/// A baseline that runs this many seconds into a fault is no longer a matter of clocks.
-const OVERLAP_SECONDS: f64 = 5.0;
-
 const OUTAGE_HINT: &str =
     "a total outage also leaves no spans, unless the load generator is traced";
-
-pub(super) struct Case {
-    name: String,
-    pub injection: Injection,
-    pub sides: [Summary; 2],
-    /// The two halves of the baseline, if they were asked for.
-    pub halves: Option<[Summary; 2]>,
-    skipped: Skipped,
-}
 
 /// Reads files as `explain` does, and notes where the services run.
 fn collect(files: &Files, options: &Options, skipped: &mut Skipped) -> Result<Store, Error> {
@@ -113,18 +103,37 @@ pub(super) fn periods(
     Ok((cuts, sides))
 }
 
-impl Case {
-    pub(super) fn read(
+impl Reader for Options {
+    fn database(&self, case: &Path) -> Result<tracewhy_sql::Database, Error> {
+        Ok(crate::sql(&[case], self)?.views)
+    }
+
+    fn convert(&self, case: &Path, folder: &Path) -> Result<(), Error> {
+        if let Inputs::Sides([before, after]) = Inputs::open(&[case], self)? {
+            let sides = [
+                (&before, Some(Side::Baseline)),
+                (&after, Some(Side::Candidate)),
+            ];
+            export(&sides, (None, Nanos(0)..Nanos(i64::MAX)), self, folder)?;
+        }
+        Ok(())
+    }
+
+    fn settings(&self) -> String {
+        format!("{:?} {:?}", self.columns, self.duration_unit)
+    }
+
+    fn case(
+        &self,
         input: &Path,
         injection: Injection,
         baseline: Option<Duration>,
-        options: &Options,
         with_halves: bool,
-    ) -> Result<Self, Error> {
+    ) -> Result<Case, Error> {
         let (name, mut skipped) = (input.display().to_string(), Skipped::default());
-        let (sides, halves) = match Inputs::open(&[input], options)? {
+        let (sides, halves) = match Inputs::open(&[input], self)? {
             Inputs::Recording(files) => {
-                let (_, sides) = periods(&files, &injection, baseline, options, &mut skipped)?;
+                let (_, sides) = periods(&files, &injection, baseline, self, &mut skipped)?;
                 (sides, None)
             }
             Inputs::Sides(_) if baseline.is_some() => {
@@ -135,7 +144,7 @@ impl Case {
             }
             Inputs::Sides([before, after]) => {
                 // Each store is dropped once summarised, so each side has all the memory.
-                let store = collect(&before, options, &mut skipped)?;
+                let store = collect(&before, self, &mut skipped)?;
                 before.check(&store, None)?;
                 let halves = with_halves
                     .then(|| store.halves())
@@ -143,7 +152,7 @@ impl Case {
                     .map_err(Error::spill)?;
                 let before = store.fine_summary().map_err(Error::spill)?;
                 drop(store);
-                let store = collect(&after, options, &mut skipped)?;
+                let store = collect(&after, self, &mut skipped)?;
                 let data = store.time_range().ok_or_else(|| {
                     Error::bad_input(
                         format!("{name}: its abnormal_* files hold no span"),
@@ -157,41 +166,31 @@ impl Case {
                 )
             }
         };
-        Ok(Self {
+        Ok(Case {
             name,
             injection,
             sides,
             halves,
-            skipped,
+            skipped_records: skipped.records,
+            warnings: skipped.warnings,
         })
-    }
-
-    /// Says so if the baseline was recorded while a fault was in force.
-    pub(super) fn overlap(&self) -> Option<String> {
-        let (clock, start) = (&self.sides[0].windows, self.injection.start()?);
-        let end = self.injection.end().unwrap_or(self.sides[1].windows.end);
-        let seconds = clock
-            .end
-            .min(end)
-            .seconds_since(start.max(*clock.starts.first()?));
-        (seconds > OVERLAP_SECONDS)
-            .then(|| format!("{seconds:.0} s of the baseline lie within the injection"))
-    }
-
-    pub(super) fn label(&self, rules: &[Rule]) -> Result<Label, Error> {
-        let [baseline, candidate] = &self.sides;
-        let label = tracewhy_services::label(baseline, candidate, &self.injection.faults, rules);
-        let mut label = label.map_err(|error| unknown_target(&self.name, &error))?;
-        label.skipped_records = self.skipped.records;
-        let warnings = self.skipped.warnings.iter().cloned().chain(self.overlap());
-        label.warnings.splice(..0, warnings);
-        Ok(label)
     }
 }
 
-pub(super) fn unknown_target(name: &str, error: &tracewhy_services::UnknownTarget) -> Error {
-    Error::bad_input(
-        format!("{name}: {error}"),
-        "name the service as its spans do, with --service",
-    )
+/// Writes telemetry into `folder` as the benchmark's Parquet files. Records go to the side that
+/// their files are given, or else to that of `at` on which their trace starts.
+pub(super) fn export(
+    inputs: &[(&Files, Option<Side>)],
+    (at, within): (Option<Nanos>, Range<Nanos>),
+    options: &Options,
+    folder: &Path,
+) -> Result<Vec<String>, Error> {
+    let staging = Staging::new().map_err(Error::querying)?;
+    let mut sinks = Vec::new();
+    for &(files, side) in inputs {
+        sinks.extend(files.read(options, &mut Skipped::default(), || staging.sink(side))?);
+    }
+    staging
+        .export(sinks, at, within, folder)
+        .map_err(Error::querying)
 }

@@ -7,11 +7,12 @@ use serde::Serialize;
 use tracewhy_ingest::rca::{Env, injection_json};
 use tracewhy_model::rca::Fault;
 use tracewhy_model::{Nanos, Period};
+use tracewhy_rca::cases::files::{self, ENV, INJECTION};
+use tracewhy_rca::cases::unknown_target;
 use tracewhy_services::resolve_targets;
 
 use super::Injected;
-use super::case::{periods, unknown_target};
-use super::files::{self, ENV, INJECTION};
+use super::case::{export, periods};
 use crate::inputs::{Files, Skipped};
 use crate::{Error, Options};
 
@@ -65,7 +66,7 @@ pub fn cut(
             &folder.join(INJECTION),
             &tracewhy_io::mask::mask_json(&injection_json(&injection)),
         )?;
-        files::export(
+        export(
             &[(&input, None)],
             (Some(start), first..end),
             options,
@@ -95,7 +96,7 @@ fn check_place(recording: &Path, case: &Path) -> Result<(), Error> {
     let is_empty = case
         .read_dir()
         .is_ok_and(|mut entries| entries.next().is_none());
-    match crate::claim::resolved(files::parent(case)) {
+    match tracewhy_command::resolved(files::parent(case)) {
         _ if case.exists() && !is_empty => refuse("it exists already"),
         Some(parent) if parent.ancestors().any(Path::is_file) => {
             refuse("a file is in the place of its folder")

@@ -5,8 +5,8 @@ use std::time::Instant;
 
 use tracewhy_model::rca::Investigation;
 use tracewhy_rca::agent::Case;
+use tracewhy_rca::cases::pool::file_name;
 
-use super::pool::file_name;
 use super::{InvestigateOptions, unlabelled};
 use crate::{Error, Llm, Options};
 

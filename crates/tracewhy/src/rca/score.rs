@@ -1,15 +1,11 @@
 //! `rca score`: answers against the truth of their cases.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use rayon::prelude::*;
-use tracewhy_model::rca::{Answer, Attempt, JudgedQuery, QueryStatus, Score, Scored};
-use tracewhy_rca::{Strictness, cited};
+use tracewhy_model::rca::Scored;
+use tracewhy_rca::cases::Scoring;
 
-use super::attempts::{self, Paired};
-use super::known::{Known, Truths};
-use crate::{Database, Error, Options};
+use crate::{Error, Options};
 
 /// How to score.
 #[derive(Debug, Clone)]
@@ -33,11 +29,12 @@ impl Default for ScoreOptions {
     }
 }
 
-pub(super) fn reading(faithful: bool) -> Strictness {
-    if faithful {
-        Strictness::Faithful
-    } else {
-        Strictness::Repaired
+impl ScoreOptions {
+    pub(crate) fn scoring(&self) -> Scoring<'_> {
+        Scoring {
+            faithful: self.faithful,
+            reader: self.run_sql.then_some(&self.reading),
+        }
     }
 }
 
@@ -48,153 +45,5 @@ pub fn score(
     case: impl AsRef<Path>,
     options: &ScoreOptions,
 ) -> Result<Scored, Error> {
-    let (answers, case) = (answers.as_ref(), case.as_ref());
-    let truths = Truths::read(case)?;
-    let files = attempts::files(answers)?;
-    let (paired, mut skipped) = attempts::each((answers, &files), &truths, |it| {
-        let known = &truths.cases[it.case];
-        let mut it = it.with_prediction(known);
-        let is_stray =
-            it.attempt.answer.is_none() && it.attempt.steps.is_empty() && it.attempt.case.is_none();
-        it.attempt.steps = Vec::new();
-        Ok((it, is_stray))
-    })?;
-    // Notes may lie beside an answer, and are no failed attempt.
-    let answered = BTreeSet::from_iter(
-        paired
-            .iter()
-            .filter(|it| !it.1)
-            .map(|(it, _)| (it.setup.clone(), it.case)),
-    );
-    let (strays, paired): (Vec<_>, Vec<_>) = paired.into_iter().partition(|(it, is_stray)| {
-        *is_stray && it.file != answers && answered.contains(&(it.setup.clone(), it.case))
-    });
-    let mut paired: Vec<_> = paired.into_iter().map(|it| it.0).collect();
-    skipped.extend(strays.first().map(|(first, _)| {
-        format!(
-            "skipped {} with no answer beside one that has it, such as {}",
-            tracewhy_model::counted(strays.len() as u64, "file"),
-            first.file.display()
-        )
-    }));
-    let is_benchmark = truths.is_set && case.is_dir();
-    if let [one] = &paired[..]
-        && !(answers.is_dir() || is_benchmark)
-        && skipped.is_empty()
-    {
-        let known = &truths.cases[one.case];
-        let mut score = Scorer::new(known, options).score(one.attempt.scored())?;
-        score.warnings.extend(one.mismatch(known));
-        return Ok(Scored::One(score));
-    }
-    let given: BTreeSet<_> = paired
-        .iter()
-        .map(|it| (it.setup.clone(), it.case))
-        .collect();
-    if truths.is_set && given.len() < paired.len() {
-        skipped.push(format!(
-            "{} to a case that its set-up has already answered; a case counts once, with the mean of its answers",
-            tracewhy_model::counted((paired.len() - given.len()) as u64, "further answer")
-        ));
-    }
-    for setup in BTreeSet::from_iter(given.iter().map(|it| &it.0)) {
-        // A line of an index is one run, and no case that every set-up should have tried.
-        let cases = truths
-            .cases
-            .iter()
-            .enumerate()
-            .filter(|it| it.1.folder.is_some());
-        let lacking = cases.filter(|&(case, _)| !given.contains(&(setup.clone(), case)));
-        paired.extend(lacking.map(|(case, _)| Paired {
-            file: answers,
-            setup: setup.clone(),
-            case,
-            attempt: Attempt::failed("there is no answer for this case"),
-        }));
-    }
-    paired.sort_by_key(|it| it.case);
-    let mut setups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    // One case at a time, since its telemetry is read on all cores.
-    for of_case in paired.chunk_by(|a, b| a.case == b.case) {
-        let mut scorer = Scorer::new(&truths.cases[of_case[0].case], options);
-        for it in of_case {
-            let score = scorer.score(it.attempt.scored())?;
-            setups.entry(it.setup.clone()).or_default().push(score);
-        }
-    }
-    let mut scores = tracewhy_rca::scores(setups);
-    scores.warnings.splice(..0, skipped);
-    Ok(Scored::Many(scores))
-}
-
-/// Scores an answer against a case folder, or gives zero for the reason that there is none.
-pub(crate) fn score_case(
-    answer: Result<Answer, String>,
-    case: &Path,
-    options: &ScoreOptions,
-) -> Result<Score, Error> {
-    Scorer::new(&Known::read(case)?, options).score(answer.as_ref().map_err(String::as_str))
-}
-
-/// Scores the answers to one case, and reads its telemetry once at most.
-struct Scorer<'a> {
-    known: &'a Known,
-    options: &'a ScoreOptions,
-    /// Once it is needed: the telemetry, or why it cannot be read.
-    database: Option<Result<Database, String>>,
-}
-
-impl<'a> Scorer<'a> {
-    fn new(known: &'a Known, options: &'a ScoreOptions) -> Self {
-        Self {
-            known,
-            options,
-            database: None,
-        }
-    }
-
-    fn score(&mut self, answer: Result<&Answer, &str>) -> Result<Score, Error> {
-        let cited: Vec<_> = answer.into_iter().flat_map(cited).collect();
-        let (queries, unread) = match self.known.folder.as_ref().filter(|_| self.options.run_sql) {
-            None => (None, None),
-            Some(_) if cited.is_empty() => (Some(Vec::new()), None),
-            Some(folder) => match self.database(folder)? {
-                Ok(database) => (Some(run(database, &cited)?), None),
-                Err(why) => (None, Some(format!("the cited queries were not run: {why}"))),
-            },
-        };
-        let (truth, reading) = (&self.known.listed.truth, reading(self.options.faithful));
-        let mut score = tracewhy_rca::score(answer, truth, reading, queries);
-        score.case.clone_from(&self.known.name);
-        score.warnings.extend(unread);
-        Ok(score)
-    }
-
-    fn database(&mut self, folder: &Path) -> Result<&Result<Database, String>, Error> {
-        let database = match self.database.take() {
-            Some(known) => known,
-            None => match crate::sql(&[folder], &self.options.reading) {
-                Err(error) if error.is_bad_input() => Err(error.to_string()),
-                opened => Ok(opened?),
-            },
-        };
-        Ok(self.database.insert(database))
-    }
-}
-
-/// Runs each distinct query once.
-fn run(database: &Database, cited: &[&str]) -> Result<Vec<JudgedQuery>, Error> {
-    let judge = |&sql: &&str| {
-        let (status, error) = match database.has_rows(sql) {
-            Ok(true) => (QueryStatus::Ok, None),
-            Ok(false) => (QueryStatus::Empty, None),
-            Err(error) if error.is_bad_input() => (QueryStatus::SqlError, Some(error.to_string())),
-            Err(error) => return Err(Error::querying(error)),
-        };
-        let sql = sql.to_owned();
-        Ok((sql.clone(), JudgedQuery { sql, status, error }))
-    };
-    let distinct = BTreeSet::from_iter(cited.iter().copied());
-    let judged: BTreeMap<_, _> = distinct.par_iter().map(judge).collect::<Result<_, _>>()?;
-    Ok(cited.iter().map(|&sql| judged[sql].clone()).collect())
+    tracewhy_rca::cases::score(answers.as_ref(), case.as_ref(), options.scoring())
 }

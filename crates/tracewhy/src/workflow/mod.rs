@@ -12,14 +12,10 @@
 //! # Ok::<(), tracewhy::Error>(())
 //! ```
 
-mod calibrate;
-mod diff;
+mod commands;
 mod models;
-mod perturb;
-mod stored;
 
-pub use calibrate::{CalibrateOptions, calibrate};
-pub use diff::{DiffOptions, approve, diff};
+pub use commands::{CalibrateOptions, DiffOptions, PerturbOptions, calibrate, diff, perturb};
 pub use models::Models;
-pub use perturb::{PerturbOptions, Perturbed, Variant, perturb};
 pub use tracewhy_model::workflow::{Calibration, ChangeKind, Diff, Perturbation, Verdict};
+pub use tracewhy_workflow::files::{Perturbed, Variant, approve};

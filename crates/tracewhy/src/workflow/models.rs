@@ -6,6 +6,7 @@ use tracewhy_text::Options;
 use tracewhy_workflow::{Entailment, Language};
 
 use crate::Error;
+use crate::error::modelling;
 
 /// An embedding model and an entailment model. By default each is downloaded when first needed.
 #[derive(Debug, Clone)]
@@ -61,15 +62,15 @@ impl Language for Opened {
     type Error = Error;
 
     fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, Error> {
-        self.0.embed(texts).map_err(Error::modelling)
+        self.0.embed(texts).map_err(modelling)
     }
 
     fn tokens(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, Error> {
-        self.0.tokens(texts).map_err(Error::modelling)
+        self.0.tokens(texts).map_err(modelling)
     }
 
     fn entail(&self, pairs: &[(&str, &str)]) -> Result<Vec<Entailment>, Error> {
-        let readings = self.0.entail(pairs).map_err(Error::modelling)?.into_iter();
+        let readings = self.0.entail(pairs).map_err(modelling)?.into_iter();
         Ok(readings
             .map(|reading| match reading {
                 tracewhy_text::Entailment::Read {

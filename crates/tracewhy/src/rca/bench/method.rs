@@ -5,9 +5,11 @@ use std::time::Instant;
 
 use serde_json::json;
 use tracewhy_model::rca::{FaultType, Investigation, Mode};
+use tracewhy_rca::cases::Reader;
+use tracewhy_rca::cases::bench::{command, logs};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::{BenchOptions, command};
+use super::BenchOptions;
 use crate::rca::{investigate, unlabelled};
 use crate::{Error, Llm, Options};
 
@@ -71,9 +73,13 @@ impl<'a> Method<'a> {
         Ok(kinds.into_iter().map(method).collect())
     }
 
-    /// Whether its runs cost nothing to make again.
-    pub(super) fn is_free(&self) -> bool {
-        matches!(self.kind, Kind::Explain | Kind::Ranking)
+    /// How the folder of runs knows it.
+    pub(super) fn entry(&self) -> logs::Method<'_> {
+        logs::Method {
+            name: &self.name,
+            digest: &self.digest,
+            is_free: matches!(self.kind, Kind::Explain | Kind::Ranking),
+        }
     }
 
     /// Its run, or why the case cannot be read.
@@ -116,7 +122,16 @@ impl<'a> Method<'a> {
                     agent.mode = mode;
                     run = investigate(case, llm, &agent, reading, |_| {})?;
                 }
-                Kind::Command => run = command::run(case, &sides, self.asked)?,
+                Kind::Command => {
+                    let asked = self.asked;
+                    run = command::run(
+                        case,
+                        &sides,
+                        &asked.command,
+                        &asked.folder,
+                        asked.time_limit,
+                    )?;
+                }
                 _ => run.answer = json!(tracewhy_services::simple_ranking(&sides[0], &sides[1])),
             }
         }
@@ -163,10 +178,7 @@ fn settings(kind: Kind<'_>, asked: &BenchOptions) -> String {
     match kind {
         Kind::Explain | Kind::Ranking => {
             let version = env!("CARGO_PKG_VERSION");
-            format!(
-                "{version} {:?} {:?}",
-                reading.columns, reading.duration_unit
-            )
+            format!("{version} {}", reading.settings())
         }
         Kind::Agent(mode, llm) => json!([
             mode.name(),

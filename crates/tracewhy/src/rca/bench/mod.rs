@@ -1,21 +1,19 @@
 //! `rca bench`: methods on the cases of a benchmark, and their leaderboard.
 
-mod command;
-mod logs;
 mod method;
 mod trial;
 
-use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use tracewhy_model::rca::{Leaderboard, Metrics, Outcome};
+use tracewhy_model::rca::Leaderboard;
+use tracewhy_rca::cases::bench::logs::Logs;
+use tracewhy_rca::cases::bench::{check_metric, complete, named};
+use tracewhy_rca::cases::pool::{self, Source};
 
-use self::logs::Logs;
 use self::method::Method;
 use self::trial::Trials;
-use super::pool::{self, Source, file_name};
 use super::{InvestigateOptions, ScoreOptions, workers};
 use crate::remote::{self, Task};
 use crate::{Error, Llm, Options};
@@ -82,7 +80,11 @@ pub fn bench(
     check_metric(&asked.rank_by)?;
     let methods = Method::all(asked)?;
     let cases = named(pool::find(benchmark)?);
-    let logs = Logs::open(asked.output.as_deref(), benchmark, &methods)?;
+    let logs = Logs::open(
+        asked.output.as_deref(),
+        benchmark,
+        &Vec::from_iter(methods.iter().map(Method::entry)),
+    )?;
     let jobs = asked.jobs.map_or(rayon::current_num_threads(), usize::from);
     let reading = &Options {
         memory: asked.scoring.reading.memory / jobs.min(cases.len()),
@@ -145,46 +147,4 @@ pub(crate) fn work(asked: &BenchOptions, task: Task) -> Result<Vec<Vec<u8>>, Err
             .of(case)
         },
     )
-}
-
-fn check_metric(name: &str) -> Result<(), Error> {
-    let mut known = Vec::from_iter(Metrics::default().entries().into_iter().map(|it| it.0));
-    // Less of it is better, and a method that names nothing has the least.
-    known.retain(|it| *it != "ungrounded");
-    known.contains(&name).then_some(()).ok_or_else(|| {
-        let hint = format!("the metrics that can are {}", known.join(", "));
-        Error::bad_input(format!("--rank-by: `{name}` cannot rank methods"), &hint)
-    })
-}
-
-/// Names each case by its folder or, if two would share a name, all by their paths.
-fn named(mut cases: Vec<Source>) -> Vec<Source> {
-    let own = |case: &Source| file_name(&case.folder.canonicalize().unwrap_or(case.folder.clone()));
-    let are_distinct = BTreeSet::from_iter(cases.iter().map(own)).len() == cases.len();
-    for case in &mut cases {
-        case.name = match are_distinct {
-            true => own(case),
-            false => case.name.replace('%', "%25").replace('/', "%2F"),
-        };
-    }
-    cases
-}
-
-/// Leaves out the methods of earlier calls that lack a case, since the rest may be the hard ones.
-fn complete(
-    cases: Vec<Vec<Outcome>>,
-    earlier: &[String],
-    warnings: &mut Vec<String>,
-) -> Vec<Outcome> {
-    let (wanted, mut outcomes) = (cases.len(), cases.concat());
-    for method in earlier {
-        let done = outcomes.iter().filter(|it| it.method == *method).count();
-        if done < wanted {
-            outcomes.retain(|it| it.method != *method);
-            warnings.push(format!(
-                "{method} is left out: it has run on {done} of the {wanted} cases; run it again to resume"
-            ));
-        }
-    }
-    outcomes
 }

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use tracewhy_command::Error;
 use tracewhy_model::rca::{Grade, Graded};
 
 use super::attempts::{self, Paired};
 use super::files::parent;
 use super::known::Truths;
 use super::score::reading;
-use crate::Error;
 
 /// How to grade.
 #[derive(Debug, Clone, Default)]
@@ -38,7 +38,7 @@ pub fn grade(
         true => listed(runs, &truths)?,
         false => attempts::files(runs)?,
     };
-    let pool = rayon::ThreadPoolBuilder::new().stack_size(tracewhy_rca::STACK_BYTES);
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(crate::STACK_BYTES);
     let interrupt = tracewhy_model::interrupt::Interrupt::current();
     let pool = pool.start_handler(move |_| interrupt.watch());
     let pool = pool.build().map_err(Error::threads)?;
@@ -47,7 +47,7 @@ pub fn grade(
     if grades.len() == 1 && skipped.is_empty() && !runs.is_dir() {
         return Ok(Graded::One(Box::new(grades.remove(0))));
     }
-    let mut grades = tracewhy_rca::grades(grades);
+    let mut grades = crate::grades(grades);
     grades.warnings.splice(..0, skipped);
     Ok(Graded::Many(grades))
 }
@@ -85,7 +85,7 @@ fn one(paired: Paired<'_>, truths: &Truths, options: &GradeOptions) -> Result<Gr
             },
         );
     }
-    let mut grade = tracewhy_rca::grade(attempt, &known.listed.truth, reading(options.faithful));
+    let mut grade = crate::grade(attempt, &known.listed.truth, reading(options.faithful));
     grade.run = paired.file.display().to_string();
     grade.case.clone_from(&known.name);
     grade.score.case.clone_from(&known.name);

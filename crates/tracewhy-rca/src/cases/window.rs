@@ -3,10 +3,9 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use tracewhy_command::Error;
 use tracewhy_model::Nanos;
 use tracewhy_model::rca::Injection;
-
-use crate::Error;
 
 /// Time zones lie this many minutes apart, the commonest first, and at most a day.
 const ZONE_STEPS: [i64; 3] = [60, 30, 15];
@@ -17,7 +16,7 @@ const ZONE_HINT: &str =
     "a time without a zone is read as UTC; add the offset, as in --start 2030-01-31T14:05:00+08:00";
 
 /// Refuses a fault that was not in force at any time in `data`, the starts of `what`.
-pub(super) fn check(
+pub fn check(
     name: &str,
     injection: &Injection,
     what: &str,
@@ -72,7 +71,7 @@ fn slip(meets: impl Fn(i64) -> bool) -> Option<String> {
 }
 
 /// Where a recording's baseline starts, where its faults start, and where they end.
-pub(super) fn cuts(
+pub fn cuts(
     name: &str,
     injection: &Injection,
     baseline: Option<Duration>,

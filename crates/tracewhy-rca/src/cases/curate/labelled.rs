@@ -4,56 +4,60 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use tracewhy_command::Error;
 use tracewhy_ingest::rca::{Env, injection_json};
 use tracewhy_model::rca::{Injection, Rejection, Rule};
-use tracewhy_rca::{Profile, Rejected};
+use tracewhy_report::Format;
 use tracewhy_services::baseline_flaw;
 use tracewhy_summary::Summary;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::rca::Injected;
-use crate::rca::case::Case;
-use crate::rca::files::{self, ENV, beside};
-use crate::rca::pool::Source;
-use crate::{Error, Options};
+use super::Kept;
+use super::folder::{AUDIT, Folder, WORK};
+use crate::cases::files::{self, ENV, beside};
+use crate::cases::pool::Source;
+use crate::cases::{Case, Injected, Reader};
+use crate::report::label_report;
+use crate::{Profile, Rejected};
 
 /// Raise it whenever labels change, so that those kept from earlier runs are made again.
 const FORMAT: &str = "tracewhy.labelled/1";
 
 /// All that a benchmark needs of a case, but for its telemetry.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Labelled {
+pub struct Labelled {
     /// The digest of its telemetry.
-    pub telemetry: u128,
-    pub profile: Profile,
+    pub(super) telemetry: u128,
+    pub(super) profile: Profile,
     /// The text of its `injection.json` and `env.json`, without whatever names the case.
-    pub injection: String,
-    pub env: String,
+    pub(super) injection: String,
+    pub(super) env: String,
 }
 
 /// How the cases are labelled, and where their labels are kept.
-pub(super) struct Labeller<'a> {
+pub struct Labeller<'a> {
+    /// The propagation rules.
     pub rules: &'a [Rule],
-    pub options: &'a Options,
-    pub kept_in: &'a Path,
+    /// What reads the telemetry.
+    pub reader: &'a dyn Reader,
+    /// The benchmark's folder, whose lock the caller holds.
+    pub benchmark: &'a Path,
 }
 
 impl Labeller<'_> {
     /// A case that is at fault is dropped. Only a failure of the machine is an error.
-    pub(super) fn labelled(&self, source: &Source) -> Result<Result<Labelled, Rejected>, Error> {
+    pub fn labelled(&self, source: &Source) -> Result<Result<Labelled, Rejected>, Error> {
         let unreadable = |detail: String| Ok(Err((Rejection::Unreadable, detail)));
         let [telemetry, all] = match source.digests() {
             Ok(digests) => digests,
             Err(error) => return unreadable(format!("cannot be read: {error}")),
         };
-        let (columns, unit) = (&self.options.columns, self.options.duration_unit);
+        let settings = self.reader.settings();
         let version = env!("CARGO_PKG_VERSION");
-        let key = format!(
-            "{FORMAT} {version} {all} {:?} {columns:?} {unit:?}",
-            self.rules
-        );
+        let key = format!("{FORMAT} {version} {all} {:?} {settings}", self.rules);
         let file = self
-            .kept_in
+            .benchmark
+            .join(WORK)
             .join(format!("{:032x}.json", xxh3_128(key.as_bytes())));
         let kept = std::fs::read(&file).ok();
         if let Some(labelled) = kept.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
@@ -76,9 +80,32 @@ impl Labeller<'_> {
         }
     }
 
-    pub(super) fn read(&self, folder: &Path, with_halves: bool) -> Result<Case, Error> {
+    /// Writes a case into the benchmark and, if it is to be audited, the page of its label.
+    pub fn write(&self, case: &Kept) -> Result<(), Error> {
+        Folder::shared(self.benchmark).write_case(
+            &case.name,
+            &case.source,
+            &case.labelled,
+            self.reader,
+        )?;
+        if !case.is_audited {
+            return Ok(());
+        }
+        let label = self.read(&case.source.folder, false)?.label(self.rules)?;
+        let path = self
+            .benchmark
+            .join(AUDIT)
+            .join(format!("{}.html", case.name));
+        let page = label_report(&label, Format::Html).html();
+        files::write(
+            &path,
+            &page.map_err(|error| Error::writing(&path, std::io::Error::other(error)))?,
+        )
+    }
+
+    fn read(&self, folder: &Path, with_halves: bool) -> Result<Case, Error> {
         let injection = Injected::default().injection(folder)?;
-        Case::read(folder, injection, None, self.options, with_halves)
+        self.reader.case(folder, injection, None, with_halves)
     }
 
     fn label(&self, folder: &Path, telemetry: u128) -> Result<Labelled, Error> {

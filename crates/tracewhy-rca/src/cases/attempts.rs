@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
+use tracewhy_command::Error;
 use tracewhy_ingest::rca::read_attempts;
 use tracewhy_model::counted;
 use tracewhy_model::rca::Attempt;
 
 use super::files::parent;
-use super::known::{Known, Truths, find, last_part};
-use crate::Error;
+use super::known::{Known, Truths, find};
+use super::pool::file_name;
 
 const ENDINGS: [&str; 4] = [".json", ".jsonl", ".md", ".txt"];
 const COMPRESSED: [&str; 2] = [".gz", ".zst"];
@@ -27,7 +28,7 @@ pub(super) struct Paired<'a> {
 
 /// A file's name without its endings, if it can hold an attempt.
 fn stem(path: &Path) -> Option<String> {
-    let name = last_part(path);
+    let name = file_name(path);
     let without = |name: &str, endings: &[&str]| {
         let ending = endings
             .iter()
@@ -161,7 +162,7 @@ fn pair<'a>(
         .or(folder.filter(|it| !it.is_empty()))
         .or(attempt.setup.clone());
     Ok(Paired {
-        setup: setup.unwrap_or_else(|| last_part(root)),
+        setup: setup.unwrap_or_else(|| file_name(root)),
         file,
         case,
         attempt,

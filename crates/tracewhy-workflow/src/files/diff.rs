@@ -1,42 +1,21 @@
 //! `workflow diff`: read both sides, compare them, and keep a person's approvals.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use tracewhy_command::Error;
 use tracewhy_model::workflow::{Calibration, Collection, Diff};
-use tracewhy_workflow::{Approvals, Gate};
 
-use super::{Models, stored};
-use crate::{Error, Llm};
+use super::{Reviewers, stored};
+use crate::{Adviser, Approvals, Gate, Language};
 
-/// What is asked of [`diff`].
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
-pub struct DiffOptions {
-    /// The models that align steps and check rewordings.
-    pub models: Models,
-    /// A file of rewordings that pass, as [`approve`] makes it.
-    pub approvals: Option<PathBuf>,
-    /// A file of thresholds, as [`calibrate`](super::calibrate) makes it.
-    pub calibration: Option<PathBuf>,
-    /// An LLM that is sent both workflows, and marks the candidate.
-    pub judge: Option<Llm>,
-}
-
-/// Names each change from `golden` to `candidate`, and says whether the candidate may ship.
-///
-/// Each is a file, a folder, or `-` for standard input. Two sets are compared by id. A workflow in
-/// a set that cannot be read is no error: its pair has an `error`, and the verdict is not `same`.
+/// Compares the golden workflows with the candidates, by the files of approvals and of thresholds.
 pub fn diff(
-    golden: impl AsRef<Path>,
-    candidate: impl AsRef<Path>,
-    options: &DiffOptions,
+    paths: [&Path; 2],
+    approved: Option<&Path>,
+    calibration: Option<&Path>,
+    reviewers: &Reviewers<'_, impl Language<Error = Error>, impl Adviser<Error = Error>>,
 ) -> Result<Diff, Error> {
-    let approvals = options
-        .approvals
-        .as_deref()
-        .map(approvals)
-        .transpose()?
-        .unwrap_or_default();
+    let approvals = approved.map(approvals).transpose()?.unwrap_or_default();
     let read = |path| {
         stored::read::<Calibration>(
             path,
@@ -44,28 +23,24 @@ pub fn diff(
             "make one with `tracewhy workflow calibrate WORKFLOWS -o FILE`",
         )
     };
-    let calibration = options.calibration.as_deref().map(read).transpose()?;
-    let judge = options.judge.as_ref().map(Llm::connect).transpose()?;
-    let mut inputs = sides([golden.as_ref(), candidate.as_ref()])?;
-    let approvals = approvals.masked(&tracewhy_workflow::mask_credentials(&mut inputs));
-    let models = options.models.open();
+    let calibration = calibration.map(read).transpose()?;
+    let mut inputs = sides(paths)?;
+    let approvals = approvals.masked(&crate::mask_credentials(&mut inputs));
     let gate = Gate {
-        language: models.as_ref(),
+        language: reviewers.language,
         approvals: &approvals,
         calibration: calibration.as_ref(),
     };
     let mut diff = gate.diff(inputs)?;
-    if let Some(judge) = &judge {
-        tracewhy_workflow::judge(&mut diff, judge)?;
+    if let Some(judge) = reviewers.judge {
+        crate::judge(&mut diff, judge)?;
     }
-    if let Some(calibration) = calibration.filter(|it| it.model != options.models.name()) {
+    if let Some(calibration) = calibration.filter(|it| it.model != reviewers.model) {
         let made = calibration.model.unwrap_or("no model".to_owned());
         diff.warnings.push(format!(
             "the calibration was made with {made}, so its rates do not hold for this run"
         ));
     }
-    diff.warnings
-        .extend(models.iter().flat_map(|it| it.0.warnings()));
     Ok(diff)
 }
 

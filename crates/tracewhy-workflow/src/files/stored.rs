@@ -4,8 +4,7 @@ use std::path::Path;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-
-use crate::Error;
+use tracewhy_command::Error;
 
 const MOST_BYTES: usize = 64 << 20;
 

@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use tracewhy_command::Error;
 use tracewhy_ingest::rca::{parse_fault_type, read_injection};
 use tracewhy_model::Nanos;
 use tracewhy_model::rca::{Fault, Injection};
 use tracewhy_summary::Summary;
 
 use super::files::{INJECTION, beside};
-use crate::Error;
 
 /// What was injected. Each list is empty, has one value for all faults, or has one for each.
 ///
@@ -35,8 +35,10 @@ pub struct Injected {
     pub before: Option<Duration>,
 }
 
+#[doc(hidden)]
 impl Injected {
-    pub(super) fn injection(&self, input: &Path) -> Result<Injection, Error> {
+    /// The faults, from these lists and from the file that they name or that lies in `input`.
+    pub fn injection(&self, input: &Path) -> Result<Injection, Error> {
         let types = self
             .faults
             .iter()
@@ -87,7 +89,7 @@ impl Injected {
     }
 
     /// Refuses a mistyped `--peer`. A file's peers were really injected, so they stand as they are.
-    pub(super) fn check_peers(
+    pub fn check_peers(
         &self,
         input: &Path,
         sides: &[Summary; 2],

@@ -2,47 +2,47 @@
 
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 use std::{fs, io};
 
 use serde_json::{Value, json};
 use tracewhy_child::Limits;
+use tracewhy_command::Error;
 use tracewhy_ingest::rca::Env;
 use tracewhy_model::rca::Investigation;
 use tracewhy_summary::Summary;
 
-use super::BenchOptions;
-use crate::Error;
-use crate::rca::files::ENV;
-use crate::rca::pool::{file_name, telemetry};
+use crate::cases::files::ENV;
+use crate::cases::pool::{file_name, telemetry};
 
 /// Stands for the case's folder in an argument.
 const PLACEHOLDER: &str = "{case}";
 /// Enough for an answer with its whole conversation.
 const MOST_OUTPUT: u64 = 64 << 20;
 
+/// Runs the program and arguments `words` in `directory`, for no longer than `time`.
+///
 /// A command that fails on a case has no answer to it. One that cannot be started is an error.
-pub(super) fn run(
+pub fn run(
     case: &Path,
     sides: &[Summary; 2],
-    asked: &BenchOptions,
+    words: &[String],
+    directory: &Path,
+    time: Duration,
 ) -> Result<Investigation, Error> {
     let copy = tracewhy_io::temp::TempDir::with_prefix("case-").map_err(Error::spill)?;
     fill(copy.path(), case, sides).map_err(Error::spill)?;
     let folder = copy.path().display().to_string();
-    let mut command = Command::new(&asked.command[0]);
-    command.args(
-        asked.command[1..]
-            .iter()
-            .map(|it| it.replace(PLACEHOLDER, &folder)),
-    );
-    command.current_dir(&asked.folder);
+    let mut command = Command::new(&words[0]);
+    command.args(words[1..].iter().map(|it| it.replace(PLACEHOLDER, &folder)));
+    command.current_dir(directory);
     let input = json!({
         "case": folder,
-        "task": tracewhy_rca::agent::task(sides),
-        "answer_schema": tracewhy_rca::agent::answer_schema(),
+        "task": crate::agent::task(sides),
+        "answer_schema": crate::agent::answer_schema(),
     });
     let limits = Limits {
-        time: asked.time_limit,
+        time,
         output: MOST_OUTPUT,
     };
     let mut run = Investigation::default();
@@ -51,7 +51,7 @@ pub(super) fn run(
         Ok(finished) => run.problem = Some(finished.failure()),
         Err(tracewhy_child::Error::Start(cause)) => {
             return Err(Error::bad_input(
-                format!("{}: it cannot be started: {cause}", asked.command[0]),
+                format!("{}: it cannot be started: {cause}", words[0]),
                 "give the program and each argument as words of their own, after --",
             ));
         }

@@ -1,27 +1,27 @@
 //! The files of a case folder, written whole or not at all.
 
 use std::fs;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use tracewhy_command::Error;
 use tracewhy_io::mask::mask_json;
 use tracewhy_io::temp::TempDir;
-pub(super) use tracewhy_io::{UNFINISHED, parent};
-use tracewhy_model::{Nanos, Side};
-use tracewhy_sql::Staging;
 
-use crate::inputs::{Files, Skipped};
-pub(super) use crate::writing::update as write;
-use crate::{Error, Options};
+pub use tracewhy_io::{UNFINISHED, parent};
 
-pub(super) const INJECTION: &str = "injection.json";
-pub(super) const ENV: &str = "env.json";
-pub(super) const GRAPH: &str = "causal_graph.json";
+pub use tracewhy_command::update as write;
+
+/// What was injected.
+pub const INJECTION: &str = "injection.json";
+/// The case's system and time windows.
+pub const ENV: &str = "env.json";
+/// The true graph.
+pub const GRAPH: &str = "causal_graph.json";
 /// Where some cases keep their files.
-pub(super) const CONVERTED: &str = "converted";
+pub const CONVERTED: &str = "converted";
 /// A case's file of this name, if it has one.
-pub(super) fn beside(case: &Path, name: &str) -> Option<PathBuf> {
+pub fn beside(case: &Path, name: &str) -> Option<PathBuf> {
     let places = [case.join(name), case.join(CONVERTED).join(name)];
     places.into_iter().find(|path| path.is_file())
 }
@@ -33,7 +33,7 @@ pub(super) fn pretty(document: &impl Serialize) -> String {
 }
 
 /// Fills a folder beside `path`, and then gives it that name.
-pub(super) fn write_folder<T>(
+pub fn write_folder<T>(
     path: &Path,
     fill: impl FnOnce(&Path) -> Result<T, Error>,
 ) -> Result<T, Error> {
@@ -47,26 +47,8 @@ pub(super) fn write_folder<T>(
     Ok(result)
 }
 
-/// Writes telemetry into `folder` as the benchmark's Parquet files. Records go to the side that
-/// their files are given, or else to that of `at` on which their trace starts.
-pub(super) fn export(
-    inputs: &[(&Files, Option<Side>)],
-    (at, within): (Option<Nanos>, Range<Nanos>),
-    options: &Options,
-    folder: &Path,
-) -> Result<Vec<String>, Error> {
-    let staging = Staging::new().map_err(Error::querying)?;
-    let mut sinks = Vec::new();
-    for &(files, side) in inputs {
-        sinks.extend(files.read(options, &mut Skipped::default(), || staging.sink(side))?);
-    }
-    staging
-        .export(sinks, at, within, folder)
-        .map_err(Error::querying)
-}
-
 /// Fails if a file is there in another version of the format `schema`, so that it is left as it is.
-pub(super) fn check_version(path: &Path, schema: &str) -> Result<(), Error> {
+pub fn check_version(path: &Path, schema: &str) -> Result<(), Error> {
     let bytes = std::fs::read(path).unwrap_or_default();
     let document: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();
     tracewhy_model::other_version(document["schema"].as_str(), schema).map_or(Ok(()), |cause| {

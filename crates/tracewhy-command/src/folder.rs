@@ -7,7 +7,7 @@ use crate::Error;
 
 /// Makes `folder`, or opens it again if it has the subfolder `mark`, and locks it while the result
 /// is held. `what` is what it holds, and `input` a named folder that it must stay clear of.
-pub(crate) fn claim(
+pub fn claim(
     folder: &Path,
     mark: &str,
     what: &str,
@@ -46,7 +46,7 @@ pub(crate) fn claim(
 }
 
 /// A path without links, though its last parts may not exist yet.
-pub(crate) fn resolved(path: &Path) -> Option<PathBuf> {
+pub fn resolved(path: &Path) -> Option<PathBuf> {
     let path = std::path::absolute(path).ok()?;
     let mut known = path.ancestors();
     known.find_map(|it| Some(it.canonicalize().ok()?.join(path.strip_prefix(it).ok()?)))

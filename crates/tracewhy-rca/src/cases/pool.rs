@@ -5,10 +5,10 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
+use tracewhy_command::Error;
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::Error;
-use crate::rca::files::{CONVERTED, ENV, INJECTION, beside};
+use crate::cases::files::{CONVERTED, ENV, INJECTION, beside};
 
 const SIDES: [&str; 2] = ["normal_", "abnormal_"];
 /// How deep cases are looked for.
@@ -16,14 +16,15 @@ const MOST_DEPTH: usize = 8;
 
 /// One folder of a pool.
 #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
-pub(super) struct Source {
+pub struct Source {
+    /// Where it is.
     pub folder: PathBuf,
     /// Its path within the pool.
     pub name: String,
 }
 
 /// Every folder under `pool` that has a case's files, or that cannot be listed, in name order.
-pub(super) fn find(pool: &Path) -> Result<Vec<Source>, Error> {
+pub fn find(pool: &Path) -> Result<Vec<Source>, Error> {
     let refuse =
         |cause: String, hint| Error::bad_input(format!("{}: {cause}", pool.display()), hint);
     entries(pool).map_err(|error| {
@@ -77,7 +78,8 @@ pub(super) fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-pub(super) fn file_name(path: &Path) -> String {
+/// The last part of a path.
+pub fn file_name(path: &Path) -> String {
     path.file_name()
         .unwrap_or_default()
         .to_string_lossy()
@@ -114,7 +116,8 @@ impl Source {
     }
 }
 
-pub(super) fn telemetry_digest(case: &Path) -> io::Result<u128> {
+/// A digest of a case's telemetry.
+pub fn telemetry_digest(case: &Path) -> io::Result<u128> {
     Ok(hashed(case)?.digest128())
 }
 

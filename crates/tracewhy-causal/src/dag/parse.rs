@@ -3,10 +3,9 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use tracewhy_command::Error;
 use tracewhy_model::table::{Table, Values};
 use tracewhy_model::workflow::{Node, Step, Workflow};
-
-use crate::Error;
 
 type Edges = Vec<[String; 2]>;
 
@@ -17,12 +16,12 @@ const LONGEST_NAME: usize = 1000;
 const QUOTES: [char; 3] = ['"', '`', '\''];
 const HEADERS: [&str; 4] = ["digraph", "strict digraph", "graph", "flowchart"];
 
-fn flawed(what: String) -> Error {
+fn malformed(what: String) -> Error {
     Error::bad_input(what, HINT)
 }
 
-/// `given` is the DAG itself if it has an arrow, and else the path of a file.
-pub(super) fn read(given: &str, table: &Table) -> Result<Edges, Error> {
+/// Reads the arrows of a DAG. `given` is the DAG itself if it has an arrow, and else the path of a file.
+pub fn read_dag(given: &str, table: &Table) -> Result<Edges, Error> {
     let is_inline = has_arrow(given) || given.contains(' ') && !Path::new(given).exists();
     let (place, edges) = match is_inline {
         true => ("--dag", parse(given.to_owned(), true, table)),
@@ -69,14 +68,14 @@ fn parse(text: String, is_inline: bool, table: &Table) -> Result<Edges, Error> {
     let edges = match () {
         () if text.lines().any(is_header) => {
             let drawn = tracewhy_ingest::parse_workflow(&text)
-                .map_err(|it| flawed(it.to_string().replacen("the workflow", "the graph", 1)));
+                .map_err(|it| malformed(it.to_string().replacen("the workflow", "the graph", 1)));
             of_drawing(&drawn?, table)?
         }
         () if has_arrow(&text) || is_inline => inline(&text, table)?,
         () => of_table(text)?,
     };
     if edges.is_empty() {
-        Err(flawed("it has no arrows".to_owned()))
+        Err(malformed("it has no arrows".to_owned()))
     } else {
         Ok(edges)
     }
@@ -117,7 +116,7 @@ fn inline(text: &str, table: &Table) -> Result<Edges, Error> {
                 .map(|it| it.trim().trim_matches(QUOTES)),
         );
         if names.len() < 2 || names.iter().any(|it| it.is_empty() || it.contains("--")) {
-            return Err(flawed(format!(
+            return Err(malformed(format!(
                 "`{}` is not an arrow between two names",
                 excerpt(chain)
             )));
@@ -154,7 +153,7 @@ fn check_name(
     table: &Table,
 ) -> Result<(), Error> {
     if name.len() > LONGEST_NAME {
-        return Err(flawed(format!(
+        return Err(malformed(format!(
             "`{}` is too long for a name",
             excerpt(name)
         )));
@@ -215,7 +214,7 @@ fn of_drawing(graph: &Workflow, table: &Table) -> Result<Edges, Error> {
         match () {
             () if has(&["dir=both"]) => edges.extend(confounded(from, to)),
             () if has(&["(no arrow)", "dir=none"]) => {
-                return Err(flawed(format!(
+                return Err(malformed(format!(
                     "the line between `{from}` and `{to}` has no direction"
                 )));
             }
@@ -229,7 +228,7 @@ fn of_drawing(graph: &Workflow, table: &Table) -> Result<Edges, Error> {
 /// A header, and then a cause and its effect in each row.
 fn of_table(text: String) -> Result<Edges, Error> {
     let not_one = || {
-        flawed(
+        malformed(
             "the file has no arrows, and is no table with the columns `cause` and `effect`"
                 .to_owned(),
         )
@@ -237,7 +236,9 @@ fn of_table(text: String) -> Result<Edges, Error> {
     let table = tracewhy_ingest::parse_table(text).map_err(|_| not_one())?;
     // A row that was skipped would be an arrow less, and so another set to adjust for.
     if let Some(warning) = table.warnings.first() {
-        return Err(flawed(warning.trim_start_matches("the table: ").to_owned()));
+        return Err(malformed(
+            warning.trim_start_matches("the table: ").to_owned(),
+        ));
     }
     let names = |choices: [&str; 3]| match choices
         .iter()

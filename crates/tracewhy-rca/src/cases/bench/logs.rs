@@ -3,20 +3,30 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
+use tracewhy_command::{Error, claim};
 use tracewhy_model::rca::Investigation;
 
-use super::method::Method;
-use crate::Error;
-use crate::claim::claim;
-use crate::rca::files::{self, UNFINISHED};
-use crate::rca::pool::{entries, file_name};
+use crate::cases::files::{self, UNFINISHED};
+use crate::cases::pool::{entries, file_name};
 
 /// Holds the lock, and marks the folder as one of ours.
 const MARK: &str = ".bench";
 const SCHEMA: &str = "tracewhy.investigation/1";
 
-#[derive(Default)]
-pub(super) struct Logs {
+/// A method that is asked for.
+#[derive(Debug)]
+pub struct Method<'a> {
+    /// The name of its folder.
+    pub name: &'a str,
+    /// Stands for all that its answers depend on, but for the case.
+    pub digest: &'a str,
+    /// Whether its runs cost nothing to make again.
+    pub is_free: bool,
+}
+
+/// The runs that are kept.
+#[derive(Debug, Default)]
+pub struct Logs {
     folder: Option<(PathBuf, Option<File>)>,
     /// The methods that have runs here, and are not asked for now.
     pub earlier: Vec<String>,
@@ -24,19 +34,20 @@ pub(super) struct Logs {
 
 impl Logs {
     /// For a worker, whose client holds the lock.
-    pub(super) fn shared(folder: Option<&Path>, earlier: Vec<String>) -> Self {
+    pub fn shared(folder: Option<&Path>, earlier: Vec<String>) -> Self {
         Self {
             folder: folder.map(|it| (it.to_owned(), None)),
             earlier,
         }
     }
 
-    pub(super) fn open(
+    /// Locks `folder`, and refuses to mix the runs of different set-ups in it.
+    pub fn open(
         folder: Option<&Path>,
         benchmark: &Path,
         methods: &[Method<'_>],
     ) -> Result<Self, Error> {
-        let mut paid = methods.iter().filter(|it| !it.is_free());
+        let mut paid = methods.iter().filter(|it| !it.is_free);
         let Some(folder) = folder else {
             return paid.next().map_or(Ok(Self::default()), |method| {
                 let message = format!(
@@ -59,7 +70,7 @@ impl Logs {
             }
         }
         for method in paid {
-            let own = folder.join(&method.name);
+            let own = folder.join(method.name);
             let mut runs = entries(&own)
                 .into_iter()
                 .flatten()
@@ -75,7 +86,7 @@ impl Logs {
             }
         }
         for method in methods {
-            let own = folder.join(&method.name);
+            let own = folder.join(method.name);
             tracewhy_io::private::create_folder(&own).map_err(failed)?;
             let mut unfinished = entries(&own).map_err(failed)?;
             unfinished.retain(|it| file_name(it).starts_with(UNFINISHED));
@@ -106,11 +117,13 @@ impl Logs {
         )
     }
 
-    pub(super) fn get(&self, method: &str, case: &str) -> Option<Investigation> {
+    /// The run of a method on a case, if it is kept.
+    pub fn get(&self, method: &str, case: &str) -> Option<Investigation> {
         read(&self.path(method, case)?)
     }
 
-    pub(super) fn keep(&self, run: &Investigation) -> Result<(), Error> {
+    /// Writes a run, if there is a folder.
+    pub fn keep(&self, run: &Investigation) -> Result<(), Error> {
         let path = self.path(&run.setup, &run.case);
         path.map_or(Ok(()), |path| files::write(&path, &files::pretty(run)))
     }

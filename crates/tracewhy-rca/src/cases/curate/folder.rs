@@ -5,14 +5,12 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use tracewhy_model::{Nanos, Side};
+use tracewhy_command::{Error, claim};
 
 use super::labelled::Labelled;
-use crate::claim::claim;
-use crate::inputs::Inputs;
-use crate::rca::files::{self, ENV, GRAPH, INJECTION, UNFINISHED};
-use crate::rca::pool::{self, Source, entries, file_name};
-use crate::{Error, Options};
+use crate::cases::Reader;
+use crate::cases::files::{self, ENV, GRAPH, INJECTION, UNFINISHED};
+use crate::cases::pool::{self, Source, entries, file_name};
 
 pub(super) const CASES: &str = "cases";
 pub(super) const AUDIT: &str = "audit";
@@ -101,7 +99,7 @@ impl Folder {
         name: &str,
         source: &Source,
         labelled: &Labelled,
-        options: &Options,
+        reader: &dyn Reader,
     ) -> Result<(), Error> {
         let describe = |folder: &Path| {
             files::write(&folder.join(ENV), &labelled.env)?;
@@ -121,7 +119,7 @@ impl Folder {
             self.remove(CASES, |held| held == name)?;
         }
         files::write_folder(&path, |folder| {
-            write_telemetry(source, options, folder)?;
+            write_telemetry(source, reader, folder)?;
             describe(folder)
         })?;
         files::write(
@@ -131,7 +129,7 @@ impl Folder {
     }
 }
 
-fn write_telemetry(source: &Source, options: &Options, folder: &Path) -> Result<(), Error> {
+fn write_telemetry(source: &Source, reader: &dyn Reader, folder: &Path) -> Result<(), Error> {
     let failed = |error| Error::writing(folder, error);
     let held = pool::telemetry(&source.folder).map_err(failed)?;
     if held.iter().all(|path| is_benchmark_table(path)) {
@@ -146,14 +144,7 @@ fn write_telemetry(source: &Source, options: &Options, folder: &Path) -> Result<
             .try_for_each(|path| copy(path).map(drop))
             .map_err(failed);
     }
-    if let Inputs::Sides([before, after]) = Inputs::open(&[&source.folder], options)? {
-        let sides = [
-            (&before, Some(Side::Baseline)),
-            (&after, Some(Side::Candidate)),
-        ];
-        files::export(&sides, (None, Nanos(0)..Nanos(i64::MAX)), options, folder)?;
-    }
-    Ok(())
+    reader.convert(&source.folder, folder)
 }
 
 fn is_benchmark_table(path: &Path) -> bool {

@@ -1,13 +1,13 @@
 //! The cases whose truth is known: one, a benchmark of them, or those of an index.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
+use tracewhy_command::Error;
 use tracewhy_ingest::rca::{Listed, read_injection, read_truths};
 use tracewhy_model::rca::Truth;
 
 use super::files::{CONVERTED, GRAPH, INJECTION, beside, parent};
-use crate::Error;
+use super::pool::{self, file_name};
 
 /// Deeper than any benchmark, and an end to links that run in a circle.
 const MOST_DEPTH: usize = 6;
@@ -29,13 +29,11 @@ pub(super) struct Truths {
 
 /// The files and folders in `folder` that are not hidden, in name order.
 fn entries(folder: &Path) -> Result<Vec<PathBuf>, Error> {
-    let listed = fs::read_dir(folder).and_then(|it| it.map(|it| Ok(it?.path())).collect());
-    let mut paths: Vec<PathBuf> = listed.map_err(|error| {
+    let mut paths = pool::entries(folder).map_err(|error| {
         let message = format!("{}: cannot be opened: {error}", folder.display());
         Error::bad_input(message, "check the path and its permissions")
     })?;
-    paths.retain(|it| !last_part(it).starts_with('.'));
-    paths.sort();
+    paths.retain(|it| !file_name(it).starts_with('.'));
     Ok(paths)
 }
 
@@ -53,13 +51,6 @@ pub(super) fn find(folder: &Path, take: fn(&Path) -> bool) -> Result<Vec<PathBuf
     }
     found.sort();
     Ok(found)
-}
-
-pub(super) fn last_part(path: &Path) -> String {
-    path.file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned()
 }
 
 fn is_case(folder: &Path) -> bool {
@@ -89,7 +80,7 @@ impl Known {
             .or_else(|| folder.canonicalize().ok())
             .unwrap_or_default();
         Self {
-            name: last_part(if named.ends_with(CONVERTED) {
+            name: file_name(if named.ends_with(CONVERTED) {
                 parent(&named)
             } else {
                 &named
@@ -140,7 +131,7 @@ impl Truths {
         let lines = read_truths(path).map_err(Error::reading)?;
         let known = |listed: Listed| {
             let name = listed.case.clone().or(listed.run.clone());
-            let name = name.unwrap_or_else(|| last_part(path));
+            let name = name.unwrap_or_else(|| file_name(path));
             Known {
                 name,
                 folder: None,
@@ -160,7 +151,7 @@ impl Truths {
         if folders.is_empty() {
             return Err(no_case(root));
         }
-        let names: Vec<_> = folders.iter().map(|it| last_part(it)).collect();
+        let names: Vec<_> = folders.iter().map(|it| file_name(it)).collect();
         let known = |folder: &PathBuf| {
             let mut known = Known::read(folder)?;
             if names.iter().filter(|&name| *name == known.name).count() > 1 {
