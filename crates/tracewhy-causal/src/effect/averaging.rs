@@ -3,7 +3,7 @@
 use tracewhy_stats::{Estimate, dot, f_p, group_count, least_squares, mean};
 
 use super::estimation_data::{EstimationData, Fit};
-use super::regress::Design;
+use super::estimators::regress::Design;
 use crate::data::{Numbers, by_row, variance};
 use crate::notes::{DOUBT_LEVEL, Notes, figure, listed};
 

@@ -2,9 +2,10 @@
 
 use super::EffectOptions;
 use super::estimation_data::{EstimationData, Plan};
-use super::regress::MANY_LEVELS;
+use super::estimators::Support;
+use super::estimators::regress::MANY_LEVELS;
+use super::estimators::stratify::{by_arm, cells};
 use super::roles::Roles;
-use super::stratify::{by_arm, cells};
 use crate::data::{Encoding, Variable};
 use crate::notes::{Result, refuse};
 use crate::results::{ErrorKind, Learner, Method, Target};
@@ -220,58 +221,53 @@ pub(super) fn plan(
             (method, learner, Some(why))
         }
     };
-    use Method::{Aipw, Did, Difference, Dml, Ipw, Iv, Ols, Psm, Stratify, Twfe};
-    let learner = options
-        .learner
-        .or(learner)
-        .or((method == Dml).then_some(Learner::Boosted));
-    let target = options.target.unwrap_or(if matches!(method, Did | Twfe) {
-        Target::Att
-    } else {
+    let estimator = method.estimator();
+    let has = |support| estimator.supports.contains(&support);
+    let learner = options.learner.or(learner).or(estimator.learner);
+    let target = options.target.unwrap_or(if has(Support::Ate) {
         Target::Ate
+    } else {
+        Target::Att
     });
     let suits = |kind| match kind {
-        ErrorKind::KnownWeights => method == Ipw,
-        ErrorKind::CountEffects => study.clusters.is_some() && matches!(method, Ols | Did | Twfe),
-        _ => {
-            study.clusters.is_none()
-                && target == Target::Ate
-                && matches!(method, Difference | Ols | Iv)
-        }
+        ErrorKind::KnownWeights => has(Support::KnownWeights),
+        ErrorKind::CountEffects => study.clusters.is_some() && has(Support::CountEffects),
+        _ => study.clusters.is_none() && target == Target::Ate && has(Support::RegressionErrors),
     };
     let unused = [
-        ("--adjust", method == Difference && !study.x.is_empty()),
+        ("--adjust", !has(Support::Covariates) && !study.x.is_empty()),
         (
             "--learner",
-            learner.is_some() && !matches!(method, Aipw | Dml),
+            learner.is_some() && !has(Support::CrossFitting),
         ),
         ("--folds", options.folds.is_some() && learner.is_none()),
         (
             "--propensity",
-            study.known.is_some()
-                && !(study.is_binary && matches!(method, Stratify | Psm | Ipw | Aipw | Dml)),
+            study.known.is_some() && !(study.is_binary && has(Support::KnownPropensity)),
         ),
         (
             "--clip",
             options.clip.is_some()
-                && !(matches!(method, Ipw | Aipw) || method == Dml && target == Target::Att),
+                && !(has(Support::Clip) || has(Support::ClipForAtt) && target == Target::Att),
         ),
         ("that kind of --errors", !options.errors.is_none_or(suits)),
         (
             "--target att",
-            target == Target::Att && method != Twfe && (method == Iv || !study.is_binary),
+            target == Target::Att
+                && !has(if study.is_binary {
+                    Support::Att
+                } else {
+                    Support::AttOfQuantity
+                }),
         ),
-        (
-            "--target ate",
-            target == Target::Ate && matches!(method, Did | Twfe),
-        ),
+        ("--target ate", target == Target::Ate && !has(Support::Ate)),
     ];
     if let Some((flag, _)) = unused.iter().find(|it| it.1) {
         return refuse(
             format!("{} cannot use {flag} here", method.phrase()),
             "leave it out, or name another --method",
         );
-    } else if !study.is_binary && matches!(method, Difference | Stratify | Psm | Ipw | Aipw) {
+    } else if !study.is_binary && !has(Support::Quantity) {
         return refuse(
             format!(
                 "`{}` is a quantity, and {} compares two arms",

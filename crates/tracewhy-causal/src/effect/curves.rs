@@ -3,11 +3,11 @@
 use tracewhy_stats::{Estimate, add_scaled, dot, least_squares, mean};
 
 use super::estimation_data::{EstimationData, Fit, Plan};
-use super::regress::{Design, MANY_LEVELS};
-use super::weighting::signed;
+use super::estimators::regress::{Design, MANY_LEVELS};
+use super::estimators::weighting::signed;
 use crate::data::{Encoding, Numbers, Variable, by_row, pick, ranks, variance};
 use crate::notes::{DOUBT_LEVEL, figure};
-use crate::results::{Balance, Learner, Method};
+use crate::results::Balance;
 
 /// Of more rows, an even sample is looked at.
 const MOST_ROWS: usize = 20_000;
@@ -38,12 +38,7 @@ fn terms(variable: &Variable) -> Vec<Numbers> {
 /// Doubts the estimate if the outcome follows a covariate in a curve, and the method's weights leave
 /// the arms apart in that curve. Gives the balance of the worst such curve.
 pub(super) fn judge(whole: &EstimationData, plan: &Plan, fit: &mut Fit) -> Option<Balance> {
-    let is_straight = match plan.method {
-        Method::Ols | Method::Ipw | Method::Psm => true,
-        Method::Aipw | Method::Dml => plan.learner.is_none_or(|it| it == Learner::Linear),
-        Method::Stratify => fit.weights.is_some() && !whole.x.iter().all(Variable::is_discrete),
-        _ => false,
-    };
+    let is_straight = (plan.method.estimator().is_linear)(whole, plan, fit);
     let can_curve = |it: &&Variable| !it.is_category() && !it.has_at_most(2);
     let count = whole.x.iter().filter(can_curve).count();
     if !is_straight || whole.known.is_some() || count == 0 {

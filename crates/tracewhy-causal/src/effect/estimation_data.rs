@@ -2,7 +2,7 @@
 
 use tracewhy_stats::{Errors, Estimate, effective_count, group_sums};
 
-use super::{did, dml, frontdoor, iv, matching, regress, stratify, weighting};
+use super::estimators::regress;
 use crate::data::{Variable, deal, random, rows_where, take_all};
 use crate::notes::{Error, Notes, Result, error, refuse, rows, shown};
 use crate::results as model;
@@ -250,18 +250,7 @@ impl EstimationData {
         {
             return Err(self.too_few());
         }
-        let fit = match plan.method {
-            Method::Difference | Method::Ols => regress::fit(self, plan),
-            Method::Stratify => stratify::fit(self, plan),
-            Method::Psm => matching::fit(self, plan),
-            Method::Ipw => weighting::ipw(self, plan),
-            Method::Aipw => weighting::aipw(self, plan),
-            Method::Dml if plan.target == Target::Att => weighting::aipw(self, plan),
-            Method::Dml => dml::fit(self, plan),
-            Method::Iv => iv::fit(self, plan),
-            Method::Did | Method::Twfe => did::fit(self, plan),
-            Method::Frontdoor => frontdoor::fit(self, plan),
-        }?;
+        let fit = (plan.method.estimator().fit)(self, plan)?;
         match fit.estimate.value.is_finite() && fit.estimate.se.is_finite() {
             true => Ok(fit),
             false => refuse(

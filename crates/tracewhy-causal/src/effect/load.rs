@@ -1,9 +1,10 @@
 //! The complete rows of the columns that a question names.
 
+use super::EffectOptions;
 use super::averaging::judge_pair;
 use super::estimation_data::EstimationData;
+use super::estimators::did;
 use super::roles::Roles;
-use super::{EffectOptions, did};
 use crate::data::{Arms, Lookup, Variable, complete_rows};
 use crate::notes::{Result, listed, refuse, rows};
 use crate::results::{Arm, Target};

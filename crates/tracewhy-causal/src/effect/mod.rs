@@ -4,29 +4,23 @@ mod averaging;
 mod by;
 mod choose;
 mod curves;
-mod did;
-mod dml;
 pub(crate) mod estimation_data;
-mod frontdoor;
-mod iv;
+pub(crate) mod estimators;
 mod joint;
 pub(crate) mod load;
-mod matching;
 mod options;
 pub(crate) mod overlap;
 pub(crate) mod propensity;
 mod refute;
-mod regress;
 mod roles;
 pub(crate) mod screen;
 mod sensitivity;
-mod stratify;
-mod weighting;
 pub(crate) mod wording;
 
 use tracewhy_model::table::Table;
 
 use self::estimation_data::{EstimationData, Fit, Plan};
+use self::estimators::{did, regress};
 use self::load::Loaded;
 use self::roles::Roles;
 use crate::data::{Arms, Lookup, variance};
@@ -278,7 +272,7 @@ fn analyse(
         assumption: if is_several {
             wording::joint_assumption(&whole)
         } else {
-            wording::assumption(study, &plan)
+            (plan.method.estimator().assumption)(study, &plan)
         },
         effect: joint
             .as_ref()

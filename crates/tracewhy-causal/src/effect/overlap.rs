@@ -3,8 +3,8 @@
 use tracewhy_stats::{dot, effective_count};
 
 use super::estimation_data::EstimationData;
-use super::regress::MANY_LEVELS;
-use super::weighting::signed;
+use super::estimators::regress::MANY_LEVELS;
+use super::estimators::weighting::signed;
 use crate::data::{Numbers, by_row, pick, variance};
 use crate::notes::{Notes, figure, percent};
 use crate::results::{Balance, Overlap, Target};

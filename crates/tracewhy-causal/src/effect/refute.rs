@@ -5,8 +5,8 @@ use rand::rngs::StdRng;
 use rayon::prelude::*;
 use tracewhy_stats::{group_sums, mean};
 
-use super::did;
 use super::estimation_data::{EstimationData, Fit, Plan};
+use super::estimators::did;
 use crate::data::{Numbers, Variable, random, rows_where, shuffled, sorted};
 use crate::notes::{ALPHA, Notes, figure};
 use crate::results::{Learner, Method, Refutation, Refuter};

@@ -3,8 +3,8 @@
 use tracewhy_stats::{LinearFit, Logit, dot, group_count, group_sums, within};
 
 use super::estimation_data::EstimationData;
+use super::estimators::regress::{Design, FEW_EVENTS};
 use super::propensity::{certain_rows, separation};
-use super::regress::{Design, FEW_EVENTS};
 use crate::data::{Variable, by_row, variance};
 use crate::notes::{Notes, Result, listed, percent, refuse};
 use crate::results::Target;

@@ -3,7 +3,7 @@
 use tracewhy_stats::{Estimate, dot};
 
 use super::estimation_data::{EstimationData, Fit};
-use super::regress::Design;
+use super::estimators::regress::Design;
 use super::screen::without;
 use crate::data::Variable;
 use crate::notes::{Result, listed, refuse};

@@ -2,9 +2,9 @@
 
 use tracewhy_model::Notation::Plain;
 
-use super::estimation_data::{EstimationData, Plan};
+use super::estimation_data::EstimationData;
 use crate::notes::{ALPHA, figure, listed};
-use crate::results::{Effect, Joint, Method, Target};
+use crate::results::{Effect, Joint};
 
 pub(crate) fn no_confounding(study: &EstimationData) -> String {
     let (t, y) = (&study.t.name, &study.y.name);
@@ -20,56 +20,6 @@ pub(crate) fn no_confounding(study: &EstimationData) -> String {
             listed(x.iter().map(|it| &it.name))
         ),
     }
-}
-
-pub(super) fn assumption(study: &EstimationData, plan: &Plan) -> String {
-    let (t, y, via) = (
-        &study.t.name,
-        &study.y.name,
-        listed(study.via.iter().map(|it| &it.name)),
-    );
-    let model = match plan.method {
-        Method::Iv => {
-            return format!(
-                "{via} is as good as random, and reaches `{y}` only through `{t}`; the effect is that on the rows whose `{t}` it moves"
-            );
-        }
-        Method::Frontdoor => {
-            let is_number = study
-                .via
-                .iter()
-                .any(|it| !it.is_category() && !it.has_at_most(2));
-            let shape = if is_number {
-                "; a mediator that is a number acts in a line or a parabola"
-            } else {
-                ""
-            };
-            return format!(
-                "all of the effect passes through {via}, and what confounds `{t}` and `{y}` does not act on that{shape}"
-            );
-        }
-        Method::Did => {
-            return format!(
-                "without the treatment, `{y}` would have moved alike in treated and untreated units, and no unit reacts before its start"
-            );
-        }
-        Method::Twfe => {
-            return format!(
-                "without the treatment, `{y}` would have moved alike in all units, and the effect is the same in all units and periods"
-            );
-        }
-        _ if study.x.is_empty() || study.known.is_some() => "",
-        Method::Ols => "; the covariates act in straight lines",
-        Method::Psm | Method::Ipw => "; the chance of treatment follows a logit",
-        Method::Dml if plan.target == Target::Ate => {
-            "; rows whose treatment is hard to predict weigh more"
-        }
-        Method::Aipw if plan.learner.is_none() => {
-            "; the logit of the treatment or the regression of the outcome is right"
-        }
-        _ => "",
-    };
-    no_confounding(study) + model
 }
 
 fn finding(subject: &str, whole: &Effect, is_adjusted: bool) -> String {
@@ -174,4 +124,12 @@ pub(super) fn joint_assumption(study: &EstimationData) -> String {
         ),
     };
     format!("{cause}; no setting affects another, and no three interact")
+}
+
+/// No confounding and, if there are covariates to model, what is assumed of that `model`.
+pub(super) fn no_confounding_and(study: &EstimationData, model: &str) -> String {
+    match study.x.is_empty() || study.known.is_some() {
+        true => no_confounding(study),
+        false => format!("{}; {model}", no_confounding(study)),
+    }
 }

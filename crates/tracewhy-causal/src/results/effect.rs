@@ -5,22 +5,7 @@ use serde::Serialize;
 
 use super::{Balance, Estimate, Identification, Joint, Learner, Overlap, Refutation, Sensitivity};
 
-named! {
-    /// How an effect is estimated.
-    Method {
-        Difference = "difference", "difference in means";
-        Ols = "ols", "regression";
-        Stratify = "stratify", "stratification";
-        Psm = "psm", "propensity matching, ties averaged";
-        Ipw = "ipw", "inverse propensity weighting";
-        Aipw = "aipw", "doubly robust weighting";
-        Dml = "dml", "double machine learning";
-        Iv = "iv", "two-stage least squares";
-        Did = "did", "difference in differences";
-        Twfe = "twfe", "two-way fixed effects";
-        Frontdoor = "frontdoor", "front-door adjustment";
-    }
-}
+pub use crate::effect::estimators::Method;
 
 named! {
     /// Whom an effect is averaged over.

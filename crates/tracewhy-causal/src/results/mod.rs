@@ -35,6 +35,8 @@ macro_rules! named {
     };
 }
 
+pub(crate) use named;
+
 mod checks;
 mod discovery;
 mod effect;

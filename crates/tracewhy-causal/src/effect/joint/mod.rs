@@ -8,7 +8,7 @@ use tracewhy_stats::{Errors, Regression, dot, holm, least_squares, mean, pareto_
 
 use self::terms::Terms;
 use super::estimation_data::{EstimationData, Plan};
-use super::regress::Design;
+use super::estimators::regress::Design;
 use crate::data::{Numbers, Variable, by_row, pick, rows_where, variance};
 use crate::learn::{CrossFit, Goal};
 use crate::notes::{ALPHA, Notes, Result, correct, refuse, shown};

@@ -7,8 +7,8 @@ use tracewhy_stats::{Estimate, Logit, add_scaled, effective_count, group_count, 
 use super::layout::Layout;
 use crate::data::{Encoding, Numbers, by_row, take_all};
 use crate::effect::estimation_data::EstimationData;
+use crate::effect::estimators::regress::on_treated;
 use crate::effect::propensity::certain_rows;
-use crate::effect::regress::on_treated;
 use crate::notes::{ALPHA, Notes, Result, refuse, shown};
 use crate::results::{CohortCell, Event, Panel};
 

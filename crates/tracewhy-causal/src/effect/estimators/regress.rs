@@ -2,18 +2,44 @@
 
 use tracewhy_stats::{Errors, Estimate, LinearFit, Logit, dot, least_squares, mean, within};
 
-use super::estimation_data::{EstimationData, Fit, Plan};
+use super::Estimator;
+use super::Support::{Ate, Att, CountEffects, Covariates, Quantity, RegressionErrors};
 use crate::data::{Encoding, Numbers, Variable, by_row};
+use crate::effect::estimation_data::{EstimationData, Fit, Plan};
+use crate::effect::wording::{no_confounding, no_confounding_and};
 use crate::notes::{Result, listed, refuse, shown};
 use crate::results::Target;
 
+pub(super) const DIFFERENCE: Estimator = Estimator {
+    fit,
+    assumption: |study, _| no_confounding(study),
+    supports: &[RegressionErrors, Ate, Att],
+    learner: None,
+    is_linear: |_, _, _| false,
+};
+
+pub(super) const OLS: Estimator = Estimator {
+    fit,
+    assumption: |study, _| no_confounding_and(study, "the covariates act in straight lines"),
+    supports: &[
+        Covariates,
+        Quantity,
+        RegressionErrors,
+        CountEffects,
+        Ate,
+        Att,
+    ],
+    learner: None,
+    is_linear: |_, _, _| true,
+};
+
 /// A category with more levels than this gets an intercept for each, in the place of columns.
-pub(super) const MANY_LEVELS: usize = 30;
+pub(crate) const MANY_LEVELS: usize = 30;
 /// With fewer yeses or noes than this in an arm, the usual interval is too short.
-pub(super) const FEW_EVENTS: f64 = 10.0;
+pub(crate) const FEW_EVENTS: f64 = 10.0;
 
 /// Covariates as columns, but for the largest category.
-pub(super) struct Design {
+pub(crate) struct Design {
     pub columns: Vec<Numbers>,
     /// Each column's place among the covariates.
     pub owners: Vec<usize>,
@@ -22,7 +48,7 @@ pub(super) struct Design {
 }
 
 impl Design {
-    pub(super) fn of(x: &[Variable]) -> Result<Self> {
+    pub(crate) fn of(x: &[Variable]) -> Result<Self> {
         let largest = (0..x.len())
             .max_by_key(|&it| x[it].levels.len())
             .filter(|&it| x[it].levels.len() > MANY_LEVELS);
@@ -37,24 +63,24 @@ impl Design {
         })
     }
 
-    pub(super) fn groups(&self) -> Option<&[u32]> {
+    pub(crate) fn groups(&self) -> Option<&[u32]> {
         self.absorbed.as_ref().map(|it| &it.1[..])
     }
 
     /// The columns, and then `more`.
-    pub(super) fn and(&self, more: impl IntoIterator<Item = Numbers>) -> Vec<Numbers> {
+    pub(crate) fn and(&self, more: impl IntoIterator<Item = Numbers>) -> Vec<Numbers> {
         self.columns.iter().cloned().chain(more).collect()
     }
 
     /// What the covariates leave of `values`.
-    pub(super) fn residuals(&self, values: &[f64]) -> Vec<f64> {
+    pub(crate) fn residuals(&self, values: &[f64]) -> Vec<f64> {
         let columns = Vec::from_iter(self.columns.iter().map(|it| within(it, self.groups())));
         let values = within(values, self.groups());
         LinearFit::new(&columns, &values, None).residuals(&columns, &values)
     }
 }
 
-pub(super) fn determined<T>(study: &EstimationData) -> Result<T> {
+pub(crate) fn determined<T>(study: &EstimationData) -> Result<T> {
     refuse(
         format!(
             "`{}` is collinear with {}, so their effects cannot be told apart",
@@ -65,7 +91,7 @@ pub(super) fn determined<T>(study: &EstimationData) -> Result<T> {
     )
 }
 
-pub(super) fn slope(study: &EstimationData) -> Option<f64> {
+pub(crate) fn slope(study: &EstimationData) -> Option<f64> {
     let design = Design::of(&study.x).ok()?;
     let columns = design.and([study.t.values.clone()]);
     let columns = Vec::from_iter(columns.iter().map(|it| within(it, design.groups())));
@@ -74,7 +100,7 @@ pub(super) fn slope(study: &EstimationData) -> Option<f64> {
     (!fit.factor.aliased().contains(&last)).then(|| fit.slopes[last])
 }
 
-pub(super) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
+pub(crate) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
     if plan.target == Target::Att && !study.x.is_empty() {
         Encoding::check(&study.x)?;
         let (value, influence, pull) = on_treated(
@@ -156,7 +182,7 @@ fn correct_for_few_events(study: &EstimationData, fit: &mut Fit) {
 /// The treated rows' mean of what a regression on the control rows leaves, with each row's influence
 /// and weight. With `odds`, the controls' weighted mean is taken off, which makes it doubly robust
 /// (Sant'Anna and Zhao, 2020).
-pub(super) fn on_treated(
+pub(crate) fn on_treated(
     columns: &[Numbers],
     y: &[f64],
     t: &[f64],

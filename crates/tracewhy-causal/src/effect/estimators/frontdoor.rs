@@ -5,11 +5,36 @@
 
 use tracewhy_stats::{Errors, LinearFit, add_scaled, dot, least_squares, mean};
 
-use super::estimation_data::{EstimationData, Fit, Plan};
+use super::Estimator;
+use super::Support::{Ate, Att, Covariates, Quantity};
 use super::regress::{Design, determined};
 use crate::data::{Encoding, Numbers, by_row};
+use crate::effect::estimation_data::{EstimationData, Fit, Plan};
 use crate::notes::{Result, listed, refuse};
 use crate::results::Target;
+
+pub(super) const ESTIMATOR: Estimator = Estimator {
+    fit,
+    assumption: |study, _| {
+        let (t, y) = (&study.t.name, &study.y.name);
+        let via = listed(study.via.iter().map(|column| &column.name));
+        let is_number = study
+            .via
+            .iter()
+            .any(|column| !column.is_category() && !column.has_at_most(2));
+        let shape = if is_number {
+            "; a mediator that is a number acts in a line or a parabola"
+        } else {
+            ""
+        };
+        format!(
+            "all of the effect passes through {via}, and what confounds `{t}` and `{y}` does not act on that{shape}"
+        )
+    },
+    supports: &[Covariates, Quantity, Ate, Att],
+    learner: None,
+    is_linear: |_, _, _| false,
+};
 
 /// The mediators' columns, and those of their squares that add something.
 fn with_squares(study: &EstimationData) -> Vec<Numbers> {
@@ -38,7 +63,7 @@ fn with_squares(study: &EstimationData) -> Vec<Numbers> {
     columns
 }
 
-pub(super) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
+pub(crate) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
     let (t, rows, design) = (&study.t.values, study.rows(), Design::of(&study.x)?);
     Encoding::check(&study.via)?;
     let (mediators, last) = (with_squares(study), design.columns.len());

@@ -9,17 +9,45 @@ use tracewhy_stats::{Errors, Estimate, dot, group_count, group_sums, least_squar
 
 use self::layout::Layout;
 use self::starts::Starts;
-use super::estimation_data::{EstimationData, Fit, Plan};
+use super::Estimator;
+use super::Support::{Att, AttOfQuantity, CountEffects, Covariates, Quantity};
 use crate::data::{Encoding, MOST_COLUMNS, Variable, sorted};
+use crate::effect::estimation_data::{EstimationData, Fit, Plan};
 use crate::notes::{ALPHA, Result, error, listed, refuse, shown};
 use crate::results::{Method, Panel};
 
-pub(super) use self::layout::{from_start_column, periods, reassigned};
+pub(super) const DID: Estimator = Estimator {
+    fit,
+    assumption: |study, _| {
+        let y = &study.y.name;
+        format!(
+            "without the treatment, `{y}` would have moved alike in treated and untreated units, and no unit reacts before its start"
+        )
+    },
+    supports: &[Covariates, Quantity, CountEffects, Att],
+    learner: None,
+    is_linear: |_, _, _| false,
+};
+
+pub(super) const TWFE: Estimator = Estimator {
+    fit,
+    assumption: |study, _| {
+        let y = &study.y.name;
+        format!(
+            "without the treatment, `{y}` would have moved alike in all units, and the effect is the same in all units and periods"
+        )
+    },
+    supports: &[Covariates, Quantity, CountEffects, Att, AttOfQuantity],
+    learner: None,
+    is_linear: |_, _, _| false,
+};
+
+pub(crate) use self::layout::{from_start_column, periods, reassigned};
 
 const STAGGERED: &str = "units start at different times, and fixed effects then compare late starters with rows that are already treated, which can even turn the sign";
 
 /// Refuses covariates that vary within a unit, since cohorts are compared on one value for each.
-pub(super) fn check_covariates(study: &EstimationData) -> Result<()> {
+pub(crate) fn check_covariates(study: &EstimationData) -> Result<()> {
     let Some([unit, _]) = &study.panel else {
         return Ok(());
     };
@@ -43,7 +71,7 @@ pub(super) fn check_covariates(study: &EstimationData) -> Result<()> {
     )
 }
 
-pub(super) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
+pub(crate) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
     let [unit, time] = study.panel.as_ref().ok_or_else(|| {
         error(
             "a difference in differences needs units and periods",

@@ -4,12 +4,23 @@ use std::collections::BTreeMap;
 
 use tracewhy_stats::{Estimate, LinearFit, chi_squared_p, dot, group_sums, within};
 
-use super::estimation_data::{EstimationData, Fit, Plan};
-use super::propensity::Propensity;
+use super::Estimator;
+use super::Support::{Ate, Att, Covariates, KnownPropensity};
 use super::weighting::bias_scale;
 use crate::data::{Encoding, Variable, by_row, sorted};
+use crate::effect::estimation_data::{EstimationData, Fit, Plan};
+use crate::effect::propensity::Propensity;
+use crate::effect::wording::no_confounding;
 use crate::notes::{Result, listed, refuse, rows};
 use crate::results::{Strata, Target};
+
+pub(super) const ESTIMATOR: Estimator = Estimator {
+    fit,
+    assumption: |study, _| no_confounding(study),
+    supports: &[Covariates, KnownPropensity, Ate, Att],
+    learner: None,
+    is_linear: |study, _, fit| fit.weights.is_some() && !study.x.iter().all(Variable::is_discrete),
+};
 
 /// Strata with fewer rows on average are units of evidence themselves, if there are [`MANY_STRATA`].
 const SMALL_STRATUM: usize = 20;
@@ -18,7 +29,7 @@ const MANY_STRATA: usize = 15;
 const MOST_LOST: f64 = 0.1;
 
 /// Each row's combination of values, numbered from 0.
-pub(super) fn cells(x: &[Variable], rows: usize) -> Vec<u32> {
+pub(crate) fn cells(x: &[Variable], rows: usize) -> Vec<u32> {
     let mut cells = vec![0; rows];
     for variable in x {
         let mut seen = BTreeMap::new();
@@ -31,7 +42,7 @@ pub(super) fn cells(x: &[Variable], rows: usize) -> Vec<u32> {
 }
 
 /// The sums of `value` over each stratum's control and treated rows.
-pub(super) fn by_arm(
+pub(crate) fn by_arm(
     study: &EstimationData,
     strata: &[u32],
     value: impl Fn(usize) -> f64,
@@ -51,7 +62,7 @@ pub(super) fn by_arm(
     control.into_iter().zip(treated).map(Into::into).collect()
 }
 
-pub(super) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
+pub(crate) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
     if study.x.iter().all(Variable::is_discrete) && study.known.is_none() {
         return compare(study, plan, &cells(&study.x, study.rows()), &study.y.values);
     }

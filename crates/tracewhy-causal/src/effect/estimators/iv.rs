@@ -2,18 +2,34 @@
 
 use tracewhy_stats::{Errors, Estimate, Regression, chi_squared_p, dot, least_squares};
 
-use super::estimation_data::{EstimationData, Fit, Plan};
+use super::Estimator;
+use super::Support::{Ate, Covariates, Quantity, RegressionErrors};
 use super::regress::{Design, determined};
 use crate::data::{Encoding, by_row};
+use crate::effect::estimation_data::{EstimationData, Fit, Plan};
 use crate::notes::{ALPHA, Result, figure, listed, refuse};
 use crate::results::FirstStage;
+
+pub(super) const ESTIMATOR: Estimator = Estimator {
+    fit,
+    assumption: |study, _| {
+        let (t, y) = (&study.t.name, &study.y.name);
+        let via = listed(study.via.iter().map(|column| &column.name));
+        format!(
+            "{via} is as good as random, and reaches `{y}` only through `{t}`; the effect is that on the rows whose `{t}` it moves"
+        )
+    },
+    supports: &[Covariates, Quantity, RegressionErrors, Ate],
+    learner: None,
+    is_linear: |_, _, _| false,
+};
 
 /// Below this F, the estimate leans towards regression's (Staiger and Stock, 1997).
 const WEAK: f64 = 10.0;
 /// Below this F, its bias may still pass a tenth of the worst (Montiel Olea and Pflueger, 2013).
 const FAIR: f64 = 23.1;
 
-pub(super) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
+pub(crate) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
     let (y, t, rows) = (&study.y.values, &study.t.values, study.rows());
     let (design, errors) = (
         Design::of(&study.x)?,

@@ -2,16 +2,44 @@
 
 use tracewhy_stats::{LinearFit, dot, mean};
 
-use super::estimation_data::{EstimationData, Fit, Plan};
-use super::propensity::Propensity;
+use super::Estimator;
+use super::Support::{Ate, Att, Clip, Covariates, CrossFitting, KnownPropensity, KnownWeights};
 use super::regress::Design;
 use crate::data::{Encoding, by_row};
+use crate::effect::estimation_data::{EstimationData, Fit, Plan};
+use crate::effect::propensity::Propensity;
+use crate::effect::wording::{no_confounding, no_confounding_and};
 use crate::learn::{CrossFit, Goal};
 use crate::notes::Result;
-use crate::results::{ErrorKind, Target};
+use crate::results::{ErrorKind, Learner, Target};
+
+pub(super) const IPW: Estimator = Estimator {
+    fit: ipw,
+    assumption: |study, _| no_confounding_and(study, "the chance of treatment follows a logit"),
+    supports: &[Covariates, KnownPropensity, Clip, KnownWeights, Ate, Att],
+    learner: None,
+    is_linear: |_, _, _| true,
+};
+
+pub(super) const AIPW: Estimator = Estimator {
+    fit: aipw,
+    assumption: |study, plan| match plan.learner {
+        None => no_confounding_and(
+            study,
+            "the logit of the treatment or the regression of the outcome is right",
+        ),
+        Some(_) => no_confounding(study),
+    },
+    supports: &[Covariates, CrossFitting, KnownPropensity, Clip, Ate, Att],
+    learner: None,
+    is_linear: |_, plan, _| {
+        plan.learner
+            .is_none_or(|learner| learner == Learner::Linear)
+    },
+};
 
 /// Weights that add up to 1 in the treated arm, and to -1 in the control arm.
-pub(super) fn signed(study: &EstimationData, weights: &[f64]) -> Vec<f64> {
+pub(crate) fn signed(study: &EstimationData, weights: &[f64]) -> Vec<f64> {
     let treated = dot(weights, &study.t.values);
     let totals = [treated - weights.iter().sum::<f64>(), treated];
     by_row(study.rows(), |row| {
@@ -20,7 +48,7 @@ pub(super) fn signed(study: &EstimationData, weights: &[f64]) -> Vec<f64> {
 }
 
 /// The spread of the outcome's residuals times that of the weights (Chernozhukov and others, 2022).
-pub(super) fn bias_scale(study: &EstimationData, pull: &[f64]) -> Result<f64> {
+pub(crate) fn bias_scale(study: &EstimationData, pull: &[f64]) -> Result<f64> {
     let mut design = Design::of(&study.x)?;
     design.columns.push(study.t.values.clone());
     let rest = design.residuals(&study.y.values);
@@ -28,7 +56,7 @@ pub(super) fn bias_scale(study: &EstimationData, pull: &[f64]) -> Result<f64> {
 }
 
 /// Weights are normalised in each arm (Hájek, 1971).
-pub(super) fn ipw(study: &EstimationData, plan: &Plan) -> Result<Fit> {
+pub(crate) fn ipw(study: &EstimationData, plan: &Plan) -> Result<Fit> {
     let (y, t, rows) = (&study.y.values, &study.t.values, study.rows());
     let propensity = Propensity::of(study, plan, None)?;
     let weights = propensity.weights(t, plan.target);
@@ -52,7 +80,7 @@ pub(super) fn ipw(study: &EstimationData, plan: &Plan) -> Result<Fit> {
 }
 
 /// Robins, Rotnitzky and Zhao (1994). With a learner, every model is cross-fitted.
-pub(super) fn aipw(study: &EstimationData, plan: &Plan) -> Result<Fit> {
+pub(crate) fn aipw(study: &EstimationData, plan: &Plan) -> Result<Fit> {
     let (y, t, rows) = (&study.y.values, &study.t.values, study.rows());
     Encoding::check(&study.x)?;
     let folds = plan.learner.map(|_| study.folds(plan)).transpose()?;

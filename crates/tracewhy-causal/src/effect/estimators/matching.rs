@@ -2,19 +2,30 @@
 
 use tracewhy_stats::{LinearFit, dot};
 
-use super::estimation_data::{EstimationData, Fit, Plan};
-use super::propensity::Propensity;
+use super::Estimator;
+use super::Support::{Ate, Att, Covariates, KnownPropensity};
 use super::weighting::bias_scale;
 use crate::data::by_row;
+use crate::effect::estimation_data::{EstimationData, Fit, Plan};
+use crate::effect::propensity::Propensity;
+use crate::effect::wording::no_confounding_and;
 use crate::notes::{Result, percent};
 use crate::results::Target;
+
+pub(super) const ESTIMATOR: Estimator = Estimator {
+    fit,
+    assumption: |study, _| no_confounding_and(study, "the chance of treatment follows a logit"),
+    supports: &[Covariates, KnownPropensity, Ate, Att],
+    learner: None,
+    is_linear: |_, _, _| true,
+};
 
 /// Distances that differ by less are the same.
 const TIE: f64 = 1e-12;
 /// A match further off than this, in chance, is a poor one.
 const FAR: f64 = 0.05;
 
-pub(super) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
+pub(crate) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
     let (y, t, rows) = (&study.y.values, &study.t.values, study.rows());
     let propensity = Propensity::of(study, plan, None)?;
     let (chances, mut arms) = (&propensity.chances, study.arms());

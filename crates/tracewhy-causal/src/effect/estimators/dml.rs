@@ -2,15 +2,45 @@
 
 use tracewhy_stats::dot;
 
-use super::averaging::judge_weights;
-use super::estimation_data::{EstimationData, Fit, Plan};
+use super::Estimator;
+use super::Support::{Ate, Att, ClipForAtt, Covariates, CrossFitting, KnownPropensity, Quantity};
 use super::regress::Design;
 use crate::data::{Encoding, by_row};
+use crate::effect::averaging::judge_weights;
+use crate::effect::estimation_data::{EstimationData, Fit, Plan};
+use crate::effect::wording::{no_confounding, no_confounding_and};
 use crate::learn::{CrossFit, Goal};
 use crate::notes::Result;
-use crate::results::Learner;
+use crate::results::{Learner, Target};
 
-pub(super) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
+pub(super) const ESTIMATOR: Estimator = Estimator {
+    fit: |study, plan| match plan.target {
+        Target::Att => super::weighting::aipw(study, plan),
+        Target::Ate => fit(study, plan),
+    },
+    assumption: |study, plan| match plan.target {
+        Target::Ate => {
+            no_confounding_and(study, "rows whose treatment is hard to predict weigh more")
+        }
+        Target::Att => no_confounding(study),
+    },
+    supports: &[
+        Covariates,
+        Quantity,
+        CrossFitting,
+        KnownPropensity,
+        ClipForAtt,
+        Ate,
+        Att,
+    ],
+    learner: Some(Learner::Boosted),
+    is_linear: |_, plan, _| {
+        plan.learner
+            .is_none_or(|learner| learner == Learner::Linear)
+    },
+};
+
+pub(crate) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
     let (rows, folds, learner) = (
         study.rows(),
         study.folds(plan)?,
