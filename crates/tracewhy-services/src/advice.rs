@@ -51,9 +51,10 @@ pub(super) fn fault_of<'f>(
         cause.reach.nodes.keys().any(|&node| {
             findings[node].state() == State::CutShort && findings[node].step.is_some()
         });
-    let kind = match main.kind {
-        FaultKind::CodeFault if misleads => FaultKind::WrongReturnValue,
-        kind => kind,
+    let kind = match main.diagnosis {
+        Some(diagnosis) => diagnosis.kind,
+        None if misleads => FaultKind::WrongReturnValue,
+        None => FaultKind::CodeFault,
     };
     (main, kind)
 }
@@ -65,56 +66,9 @@ pub(super) fn next_step(
     setup: &[SetupChange],
 ) -> String {
     let (service, subject) = (main.service(), &main.subject);
-    let mut advice = match kind {
-        FaultKind::CpuStress => format!(
-            "Check what is using the CPU in {service} (a profile, or other processes in its container), and whether it is throttled."
-        ),
-        FaultKind::MemStress => format!(
-            "Check what holds the memory in {service} (a heap profile), and how near it is to its limit."
-        ),
-        FaultKind::NetworkDelay if subject.is_empty() => {
-            format!("Check the network path out of {service}: its node, proxy and connection pool.")
-        }
-        FaultKind::NetworkDelay => format!(
-            "Check the network path from {subject} to {service}, and any proxy or connection queue before {service}."
-        ),
-        FaultKind::HttpSlow => {
-            format!("Check the proxy or middleware in front of the slow route of {service}.")
-        }
-        FaultKind::HttpAborted => format!(
-            "Check what {subject} receives from {service}: time-outs, resets, status codes and bodies."
-        ),
-        FaultKind::NetworkPartition => format!(
-            "Check the network policy, routing and DNS between {service} and the callers that cannot reach it."
-        ),
-        FaultKind::NetworkFault => {
-            format!("Check whether one instance of {service} is down, or packets to it are lost.")
-        }
-        FaultKind::PodFailure => {
-            format!("Check why {service} stopped: its last logs, exit code and restart events.")
-        }
-        FaultKind::PodUnavailable if !subject.is_empty() => format!(
-            "Check whether {service} is running and reachable. {subject} records no client spans, so it may instead be failing before it makes the call: check its errors too."
-        ),
-        FaultKind::PodUnavailable => format!(
-            "Check whether {service} is running and ready, then its last logs and exit code."
-        ),
-        FaultKind::ApplicationException => {
-            format!("Check the exceptions that {service} raises in \"{subject}\".")
-        }
-        FaultKind::ApplicationMethodSlow => format!(
-            "Check where {service} spends its own time in \"{subject}\": a profile, locks, or waits that no client span covers."
-        ),
-        FaultKind::DatabaseCallSlow => format!(
-            "Check the plan and locks of \"{subject}\", and the load on the database of {service}."
-        ),
-        FaultKind::DatabaseCallFailed => {
-            format!("Check the error that the database gives {service} for \"{subject}\".")
-        }
-        FaultKind::DependencySlow | FaultKind::DependencyFailed => {
-            format!("Check what {service} calls as \"{subject}\", which emits no spans of its own.")
-        }
-        _ => code_advice(system, main),
+    let mut advice = match main.diagnosis {
+        Some(diagnosis) => (diagnosis.advice)(service, subject),
+        None => code_advice(system, main),
     };
     let has_cpu = |key| matches!(usage_of(key), Some(Usage::Cpu(_)));
     let cpu_seen = system.sides[1]

@@ -56,13 +56,21 @@ impl Place {
     }
 }
 
+/// A kind of fault, and what to do about it.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Diagnosis {
+    pub kind: FaultKind,
+    /// What to check next, given the finding's service and its subject.
+    pub advice: fn(&str, &str) -> String,
+}
+
 #[derive(Debug, Clone)]
 pub(super) struct Finding {
     pub deviation: Deviation<State>,
     pub place: Place,
     pub evidence: Vec<Evidence>,
-    /// The fault that it points to, were it the cause.
-    pub kind: FaultKind,
+    /// The fault that it points to, were it the cause. Without one, it is a fault in the code.
+    pub diagnosis: Option<Diagnosis>,
     /// What to look at, for the next step: an operation, a statement, a metric.
     pub subject: String,
     /// The step that was lost or gained.
@@ -94,7 +102,7 @@ impl Finding {
                 .unwrap_or_default(),
             place,
             evidence: vec![evidence],
-            kind: FaultKind::CodeFault,
+            diagnosis: None,
             step: None,
             added_each: 0.0,
             certain: false,
@@ -136,8 +144,8 @@ impl Finding {
         self
     }
 
-    pub(super) fn kind(mut self, kind: FaultKind) -> Self {
-        self.kind = kind;
+    pub(super) fn diagnosed(mut self, diagnosis: Diagnosis) -> Self {
+        self.diagnosis = Some(diagnosis);
         self
     }
 

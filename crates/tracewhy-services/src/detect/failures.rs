@@ -3,13 +3,13 @@
 use tracewhy_model::FaultKind;
 use tracewhy_stats::{fisher_min_p_value, tarone_count};
 use tracewhy_summary::{Step, Target};
+use tracewhy_verify::Standing;
 
 use super::Detected;
 use crate::claim::{Rows, operation_phrase, stratum_phrase, target_phrase, took};
 use crate::compare::{Rise, rise};
-use crate::finding::{Finding, Place, State, plausible};
+use crate::finding::{Diagnosis, Finding, Place, State, plausible};
 use crate::system::{Edge, System};
-use tracewhy_verify::Standing;
 
 /// The least rise in a failure rate that counts: by this factor, and by this share of all requests.
 const RATIO: f64 = 2.0;
@@ -24,6 +24,33 @@ impl Rise {
         grew && after - before >= FLOOR && plausible(self.p)
     }
 }
+
+const APPLICATION_EXCEPTION: Diagnosis = Diagnosis {
+    kind: FaultKind::ApplicationException,
+    advice: |service, subject| {
+        format!("Check the exceptions that {service} raises in \"{subject}\".")
+    },
+};
+const DEPENDENCY_FAILED: Diagnosis = Diagnosis {
+    kind: FaultKind::DependencyFailed,
+    advice: |service, subject| {
+        format!("Check what {service} calls as \"{subject}\", which emits no spans of its own.")
+    },
+};
+const DATABASE_CALL_FAILED: Diagnosis = Diagnosis {
+    kind: FaultKind::DatabaseCallFailed,
+    advice: |service, subject| {
+        format!("Check the error that the database gives {service} for \"{subject}\".")
+    },
+};
+const HTTP_ABORTED: Diagnosis = Diagnosis {
+    kind: FaultKind::HttpAborted,
+    advice: |service, subject| {
+        format!(
+            "Check what {subject} receives from {service}: time-outs, resets, status codes and bodies."
+        )
+    },
+};
 
 pub(super) fn detect<'a>(system: &System<'a>, detected: &mut Detected<'a>) {
     let mut floors = Vec::new();
@@ -60,7 +87,7 @@ pub(super) fn detect<'a>(system: &System<'a>, detected: &mut Detected<'a>) {
                     rise,
                 );
                 Finding::at(site.operation, State::OwnErrors, claim)
-                    .kind(FaultKind::ApplicationException)
+                    .diagnosed(APPLICATION_EXCEPTION)
             });
         }
     }
@@ -102,7 +129,7 @@ pub(super) fn detect<'a>(system: &System<'a>, detected: &mut Detected<'a>) {
                         rise,
                     );
                     Finding::at(edge.caller, State::DependencyFailing, claim)
-                        .kind(FaultKind::DependencyFailed)
+                        .diagnosed(DEPENDENCY_FAILED)
                 },
             );
             continue;
@@ -138,15 +165,15 @@ fn failing_call(system: &System<'_>, edge: &Edge<'_>, rise: &Rise) -> Finding {
     );
     let dependency = |kind, name: &str| {
         let claim = system.share_claim(&format!("Failures of {call}"), &rows, "failed", rise);
-        let finding = Finding::at(edge.caller, State::DependencyFailing, claim).kind(kind);
+        let finding = Finding::at(edge.caller, State::DependencyFailing, claim).diagnosed(kind);
         Finding {
             subject: name.to_owned(),
             ..finding
         }
     };
     match edge.target {
-        Target::Database(name) => dependency(FaultKind::DatabaseCallFailed, name),
-        Target::Unanswered(name) => dependency(FaultKind::DependencyFailed, name),
+        Target::Database(name) => dependency(DATABASE_CALL_FAILED, name),
+        Target::Unanswered(name) => dependency(DEPENDENCY_FAILED, name),
         Target::Service(callee) | Target::Queue(callee) => {
             let what = format!(
                 "Failures of {call} although {} reports success",
@@ -157,7 +184,7 @@ fn failing_call(system: &System<'_>, edge: &Edge<'_>, rise: &Rise) -> Finding {
             let finding = Finding::new(&callee.service, State::FailingInTransit, place, claim);
             Finding {
                 subject: edge.caller.service.to_string(),
-                ..finding.kind(FaultKind::HttpAborted)
+                ..finding.diagnosed(HTTP_ABORTED)
             }
         }
     }

@@ -4,16 +4,35 @@ use std::collections::BTreeMap;
 
 use tracewhy_model::FaultKind;
 use tracewhy_summary::{Name, Target, Timings};
+use tracewhy_verify::Standing;
 
 use super::latency::{Judge, Probe};
 use crate::claim::{Rows, literal};
 use crate::compare::{Sample, THIN};
-use crate::finding::{Finding, Place, State};
+use crate::finding::{Diagnosis, Finding, Place, State};
 use crate::system::{Both, Edge, System};
-use tracewhy_verify::Standing;
 
 /// The share of its callees that must be slow to reach for the fault to lie with a caller.
 const MOST_CALLEES: f64 = 0.75;
+
+const NETWORK_DELAY: Diagnosis = Diagnosis {
+    kind: FaultKind::NetworkDelay,
+    advice: |service, subject| {
+        if subject.is_empty() {
+            format!("Check the network path out of {service}: its node, proxy and connection pool.")
+        } else {
+            format!(
+                "Check the network path from {subject} to {service}, and any proxy or connection queue before {service}."
+            )
+        }
+    },
+};
+const HTTP_SLOW: Diagnosis = Diagnosis {
+    kind: FaultKind::HttpSlow,
+    advice: |service, _| {
+        format!("Check the proxy or middleware in front of the slow route of {service}.")
+    },
+};
 
 /// The gaps of some calls taken together.
 #[derive(Debug, Default)]
@@ -99,7 +118,7 @@ pub(super) fn detect(judge: &Judge<'_, '_>, findings: &mut Vec<Finding>) {
             let weight = clear[0].deviation.weight;
             findings.push(
                 egress
-                    .kind(FaultKind::NetworkDelay)
+                    .diagnosed(NETWORK_DELAY)
                     .standing(Standing::IfItExplains, weight),
             );
         }
@@ -141,7 +160,7 @@ fn gap(
             let finding = Finding::new(callee, State::Gap, Place::From(caller.clone()), claim);
             Finding {
                 subject: caller.to_string(),
-                ..finding.kind(FaultKind::NetworkDelay)
+                ..finding.diagnosed(NETWORK_DELAY)
             }
         })
     };
@@ -170,7 +189,7 @@ fn gap(
     }
     match worst {
         Some(one) if spared.iter().any(|added| added * 10.0 < one.added_each) => {
-            Some(one.kind(FaultKind::HttpSlow))
+            Some(one.diagnosed(HTTP_SLOW))
         }
         Some(one)
             if whole

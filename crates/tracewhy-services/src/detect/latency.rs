@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use tracewhy_model::{FaultKind, Figure};
 use tracewhy_summary::Target;
+use tracewhy_verify::Standing;
 
 use super::Detected;
 use crate::claim::{Rows, operation_phrase, stratum_phrase, target_phrase};
 use crate::compare::{Gate, Sample, Shift, slowdown};
-use crate::finding::{Finding, State, plausible};
+use crate::finding::{Diagnosis, Finding, State, plausible};
 use crate::system::{Both, Edge, Site, Stratum, System};
 use crate::thresholds::TIME_FLOOR;
-use tracewhy_verify::Standing;
 
 /// A slowdown by this factor, and by this many nanoseconds, is a fault even if no user feels it.
 const GLARING: Gate = Gate {
@@ -34,6 +34,29 @@ const EXTREME: Gate = Gate {
 const NOTICEABLE: f64 = 50e6;
 /// A fall in the failure rate by this share of all requests is a recovery.
 const RECOVERY: f64 = 0.05;
+const APPLICATION_METHOD_SLOW: Diagnosis = Diagnosis {
+    kind: FaultKind::ApplicationMethodSlow,
+    advice: |service, subject| {
+        format!(
+            "Check where {service} spends its own time in \"{subject}\": a profile, locks, or waits that no client span covers."
+        )
+    },
+};
+const DATABASE_CALL_SLOW: Diagnosis = Diagnosis {
+    kind: FaultKind::DatabaseCallSlow,
+    advice: |service, subject| {
+        format!(
+            "Check the plan and locks of \"{subject}\", and the load on the database of {service}."
+        )
+    },
+};
+const DEPENDENCY_SLOW: Diagnosis = Diagnosis {
+    kind: FaultKind::DependencySlow,
+    advice: |service, subject| {
+        format!("Check what {service} calls as \"{subject}\", which emits no spans of its own.")
+    },
+};
+
 /// A measure that may have grown, and how to report it.
 pub(super) struct Probe<'a> {
     pub samples: Both<Sample<'a>>,
@@ -172,8 +195,7 @@ fn own_time(judge: &Judge<'_, '_>, site: &Site<'_>, findings: &mut Vec<Finding>)
                 timings,
                 shift,
             );
-            Finding::at(site.operation, State::OwnSlow, claim)
-                .kind(FaultKind::ApplicationMethodSlow)
+            Finding::at(site.operation, State::OwnSlow, claim).diagnosed(APPLICATION_METHOD_SLOW)
         });
         // A wait passes for own time when its span is lost or, without client spans, when skew
         // makes calls seem to overlap. Neither makes the request last longer.
@@ -185,8 +207,8 @@ fn own_time(judge: &Judge<'_, '_>, site: &Site<'_>, findings: &mut Vec<Finding>)
 
 fn dependency(judge: &Judge<'_, '_>, edge: &Edge<'_>) -> Option<Finding> {
     let (kind, name) = match edge.target {
-        Target::Database(name) => (FaultKind::DatabaseCallSlow, name),
-        Target::Unanswered(name) => (FaultKind::DependencySlow, name),
+        Target::Database(name) => (DATABASE_CALL_SLOW, name),
+        Target::Unanswered(name) => (DEPENDENCY_SLOW, name),
         Target::Service(_) | Target::Queue(_) => return None,
     };
     let samples = Sample::both(edge.calls, |call| (&call.wait, call.traces));
@@ -206,7 +228,7 @@ fn dependency(judge: &Judge<'_, '_>, edge: &Edge<'_>) -> Option<Finding> {
             judge
                 .system
                 .timing_claim(&what, &rows, "wait", samples.map(|s| s.timings), shift);
-        let finding = Finding::at(edge.caller, State::DependencySlow, claim).kind(kind);
+        let finding = Finding::at(edge.caller, State::DependencySlow, claim).diagnosed(kind);
         Finding {
             subject: name.to_string(),
             ..finding

@@ -5,18 +5,19 @@ use std::collections::BTreeSet;
 use tracewhy_model::{Figure, Level};
 use tracewhy_stats::{Share, fisher_rise};
 use tracewhy_summary::{Step, Tally};
+use tracewhy_verify::Standing;
 
+use super::Detected;
 use crate::claim::{Rows, level_text, line_phrase, literal};
 use crate::finding::{Finding, Place, State};
 use crate::system::System;
-use tracewhy_verify::Standing;
 
 /// How many times more or less often a line must be written.
 const FACTOR: f64 = 10.0;
 /// Lines come in bursts, so a line is counted in windows: it must show in this many more.
 const WINDOWS: u64 = 4;
 
-pub(super) fn detect(system: &System<'_>, findings: &mut Vec<Finding>) {
+pub(super) fn detect(system: &System<'_>, detected: &mut Detected<'_>) {
     let none = Tally::default();
     let keys = system.sides.iter().flat_map(|side| &side.services);
     let keys: BTreeSet<_> = keys
@@ -79,7 +80,7 @@ pub(super) fn detect(system: &System<'_>, findings: &mut Vec<Finding>) {
             .claim(claim, &[("lines", "count(*)", counts.map(Figure::Count))]);
         let finding = Finding::new(service, state, Place::Service, claim)
             .judged(standing, severity, p, alpha);
-        findings.push(Finding {
+        detected.findings.push(Finding {
             step: Some(Step::Log(line.clone())),
             ..finding
         });

@@ -18,6 +18,16 @@ pub(super) use usage::{Usage, usage_of};
 use super::finding::Finding;
 use super::system::System;
 
+/// The detectors, in the order in which they run. Each may read what those before it found.
+const DETECTORS: &[for<'a> fn(&System<'a>, &mut Detected<'a>)] = &[
+    silence::detect,
+    steps::detect,
+    failures::detect,
+    latency::detect,
+    logs::detect,
+    resources::detect,
+];
+
 /// What the detectors found.
 #[derive(Debug, Default)]
 pub(super) struct Detected<'a> {
@@ -33,11 +43,8 @@ pub(super) struct Detected<'a> {
 
 pub(super) fn detect<'a>(system: &System<'a>) -> Detected<'a> {
     let mut detected = Detected::default();
-    silence::detect(system, &mut detected);
-    steps::detect(system, &mut detected);
-    failures::detect(system, &mut detected);
-    latency::detect(system, &mut detected);
-    logs::detect(system, &mut detected.findings);
-    resources::detect(system, &mut detected.findings);
+    for detector in DETECTORS {
+        detector(system, &mut detected);
+    }
     detected
 }

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use tracewhy_model::{Evidence, FaultKind, Figure, Plot};
 use tracewhy_summary::{Chunk, Series, SeriesKey};
+use tracewhy_verify::Standing;
 
+use super::Detected;
+use super::silence::POD_FAILURE;
 use super::usage::{CORES, Usage, usage_of};
 use crate::claim::{Rows, decimals, literal};
-use crate::finding::{Finding, Place, State};
+use crate::finding::{Diagnosis, Finding, Place, State};
 use crate::system::{Both, System};
-use tracewhy_verify::Standing;
 
 /// A rise to this share of the limit is saturation, however high the baseline was.
 pub(crate) const SATURATED: f64 = 0.8;
@@ -24,6 +26,23 @@ pub(crate) const MEMORY_STEP_BYTES: f64 = 50e6;
 const MEMORY_STEP_SHARE: f64 = 0.25;
 /// Fewer baseline samples say nothing of what is usual.
 const MIN_SAMPLES: usize = 3;
+
+const CPU_STRESS: Diagnosis = Diagnosis {
+    kind: FaultKind::CpuStress,
+    advice: |service, _| {
+        format!(
+            "Check what is using the CPU in {service} (a profile, or other processes in its container), and whether it is throttled."
+        )
+    },
+};
+const MEM_STRESS: Diagnosis = Diagnosis {
+    kind: FaultKind::MemStress,
+    advice: |service, _| {
+        format!(
+            "Check what holds the memory in {service} (a heap profile), and how near it is to its limit."
+        )
+    },
+};
 
 /// A candidate series, and the baseline series that are most like it.
 pub(crate) struct Pair<'a> {
@@ -198,7 +217,7 @@ pub(crate) fn pairs<'a>(system: &System<'a>) -> Vec<(Pair<'a>, Usage)> {
     system.sides[1].series.iter().filter_map(paired).collect()
 }
 
-pub(super) fn detect(system: &System<'_>, findings: &mut Vec<Finding>) {
+pub(super) fn detect(system: &System<'_>, detected: &mut Detected<'_>) {
     // For each service, the greatest share of its CPU limit and of its memory limit in use.
     let mut limits = BTreeMap::<_, [Option<f64>; 2]>::new();
     let mut strongest = BTreeMap::<_, Finding>::new();
@@ -236,7 +255,7 @@ pub(super) fn detect(system: &System<'_>, findings: &mut Vec<Finding>) {
             strongest.remove(&(service, State::MemoryHigh));
         }
     }
-    findings.extend(strongest.into_values());
+    detected.findings.extend(strongest.into_values());
 }
 
 fn judge(system: &System<'_>, pair: &Pair<'_>, usage: Usage) -> Option<Finding> {
@@ -246,26 +265,26 @@ fn judge(system: &System<'_>, pair: &Pair<'_>, usage: Usage) -> Option<Finding> 
             let load = system.load_factor(service).max(1.0);
             (
                 State::CpuHigh,
-                FaultKind::CpuStress,
+                CPU_STRESS,
                 cpu(&pair.levels()?, whole, load)?,
                 pair.claim(usage),
             )
         }
         Usage::Memory(whole) => (
             State::MemoryHigh,
-            FaultKind::MemStress,
+            MEM_STRESS,
             memory(&pair.levels()?, whole)?,
             pair.claim(usage),
         ),
         Usage::Restarts => (
             State::Restarted,
-            FaultKind::PodFailure,
+            POD_FAILURE,
             (Standing::Alone, 1.0),
             restarts(pair)?,
         ),
     };
     let finding = Finding::new(service, state, Place::Service, claim)
-        .kind(kind)
+        .diagnosed(kind)
         .standing(standing, weight);
     Some(Finding {
         subject: pair.key.metric.to_string(),

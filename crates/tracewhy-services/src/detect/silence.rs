@@ -8,13 +8,13 @@ use std::collections::BTreeMap;
 use tracewhy_model::{Evidence, FaultKind, Figure, Unchecked};
 use tracewhy_stats::Share;
 use tracewhy_summary::{Name, Step, Tally, Target};
+use tracewhy_verify::Standing;
 
 use super::Detected;
 use crate::claim::{Rows, literal, operation_phrase, target_phrase, took};
 use crate::compare::{Gate, Rise, Sample, rise, rise_in, slowdown};
-use crate::finding::{Finding, Place, State, plausible};
+use crate::finding::{Diagnosis, Finding, Place, State, plausible};
 use crate::system::{Edge, Site, System};
-use tracewhy_verify::Standing;
 
 /// A service that handles less than this share of its usual part of the traffic is silent.
 const SILENT_SHARE: f64 = 0.2;
@@ -22,6 +22,41 @@ const SILENT_SHARE: f64 = 0.2;
 const TIME_OUT_FACTOR: f64 = 10.0;
 /// Metrics have stopped when this many samples in a row are missing at the end.
 const MISSED_SAMPLES: f64 = 3.0;
+
+const POD_UNAVAILABLE: Diagnosis = Diagnosis {
+    kind: FaultKind::PodUnavailable,
+    advice: |service, subject| {
+        if !subject.is_empty() {
+            format!(
+                "Check whether {service} is running and reachable. {subject} records no client spans, so it may instead be failing before it makes the call: check its errors too."
+            )
+        } else {
+            format!(
+                "Check whether {service} is running and ready, then its last logs and exit code."
+            )
+        }
+    },
+};
+const NETWORK_FAULT: Diagnosis = Diagnosis {
+    kind: FaultKind::NetworkFault,
+    advice: |service, _| {
+        format!("Check whether one instance of {service} is down, or packets to it are lost.")
+    },
+};
+const NETWORK_PARTITION: Diagnosis = Diagnosis {
+    kind: FaultKind::NetworkPartition,
+    advice: |service, _| {
+        format!(
+            "Check the network policy, routing and DNS between {service} and the callers that cannot reach it."
+        )
+    },
+};
+pub(super) const POD_FAILURE: Diagnosis = Diagnosis {
+    kind: FaultKind::PodFailure,
+    advice: |service, _| {
+        format!("Check why {service} stopped: its last logs, exit code and restart events.")
+    },
+};
 
 /// Calls that a service no longer answers.
 #[derive(Debug)]
@@ -85,7 +120,7 @@ pub(super) fn detect<'a>(system: &System<'a>, detected: &mut Detected<'a>) {
                 .as_ref()
                 .map_or(dropped.absence.began, |(rise, _)| rise.began);
             claims.splice(..0, trying.map(|(_, claim)| claim));
-            let mut finding = silent(system, callee).kind(kind).began(began).judged(
+            let mut finding = silent(system, callee).diagnosed(kind).began(began).judged(
                 Standing::Alone,
                 1.5,
                 p,
@@ -110,7 +145,7 @@ pub(super) fn detect<'a>(system: &System<'a>, detected: &mut Detected<'a>) {
         if is_silent(system, service) {
             let finding = found
                 .entry(service)
-                .or_insert_with(|| silent(system, service).kind(FaultKind::PodUnavailable));
+                .or_insert_with(|| silent(system, service).diagnosed(POD_UNAVAILABLE));
             finding.deviation.standing = Standing::Alone;
             finding.deviation.weight = 1.5;
         }
@@ -292,7 +327,7 @@ fn is_silent(system: &System<'_>, service: &Name) -> bool {
     after < before * SILENT_SHARE
 }
 
-fn kind_of(system: &System<'_>, dropped: &Dropped<'_>, attempts: Option<&Edge<'_>>) -> FaultKind {
+fn kind_of(system: &System<'_>, dropped: &Dropped<'_>, attempts: Option<&Edge<'_>>) -> Diagnosis {
     let last = system.clock().starts.len().saturating_sub(2);
     let lately = |tally: &Tally| tally.at(last) + tally.at(last + 1) > 0;
     let serves = |site: &&Site<'_>| site.operation.service == *dropped.callee;
@@ -304,10 +339,10 @@ fn kind_of(system: &System<'_>, dropped: &Dropped<'_>, attempts: Option<&Edge<'_
     let answering = lately(&dropped.edge.calls[1].calls);
     let failing = attempts.is_some_and(|edge| lately(&edge.calls[1].failed));
     match (serving, answering, failing) {
-        (false, ..) => FaultKind::PodUnavailable,
-        (true, true, true) => FaultKind::NetworkFault,
-        (true, false, true) => FaultKind::NetworkPartition,
-        (true, _, false) => FaultKind::PodFailure,
+        (false, ..) => POD_UNAVAILABLE,
+        (true, true, true) => NETWORK_FAULT,
+        (true, false, true) => NETWORK_PARTITION,
+        (true, _, false) => POD_FAILURE,
     }
 }
 
