@@ -1,8 +1,9 @@
 //! A true graph at the level of services, and how names are compared.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 
 use tracewhy_model::rca::{CausalGraph, TrueCause, Truth, service_in};
+use tracewhy_verify::distances;
 
 /// The tools that OpenRCA 2.0 takes for users and not for services, as [`key`] spells them.
 const LOAD_GENERATORS: [&str; 5] = ["loadgenerator", "locust", "wrk2", "dsbwrk2", "k6"];
@@ -28,27 +29,6 @@ pub(crate) fn is_load_generator(key: &str) -> bool {
 
 /// A cause and its effect, by key.
 pub(crate) type Hop = (String, String);
-
-/// The fewest hops from any of `starts` to each service that can be reached.
-pub(crate) fn distances<'a>(
-    starts: impl IntoIterator<Item = &'a String>,
-    hops: impl IntoIterator<Item = (&'a String, &'a String)>,
-) -> BTreeMap<&'a String, usize> {
-    let mut next: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for (from, to) in hops {
-        next.entry(from).or_default().push(to);
-    }
-    let mut queue: VecDeque<_> = starts.into_iter().map(|it| (it, 0)).collect();
-    let mut found = BTreeMap::new();
-    while let Some((service, distance)) = queue.pop_front() {
-        found.entry(service).or_insert_with(|| {
-            let effects = next.get(service).into_iter().flatten();
-            queue.extend(effects.map(|&it| (it, distance + 1)));
-            distance
-        });
-    }
-    found
-}
 
 /// Services and the hops between them, all by key.
 #[derive(Debug, Clone, Default, PartialEq)]

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tracewhy_model::rca::{Answer, ClaimVerdict, EdgeVerdict, JudgedEdge, Score};
+use tracewhy_verify::distances;
 
 use super::{harmonic, ratio};
-use crate::truth::{Services, distances, is_load_generator, key};
+use crate::truth::{Services, is_load_generator, key};
 
 /// The graph that an answer draws, without load generators.
 pub(crate) fn drawn(answer: &Answer) -> Services {

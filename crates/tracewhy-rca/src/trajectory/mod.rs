@@ -11,13 +11,15 @@ mod walk;
 
 use tracewhy_model::counted;
 use tracewhy_model::rca::{Attempt, Cost, Grade, TrueService, Truth};
+use tracewhy_verify::distances;
 
 use self::names::{Names, is_service_column, is_workload_column};
-pub use self::parse::STACK_BYTES;
 use self::probe::Calls;
-pub use self::set::grades;
 use self::walk::Places;
-use crate::truth::{self, Services, Strictness, distances, key};
+use crate::truth::{self, Services, Strictness, key};
+
+pub use self::parse::STACK_BYTES;
+pub use self::set::grades;
 
 /// Grades one run. Its thread needs a stack of [`STACK_BYTES`].
 pub fn grade(attempt: &Attempt, truth: &Truth, reading: Strictness) -> Grade {

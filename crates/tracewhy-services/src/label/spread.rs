@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tracewhy_model::rca::{Fault, Layer, Rule};
+use tracewhy_verify::{Graph, Link, Refusal, distances};
 
 use super::rules::causes;
 use super::scene::Scene;
@@ -10,7 +11,6 @@ use super::signature::Marks;
 use super::signs::{Nature, Origin, VertexState, signs};
 use crate::finding::State;
 use crate::rules::Channel;
-use tracewhy_verify::{Graph, Link, Refusal};
 
 /// A neighbour accounts for a delay if it adds at least this share of it.
 const NEIGHBOUR_SHARE: f64 = 0.25;
@@ -82,13 +82,12 @@ impl<'s> Spread<'s> {
             .reached
             .iter()
             .filter(|&&at| self.signs[at].deviation.alarm);
-        let mut open: Vec<_> = alarms.copied().collect();
-        while let Some(effect) = open.pop() {
-            if self.harmful.insert(effect) {
-                let causes = self.hops.iter().filter(|(hop, _)| hop.signs[1] == effect);
-                open.extend(causes.map(|(hop, _)| hop.signs[0]));
-            }
-        }
+        let backwards = self
+            .hops
+            .iter()
+            .map(|(hop, _)| (hop.signs[1], hop.signs[0]));
+        self.harmful
+            .extend(distances(alarms.copied(), backwards).into_keys());
     }
 }
 

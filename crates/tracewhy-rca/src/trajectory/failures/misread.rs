@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 use tracewhy_model::rca::{Mechanism, TrueCause};
+use tracewhy_verify::distances;
 
 use super::{Finding, Scene};
 use crate::trajectory::intent::{follows_trace, is_status, picks_errors};
 use crate::trajectory::names::{Id, is_service_column};
 use crate::trajectory::probe::Probe;
 use crate::trajectory::sql::{Channel, Test, is_time};
-use crate::truth::{distances, is_load_generator, key};
+use crate::truth::{is_load_generator, key};
 
 impl Scene<'_> {
     /// The services in a result's columns of services.

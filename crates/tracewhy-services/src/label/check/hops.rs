@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use tracewhy_model::Hop;
 use tracewhy_model::rca::Judgement;
+use tracewhy_verify::distances;
 
 use super::super::Followed;
 use super::super::scene::Scene;
@@ -38,14 +39,16 @@ impl<'s, 'a> Hops<'s, 'a> {
                 && states.all(|it| matches!(it, State::LostStep | State::NewError))
         };
         let misleading = followed.iter().filter(misleads);
-        let mut open: Vec<_> = misleading.map(|it| &*it.fault.service).collect();
-        let mut misled = BTreeSet::new();
-        while let Some(service) = open.pop() {
-            if misled.insert(service) {
-                let calls = scene.system.edges().filter(|edge| leads_to(edge, service));
-                open.extend(calls.map(|edge| &*edge.caller.service));
-            }
-        }
+        let to_callers = scene
+            .system
+            .edges()
+            .filter_map(|edge| Some((&*edge.target.operation()?.service, &*edge.caller.service)));
+        let misled = distances(
+            misleading.map(|followed| &*followed.fault.service),
+            to_callers,
+        )
+        .into_keys()
+        .collect();
         Self {
             scene,
             touched: ends.chain(causes).collect(),

@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use tracewhy_model::rca::{Answer, CheckedCause, CheckedEdge, Checks, Judgement, Label, Support};
 use tracewhy_model::{Evidence, Harm};
 use tracewhy_summary::Summary;
+use tracewhy_verify::distances;
 
 use self::hops::Hops;
 use super::paths::Paths;
@@ -113,20 +114,11 @@ fn gap(sides: [&Summary; 2], answer: &Answer, label: &Label, hurt: bool) -> Opti
     let edges: Vec<_> = edges
         .filter_map(|it| named(&it.from).zip(named(&it.to)))
         .collect();
-    let (mut open, mut reached) = (Vec::from_iter(starts.filter_map(named)), BTreeSet::new());
-    while let Some(service) = open.pop() {
-        if reached.insert(service.clone()) {
-            open.extend(
-                edges
-                    .iter()
-                    .filter(|it| it.0 == service)
-                    .map(|it| it.1.clone()),
-            );
-        }
-    }
+    let starts = Vec::from_iter(starts.filter_map(named));
+    let reached = distances(&starts, edges.iter().map(|(from, to)| (from, to)));
     let first = alarms
         .first()
-        .filter(|_| !alarms.iter().any(|it| reached.contains(*it)))?;
+        .filter(|_| !alarms.iter().any(|it| reached.contains_key(*it)))?;
     Some(format!(
         "The hops do not lead from a root cause to {first}, where users were hurt."
     ))
