@@ -10,7 +10,7 @@ use super::system::System;
 use tracewhy_verify::Cause;
 use tracewhy_verify::{Graph, Standing};
 
-/// States that name the fault whenever they account for a cause's strongest sign, most telling
+/// States that name the fault whenever they account for a cause's strongest symptom, most telling
 /// first. Memory pressure also costs CPU, while CPU pressure takes no memory.
 const UNDERLYING: [State; 4] = [
     State::MemoryHigh,
@@ -28,12 +28,12 @@ pub(super) fn fault_of<'f>(
     findings: &'f [Finding],
     graph: &Graph<State>,
 ) -> (&'f Finding, FaultKind) {
-    let is_sign = |&&seed: &&usize| !UNDERLYING.contains(&findings[seed].state());
-    let sign = cause.seeds.iter().find(is_sign).copied();
+    let is_symptom = |&&seed: &&usize| !UNDERLYING.contains(&findings[seed].state());
+    let symptom = cause.seeds.iter().find(is_symptom).copied();
     let stands_alone = |seed: usize| findings[seed].deviation.standing == Standing::Alone;
     let underlies = |&&seed: &&usize| {
         stands_alone(seed)
-            || sign.is_none_or(|sign| graph.forward(&[seed]).nodes.contains_key(&sign))
+            || symptom.is_none_or(|symptom| graph.forward(&[seed]).nodes.contains_key(&symptom))
     };
     let rank = |seed: usize| {
         UNDERLYING
@@ -46,7 +46,7 @@ pub(super) fn fault_of<'f>(
         .filter(|&&seed| rank(seed).is_some())
         .filter(underlies);
     let underlying = underlying.min_by_key(|&&seed| (!stands_alone(seed), rank(seed)));
-    let main = &findings[underlying.copied().or(sign).unwrap_or(cause.seeds[0])];
+    let main = &findings[underlying.copied().or(symptom).unwrap_or(cause.seeds[0])];
     let misleads =
         cause.reach.nodes.keys().any(|&node| {
             findings[node].state() == State::CutShort && findings[node].step.is_some()

@@ -128,7 +128,7 @@ impl Finding {
     /// Gives it `standing` if `p` passes `alpha`, and makes it a hint if not. Its weight is its
     /// severity, from 0 to 1, lessened by doubt.
     pub(super) fn judged(mut self, standing: Standing, severity: f64, p: f64, alpha: f64) -> Self {
-        let sureness = (p.ln() / (alpha * CERTAIN).ln()).clamp(0.0, 1.0);
+        let confidence = (p.ln() / (alpha * CERTAIN).ln()).clamp(0.0, 1.0);
         self.certain = p <= alpha;
         self.borderline = !self.certain && p <= alpha * NEAR_MISS && standing == Standing::Alone;
         let standing = if self.certain {
@@ -136,7 +136,7 @@ impl Finding {
         } else {
             Standing::Hint
         };
-        self.standing(standing, severity * sureness)
+        self.standing(standing, severity * confidence)
     }
 
     pub(super) fn began(mut self, began: Began) -> Self {

@@ -26,8 +26,8 @@ use tracewhy_model::{Explanation, Verdict};
 use tracewhy_summary::Summary;
 
 pub use self::label::{
-    UnknownTarget, baseline_flaw, check_answer, check_peers, default_rules, label, resolve_targets,
-    symptoms,
+    UnknownTarget, baseline_problem, check_answer, check_peers, default_rules, label,
+    resolve_targets, symptoms,
 };
 pub use self::onset::explain_recording;
 pub use self::ranking::simple_ranking;

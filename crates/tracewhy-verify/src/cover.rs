@@ -6,7 +6,7 @@ use crate::forward::{Graph, Reach, Standing};
 
 /// What each further deviation adds to a score, beside the strongest. Several signs of one fault
 /// are not independent, so they must not outweigh one plain fault elsewhere.
-const FURTHER_SIGN: f64 = 0.15;
+const FURTHER_DEVIATION: f64 = 0.15;
 /// What is left of a deviation's weight once another component accounts for it.
 const EXPLAINED_AWAY: f64 = 0.3;
 
@@ -132,7 +132,10 @@ fn rank<State: PartialEq>(graph: &Graph<State>, mut causes: Vec<Cause>) -> Cover
     let score = |(component, mut weights): (&str, Vec<f64>)| {
         weights.sort_by(|a, b| b.total_cmp(a));
         let further: f64 = weights.iter().skip(1).take(2).sum();
-        (component.to_owned(), weights[0] + FURTHER_SIGN * further)
+        (
+            component.to_owned(),
+            weights[0] + FURTHER_DEVIATION * further,
+        )
     };
     let mut suspects: Vec<_> = weights.into_iter().map(score).collect();
     // One more point puts every cause above every mere suspect, whose score is squeezed below 1.

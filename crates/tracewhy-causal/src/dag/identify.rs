@@ -170,7 +170,7 @@ impl<'a> Question<'a> {
         let mut is_explained = false;
         for &node in &given {
             let (name, above) = (&self.dag.names[node], self.dag.ancestors([node]));
-            let flaw = if mediators.contains(&node) {
+            let problem = if mediators.contains(&node) {
                 "is a mediator, so adjusting for it takes away the part of the effect that passes through it"
             } else if above.contains(&self.outcome) {
                 "is a collider, which the outcome affects, so adjusting for it makes up an association"
@@ -189,8 +189,8 @@ impl<'a> Question<'a> {
             } else {
                 continue;
             };
-            is_explained |= flaw.contains("back door");
-            notes.doubt(format!("`{name}` {flaw}"));
+            is_explained |= problem.contains("back door");
+            notes.doubt(format!("`{name}` {problem}"));
         }
         if !is_explained && !is_closed(&(&given - &self.after)) {
             let sets = self

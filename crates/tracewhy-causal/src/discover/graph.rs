@@ -111,8 +111,8 @@ impl Graph {
     }
 
     /// Adds the arrows that the others imply (Meek, 1995). Each round adds all at once, so that a
-    /// conflict shows as two heads and no order decides it. `is_sure` says that a triple is no collider.
-    pub(super) fn propagate(&mut self, is_sure: impl Fn(usize, usize, usize) -> bool) {
+    /// conflict shows as two heads and no order decides it. `is_non_collider` says that a triple is no collider.
+    pub(super) fn propagate(&mut self, is_non_collider: impl Fn(usize, usize, usize) -> bool) {
         loop {
             let (parents, peers): (Vec<_>, Vec<_>) = self
                 .nodes()
@@ -120,11 +120,11 @@ impl Graph {
                 .unzip();
             let is_implied = |from: usize, to: usize| {
                 let between = peers[from] & parents[to];
-                members(parents[from] & !self.adjacent[to]).any(|it| is_sure(it, from, to))
+                members(parents[from] & !self.adjacent[to]).any(|it| is_non_collider(it, from, to))
                     || members(parents[to]).any(|it| has(parents[it], from))
                     || members(between).any(|one| {
                         members(between & !self.adjacent[one] & !only(one))
-                            .any(|other| is_sure(one, from, other))
+                            .any(|other| is_non_collider(one, from, other))
                     })
             };
             let edges = self

@@ -15,7 +15,7 @@ const UNLIKE: f64 = 0.25;
 ///
 /// `rest` is what the covariates leave of `treatment`.
 pub(super) fn judge_weights(
-    study: &EstimationData,
+    data: &EstimationData,
     design: &Design,
     [treatment, rest, outcome]: [&[f64]; 3],
     chances: &[f64],
@@ -29,7 +29,7 @@ pub(super) fn judge_weights(
     let product = by_row(rest.len(), |row| rest[row] * (weights[row] - centre));
     let columns = design.and([Numbers::from(treatment), product.into()]);
     let last = columns.len() - 1;
-    let Some(regression) = least_squares(&columns, outcome, design.groups(), study.wary_errors())
+    let Some(regression) = least_squares(&columns, outcome, design.groups(), data.wary_errors())
         .filter(|it| it.aliased().iter().all(|&column| column + 1 < last))
     else {
         return;

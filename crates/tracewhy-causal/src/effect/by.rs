@@ -11,7 +11,7 @@ use crate::results::{Breakdown, Contrast, Pattern, Target};
 const MOST_GROUPS: usize = 100;
 
 pub(super) fn breakdown(
-    study: &EstimationData,
+    data: &EstimationData,
     by: &Variable,
     plan: &Plan,
     notes: &mut Notes,
@@ -27,15 +27,15 @@ pub(super) fn breakdown(
         );
     }
     let ignoring = EstimationData {
-        x: without(&study.x, name),
-        ..study.clone()
+        x: without(&data.x, name),
+        ..data.clone()
     };
     let pooled = ignoring.fit(plan)?.shown();
     let (mut fits, mut groups, mut skipped) = (Vec::<(f64, Fit)>::new(), Vec::new(), Vec::new());
     for (code, level) in column.levels.iter().enumerate() {
         // A number still varies within its quartile.
-        let group = if by.is_discrete() { &ignoring } else { study }
-            .take(&rows_where(study.rows(), |row| {
+        let group = if by.is_discrete() { &ignoring } else { data }
+            .take(&rows_where(data.rows(), |row| {
                 column.values[row] == code as f64
             }));
         match group.fit(plan) {
@@ -92,7 +92,7 @@ pub(super) fn breakdown(
     });
     let uneven_p_value = welch(&Vec::from_iter(fits.iter().map(|it| it.1.estimate)));
     let dummies = Encoding::encode(std::slice::from_ref(&column));
-    let mix = least_squares(&dummies, &study.t.values, None, Errors::Classical);
+    let mix = least_squares(&dummies, &data.t.values, None, Errors::Classical);
     let mix_p_value = mix.map_or(1.0, |it| it.wald(&Vec::from_iter(0..dummies.len())).1);
 
     // With the same mix in each arm, the pooled effect is a mean of the groups' and cannot oppose them.
@@ -141,7 +141,7 @@ pub(super) fn breakdown(
         ),
         Pattern::Even => format!("The data shows no difference between the groups of `{name}`."),
     };
-    let is_adjusted = study.x.len() > ignoring.x.len();
+    let is_adjusted = data.x.len() > ignoring.x.len();
     let is_explained = is_unclear && pooled.p_value < ALPHA && mix_p_value < DOUBT_LEVEL;
     let is_turned = matches!(pattern, Pattern::SimpsonReversal | Pattern::SignFlip);
     if !is_adjusted && (is_turned || is_explained) {

@@ -115,26 +115,26 @@ pub(super) fn check(options: &EffectOptions, roles: &Roles) -> Result<()> {
 }
 
 fn by_data(
-    study: &EstimationData,
+    data: &EstimationData,
     options: &EffectOptions,
     is_separated: bool,
 ) -> (Method, Option<Learner>, &'static str) {
-    let smaller_arm = study
+    let smaller_arm = data
         .arms()
         .iter()
         .map(Vec::len)
         .min()
-        .filter(|_| study.is_binary)
-        .unwrap_or(study.rows());
-    let is_large = study.rows() >= ROWS_FOR_TREES
+        .filter(|_| data.is_binary)
+        .unwrap_or(data.rows());
+    let is_large = data.rows() >= ROWS_FOR_TREES
         && smaller_arm >= ROWS_FOR_TREES / 10
-        && !study.x.iter().all(Variable::is_discrete);
+        && !data.x.iter().all(Variable::is_discrete);
     let has_full_strata = || {
-        by_arm(study, &cells(&study.x, study.rows()), |_| 1.0)
+        by_arm(data, &cells(&data.x, data.rows()), |_| 1.0)
             .iter()
             .all(|it| it[0].min(it[1]) > 0.0)
     };
-    let flexible = if study.is_binary && options.treatments.len() == 1 {
+    let flexible = if data.is_binary && options.treatments.len() == 1 {
         Method::Aipw
     } else {
         Method::Dml
@@ -144,10 +144,10 @@ fn by_data(
             (Method::Dml, None, "a learner or folds were named")
         }
         () if options.treatments.len() > 1 => (Method::Ols, None, "there are several treatments"),
-        () if study.known.is_some() && study.x.is_empty() => {
+        () if data.known.is_some() && data.x.is_empty() => {
             (Method::Ipw, None, "the chances of treatment are known")
         }
-        () if study.known.is_some() => (
+        () if data.known.is_some() => (
             Method::Aipw,
             None,
             "the chances of treatment are known, and covariates make the interval shorter",
@@ -155,8 +155,8 @@ fn by_data(
         () if options.clip.is_some() || options.errors == Some(ErrorKind::KnownWeights) => {
             (Method::Ipw, None, "weights were asked for")
         }
-        () if study.x.is_empty() => (
-            if study.is_binary {
+        () if data.x.is_empty() => (
+            if data.is_binary {
                 Method::Difference
             } else {
                 Method::Ols
@@ -167,14 +167,12 @@ fn by_data(
         () if options.errors.is_some() => {
             (Method::Ols, None, "a regression's errors were asked for")
         }
-        () if study.is_binary && study.x.iter().all(Variable::is_discrete) && has_full_strata() => {
-            (
-                Method::Stratify,
-                None,
-                "every combination of the covariates occurs in both arms, so no model is needed",
-            )
-        }
-        () if study.x.iter().any(|it| it.levels.len() > MANY_LEVELS) => {
+        () if data.is_binary && data.x.iter().all(Variable::is_discrete) && has_full_strata() => (
+            Method::Stratify,
+            None,
+            "every combination of the covariates occurs in both arms, so no model is needed",
+        ),
+        () if data.x.iter().any(|it| it.levels.len() > MANY_LEVELS) => {
             (Method::Ols, None, "a covariate has many levels")
         }
         () if is_separated => (
@@ -187,12 +185,12 @@ fn by_data(
             Some(Learner::Boosted),
             "there are rows enough to learn how the covariates act",
         ),
-        () if !study.is_binary => (
+        () if !data.is_binary => (
             Method::Ols,
             None,
             "the treatment is a quantity, and a flexible learner needs more rows",
         ),
-        () if smaller_arm < ROWS_A_PARAMETER * (Encoding::of(&study.x).columns.len() + 1) => (
+        () if smaller_arm < ROWS_A_PARAMETER * (Encoding::of(&data.x).columns.len() + 1) => (
             Method::Ols,
             None,
             "an arm has too few rows for a model of its own",
@@ -207,17 +205,17 @@ fn by_data(
 
 /// The plan and, unless the method was asked for, why it was chosen.
 pub(super) fn plan(
-    study: &EstimationData,
+    data: &EstimationData,
     options: &EffectOptions,
     roles: &Roles,
     is_separated: bool,
 ) -> Result<(Plan, Option<String>)> {
     let (method, learner, why) = match (options.method, by_design(options, roles)?) {
         (Some(method), _) => (method, None, None),
-        (_, Some((Method::Did, why))) if !study.is_binary => (Method::Twfe, None, Some(why)),
+        (_, Some((Method::Did, why))) if !data.is_binary => (Method::Twfe, None, Some(why)),
         (_, Some((method, why))) => (method, None, Some(why).filter(|_| roles.reason.is_none())),
         _ => {
-            let (method, learner, why) = by_data(study, options, is_separated);
+            let (method, learner, why) = by_data(data, options, is_separated);
             (method, learner, Some(why))
         }
     };
@@ -231,11 +229,11 @@ pub(super) fn plan(
     });
     let suits = |kind| match kind {
         ErrorKind::KnownWeights => has(Support::KnownWeights),
-        ErrorKind::CountEffects => study.clusters.is_some() && has(Support::CountEffects),
-        _ => study.clusters.is_none() && target == Target::Ate && has(Support::RegressionErrors),
+        ErrorKind::CountEffects => data.clusters.is_some() && has(Support::CountEffects),
+        _ => data.clusters.is_none() && target == Target::Ate && has(Support::RegressionErrors),
     };
     let unused = [
-        ("--adjust", !has(Support::Covariates) && !study.x.is_empty()),
+        ("--adjust", !has(Support::Covariates) && !data.x.is_empty()),
         (
             "--learner",
             learner.is_some() && !has(Support::CrossFitting),
@@ -243,7 +241,7 @@ pub(super) fn plan(
         ("--folds", options.folds.is_some() && learner.is_none()),
         (
             "--propensity",
-            study.known.is_some() && !(study.is_binary && has(Support::KnownPropensity)),
+            data.known.is_some() && !(data.is_binary && has(Support::KnownPropensity)),
         ),
         (
             "--clip",
@@ -254,7 +252,7 @@ pub(super) fn plan(
         (
             "--target att",
             target == Target::Att
-                && !has(if study.is_binary {
+                && !has(if data.is_binary {
                     Support::Att
                 } else {
                     Support::AttOfQuantity
@@ -267,16 +265,16 @@ pub(super) fn plan(
             format!("{} cannot use {flag} here", method.phrase()),
             "leave it out, or name another --method",
         );
-    } else if !study.is_binary && !has(Support::Quantity) {
+    } else if !data.is_binary && !has(Support::Quantity) {
         return refuse(
             format!(
                 "`{}` is a quantity, and {} compares two arms",
-                study.t.name,
+                data.t.name,
                 method.phrase()
             ),
             "use --method ols or dml, or name two values with --control and --treated",
         );
-    } else if study
+    } else if data
         .fold
         .as_ref()
         .is_some_and(|it| !it.has_at_most(MOST_FOLDS))

@@ -45,23 +45,23 @@ pub(super) fn judge(whole: &EstimationData, plan: &Plan, fit: &mut Fit) -> Optio
         return None;
     }
     let kept = Vec::from_iter((0..whole.rows()).step_by(whole.rows().div_ceil(MOST_ROWS)));
-    let (study, rows) = (whole.take(&kept), kept.len());
-    let mut design = Design::of(&study.x).ok()?;
+    let (data, rows) = (whole.take(&kept), kept.len());
+    let mut design = Design::of(&data.x).ok()?;
     let pull = match &fit.weights {
-        Some(weights) => signed(&study, &pick::<_, Vec<_>>(weights, &kept)),
+        Some(weights) => signed(&data, &pick::<_, Vec<_>>(weights, &kept)),
         None => {
-            let rest = design.residuals(&study.t.values);
+            let rest = design.residuals(&data.t.values);
             let squares = dot(&rest, &rest);
             by_row(rows, |row| rest[row] / squares)
         }
     };
-    design.columns.push(study.t.values.clone());
-    let outcome = design.residuals(&study.y.values);
+    design.columns.push(data.t.values.clone());
+    let outcome = design.residuals(&data.y.values);
     design.columns.pop();
 
     let bias_from = |variable: &Variable| {
         let columns = terms(variable);
-        let regression = least_squares(&columns, &outcome, design.groups(), study.wary_errors())?;
+        let regression = least_squares(&columns, &outcome, design.groups(), data.wary_errors())?;
         let aliased = regression.aliased();
         let tested = Vec::from_iter((1..columns.len()).filter(|it| !aliased.contains(it)));
         if tested.is_empty() || regression.wald(&tested).1 >= DOUBT_LEVEL / count as f64 {
@@ -73,11 +73,11 @@ pub(super) fn judge(whole: &EstimationData, plan: &Plan, fit: &mut Fit) -> Optio
         }
         let curve = design.residuals(&curve);
         let parts = by_row(rows, |row| pull[row] * curve[row]);
-        let bias = Estimate::from_influence(dot(&pull, &curve), &parts, study.clusters.as_deref());
+        let bias = Estimate::from_influence(dot(&pull, &curve), &parts, data.clusters.as_deref());
         (bias.p_value() < DOUBT_LEVEL / count as f64 && bias.value.abs() > fit.estimate.se)
             .then(|| (variable.name.clone(), bias.value, curve))
     };
-    let (name, bias, curve) = study
+    let (name, bias, curve) = data
         .x
         .iter()
         .filter(can_curve)
@@ -88,9 +88,9 @@ pub(super) fn judge(whole: &EstimationData, plan: &Plan, fit: &mut Fit) -> Optio
         figure(bias.abs())
     ));
     let spread = variance(&curve).sqrt();
-    study.is_binary.then(|| Balance {
+    data.is_binary.then(|| Balance {
         covariate: format!("{name}, as a curve"),
-        before: dot(&signed(&study, &vec![1.0; rows]), &curve) / spread,
+        before: dot(&signed(&data, &vec![1.0; rows]), &curve) / spread,
         after: bias / spread,
     })
 }

@@ -11,7 +11,7 @@ use crate::results::{Arm, Target};
 
 pub(crate) struct Loaded {
     /// The treatment still has its own values. The settings after the first are the last covariates.
-    pub study: EstimationData,
+    pub data: EstimationData,
     /// Unless the treatment is a quantity.
     pub arms: Option<Arms>,
     pub counts: Vec<Arm>,
@@ -95,21 +95,21 @@ pub(super) fn load(lookup: &mut Lookup, options: &EffectOptions, roles: &Roles) 
         .iter()
         .map(|it| lookup.variable(it))
         .collect::<Result<Vec<_>>>()?;
-    let mut study = EstimationData::new(lookup.number(&options.outcome)?, given[0].clone());
-    study.x = lookup.variables(&roles.adjust)?;
-    study.via = lookup.variables(&[&roles.instruments[..], &roles.mediators].concat())?;
+    let mut data = EstimationData::new(lookup.number(&options.outcome)?, given[0].clone());
+    data.x = lookup.variables(&roles.adjust)?;
+    data.via = lookup.variables(&[&roles.instruments[..], &roles.mediators].concat())?;
     check_apart(
         given
             .iter()
-            .chain([&study.y])
-            .chain(&study.x)
-            .chain(&study.via),
+            .chain([&data.y])
+            .chain(&data.x)
+            .chain(&data.via),
     )?;
     let mut optional = |name: Option<&String>| name.map(|it| lookup.variable(it)).transpose();
     let cluster =
         optional(options.cluster.as_ref().or(options.unit.as_ref()))?.map(|it| it.as_category());
-    study.by = optional(options.by.as_ref())?;
-    study.fold = optional(
+    data.by = optional(options.by.as_ref())?;
+    data.fold = optional(
         options
             .folds
             .as_ref()
@@ -120,46 +120,46 @@ pub(super) fn load(lookup: &mut Lookup, options: &EffectOptions, roles: &Roles) 
         optional(options.time.as_ref())?,
     ) {
         let panel = [unit, did::periods(time, &mut lookup.notes)?];
-        study.t = did::from_start_column(&study.t, &panel, &mut lookup.notes).unwrap_or(study.t);
-        study.panel = Some(panel);
+        data.t = did::from_start_column(&data.t, &panel, &mut lookup.notes).unwrap_or(data.t);
+        data.panel = Some(panel);
     }
-    study.known = options
+    data.known = options
         .propensity
         .as_ref()
         .map(|it| known_chances(lookup, it))
         .transpose()?;
-    study.cost = options
+    data.cost = options
         .cost
         .as_ref()
         .map(|it| lookup.number(it))
         .transpose()?;
-    check_apart([&study.y, &study.t].into_iter().chain(&study.by))?;
+    check_apart([&data.y, &data.t].into_iter().chain(&data.by))?;
 
     let is_joint = given.len() > 1;
     let is_named = options.control.is_some() || options.treated.is_some();
     // Picking rows by a treatment that is confounded would undo an instrument or a front door.
     let is_quantity = options.continuous
-        || !is_named && (!study.t.is_discrete() || !study.via.is_empty() || study.panel.is_some());
-    let is_quantity = is_quantity && !is_joint && !study.t.is_category() && !study.t.has_at_most(2);
-    if options.continuous && study.t.is_category() {
+        || !is_named && (!data.t.is_discrete() || !data.via.is_empty() || data.panel.is_some());
+    let is_quantity = is_quantity && !is_joint && !data.t.is_category() && !data.t.has_at_most(2);
+    if options.continuous && data.t.is_category() {
         return refuse(
-            format!("`{}` is a category, so it has no slope", study.t.name),
+            format!("`{}` is a category, so it has no slope", data.t.name),
             "leave out --continuous",
         );
     } else if is_joint {
-        study.t = study.t.grouped();
+        data.t = data.t.grouped();
     }
     let arms = (!is_quantity)
         .then(|| {
             Arms::of(
-                &study.t,
+                &data.t,
                 options.control.as_deref(),
                 options.treated.as_deref(),
             )
         })
         .transpose()?;
-    let unassigned = study.t.values.iter().filter(|it| it.is_nan()).count();
-    let mut chosen = study.t.clone();
+    let unassigned = data.t.values.iter().filter(|it| it.is_nan()).count();
+    let mut chosen = data.t.clone();
     if let Some(Arms(arms)) = &arms {
         chosen = chosen.with(Vec::from_iter(
             chosen
@@ -167,35 +167,35 @@ pub(super) fn load(lookup: &mut Lookup, options: &EffectOptions, roles: &Roles) 
                 .iter()
                 .map(|it| if arms.contains(it) { *it } else { f64::NAN }),
         ));
-        if arms.len() > 2 && (study.known.is_some() || study.panel.is_some())
-            || !study.via.is_empty() && !study.t.has_at_most(2)
+        if arms.len() > 2 && (data.known.is_some() || data.panel.is_some())
+            || !data.via.is_empty() && !data.t.has_at_most(2)
         {
             return refuse(
                 format!(
                     "`{}` has more than two arms, and this method takes two",
-                    study.t.name
+                    data.t.name
                 ),
                 "name them with --control and --treated, or for an instrument or a front door make it yes and no",
             );
         }
     }
 
-    let others = [&cluster, &study.by, &study.fold, &study.known, &study.cost]
+    let others = [&cluster, &data.by, &data.fold, &data.known, &data.cost]
         .into_iter()
         .flatten()
-        .chain(study.panel.iter().flatten());
+        .chain(data.panel.iter().flatten());
     let used = Vec::from_iter(
-        [&study.y, &chosen]
+        [&data.y, &chosen]
             .into_iter()
             .chain(&given[1..])
-            .chain(&study.x)
-            .chain(&study.via)
+            .chain(&data.x)
+            .chain(&data.via)
             .chain(others),
     );
     let complete = usable_rows(&used)?;
     let counts = arms
         .as_ref()
-        .map(|it| it.count(&study.t, &study.y, &complete, &mut lookup.notes))
+        .map(|it| it.count(&data.t, &data.y, &complete, &mut lookup.notes))
         .transpose()?
         .unwrap_or_default();
     let missing =
@@ -203,47 +203,47 @@ pub(super) fn load(lookup: &mut Lookup, options: &EffectOptions, roles: &Roles) 
     if arms.is_none() && missing > 0 {
         lookup.notes.warn(format!(
             "rows with a missing value are left out: {missing} of {}",
-            study.rows()
+            data.rows()
         ));
     } else if unassigned > 0 {
         lookup.notes.warn(format!(
             "rows with no `{}` are left out: {unassigned}",
-            study.t.name
+            data.t.name
         ));
     }
     let others = chosen.values.iter().filter(|it| it.is_nan()).count() - unassigned;
-    if others > 0 && !study.x.is_empty() {
+    if others > 0 && !data.x.is_empty() {
         lookup.notes.warn(format!(
             "the effect is over the rows of the two named arms, and leaves out {} of other arms",
             rows(others)
         ));
-        let is_adjusting = study.via.is_empty() && study.panel.is_none();
+        let is_adjusting = data.via.is_empty() && data.panel.is_none();
         if let (Some(Arms(arms)), true) =
             (&arms, is_adjusting && options.target != Some(Target::Att))
         {
             let known = complete_rows(&Vec::from_iter(
-                study.x.iter().chain([&study.t]).chain(&cluster),
+                data.x.iter().chain([&data.t]).chain(&cluster),
             ));
-            let mut whole = study.take(&known);
+            let mut whole = data.take(&known);
             whole.clusters = cluster
                 .as_ref()
                 .map(|it| it.take(&known).as_category().codes());
             judge_pair(&whole, [arms[0], arms[1]], 1, &mut lookup.notes);
         }
     }
-    study = study.take(&complete);
-    study.clusters = cluster.map(|it| it.take(&complete).as_category().codes());
-    check_varies(&study.y)?;
+    data = data.take(&complete);
+    data.clusters = cluster.map(|it| it.take(&complete).as_category().codes());
+    check_varies(&data.y)?;
 
     given.iter_mut().for_each(|it| *it = it.take(&complete));
     let mut settings = Vec::new();
     for (nth, given) in given
         .into_iter()
         .enumerate()
-        .filter(|_| is_joint || study.cost.is_some())
+        .filter(|_| is_joint || data.cost.is_some())
     {
         let grouped = if nth == 0 && arms.is_some() {
-            study.t.clone()
+            data.t.clone()
         } else {
             given.grouped()
         };
@@ -260,18 +260,17 @@ pub(super) fn load(lookup: &mut Lookup, options: &EffectOptions, roles: &Roles) 
             values: codes.collect(),
             levels: order.iter().map(|&it| grouped.label(it)).collect(),
         };
-        study.x.extend((nth > 0).then(|| setting.clone()));
+        data.x.extend((nth > 0).then(|| setting.clone()));
         if nth > 0 && !given.is_discrete() {
             // A number still varies within its quartile, and that can confound the first setting.
             let codes = setting.codes();
-            study
-                .x
+            data.x
                 .push(given.with(&*tracewhy_stats::within(&given.values, Some(&codes))));
         }
         settings.push([setting, given]);
     }
     Ok(Loaded {
-        study,
+        data,
         arms,
         counts,
         missing,

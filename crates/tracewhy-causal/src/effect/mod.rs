@@ -32,7 +32,7 @@ pub use self::options::EffectOptions;
 /// One arm against the control, or the slope of a quantity.
 struct Comparison {
     name: String,
-    study: EstimationData,
+    data: EstimationData,
     /// Chances of treatment, for a method that adjusts, and whether some are certain.
     chances: Option<(Vec<f64>, bool)>,
     /// What is wrong with taking these rows for the whole table.
@@ -43,7 +43,7 @@ type Fitted = (Fit, Option<Overlap>, Vec<Balance>);
 
 impl Comparison {
     fn all(loaded: &Loaded, options: &EffectOptions, notes: &mut Notes) -> Result<Vec<Self>> {
-        let whole = &loaded.study;
+        let whole = &loaded.data;
         let is_over_all = options.treatments.len() == 1 && options.target != Some(Target::Att);
         let pairs = match &loaded.arms {
             None => vec![("one unit more".to_owned(), whole.clone(), Notes::default())],
@@ -62,18 +62,18 @@ impl Comparison {
                 })
                 .collect(),
         };
-        let screen = |(name, mut study, own): (String, EstimationData, Notes)| {
-            screen::collinearity(&mut study, notes)?;
-            let adjusts = study.is_binary
-                && study.via.is_empty()
-                && study.panel.is_none()
-                && (!study.x.is_empty() || study.known.is_some());
+        let screen = |(name, mut data, own): (String, EstimationData, Notes)| {
+            screen::collinearity(&mut data, notes)?;
+            let adjusts = data.is_binary
+                && data.via.is_empty()
+                && data.panel.is_none()
+                && (!data.x.is_empty() || data.known.is_some());
             let chances = adjusts
-                .then(|| screen::chances(&study, options.target.unwrap_or(Target::Ate)))
+                .then(|| screen::chances(&data, options.target.unwrap_or(Target::Ate)))
                 .transpose()?;
             Ok(Self {
                 name,
-                study,
+                data,
                 chances,
                 notes: own,
             })
@@ -82,7 +82,7 @@ impl Comparison {
     }
 
     fn fit(&self, plan: &Plan, is_several: bool) -> Result<Fitted> {
-        let (study, mut fit) = (&self.study, self.study.fit(plan)?);
+        let (data, mut fit) = (&self.data, self.data.fit(plan)?);
         if is_several && fit.is_lopsided {
             // The joint model gives the figures, and it has the settings' interactions.
             (fit.is_lopsided, fit.notes) = (false, Notes::default());
@@ -90,14 +90,14 @@ impl Comparison {
         let (mut overlap, mut balance) = (None, Vec::new());
         if let Some((screened, is_separated)) = &self.chances {
             let chances = fit.chances.as_ref().unwrap_or(screened);
-            let implied = overlap::implied_weights(study, chances, plan.target);
+            let implied = overlap::implied_weights(data, chances, plan.target);
             let weights = fit.weights.as_ref().unwrap_or(&implied);
             overlap = Some(Overlap {
                 clipped: fit.clipped,
-                ..overlap::overlap(study, chances, weights, plan.target, &mut fit.notes)
+                ..overlap::overlap(data, chances, weights, plan.target, &mut fit.notes)
             });
             balance = overlap::balance(
-                study,
+                data,
                 weights,
                 fit.weights.is_some().then_some(&mut fit.notes),
             );
@@ -105,18 +105,18 @@ impl Comparison {
                 fit.notes.caution("some kinds of rows occur in one arm only (separation), and for those the estimate rests on the model alone");
             }
             if plan.method == Method::Ols && plan.target == Target::Ate && !is_several {
-                let (design, t) = (regress::Design::of(&study.x)?, &*study.t.values);
-                let columns = [t, &design.residuals(t), &study.y.values];
-                averaging::judge_weights(study, &design, columns, screened, &mut fit);
+                let (design, t) = (regress::Design::of(&data.x)?, &*data.t.values);
+                let columns = [t, &design.residuals(t), &data.y.values];
+                averaging::judge_weights(data, &design, columns, screened, &mut fit);
             }
         }
-        if let Some(curve) = curves::judge(study, plan, &mut fit) {
+        if let Some(curve) = curves::judge(data, plan, &mut fit) {
             balance.insert(0, curve);
         }
         fit.notes.extend(self.notes.clone(), "");
-        screen::thin_evidence(study, fit.exact.is_some(), &mut fit.notes)?;
-        if fit.estimate.se <= 1e-9 * variance(&study.y.values).sqrt() {
-            fit.notes.doubt(format!("`{}` is fitted exactly, so there is no error to measure; check that no column is made from it", study.y.name));
+        screen::thin_evidence(data, fit.exact.is_some(), &mut fit.notes)?;
+        if fit.estimate.se <= 1e-9 * variance(&data.y.values).sqrt() {
+            fit.notes.doubt(format!("`{}` is fitted exactly, so there is no error to measure; check that no column is made from it", data.y.name));
         }
         Ok((fit, overlap, balance))
     }
@@ -160,19 +160,19 @@ fn analyse(
     mut notes: Notes,
 ) -> Result<Effect> {
     let comparisons = Comparison::all(loaded, options, &mut notes)?;
-    let (study, is_several) = (&comparisons[0].study, options.treatments.len() > 1);
+    let (data, is_several) = (&comparisons[0].data, options.treatments.len() > 1);
     // One method must serve every arm, so the most awkward one chooses it.
     let is_separated = comparisons
         .iter()
         .any(|it| it.chances.as_ref().is_some_and(|it| it.1));
     let smallest = comparisons
         .iter()
-        .map(|it| &it.study)
+        .map(|it| &it.data)
         .min_by_key(|it| it.rows())
-        .unwrap_or(study);
+        .unwrap_or(data);
     let (mut plan, mut reason) = choose::plan(smallest, options, &roles, is_separated)?;
     if plan.method == Method::Did {
-        did::check_covariates(study)?;
+        did::check_covariates(data)?;
     }
     let fit_all = |plan: &Plan| {
         let fits = comparisons.iter().map(|it| it.fit(plan, is_several));
@@ -203,16 +203,16 @@ fn analyse(
         notes.extend(fit.notes.clone(), &prefix);
         contrasts.push(Contrast {
             name: comparison.name.clone(),
-            n: comparison.study.rows(),
+            n: comparison.data.rows(),
             effect: fit.shown(),
         });
     }
     correct(contrasts.iter_mut().map(|it| &mut it.effect));
     let (fit, overlap, balance) = fits[0].clone();
 
-    let names = |study: &EstimationData| Vec::from_iter(study.x.iter().map(|it| it.name.clone()));
+    let names = |data: &EstimationData| Vec::from_iter(data.x.iter().map(|it| it.name.clone()));
     let is_setting = |name: &String| loaded.settings.iter().any(|it| it[0].name == *name);
-    let mut whole = loaded.study.clone();
+    let mut whole = loaded.data.clone();
     whole.x.retain(|it| !is_setting(&it.name));
     let joint = (!loaded.settings.is_empty())
         .then(|| {
@@ -228,27 +228,27 @@ fn analyse(
     if is_several && (options.refute || options.by.is_some()) {
         notes.warn(format!(
             "--by and --refute are for `{}` alone, with the other settings as covariates",
-            study.t.name
+            data.t.name
         ));
     }
-    let by = study
+    let by = data
         .by
         .as_ref()
-        .map(|by| by::breakdown(study, by, &plan, &mut notes))
+        .map(|by| by::breakdown(data, by, &plan, &mut notes))
         .transpose()?;
     let sensitivity = if options.refute {
-        sensitivity::sensitivity(study, &fit, benchmark)?
+        sensitivity::sensitivity(data, &fit, benchmark)?
     } else {
         None
     };
     let refutations = if options.refute {
-        refute::refute(study, &plan, &fit, options.draws, &mut notes)
+        refute::refute(data, &plan, &fit, options.draws, &mut notes)
     } else {
         Vec::new()
     };
     let bare = EstimationData {
         x: Vec::new(),
-        ..study.clone()
+        ..data.clone()
     };
     let raw = regress::fit(
         &bare,
@@ -262,8 +262,8 @@ fn analyse(
     let mut effect = Effect {
         schema: "tracewhy.effect/1",
         summary: String::new(),
-        treatment: study.t.name.clone(),
-        outcome: study.y.name.clone(),
+        treatment: data.t.name.clone(),
+        outcome: data.y.name.clone(),
         comparison: contrasts[0].name.clone(),
         method: plan.method,
         learner: plan.learner,
@@ -272,22 +272,22 @@ fn analyse(
         assumption: if is_several {
             wording::joint_assumption(&whole)
         } else {
-            (plan.method.estimator().assumption)(study, &plan)
+            (plan.method.estimator().assumption)(data, &plan)
         },
         effect: joint
             .as_ref()
             .filter(|_| is_several)
             .map_or(contrasts[0].effect, |it| it.effects[0].effect),
-        n: loaded.study.rows(),
+        n: loaded.data.rows(),
         missing: loaded.missing,
         clusters: loaded
-            .study
+            .data
             .clusters
             .as_deref()
             .map(tracewhy_stats::group_count),
         reliable: notes.doubts.is_empty(),
         raw,
-        adjusted_for: names(study)
+        adjusted_for: names(data)
             .into_iter()
             .filter(|it| !is_setting(it))
             .collect(),
@@ -311,9 +311,9 @@ fn analyse(
     };
     let is_designed = !effect.adjusted_for.is_empty()
         || effect.identification.is_some()
-        || study.known.is_some()
-        || !study.via.is_empty()
-        || study.panel.is_some();
+        || data.known.is_some()
+        || !data.via.is_empty()
+        || data.panel.is_some();
     effect.summary = notes.qualify(&wording::answer(&effect, is_designed));
     effect.warnings = notes.finish();
     Ok(effect)

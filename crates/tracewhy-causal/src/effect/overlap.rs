@@ -20,10 +20,10 @@ const ENOUGH_ROWS: f64 = 50.0;
 /// In standard deviations (Rubin, 2001).
 const UNBALANCED: f64 = 0.25;
 
-pub(crate) fn implied_weights(study: &EstimationData, chances: &[f64], target: Target) -> Vec<f64> {
-    by_row(study.rows(), |row| {
+pub(crate) fn implied_weights(data: &EstimationData, chances: &[f64], target: Target) -> Vec<f64> {
+    by_row(data.rows(), |row| {
         let chance = chances[row].clamp(1e-9, 1.0 - 1e-9);
-        let own = if study.t.values[row] == 1.0 {
+        let own = if data.t.values[row] == 1.0 {
             chance
         } else {
             1.0 - chance
@@ -33,13 +33,13 @@ pub(crate) fn implied_weights(study: &EstimationData, chances: &[f64], target: T
 }
 
 pub(crate) fn overlap(
-    study: &EstimationData,
+    data: &EstimationData,
     chances: &[f64],
     weights: &[f64],
     target: Target,
     notes: &mut Notes,
 ) -> Overlap {
-    let arms = study.arms();
+    let arms = data.arms();
     let share = |rows: &mut dyn Iterator<Item = bool>| {
         tracewhy_stats::mean(&Vec::from_iter(rows.map(f64::from)))
     };
@@ -66,7 +66,7 @@ pub(crate) fn overlap(
         histogram: arms.each_ref().map(histogram),
     };
     // A treatment that is rare everywhere leaves no kind of row without it.
-    let treated = arms[1].len() as f64 / study.rows() as f64;
+    let treated = arms[1].len() as f64 / data.rows() as f64;
     let [low, high] = [treated, 1.0 - treated].map(|it| EXTREME.min(it / 4.0));
     let alone = match target {
         Target::Ate => share(&mut chances.iter().map(|it| !(low..=1.0 - high).contains(it))),
@@ -102,19 +102,16 @@ pub(crate) fn overlap(
 
 /// The worst first. Under a method's own weights, what is left of an imbalance gets a warning.
 pub(super) fn balance(
-    study: &EstimationData,
+    data: &EstimationData,
     weights: &[f64],
     notes: Option<&mut Notes>,
 ) -> Vec<Balance> {
     let (arms, pulls) = (
-        study.arms(),
-        [
-            signed(study, &vec![1.0; study.rows()]),
-            signed(study, weights),
-        ],
+        data.arms(),
+        [signed(data, &vec![1.0; data.rows()]), signed(data, weights)],
     );
     let mut columns: Vec<(String, Numbers)> = Vec::new();
-    for variable in study.x.iter().filter(|it| it.levels.len() <= MANY_LEVELS) {
+    for variable in data.x.iter().filter(|it| it.levels.len() <= MANY_LEVELS) {
         let levels = variable
             .levels
             .iter()

@@ -30,30 +30,25 @@ pub(super) fn certain_rows(logit: &Logit) -> Vec<usize> {
 }
 
 /// Names the covariates that separate the arms.
-pub(super) fn separation(study: &EstimationData, certain: usize) -> Error {
+pub(super) fn separation(data: &EstimationData, certain: usize) -> Error {
     let separates = |it: &&crate::data::Variable| {
         Logit::new(
             &Encoding::encode(std::slice::from_ref(it)),
-            &study.t.values,
+            &data.t.values,
             0.0,
         )
         .is_separated
     };
-    let mut names: Vec<_> = study
-        .x
-        .iter()
-        .filter(separates)
-        .map(|it| &it.name)
-        .collect();
+    let mut names: Vec<_> = data.x.iter().filter(separates).map(|it| &it.name).collect();
     if names.is_empty() {
-        names.extend(study.x.iter().map(|it| &it.name));
+        names.extend(data.x.iter().map(|it| &it.name));
     }
     error(
         format!(
             "perfect separation: from {}, `{}` is certain in {certain} of {}, so those have no counterpart in the other arm",
             listed(names),
-            study.t.name,
-            rows(study.rows())
+            data.t.name,
+            rows(data.rows())
         ),
         "keep the kinds of rows that occur in both arms, or run both arms on the same inputs",
     )
@@ -61,12 +56,8 @@ pub(super) fn separation(study: &EstimationData, certain: usize) -> Error {
 
 impl Propensity {
     /// The known chances, or else cross-fitted ones, or else those of a logit.
-    pub(crate) fn of(
-        study: &EstimationData,
-        plan: &Plan,
-        cross: Option<&CrossFit>,
-    ) -> Result<Self> {
-        let (unclipped, logit, usual_clip) = match (&study.known, cross) {
+    pub(crate) fn of(data: &EstimationData, plan: &Plan, cross: Option<&CrossFit>) -> Result<Self> {
+        let (unclipped, logit, usual_clip) = match (&data.known, cross) {
             (Some(known), _) => (known.values.to_vec(), None, 0.0),
             (_, Some(cross)) => {
                 let clip = if cross.learner == Learner::Linear {
@@ -75,22 +66,22 @@ impl Propensity {
                     LEARNED_CLIP
                 };
                 (
-                    cross.predict(&study.t.values, Goal::Chance, |_| true),
+                    cross.predict(&data.t.values, Goal::Chance, |_| true),
                     None,
                     clip,
                 )
             }
             _ => {
-                Encoding::check(&study.x)?;
-                let columns = Encoding::encode(&study.x);
-                let logit = Logit::new(&columns, &study.t.values, 0.0);
+                Encoding::check(&data.x)?;
+                let columns = Encoding::encode(&data.x);
+                let logit = Logit::new(&columns, &data.t.values, 0.0);
                 // An effect on the treated needs no counterpart for a control row.
                 let certain = certain_rows(&logit);
                 if certain
                     .iter()
-                    .any(|&row| plan.target == Target::Ate || study.t.values[row] == 1.0)
+                    .any(|&row| plan.target == Target::Ate || data.t.values[row] == 1.0)
                 {
-                    return Err(separation(study, certain.len()));
+                    return Err(separation(data, certain.len()));
                 }
                 (logit.chances.clone(), Some((logit, columns)), 0.0)
             }
@@ -122,7 +113,7 @@ impl Propensity {
     /// Adds what fitting the logit does to each row's influence. `terms` are the rows' signed, weighted residuals.
     pub(super) fn allow_for_fitting(
         &self,
-        study: &EstimationData,
+        data: &EstimationData,
         target: Target,
         terms: &[f64],
         influence: &mut [f64],
@@ -131,7 +122,7 @@ impl Propensity {
             return;
         };
         // The derivative of the logarithm of a row's weight by its log odds.
-        let slope = |row: usize| match (target, study.t.values[row]) {
+        let slope = |row: usize| match (target, data.t.values[row]) {
             _ if self.chances[row] != self.unclipped[row] => 0.0,
             (Target::Ate, arm) => self.chances[row] - arm,
             (Target::Att, arm) => 1.0 - arm,
@@ -140,7 +131,7 @@ impl Propensity {
         tracewhy_stats::add_scaled(
             influence,
             1.0,
-            &logit.influence(columns, &study.t.values, &sensitivity),
+            &logit.influence(columns, &data.t.values, &sensitivity),
         );
     }
 

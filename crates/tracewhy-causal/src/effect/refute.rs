@@ -16,7 +16,7 @@ const SUBSET: f64 = 0.8;
 const NEGLIGIBLE: f64 = 0.25;
 
 pub(super) fn refute(
-    study: &EstimationData,
+    data: &EstimationData,
     plan: &Plan,
     fit: &Fit,
     draws: Option<usize>,
@@ -34,9 +34,9 @@ pub(super) fn refute(
             let draw = |draw: usize| {
                 let mut random = random(plan.seed, 1 + nth + draw * Refuter::ALL.len());
                 let changed = match refuter {
-                    Refuter::Placebo => placebo(study, plan, &mut random),
-                    Refuter::RandomCause => random_cause(study, plan, &mut random),
-                    Refuter::Subset => subset(study, &mut random),
+                    Refuter::Placebo => placebo(data, plan, &mut random),
+                    Refuter::RandomCause => random_cause(data, plan, &mut random),
+                    Refuter::Subset => subset(data, &mut random),
                 };
                 changed.point(&Plan {
                     seed: random.random(),
@@ -97,20 +97,17 @@ pub(super) fn refute(
 }
 
 /// The treatment, dealt out anew in the units in which it was given.
-fn placebo(study: &EstimationData, plan: &Plan, random: &mut StdRng) -> EstimationData {
-    let mut changed = study.clone();
-    if let Some(panel) = &study.panel {
-        changed.t = study
-            .t
-            .with(did::reassigned(&study.t.values, panel, random));
+fn placebo(data: &EstimationData, plan: &Plan, random: &mut StdRng) -> EstimationData {
+    let mut changed = data.clone();
+    if let Some(panel) = &data.panel {
+        changed.t = data.t.with(did::reassigned(&data.t.values, panel, random));
         return changed;
     }
-    let mut donors = shuffled(study.rows(), random);
-    if let Some(clusters) = &study.clusters {
+    let mut donors = shuffled(data.rows(), random);
+    if let Some(clusters) = &data.clusters {
         let mut firsts = vec![None; group_sums([], clusters).len()];
-        let is_whole = (0..study.rows()).all(|row| {
-            study.t.values[*firsts[clusters[row] as usize].get_or_insert(row)]
-                == study.t.values[row]
+        let is_whole = (0..data.rows()).all(|row| {
+            data.t.values[*firsts[clusters[row] as usize].get_or_insert(row)] == data.t.values[row]
         });
         if is_whole {
             let firsts_of = Vec::from_iter(firsts.iter().flatten().copied());
@@ -125,21 +122,21 @@ fn placebo(study: &EstimationData, plan: &Plan, random: &mut StdRng) -> Estimati
             donors = clusters.iter().map(|&it| dealt[it as usize]).collect();
         }
     }
-    changed.t = study.t.take(&donors);
-    changed.known = study.known.as_ref().map(|it| it.take(&donors));
+    changed.t = data.t.take(&donors);
+    changed.known = data.known.as_ref().map(|it| it.take(&donors));
     if plan.method == Method::Iv {
-        changed.via = crate::data::take_all(&study.via, &donors);
+        changed.via = crate::data::take_all(&data.via, &donors);
     }
     changed
 }
 
-fn random_cause(study: &EstimationData, plan: &Plan, random: &mut StdRng) -> EstimationData {
+fn random_cause(data: &EstimationData, plan: &Plan, random: &mut StdRng) -> EstimationData {
     // Strata stay exact under a cause with two values.
     let is_coin = plan.method == Method::Stratify;
-    let noise = (0..study.rows())
+    let noise = (0..data.rows())
         .map(|_| f64::from(random.random::<f32>()))
         .map(|it| if is_coin { it.round() } else { it });
-    let mut changed = study.clone();
+    let mut changed = data.clone();
     changed.x.push(Variable::numeric(
         "the random cause",
         noise.collect::<Numbers>(),
@@ -147,13 +144,13 @@ fn random_cause(study: &EstimationData, plan: &Plan, random: &mut StdRng) -> Est
     changed
 }
 
-fn subset(study: &EstimationData, random: &mut StdRng) -> EstimationData {
-    let units = study
+fn subset(data: &EstimationData, random: &mut StdRng) -> EstimationData {
+    let units = data
         .clusters
         .as_ref()
-        .map_or(study.rows(), |it| group_sums([], it).len());
+        .map_or(data.rows(), |it| group_sums([], it).len());
     let kept = Vec::from_iter((0..units).map(|_| random.random_bool(SUBSET)));
-    study.take(&rows_where(study.rows(), |row| {
-        kept[study.clusters.as_ref().map_or(row, |it| it[row] as usize)]
+    data.take(&rows_where(data.rows(), |row| {
+        kept[data.clusters.as_ref().map_or(row, |it| it[row] as usize)]
     }))
 }

@@ -13,25 +13,25 @@ use crate::results::Target;
 const FEW_CLUSTERS: [usize; 2] = [30, 6];
 
 /// Drops constant covariates, and refuses one that the others determine, or a treatment that they do.
-pub(crate) fn collinearity(study: &mut EstimationData, notes: &mut Notes) -> Result<()> {
-    for constant in study.x.extract_if(.., |it| it.has_at_most(1)) {
+pub(crate) fn collinearity(data: &mut EstimationData, notes: &mut Notes) -> Result<()> {
+    for constant in data.x.extract_if(.., |it| it.has_at_most(1)) {
         notes.warn(format!(
             "`{}` has one value only, so it is left out",
             constant.name
         ));
     }
-    let design = Design::of(&study.x)?;
-    let columns = design.and([study.t.values.clone()]);
+    let design = Design::of(&data.x)?;
+    let columns = design.and([data.t.values.clone()]);
     let columns = Vec::from_iter(columns.iter().map(|it| within(it, design.groups())));
-    let aliased = LinearFit::new(&columns, &study.y.values, None)
+    let aliased = LinearFit::new(&columns, &data.y.values, None)
         .factor
         .aliased();
     if design
         .groups()
-        .is_some_and(|it| group_count(it) == study.rows())
-        || columns.len() + 1 >= study.rows()
+        .is_some_and(|it| group_count(it) == data.rows())
+        || columns.len() + 1 >= data.rows()
     {
-        return Err(study.too_few());
+        return Err(data.too_few());
     }
     let owner = |column: usize| design.owners.get(column).copied();
     let is_whole = |&&column: &&usize| {
@@ -53,20 +53,20 @@ pub(crate) fn collinearity(study: &mut EstimationData, notes: &mut Notes) -> Res
             .filter(|_| slopes.iter().all(|&it| it == 0.0)),
     );
     partners.dedup();
-    let partners = listed(partners.into_iter().map(|it| &study.x[it].name));
+    let partners = listed(partners.into_iter().map(|it| &data.x[it].name));
     match owner(column) {
         Some(at) => refuse(
             format!(
                 "`{}` is collinear with {partners}: it can be worked out from that exactly",
-                study.x[at].name
+                data.x[at].name
             ),
             "leave one of them out",
         ),
         None => refuse(
             format!(
                 "`{}` is collinear with {partners}{}, so their effects cannot be told apart",
-                study.t.name,
-                if study.is_binary {
+                data.t.name,
+                if data.is_binary {
                     " (perfect separation)"
                 } else {
                     ""
@@ -78,11 +78,11 @@ pub(crate) fn collinearity(study: &mut EstimationData, notes: &mut Notes) -> Res
 }
 
 /// Chances of treatment for judging overlap, and whether some rows' arm is certain. Refuses if all rows' is.
-pub(crate) fn chances(study: &EstimationData, target: Target) -> Result<(Vec<f64>, bool)> {
-    if let Some(known) = &study.known {
+pub(crate) fn chances(data: &EstimationData, target: Target) -> Result<(Vec<f64>, bool)> {
+    if let Some(known) = &data.known {
         return Ok((known.values.to_vec(), false));
     }
-    let (design, t) = (Design::of(&study.x)?, &study.t.values);
+    let (design, t) = (Design::of(&data.x)?, &data.t.values);
     if design.absorbed.is_some() {
         let rest = design.residuals(t);
         return Ok((
@@ -99,7 +99,7 @@ pub(crate) fn chances(study: &EstimationData, target: Target) -> Result<(Vec<f64
             .zip(&**t)
             .all(|(chance, arm)| (chance - arm).abs() < 0.01)
     {
-        return Err(separation(study, t.len()));
+        return Err(separation(data, t.len()));
     }
     Ok((
         logit.chances,
@@ -111,19 +111,19 @@ pub(crate) fn chances(study: &EstimationData, target: Target) -> Result<(Vec<f64
 
 /// Says what else makes the interval less than it seems.
 pub(super) fn thin_evidence(
-    study: &EstimationData,
+    data: &EstimationData,
     is_mended: bool,
     notes: &mut Notes,
 ) -> Result<()> {
-    if let Some(clusters) = &study.clusters {
+    if let Some(clusters) = &data.clusters {
         let count = group_count(clusters);
         let in_arm = |arm| {
-            group_sums(study.t.indicator(arm).iter().copied(), clusters)
+            group_sums(data.t.indicator(arm).iter().copied(), clusters)
                 .iter()
                 .filter(|&&it| it > 0.0)
                 .count()
         };
-        let fewest = if study.is_binary && study.panel.is_none() {
+        let fewest = if data.is_binary && data.panel.is_none() {
             in_arm(0.0).min(in_arm(1.0))
         } else {
             count
@@ -136,26 +136,26 @@ pub(super) fn thin_evidence(
             ));
         }
     }
-    if study.is_binary && study.has_yes_no_outcome() && !is_mended {
+    if data.is_binary && data.has_yes_no_outcome() && !is_mended {
         let fewest = |rows: &Vec<usize>| {
-            let yes: f64 = rows.iter().map(|&it| study.y.values[it]).sum();
+            let yes: f64 = rows.iter().map(|&it| data.y.values[it]).sum();
             yes.min(rows.len() as f64 - yes)
         };
-        if study.arms().iter().any(|it| fewest(it) < FEW_EVENTS / 2.0) {
+        if data.arms().iter().any(|it| fewest(it) < FEW_EVENTS / 2.0) {
             notes.caution(format!(
                 "an arm has fewer than {} successes or failures, so the interval is rough",
                 FEW_EVENTS / 2.0
             ));
         }
     }
-    if !study.is_binary && !study.x.is_empty() {
-        let rest = Design::of(&study.x)?.residuals(&study.t.values);
-        let free = dot(&rest, &rest) / rest.len() as f64 / variance(&study.t.values);
+    if !data.is_binary && !data.x.is_empty() {
+        let rest = Design::of(&data.x)?.residuals(&data.t.values);
+        let free = dot(&rest, &rest) / rest.len() as f64 / variance(&data.t.values);
         if free < 0.02 {
             notes.caution(format!(
                 "the covariates explain {} of `{}`, which leaves little to learn from",
                 percent(1.0 - free),
-                study.t.name
+                data.t.name
             ));
         }
     }

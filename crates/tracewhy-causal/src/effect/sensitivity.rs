@@ -22,7 +22,7 @@ fn strength(bias: f64) -> f64 {
 }
 
 pub(super) fn sensitivity(
-    study: &EstimationData,
+    data: &EstimationData,
     fit: &Fit,
     benchmark: Option<&str>,
 ) -> Result<Option<Sensitivity>> {
@@ -43,25 +43,24 @@ pub(super) fn sensitivity(
     let size = value.abs() / scale;
 
     let candidates = Vec::from_iter(
-        study
-            .x
+        data.x
             .iter()
-            .filter(|it| benchmark.map_or(study.x.len() <= MOST_TRIED, |name| it.name == name)),
+            .filter(|it| benchmark.map_or(data.x.len() <= MOST_TRIED, |name| it.name == name)),
     );
     if let (Some(name), []) = (benchmark, &candidates[..]) {
         return refuse(
             format!("the benchmark `{name}` is not adjusted for"),
-            format!("name one of {}", listed(study.x.iter().map(|it| &it.name))),
+            format!("name one of {}", listed(data.x.iter().map(|it| &it.name))),
         );
     }
     let left = |x: &[Variable]| -> Result<[f64; 2]> {
         let design = Design::of(x)?;
-        let [t, y] = [&study.t, &study.y].map(|it| design.residuals(&it.values));
+        let [t, y] = [&data.t, &data.y].map(|it| design.residuals(&it.values));
         Ok([dot(&t, &t), dot(&y, &y) - dot(&t, &y).powi(2) / dot(&t, &t)])
     };
-    let (with, mut strongest) = (left(&study.x)?, None::<(&Variable, [f64; 2])>);
+    let (with, mut strongest) = (left(&data.x)?, None::<(&Variable, [f64; 2])>);
     for candidate in candidates {
-        let rest = left(&without(&study.x, &candidate.name))?;
+        let rest = left(&without(&data.x, &candidate.name))?;
         let shares = [0, 1].map(|it| (1.0 - with[it] / rest[it]).max(0.0));
         strongest = strongest
             .filter(|it| it.1[0] * it.1[1] >= shares[0] * shares[1])

@@ -6,10 +6,10 @@ use super::estimation_data::EstimationData;
 use crate::notes::{ALPHA, figure, listed};
 use crate::results::{Effect, Joint};
 
-pub(crate) fn no_confounding(study: &EstimationData) -> String {
-    let (t, y) = (&study.t.name, &study.y.name);
-    match &study.x[..] {
-        _ if study.known.is_some() => {
+pub(crate) fn no_confounding(data: &EstimationData) -> String {
+    let (t, y) = (&data.t.name, &data.y.name);
+    match &data.x[..] {
+        _ if data.known.is_some() => {
             format!("`{t}` was assigned at random, with the chances given")
         }
         [] => format!(
@@ -113,23 +113,23 @@ fn several(joint: &Joint, outcome: &str, is_designed: bool) -> Vec<String> {
     sentences
 }
 
-/// For several settings, with `study` holding the covariates alone.
-pub(super) fn joint_assumption(study: &EstimationData) -> String {
-    let cause = match &study.x[..] {
+/// For several settings, with `data` holding the covariates alone.
+pub(super) fn joint_assumption(data: &EstimationData) -> String {
+    let cause = match &data.x[..] {
         [] => "the settings were assigned at random, or as good as".to_owned(),
         x => format!(
             "nothing but {} affects both a setting and `{}`",
             listed(x.iter().map(|it| &it.name)),
-            study.y.name
+            data.y.name
         ),
     };
     format!("{cause}; no setting affects another, and no three interact")
 }
 
 /// No confounding and, if there are covariates to model, what is assumed of that `model`.
-pub(super) fn no_confounding_and(study: &EstimationData, model: &str) -> String {
-    match study.x.is_empty() || study.known.is_some() {
-        true => no_confounding(study),
-        false => format!("{}; {model}", no_confounding(study)),
+pub(super) fn no_confounding_and(data: &EstimationData, model: &str) -> String {
+    match data.x.is_empty() || data.known.is_some() {
+        true => no_confounding(data),
+        false => format!("{}; {model}", no_confounding(data)),
     }
 }

@@ -40,7 +40,7 @@ pub fn effect_report(effect: &Effect) -> Report {
     super::estimates(
         &mut report,
         "Arm",
-        "Each arm is compared with the control on the rows of those two. The p-values allow for the number of arms.",
+        "Each arm is compared with the control on the rows of those two. The p-values are corrected for the number of arms.",
         &axis,
         &named(&effect.contrasts),
     );

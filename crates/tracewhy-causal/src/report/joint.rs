@@ -21,7 +21,7 @@ pub(super) fn sections(joint: &Joint, outcome: &str, is_several: bool, report: &
     super::estimates(
         report,
         "Setting",
-        "Each is averaged over the other settings as they occur. Grey ones are not clear once their number is allowed for.",
+        "Each is averaged over the other settings as they occur. Grey ones are not significant after correction for multiple comparisons.",
         &axis,
         &effects,
     );
@@ -42,7 +42,7 @@ pub(super) fn sections(joint: &Joint, outcome: &str, is_several: bool, report: &
     super::estimates(
         report,
         "Interaction",
-        "What two levels do together, beyond the sum of what each does alone.",
+        "An interaction is the effect of two levels together, less the effect of each alone.",
         &axis,
         &Vec::from_iter(interactions),
     );

@@ -16,44 +16,41 @@ pub(super) struct Nuisances {
 
 impl Nuisances {
     pub(super) fn cross_fitted(
-        study: &EstimationData,
+        data: &EstimationData,
         plan: &Plan,
         learner: Learner,
     ) -> Result<Self> {
-        let folds = study.folds(plan)?;
+        let folds = data.folds(plan)?;
         let cross = CrossFit {
             learner,
-            x: &study.x,
+            x: &data.x,
             folds: &folds,
             seed: plan.seed,
         };
-        let expected = [0.0, 1.0].map(|arm| {
-            cross.predict(&study.y.values, Goal::Mean, |row| {
-                study.t.values[row] == arm
-            })
-        });
+        let expected = [0.0, 1.0]
+            .map(|arm| cross.predict(&data.y.values, Goal::Mean, |row| data.t.values[row] == arm));
         Ok(Self {
-            propensity: Propensity::of(study, plan, Some(&cross))?,
+            propensity: Propensity::of(data, plan, Some(&cross))?,
             expected,
         })
     }
 
     /// For each arm, a doubly robust score of each row, whose mean over any kind of rows is their outcome in that arm.
-    pub(super) fn outcomes(&self, study: &EstimationData) -> [Vec<f64>; 2] {
-        let weights = self.propensity.weights(&study.t.values, Target::Ate);
+    pub(super) fn outcomes(&self, data: &EstimationData) -> [Vec<f64>; 2] {
+        let weights = self.propensity.weights(&data.t.values, Target::Ate);
         [0, 1].map(|arm| {
             let own = |row: usize| {
-                f64::from(study.t.values[row] == arm as f64)
+                f64::from(data.t.values[row] == arm as f64)
                     * weights[row]
-                    * (study.y.values[row] - self.expected[arm][row])
+                    * (data.y.values[row] - self.expected[arm][row])
             };
-            by_row(study.rows(), |row| self.expected[arm][row] + own(row))
+            by_row(data.rows(), |row| self.expected[arm][row] + own(row))
         })
     }
 
     /// The same for the effect.
-    pub(super) fn effects(&self, study: &EstimationData) -> Vec<f64> {
-        difference(&self.outcomes(study))
+    pub(super) fn effects(&self, data: &EstimationData) -> Vec<f64> {
+        difference(&self.outcomes(data))
     }
 }
 
@@ -61,30 +58,25 @@ fn difference([control, treated]: &[Vec<f64>; 2]) -> Vec<f64> {
     treated.iter().zip(control).map(|(a, b)| a - b).collect()
 }
 
-/// Learns from `study`, and predicts the effect on the rows of `new`.
+/// Learns from `data`, and predicts the effect on the rows of `new`.
 pub(super) fn predict(
     method: UpliftMethod,
     learner: Learner,
-    study: &EstimationData,
+    data: &EstimationData,
     known: &Nuisances,
     new: &EstimationData,
     seed: u64,
 ) -> Vec<f64> {
-    let (x, y, t, arms) = (
-        &study.x[..],
-        &study.y.values[..],
-        &study.t.values,
-        study.arms(),
-    );
+    let (x, y, t, arms) = (&data.x[..], &data.y.values[..], &data.t.values, data.arms());
     let fit_arm =
         |y: &[f64], arm: usize| Model::fit_on(learner, x, y, &arms[arm], Goal::Mean, seed);
     match method {
         UpliftMethod::S => {
             let with = |x: &[Variable], arm: Variable| [x, &[arm]].concat();
-            let model = Model::fit(learner, &with(x, study.t.clone()), y, Goal::Mean, seed);
+            let model = Model::fit(learner, &with(x, data.t.clone()), y, Goal::Mean, seed);
             difference(&[0.0, 1.0].map(|arm| {
                 model.predict(
-                    &with(&new.x, study.t.with(vec![arm; new.rows()])),
+                    &with(&new.x, data.t.with(vec![arm; new.rows()])),
                     new.rows(),
                 )
             }))
@@ -108,7 +100,7 @@ pub(super) fn predict(
                 chances[row] * control[row] + (1.0 - chances[row]) * treated[row]
             })
         }
-        UpliftMethod::Dr => Model::fit(learner, x, &known.effects(study), Goal::Mean, seed)
+        UpliftMethod::Dr => Model::fit(learner, x, &known.effects(data), Goal::Mean, seed)
             .predict(&new.x, new.rows()),
         UpliftMethod::Forest => {
             let chances = &known.propensity.chances;

@@ -104,18 +104,18 @@ fn load(
     lookup: &mut Lookup,
     options: &UpliftOptions,
 ) -> Result<(EstimationData, Vec<usize>, Vec<Arm>)> {
-    let mut study = EstimationData::new(
+    let mut data = EstimationData::new(
         lookup.number(&options.outcome)?,
         lookup.variable(&options.treatment)?,
     );
-    study.x = lookup.variables(&options.features)?;
-    check_apart([&study.y, &study.t].into_iter().chain(&study.x))?;
-    study.by = options
+    data.x = lookup.variables(&options.features)?;
+    check_apart([&data.y, &data.t].into_iter().chain(&data.x))?;
+    data.by = options
         .score
         .as_ref()
         .map(|it| lookup.number(it))
         .transpose()?;
-    study.known = options
+    data.known = options
         .propensity
         .as_ref()
         .map(|it| known_chances(lookup, it))
@@ -126,7 +126,7 @@ fn load(
         .map(|it| lookup.variable(it))
         .transpose()?;
     let arms = Arms::of(
-        &study.t,
+        &data.t,
         options.control.as_deref(),
         options.treated.as_deref(),
     )?;
@@ -134,28 +134,28 @@ fn load(
         return refuse(
             format!(
                 "uplift compares two arms, and `{}` has {}",
-                study.t.name,
-                listed(arms.0.iter().map(|&it| study.t.label(it)))
+                data.t.name,
+                listed(arms.0.iter().map(|&it| data.t.label(it)))
             ),
             "name one with --treated",
         );
     };
-    let chosen: Variable = study.t.with(by_row(study.rows(), |row| {
-        Some(study.t.values[row])
+    let chosen: Variable = data.t.with(by_row(data.rows(), |row| {
+        Some(data.t.values[row])
             .filter(|it| arms.0.contains(it))
             .unwrap_or(f64::NAN)
     }));
     let places = usable_rows(&Vec::from_iter(
-        [&study.y, &chosen]
+        [&data.y, &chosen]
             .into_iter()
-            .chain(&study.x)
-            .chain([&study.by, &study.known, &cluster].into_iter().flatten()),
+            .chain(&data.x)
+            .chain([&data.by, &data.known, &cluster].into_iter().flatten()),
     ))?;
-    let counts = arms.count(&study.t, &study.y, &places, &mut lookup.notes)?;
-    if let unassigned @ 1.. = study.t.values.iter().filter(|it| it.is_nan()).count() {
+    let counts = arms.count(&data.t, &data.y, &places, &mut lookup.notes)?;
+    if let unassigned @ 1.. = data.t.values.iter().filter(|it| it.is_nan()).count() {
         lookup.notes.warn(format!(
             "rows with no `{}` are left out: {unassigned}",
-            study.t.name
+            data.t.name
         ));
     }
     if let Some(small) = counts.iter().find(|it| it.n < LEAST_IN_ARM) {
@@ -167,9 +167,9 @@ fn load(
             "add rows, or use causal effect --by",
         );
     }
-    let mut study = study.take(&places).between(control, treated);
-    study.clusters = cluster.map(|it| it.take(&places).as_category().codes());
-    if study
+    let mut data = data.take(&places).between(control, treated);
+    data.clusters = cluster.map(|it| it.take(&places).as_category().codes());
+    if data
         .clusters
         .as_deref()
         .is_some_and(|it| tracewhy_stats::group_count(it) < 4 * FOLDS)
@@ -182,22 +182,22 @@ fn load(
             "cluster by a column with more values, or use causal effect --by",
         );
     }
-    check_varies(&study.y)?;
-    Encoding::check(&study.x)?;
-    screen::collinearity(&mut study, &mut lookup.notes)?;
-    screen::chances(&study, Target::Ate)?;
-    Ok((study, places, counts))
+    check_varies(&data.y)?;
+    Encoding::check(&data.x)?;
+    screen::collinearity(&mut data, &mut lookup.notes)?;
+    screen::chances(&data, Target::Ate)?;
+    Ok((data, places, counts))
 }
 
 /// Learns who gains on half of the rows, and judges that on the other half.
 pub fn uplift(table: &Table, options: &UpliftOptions) -> std::result::Result<Uplift, Error> {
     options.check()?;
     let mut lookup = Lookup::new(table, &options.categorical)?;
-    let ((study, places, arms), mut notes) = (load(&mut lookup, options)?, lookup.notes);
+    let ((data, places, arms), mut notes) = (load(&mut lookup, options)?, lookup.notes);
     let (learner, seed, learns) = (
         options.learner.unwrap_or(Learner::Boosted),
         options.seed,
-        !study.x.is_empty(),
+        !data.x.is_empty(),
     );
     let plan = Plan {
         method: Method::Aipw,
@@ -221,25 +221,28 @@ pub fn uplift(table: &Table, options: &UpliftOptions) -> std::result::Result<Upl
     // Each half's scores come from that half alone, so nothing that is judged was learned from.
     let halves = deal(
         2,
-        &study.t.values,
-        study.clusters.as_deref(),
+        &data.t.values,
+        data.clusters.as_deref(),
         &mut random(seed, 1),
     );
     let halves = [0, 1].map(|half| {
-        rows_where(study.rows(), |row| {
-            if learns { halves[row] == half } else { true }
-        })
+        rows_where(
+            data.rows(),
+            |row| {
+                if learns { halves[row] == half } else { true }
+            },
+        )
     });
-    let [learned, judged] = halves.each_ref().map(|rows| study.take(rows));
+    let [learned, judged] = halves.each_ref().map(|rows| data.take(rows));
     let [known, checked] = [
         Nuisances::cross_fitted(&learned, &plan, learner)?,
         Nuisances::cross_fitted(&judged, &plan, learner)?,
     ];
-    let [learned, judged] = [(learned, &known), (judged, &checked)].map(|(study, it)| Scored {
-        outcomes: it.outcomes(&study),
-        study,
+    let [learned, judged] = [(learned, &known), (judged, &checked)].map(|(data, it)| Scored {
+        outcomes: it.outcomes(&data),
+        data,
     });
-    let (held_out, effects) = (&judged.study, judged.effects());
+    let (held_out, effects) = (&judged.data, judged.effects());
     let mut weights = checked.propensity.weights(&held_out.t.values, Target::Ate);
     checked.propensity.report(&mut notes);
     overlap::overlap(
@@ -252,7 +255,7 @@ pub fn uplift(table: &Table, options: &UpliftOptions) -> std::result::Result<Upl
     for arm in held_out.arms() {
         let level = mean(&pick::<_, Vec<_>>(&weights, &arm));
         arm.into_iter().for_each(|row| {
-            weights[row] = if learns || study.known.is_some() {
+            weights[row] = if learns || data.known.is_some() {
                 weights[row] / level
             } else {
                 1.0
@@ -273,7 +276,7 @@ pub fn uplift(table: &Table, options: &UpliftOptions) -> std::result::Result<Upl
             &signed(&learners::predict(
                 method,
                 learner,
-                &learned.study,
+                &learned.data,
                 &known,
                 held_out,
                 seed,
@@ -288,7 +291,7 @@ pub fn uplift(table: &Table, options: &UpliftOptions) -> std::result::Result<Upl
             .map(predicted)
             .chain(given),
     );
-    let names = [0, 1].map(|it| format!("{}={}", study.t.name, arms[it].level));
+    let names = [0, 1].map(|it| format!("{}={}", data.t.name, arms[it].level));
     let found = learns.then(|| {
         rule::segments(
             &learned,
@@ -301,7 +304,7 @@ pub fn uplift(table: &Table, options: &UpliftOptions) -> std::result::Result<Upl
     });
     let (segments, rule) = found.unzip();
 
-    let mut all = vec![0.0; study.rows()];
+    let mut all = vec![0.0; data.rows()];
     for (rows, half) in halves.iter().zip([&learned, &judged]) {
         rows.iter()
             .zip(half.effects())
@@ -309,11 +312,11 @@ pub fn uplift(table: &Table, options: &UpliftOptions) -> std::result::Result<Upl
     }
     let mut row_effects = vec![f64::NAN; if options.row_effects { table.rows() } else { 0 }];
     if options.row_effects {
-        let known = Nuisances::cross_fitted(&study, &plan, learner)?;
+        let known = Nuisances::cross_fitted(&data, &plan, learner)?;
         places
             .iter()
             .zip(learners::predict(
-                methods[0], learner, &study, &known, &study, seed,
+                methods[0], learner, &data, &known, &data, seed,
             ))
             .for_each(|(&place, effect)| row_effects[place] = effect);
     }
@@ -326,15 +329,15 @@ pub fn uplift(table: &Table, options: &UpliftOptions) -> std::result::Result<Upl
     let mut uplift = Uplift {
         schema: "tracewhy.uplift/1",
         summary: String::new(),
-        treatment: study.t.name.clone(),
-        outcome: study.y.name.clone(),
+        treatment: data.t.name.clone(),
+        outcome: data.y.name.clone(),
         learner,
-        assumption: wording::no_confounding(&study),
-        n: study.rows(),
+        assumption: wording::no_confounding(&data),
+        n: data.rows(),
         held_out: held_out.rows(),
         arms,
         reliable: notes.doubts.is_empty(),
-        average: rule::mean_of(&study, &all),
+        average: rule::mean_of(&data, &all),
         curves,
         segments: segments.unwrap_or_default(),
         rule,

@@ -9,18 +9,13 @@ use crate::results::Qini;
 const MOST_POINTS: usize = 101;
 
 /// After each score, from the highest: the rows so far, and the treated rows' outcomes less those of as many controls.
-fn curve(
-    study: &EstimationData,
-    outcome: &[f64],
-    weights: &[f64],
-    scores: &[f64],
-) -> Vec<[f64; 2]> {
-    let mut order = Vec::from_iter(0..study.rows());
+fn curve(data: &EstimationData, outcome: &[f64], weights: &[f64], scores: &[f64]) -> Vec<[f64; 2]> {
+    let mut order = Vec::from_iter(0..data.rows());
     order.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
     let (mut points, mut rows, mut sizes, mut sums) = (vec![[0.0; 2]], 0.0, [0.0; 2], [0.0; 2]);
     for tied in order.chunk_by(|&a, &b| scores[a] == scores[b]) {
         for &row in tied {
-            let arm = study.t.values[row] as usize;
+            let arm = data.t.values[row] as usize;
             (rows, sizes[arm], sums[arm]) = (
                 rows + 1.0,
                 sizes[arm] + weights[row],
@@ -53,18 +48,18 @@ fn lead(curve: &[[f64; 2]]) -> f64 {
 /// `weights` make the arms alike, and `effects` are the rows' doubly robust scores.
 pub(super) fn qini(
     method: &str,
-    study: &EstimationData,
+    data: &EstimationData,
     weights: &[f64],
     effects: &[f64],
     scores: &[f64],
 ) -> Qini {
-    let (y, rows) = (&study.y.values, study.rows());
-    let points = curve(study, y, weights, scores);
+    let (y, rows) = (&data.y.values, data.rows());
+    let points = curve(data, y, weights, scores);
     let perfect = curve(
-        study,
+        data,
         y,
         weights,
-        &by_row(rows, |row| y[row] * (2.0 * study.t.values[row] - 1.0)),
+        &by_row(rows, |row| y[row] * (2.0 * data.t.values[row] - 1.0)),
     );
     // Whether the effect rises with the rank (Yadlowsky and others, 2021).
     let (ranks, average) = (
@@ -73,7 +68,7 @@ pub(super) fn qini(
     );
     let centred = by_row(rows, |row| (effects[row] - average) / rows as f64);
     let rise = dot(&ranks, &centred);
-    let test = study.estimate(
+    let test = data.estimate(
         rise,
         &by_row(rows, |row| ranks[row] * centred[row] - rise / rows as f64),
         &vec![1.0; rows],

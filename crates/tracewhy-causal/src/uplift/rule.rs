@@ -15,24 +15,24 @@ const LEAST_ROWS: usize = 20;
 
 /// Rows with the doubly robust scores of their outcome in each arm.
 pub(super) struct Scored {
-    pub study: EstimationData,
+    pub data: EstimationData,
     pub outcomes: [Vec<f64>; 2],
 }
 
 impl Scored {
     pub(super) fn effects(&self) -> Vec<f64> {
-        by_row(self.study.rows(), |row| {
+        by_row(self.data.rows(), |row| {
             self.outcomes[1][row] - self.outcomes[0][row]
         })
     }
 }
 
-pub(super) fn mean_of(study: &EstimationData, values: &[f64]) -> Estimate {
+pub(super) fn mean_of(data: &EstimationData, values: &[f64]) -> Estimate {
     let (mean, count) = (mean(values), values.len() as f64);
     let influence = by_row(values.len(), |row| {
         (values[row] - mean) / (count * (count - 1.0)).sqrt()
     });
-    shown(study.estimate(mean, &influence, &vec![1.0; values.len()]))
+    shown(data.estimate(mean, &influence, &vec![1.0; values.len()]))
 }
 
 /// The tests on the way to a leaf in words, without those that a later one implies.
@@ -80,27 +80,27 @@ pub(super) fn segments(
     cost: f64,
     arms: [&str; 2],
 ) -> (Vec<Segment>, Rule) {
-    let (study, scores, effects) = (&judged.study, learned.effects(), judged.effects());
+    let (data, scores, effects) = (&judged.data, learned.effects(), judged.effects());
     let least = (scores.len() / LEAST_SHARE).max(LEAST_ROWS);
     let tree = single_tree(
-        &learned.study.x,
+        &learned.data.x,
         &scores,
         leaves,
         least,
         LEAST_GAIN * variance(&scores),
     );
     let is_treated = |leaf: usize| sign * tree.0[leaf].value > cost;
-    let reached = Vec::from_iter((0..study.rows()).map(|row| tree.leaf_of(&study.x, row)));
+    let reached = Vec::from_iter((0..data.rows()).map(|row| tree.leaf_of(&data.x, row)));
     let routes = tree.routes();
     let segment = |(leaf, route): &(usize, Vec<_>)| {
         let rows = Some(rows_where(reached.len(), |row| reached[row] == *leaf))
             .filter(|it| it.len() > 1)?;
         Some(Segment {
-            conditions: conditions(&study.x, route),
+            conditions: conditions(&data.x, route),
             share: rows.len() as f64 / reached.len() as f64,
             untreated: mean(&pick::<_, Vec<_>>(&judged.outcomes[0], &rows)),
             effect: Some(mean_of(
-                &study.take(&rows),
+                &data.take(&rows),
                 &pick::<_, Vec<_>>(&effects, &rows),
             ))
             .filter(|it| it.se.is_finite())?,
@@ -129,7 +129,7 @@ pub(super) fn segments(
         let shortest = |route: &Vec<_>| {
             (0..=route.len())
                 .find(|&it| is_whole(&route[..it]))
-                .map(|it| conditions(&study.x, &route[..it]))
+                .map(|it| conditions(&data.x, &route[..it]))
         };
         let mut all = Vec::from_iter(routes.iter().filter_map(|it| shortest(&it.1)));
         all.dedup();
@@ -154,7 +154,7 @@ pub(super) fn segments(
     let treats = by_row(reached.len(), |row| f64::from(is_treated(reached[row])));
     let beyond = |share: f64| {
         mean_of(
-            study,
+            data,
             &by_row(treats.len(), |row| {
                 (treats[row] - share) * (effects[row] - sign * cost) + 0.0
             }),

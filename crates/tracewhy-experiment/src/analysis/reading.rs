@@ -64,7 +64,7 @@ pub(super) fn read(
             ));
         }
     };
-    let flaws = lines::scan(&folder.log(), |trial: Trial, _| {
+    let problems = lines::scan(&folder.log(), |trial: Trial, _| {
         let is_in_range = trial
             .score
             .zip(layout.range)
@@ -115,8 +115,8 @@ pub(super) fn read(
             "restore it, or run the plan again",
         ));
     }
-    if let Some(first) = flaws.damaged.first() {
-        let lines = counted(flaws.damaged.len() as u64, "line");
+    if let Some(first) = problems.damaged.first() {
+        let lines = counted(problems.damaged.len() as u64, "line");
         log.warnings.push(format!("{}: {lines} damaged or repeated, the first at line {first}; run the plan again to repair it", folder.log().display()));
     }
     if let Some((_, cause)) = unscored {

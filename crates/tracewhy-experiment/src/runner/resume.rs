@@ -88,21 +88,21 @@ pub(super) fn resume(
     })?;
     let mut is_current = folder.stored()?.is_some_and(|it| it.digest == digest);
     let mut scores = Scores::new(&plan.layout);
-    let flaws = lines::scan(&path, |trial: Trial, _| {
+    let problems = lines::scan(&path, |trial: Trial, _| {
         let is_done = trial.score.is_some() || (trial.error.is_some() && !retry_errors);
         is_current = is_current && is_done && scores.set(&trial);
         Ok(true)
     })?;
     let mut warnings = Vec::new();
-    if let Some(first) = flaws.damaged.first() {
+    if let Some(first) = problems.damaged.first() {
         let copy = folder.retired().with_file_name(format!(
             "damaged-{}.jsonl",
-            &hex(crate::digest(&(&digest, &flaws.damaged)))[..8]
+            &hex(crate::digest(&(&digest, &problems.damaged)))[..8]
         ));
         fs::copy(&path, &copy).map_err(|cause| Error::System(copy.clone(), cause))?;
-        warnings.push(format!("{}: {} damaged, the first at line {first}; their trials run again, and the old log is kept as {}", path.display(), tracewhy_model::counted(flaws.damaged.len() as u64, "line"), copy.display()));
+        warnings.push(format!("{}: {} damaged, the first at line {first}; their trials run again, and the old log is kept as {}", path.display(), tracewhy_model::counted(problems.damaged.len() as u64, "line"), copy.display()));
     }
-    if !is_current || !flaws.damaged.is_empty() {
+    if !is_current || !problems.damaged.is_empty() {
         lines::scan(&path, |trial: Trial, _| {
             Ok(retired.has(&trial) || retired.add(&trial, archive.append(&trial)?))
         })?;

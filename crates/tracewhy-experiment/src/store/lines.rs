@@ -25,7 +25,7 @@ pub(crate) struct Extent {
 
 /// What a scan could not use.
 #[derive(Debug, Default)]
-pub(crate) struct Flaws {
+pub(crate) struct LogProblems {
     /// The numbers of the damaged lines.
     pub damaged: Vec<usize>,
     /// Where the whole lines end.
@@ -36,11 +36,11 @@ pub(crate) struct Flaws {
 pub(crate) fn scan<T: DeserializeOwned>(
     path: &Path,
     mut each: impl FnMut(T, Extent) -> Result<bool, Error>,
-) -> Result<Flaws, Error> {
+) -> Result<LogProblems, Error> {
     let failed = |cause| Error::System(path.into(), cause);
-    let (mut flaws, mut line) = (Flaws::default(), Vec::new());
+    let (mut problems, mut line) = (LogProblems::default(), Vec::new());
     let mut reader = match File::open(path) {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(flaws),
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(problems),
         file => BufReader::new(file.map_err(failed)?),
     };
     for number in 1.. {
@@ -50,10 +50,10 @@ pub(crate) fn scan<T: DeserializeOwned>(
             break;
         }
         let extent = Extent {
-            start: flaws.end,
+            start: problems.end,
             length,
         };
-        flaws.end += length as u64;
+        problems.end += length as u64;
         let is_used = match serde_json::from_slice(&line) {
             Ok(record) => each(record, extent)?,
             Err(_) => {
@@ -64,9 +64,9 @@ pub(crate) fn scan<T: DeserializeOwned>(
                 line.trim_ascii().is_empty()
             }
         };
-        flaws.damaged.extend((!is_used).then_some(number));
+        problems.damaged.extend((!is_used).then_some(number));
     }
-    Ok(flaws)
+    Ok(problems)
 }
 
 impl Lines {
@@ -74,8 +74,8 @@ impl Lines {
     pub(crate) fn open<T: DeserializeOwned>(
         path: &Path,
         each: impl FnMut(T, Extent) -> Result<bool, Error>,
-    ) -> Result<(Self, Flaws), Error> {
-        let flaws = scan(path, each)?;
+    ) -> Result<(Self, LogProblems), Error> {
+        let problems = scan(path, each)?;
         let open = || {
             let file = tracewhy_io::private::options()
                 .create(true)
@@ -83,16 +83,16 @@ impl Lines {
                 .write(true)
                 .truncate(false)
                 .open(path)?;
-            file.set_len(flaws.end).map(|()| file)
+            file.set_len(problems.end).map(|()| file)
         };
         let file = open().map_err(|cause| Error::System(path.into(), cause))?;
         Ok((
             Self {
                 path: path.into(),
                 file,
-                length: flaws.end,
+                length: problems.end,
             },
-            flaws,
+            problems,
         ))
     }
 

@@ -32,13 +32,14 @@ pub(crate) fn objections(case: Case<'_>, answer: &Answer) -> Result<Vec<String>,
             if tried.len() == MOST_QUERIES || !tried.insert(&citation.sql) {
                 continue;
             }
-            let flaw = match tools::blamed_on_query(case.database.first_rows(&citation.sql, 1))? {
+            let problem = match tools::blamed_on_query(case.database.first_rows(&citation.sql, 1))?
+            {
                 Ok(result) if !result.rows.is_empty() => continue,
                 Ok(_) => "it returns no rows; to show an absence, count".to_owned(),
                 Err(cause) => cause,
             };
             objections.push(format!(
-                "A query cited for {subject} shows nothing: {flaw}."
+                "A query cited for {subject} shows nothing: {problem}."
             ));
         }
     }

@@ -21,14 +21,14 @@ pub struct Profile {
     faults: Vec<(String, String)>,
     hops: usize,
     /// Why no benchmark should have it.
-    flaw: Option<Rejected>,
+    problem: Option<Rejected>,
     /// What the reader of its label should know.
     pub(super) warnings: Vec<String>,
 }
 
 impl Profile {
-    /// `namespace` names the system. `baseline_flaw` is what was wrong before the injection.
-    pub fn of(label: &Label, namespace: Option<&str>, baseline_flaw: Option<String>) -> Self {
+    /// `namespace` names the system. `baseline_problem` is what was wrong before the injection.
+    pub fn of(label: &Label, namespace: Option<&str>, baseline_problem: Option<String>) -> Self {
         let graph = label.causal_graph();
         let faults = label.faults.iter().map(|it| &it.fault);
         let services = label.faults.iter().map(|it| it.path.len()).max();
@@ -38,7 +38,7 @@ impl Profile {
                 .map(|it| (it.service.clone(), it.fault_type.name.to_owned()))
                 .collect(),
             hops: services.unwrap_or(0).saturating_sub(1),
-            flaw: flaw(label, &graph, baseline_flaw),
+            problem: problem(label, &graph, baseline_problem),
             graph,
             warnings: label.warnings.clone(),
         }
@@ -70,7 +70,7 @@ impl Profile {
         name: &str,
         criteria: &Criteria,
     ) -> Result<ManifestEntry, Rejected> {
-        self.flaw.clone().map_or(Ok(()), Err)?;
+        self.problem.clone().map_or(Ok(()), Err)?;
         if self.hops < criteria.min_hops {
             let hops = counted(self.hops as u64, "hop");
             let detail = format!(
@@ -133,7 +133,11 @@ pub fn system_of(namespace: &str) -> &str {
 }
 
 /// The first test that a case fails. Each would make the later ones unreliable.
-fn flaw(label: &Label, graph: &CausalGraph, baseline_flaw: Option<String>) -> Option<Rejected> {
+fn problem(
+    label: &Label,
+    graph: &CausalGraph,
+    baseline_problem: Option<String>,
+) -> Option<Rejected> {
     // Every fault is named as a root cause, so each must have reached users.
     let when = |verdict| {
         let holds = label.faults.iter().any(|it| it.verdict == verdict);
@@ -151,7 +155,7 @@ fn flaw(label: &Label, graph: &CausalGraph, baseline_flaw: Option<String>) -> Op
             }),
         ),
         (Rejection::Thin, label.needed.clone()),
-        (Rejection::DirtyBaseline, baseline_flaw),
+        (Rejection::DirtyBaseline, baseline_problem),
         (Rejection::Ineffective, when(LabelVerdict::Ineffective)),
         (Rejection::NoUserImpact, when(LabelVerdict::Absorbed)),
         (Rejection::NoPath, when(LabelVerdict::UnexplainedImpact)),

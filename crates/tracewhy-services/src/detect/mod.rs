@@ -2,7 +2,7 @@
 
 mod failures;
 mod gaps;
-mod habits;
+mod invariants;
 mod latency;
 mod logs;
 mod resources;
@@ -10,7 +10,7 @@ mod silence;
 mod steps;
 mod usage;
 
-pub(super) use habits::{Break, Strength};
+pub(super) use invariants::{Break, Strength};
 pub(super) use resources::{MEMORY_STEP_BYTES, Pair, SATURATED, pairs};
 pub(super) use silence::Outage;
 pub(super) use usage::{Usage, usage_of};
@@ -34,7 +34,7 @@ pub(super) struct Detected<'a> {
     pub findings: Vec<Finding>,
     /// The calls that a silent service no longer answers.
     pub outages: Vec<Outage<'a>>,
-    /// The habits that requests broke, however faintly.
+    /// The invariants that requests broke, however faintly.
     pub breaks: Vec<Break<'a>>,
     pub warnings: Vec<String>,
     /// What a detector met and could not judge.

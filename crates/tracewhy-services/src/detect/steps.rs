@@ -5,7 +5,7 @@ use tracewhy_stats::{Share, tarone_count};
 use tracewhy_summary::{Outcome, Step, Summary, Target};
 
 use super::Detected;
-use super::habits::{Break, Search, Strength};
+use super::invariants::{Break, Search, Strength};
 use crate::claim::{
     Rows, literal, operation_phrase, step_phrase, target_phrase, target_text, took,
 };
@@ -14,12 +14,12 @@ use crate::finding::{Finding, State};
 use crate::system::{Site, System};
 use tracewhy_verify::Standing;
 
-/// The least share of requests in which a habit must break.
+/// The least share of requests in which an invariant must break.
 const MIN_BROKEN: f64 = 0.1;
 /// When spans are lost, a change must touch this many times the share of orphans to count. A request
 /// has several spans to lose, and only a lost parent leaves an orphan.
 const LOSS_MARGIN: f64 = 5.0;
-/// How many further broken habits are shown beside an operation's strongest.
+/// How many further broken invariants are shown beside an operation's strongest.
 const FURTHER_CLAIMS: usize = 2;
 /// A kind of request has collapsed when its share falls by this factor.
 const COLLAPSE: f64 = 3.0;
@@ -27,7 +27,7 @@ const COLLAPSE: f64 = 3.0;
 impl Break<'_> {
     fn severity(&self) -> f64 {
         match self.strength {
-            Strength::Habit => 0.15 + 0.85 * self.broken * self.broken,
+            Strength::Invariant => 0.15 + 0.85 * self.broken * self.broken,
             Strength::Tendency if self.state != State::NewStep => 0.1 * self.broken,
             _ => 0.02,
         }
@@ -151,7 +151,7 @@ fn finding(
     alpha: f64,
 ) -> Option<Finding> {
     let judge = |found: &Break<'_>| {
-        let standing = if found.strength == Strength::Habit {
+        let standing = if found.strength == Strength::Invariant {
             Standing::Alone
         } else {
             Standing::Hint
@@ -160,8 +160,8 @@ fn finding(
         let finding = Finding::at(site.operation, found.state, claim).began(rise.began);
         let finding = finding.judged(standing, found.severity(), found.p, alpha);
         // What the traffic could have done is no sure change in the system.
-        let certain =
-            finding.certain && (found.strength == Strength::Habit || found.state == State::NewStep);
+        let certain = finding.certain
+            && (found.strength == Strength::Invariant || found.state == State::NewStep);
         Finding {
             step: Some(found.step.clone()),
             certain,

@@ -13,7 +13,7 @@ const BROKEN: f64 = 0.25;
 const UNMISTAKABLE: f64 = 30.0;
 
 /// What was wrong in a baseline, of which these are the two halves, if anything was.
-pub fn baseline_flaw(halves: &[Summary; 2]) -> Option<String> {
+pub fn baseline_problem(halves: &[Summary; 2]) -> Option<String> {
     let [first, second] = halves;
     // A fault may begin within the baseline, or linger from the experiment before.
     for (worse, [usual, odd]) in [("second", [first, second]), ("first", [second, first])] {

@@ -4,22 +4,22 @@ use std::collections::BTreeSet;
 
 use tracewhy_model::rca::{Fault, Layer, Rule, State};
 
+use super::observed::Observations;
 use super::rules::causes;
-use super::scene::Scene;
 use super::signature::signature;
 
 /// The candidate hops, each from a vertex to an operation. A route over several calls counts as
 /// its calls.
 pub(super) fn candidates(
-    scene: &Scene<'_, '_>,
+    observations: &Observations<'_, '_>,
     faults: &[Fault],
     rules: &[Rule],
 ) -> BTreeSet<[usize; 2]> {
-    let topology = &scene.topology;
+    let topology = &observations.topology;
     let (mut hops, mut open) = (BTreeSet::new(), Vec::new());
     for fault in faults {
         let (layer, state) = signature(fault.fault_type.mechanism).root;
-        for root in scene.roots(&fault.service, layer) {
+        for root in observations.roots(&fault.service, layer) {
             open.push((root, state));
             for span in topology.within(&fault.service, Layer::Span) {
                 hops.insert([root, span]);
@@ -45,6 +45,6 @@ pub(super) fn candidates(
             }
         }
     }
-    hops.retain(|&[_, to]| !scene.is_driver(to));
+    hops.retain(|&[_, to]| !observations.is_driver(to));
     hops
 }

@@ -5,18 +5,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use tracewhy_model::rca::{DropReason, Dropped, Layer};
 
 use super::Followed;
-use super::scene::Scene;
+use super::observed::Observations;
 use tracewhy_verify::Refusal;
 
 pub(super) fn dropped(
-    scene: &Scene<'_, '_>,
+    observations: &Observations<'_, '_>,
     followed: &[Followed<'_>],
     candidates: &BTreeSet<[usize; 2]>,
 ) -> Vec<Dropped> {
-    let vertices = &scene.topology.vertices;
+    let vertices = &observations.topology.vertices;
     let entry = |from: Option<usize>, to: usize, (reason, detail): (DropReason, String)| Dropped {
         reason,
-        source: from.map(|from| vertices[scene.named(from)].component()),
+        source: from.map(|from| vertices[observations.named(from)].component()),
         target: vertices[to].component(),
         from: from.map(|from| vertices[from].service.to_string()),
         to: vertices[to].service.to_string(),
@@ -30,27 +30,32 @@ pub(super) fn dropped(
         spread,
     } in followed
     {
-        reached.extend(spread.reached.iter().map(|&at| spread.signs[at].vertex));
+        reached.extend(
+            spread
+                .reached
+                .iter()
+                .map(|&at| spread.deviations[at].vertex),
+        );
         for (hop, _) in &spread.hops {
-            held.insert(hop.signs.map(|at| spread.signs[at].vertex));
+            held.insert(hop.deviations.map(|at| spread.deviations[at].vertex));
             held.extend(hop.route.array_windows::<2>().copied());
         }
         for (hop, refusal) in &spread.refused {
-            let [cause, effect] = hop.signs.map(|at| &spread.signs[at]);
-            let states = [cause, effect].map(|sign| sign.deviation.state.name());
+            let [cause, effect] = hop.deviations.map(|at| &spread.deviations[at]);
+            let states = [cause, effect].map(|vertex_state| vertex_state.deviation.state.name());
             let why = worded(*refusal, states);
             let kept = refused
                 .entry([cause.vertex, effect.vertex])
                 .or_insert(why.clone());
             *kept = why.min(kept.clone());
         }
-        for service in scene.topology.within(&fault.service, Layer::Service) {
+        for service in observations.topology.within(&fault.service, Layer::Service) {
             let set_aside = marks.set_aside.iter().filter(|_| marks.evidence.is_empty());
             all.extend(set_aside.map(|why| entry(None, service, why.clone())));
         }
     }
     let is_late = |vertex: usize| {
-        let findings = scene.findings.iter();
+        let findings = observations.findings.iter();
         let mut own = findings.filter(|it| it.place.operation() == vertices[vertex].operation);
         own.all(|finding| followed.iter().all(|it| finding.is_too_late_for(it.fault)))
     };
@@ -61,18 +66,18 @@ pub(super) fn dropped(
             None if !reached.contains(&from) => {
                 why(DropReason::NotReached, "the path ends before this hop")
             }
-            None if scene.deviates(to) && is_late(to) => {
+            None if observations.deviates(to) && is_late(to) => {
                 why(DropReason::TooLate, "it began after the fault had ended")
             }
-            None if scene.deviates(to) && vertices[from].layer == Layer::Span => why(
+            None if observations.deviates(to) && vertices[from].layer == Layer::Span => why(
                 DropReason::NotCarried,
                 "it deviates, but not by what comes this way",
             ),
-            None if scene.deviates(to) => why(
+            None if observations.deviates(to) => why(
                 DropReason::NotCarried,
                 "it deviates, but not as the fault would make it",
             ),
-            None if scene.timelines.at(to).is_empty() => {
+            None if observations.timelines.at(to).is_empty() => {
                 why(DropReason::NoDeviation, "it stays within its baseline")
             }
             None => why(
@@ -88,14 +93,14 @@ pub(super) fn dropped(
         .map(|&at| vertices[at].service)
         .collect();
     for (at, vertex) in vertices.iter().enumerate() {
-        let states: Vec<_> = scene
+        let states: Vec<_> = observations
             .timelines
             .states(at)
             .iter()
             .map(|it| it.name())
             .collect();
         let flagged = vertex.layer == Layer::Service && !states.is_empty();
-        if flagged && !routed.contains(vertex.service) && !scene.is_driver(at) {
+        if flagged && !routed.contains(vertex.service) && !observations.is_driver(at) {
             let detail = format!(
                 "flagged as {}, but no rule leads to it from a target",
                 states.join(", ")

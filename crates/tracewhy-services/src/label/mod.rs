@@ -7,15 +7,15 @@ mod baseline;
 mod candidates;
 mod check;
 mod dropped;
+mod observed;
 mod paths;
 mod published;
 mod rules;
-mod scene;
 mod sentence;
 mod signature;
-mod signs;
 mod spread;
 mod stages;
+mod states;
 mod target;
 mod timeline;
 mod topology;
@@ -27,11 +27,11 @@ use tracewhy_model::rca::{Fault, Label, LabelVerdict, LabelledFault, Rule};
 use tracewhy_model::{Evidence, Harm};
 use tracewhy_summary::Summary;
 
-pub use self::baseline::baseline_flaw;
+pub use self::baseline::baseline_problem;
 pub use self::check::{check_answer, symptoms};
 pub use self::rules::default_rules;
 pub use self::target::{UnknownTarget, check_peers, resolve_targets};
-use self::{paths::Paths, scene::Scene, signature::Marks, spread::Spread};
+use self::{observations::Observations, paths::Paths, signature::Marks, spread::Spread};
 use super::compare::THIN;
 use super::finding::{Finding, State};
 use super::system::System;
@@ -50,9 +50,14 @@ struct Followed<'s> {
 }
 
 impl<'s> Followed<'s> {
-    fn of(scene: &'s Scene<'s, '_>, fault: &'s Fault, all: &[Fault], rules: &[Rule]) -> Self {
-        let marks = Marks::of(scene, fault, all);
-        let spread = Spread::of(scene, fault, &marks, rules);
+    fn of(
+        observations: &'s Observations<'s, '_>,
+        fault: &'s Fault,
+        all: &[Fault],
+        rules: &[Rule],
+    ) -> Self {
+        let marks = Marks::of(observations, fault, all);
+        let spread = Spread::of(observations, fault, &marks, rules);
         Self {
             fault,
             marks,
@@ -72,18 +77,21 @@ pub fn label(
     let faults = resolve_targets(sides, faults)?;
     let mut system = System::new(sides, thresholds(baseline));
     system.injected = true;
-    let scene = Scene::of(&system);
-    let follow = |fault| Followed::of(&scene, fault, &faults, rules);
+    let observations = Observations::of(&system);
+    let follow = |fault| Followed::of(&observations, fault, &faults, rules);
     let followed: Vec<_> = faults.iter().map(follow).collect();
-    let candidates = candidates::candidates(&scene, &faults, rules);
+    let candidates = candidates::candidates(&observations, &faults, rules);
 
     let mut label = Label::default();
-    Paths::of(&scene, &followed, rules).fill(&mut label);
+    Paths::of(&observations, &followed, rules).fill(&mut label);
     if label.alarm_nodes.is_empty() {
-        label.unexplained = harm_to_users(&scene);
+        label.unexplained = harm_to_users(&observations);
     }
     let hurt = !label.unexplained.is_empty();
-    label.faults = followed.iter().map(|it| judged(&scene, it, hurt)).collect();
+    label.faults = followed
+        .iter()
+        .map(|it| judged(&observations, it, hurt))
+        .collect();
     label.verdict = label
         .faults
         .iter()
@@ -91,11 +99,11 @@ pub fn label(
         .max()
         .unwrap_or_default();
     label.summary = sentence::summary(&label);
-    label.dropped = dropped::dropped(&scene, &followed, &candidates);
-    label.stages = stages::stages(&scene, &candidates, &label);
+    label.dropped = dropped::dropped(&observations, &followed, &candidates);
+    label.stages = stages::stages(&observations, &candidates, &label);
     [label.baseline, label.candidate] = sides.map(context::period);
     label.needed = needed("baseline", baseline).or_else(|| needed("faulty period", candidate));
-    label.warnings = [context::warnings(&system), scene.warnings.clone()].concat();
+    label.warnings = [context::warnings(&system), observations.warnings.clone()].concat();
     label
         .warnings
         .extend(followed.iter().flat_map(|it| warnings(&system, it)));
@@ -112,16 +120,16 @@ fn thresholds(baseline: &Summary) -> Thresholds {
 }
 
 /// What users suffered, by tests that need no cause to believe them.
-fn harm_to_users(scene: &Scene<'_, '_>) -> Vec<Evidence> {
-    let strict = System::new(scene.system.sides, Thresholds::default());
-    let impacts = outcome::impacts(&strict, &scene.findings).into_iter();
+fn harm_to_users(observations: &Observations<'_, '_>) -> Vec<Evidence> {
+    let strict = System::new(observations.system.sides, Thresholds::default());
+    let impacts = outcome::impacts(&strict, &observations.findings).into_iter();
     let impacts = impacts.filter(|impact| impact.effect <= Harm::Slower);
     let at_entry = |it: &&Finding| {
         it.deviation.alarm
             && it.is_strong()
             && matches!(it.state(), State::LostStep | State::Silent)
     };
-    let at_entry = scene
+    let at_entry = observations
         .findings
         .iter()
         .filter(at_entry)
@@ -132,7 +140,11 @@ fn harm_to_users(scene: &Scene<'_, '_>) -> Vec<Evidence> {
         .collect()
 }
 
-fn judged(scene: &Scene<'_, '_>, it: &Followed<'_>, users_hurt: bool) -> LabelledFault {
+fn judged(
+    observations: &Observations<'_, '_>,
+    it: &Followed<'_>,
+    users_hurt: bool,
+) -> LabelledFault {
     let fault_type = it.fault.fault_type;
     let verdict = if it.marks.evidence.is_empty() {
         LabelVerdict::Ineffective
@@ -155,7 +167,7 @@ fn judged(scene: &Scene<'_, '_>, it: &Followed<'_>, users_hurt: bool) -> Labelle
             .take(FAULT_CLAIMS)
             .cloned()
             .collect(),
-        path: paths::longest(scene, &it.spread),
+        path: paths::longest(observations, &it.spread),
     }
 }
 

@@ -6,9 +6,9 @@ use tracewhy_model::rca::{Edge, Label, Layer, Node, Rule, State};
 use tracewhy_model::{Evidence, Hop, Nanos};
 
 use super::Followed;
-use super::scene::Scene;
-use super::signs::Origin;
+use super::observed::Observations;
 use super::spread::Spread;
+use super::states::Origin;
 
 /// More claims for one hop would only repeat these.
 const HOP_CLAIMS: usize = 4;
@@ -27,7 +27,7 @@ struct Visit<'a> {
 
 /// The vertices and hops in the order in which they were reached.
 pub(super) struct Paths<'s, 'a> {
-    scene: &'s Scene<'s, 'a>,
+    observations: &'s Observations<'s, 'a>,
     order: Vec<usize>,
     visits: BTreeMap<usize, Visit<'a>>,
     edges: Vec<([usize; 2], Edge)>,
@@ -35,9 +35,13 @@ pub(super) struct Paths<'s, 'a> {
 }
 
 impl<'s, 'a> Paths<'s, 'a> {
-    pub(super) fn of(scene: &'s Scene<'s, 'a>, followed: &[Followed<'_>], rules: &[Rule]) -> Self {
+    pub(super) fn of(
+        observations: &'s Observations<'s, 'a>,
+        followed: &[Followed<'_>],
+        rules: &[Rule],
+    ) -> Self {
         let mut paths = Self {
-            scene,
+            observations,
             order: Vec::new(),
             visits: BTreeMap::new(),
             edges: Vec::new(),
@@ -65,24 +69,34 @@ impl<'s, 'a> Paths<'s, 'a> {
             spread,
         }: &Followed<'_>,
     ) {
-        let scene = self.scene;
-        let first = scene.system.clock().starts.first().copied();
-        let signs = spread.reached.iter().map(|&at| &spread.signs[at]);
+        let observations = self.observations;
+        let first = observations.system.clock().starts.first().copied();
+        let deviations = spread.reached.iter().map(|&at| &spread.deviations[at]);
         // The root began with the first thing that was seen of it, which may be well after its injection.
-        let shown = marks.shown.iter().map(|&at| &scene.findings[at]);
-        let seen = shown.chain(signs.clone().filter_map(|sign| sign.finding));
+        let shown = marks.shown.iter().map(|&at| &observations.findings[at]);
+        let seen = shown.chain(
+            deviations
+                .clone()
+                .filter_map(|vertex_state| vertex_state.finding),
+        );
         let onset = seen.map(|it| it.deviation.began.earliest).min();
         let onset = onset.filter(|&it| !marks.shown.is_empty() && Some(it) > first);
-        for sign in signs.filter(|sign| !scene.is_driver(sign.vertex)) {
-            let (deviation, root) = (&sign.deviation, matches!(sign.origin, Origin::Root));
-            let visit = self.visit(scene.named(sign.vertex));
+        for vertex_state in
+            deviations.filter(|vertex_state| !observations.is_driver(vertex_state.vertex))
+        {
+            let (deviation, root) = (
+                &vertex_state.deviation,
+                matches!(vertex_state.origin, Origin::Root),
+            );
+            let visit = self.visit(observations.named(vertex_state.vertex));
             // The root's own state only picks the rules, and may not have been measured.
             visit.states.insert(if root {
                 State::Injected
             } else {
                 deviation.state
             });
-            if root && scene.topology.vertices[sign.vertex].layer == Layer::Container {
+            if root && observations.topology.vertices[vertex_state.vertex].layer == Layer::Container
+            {
                 visit.states.extend(&marks.states);
             }
             let began = match root {
@@ -96,16 +110,17 @@ impl<'s, 'a> Paths<'s, 'a> {
     }
 
     fn add_hops(&mut self, spread: &Spread<'_>, rules: &[Rule]) {
-        let (scene, vertices) = (self.scene, &self.scene.topology.vertices);
+        let (observations, vertices) = (self.observations, &self.observations.topology.vertices);
         for (hop, rule) in &spread.hops {
-            let effect = &spread.signs[hop.signs[1]];
-            let shown = |at: &usize| !vertices[*at].implied && !scene.is_driver(*at);
+            let effect = &spread.deviations[hop.deviations[1]];
+            let shown = |at: &usize| !vertices[*at].implied && !observations.is_driver(*at);
             let route: Vec<_> = hop.route.iter().copied().filter(shown).collect();
             // A load generator stands for users, so what it calls is where they are hurt.
-            if let (true, Some(&entry)) = (scene.is_driver(effect.vertex), route.last()) {
+            if let (true, Some(&entry)) = (observations.is_driver(effect.vertex), route.last()) {
                 self.visit(entry).alarm = true;
             }
-            if let (Origin::Root, Some(&first)) = (spread.signs[hop.signs[0]].origin, route.first())
+            if let (Origin::Root, Some(&first)) =
+                (spread.deviations[hop.deviations[0]].origin, route.first())
             {
                 self.visit(first).root = true;
             }
@@ -115,7 +130,7 @@ impl<'s, 'a> Paths<'s, 'a> {
                 self.visit(from);
                 self.visit(to);
                 let edge = self.edge(ends);
-                edge.reaches_users |= spread.harmful.contains(&hop.signs[1]);
+                edge.reaches_users |= spread.harmful.contains(&hop.deviations[1]);
                 edge.rules.extend(rule.map(|rule| rules[rule].id.clone()));
                 edge.rules.sort();
                 edge.rules.dedup();
@@ -136,7 +151,8 @@ impl<'s, 'a> Paths<'s, 'a> {
     fn edge(&mut self, ends: [usize; 2]) -> &mut Edge {
         let at = self.edges.iter().position(|(known, _)| *known == ends);
         let at = at.unwrap_or_else(|| {
-            let [source, target] = ends.map(|at| self.scene.topology.vertices[at].component());
+            let [source, target] =
+                ends.map(|at| self.observations.topology.vertices[at].component());
             let edge = Edge {
                 source,
                 target,
@@ -167,7 +183,7 @@ impl<'s, 'a> Paths<'s, 'a> {
     }
 
     pub(super) fn fill(mut self, label: &mut Label) {
-        let (scene, vertices) = (self.scene, &self.scene.topology.vertices);
+        let (observations, vertices) = (self.observations, &self.observations.topology.vertices);
         let distance = self.distances();
         self.order.sort_by_key(|at| distance.get(at).copied());
         self.edges
@@ -181,7 +197,7 @@ impl<'s, 'a> Paths<'s, 'a> {
             } else {
                 Layer::Span
             };
-            let parts = scene
+            let parts = observations
                 .topology
                 .next(at, layer)
                 .filter(|_| vertex.layer != Layer::Span);
@@ -196,7 +212,7 @@ impl<'s, 'a> Paths<'s, 'a> {
                 timestamp: visit
                     .began
                     .or(parts.iter().filter_map(|part| part.began).min()),
-                timeline: scene.timelines.at(at).to_vec(),
+                timeline: observations.timelines.at(at).to_vec(),
             };
             label
                 .component_to_service
@@ -230,19 +246,19 @@ impl<'s, 'a> Paths<'s, 'a> {
 }
 
 /// The services on the longest path from a fault to users, or none if there is no path.
-pub(super) fn longest(scene: &Scene<'_, '_>, spread: &Spread<'_>) -> Vec<String> {
-    let vertices = &scene.topology.vertices;
+pub(super) fn longest(observations: &Observations<'_, '_>, spread: &Spread<'_>) -> Vec<String> {
+    let vertices = &observations.topology.vertices;
     let mut next = BTreeMap::<usize, BTreeSet<&[usize]>>::new();
     for (hop, _) in spread
         .hops
         .iter()
-        .filter(|(hop, _)| spread.harmful.contains(&hop.signs[1]))
+        .filter(|(hop, _)| spread.harmful.contains(&hop.deviations[1]))
     {
         next.entry(hop.route[0])
             .or_default()
             .insert(&hop.route[1..]);
     }
-    let harmful = || spread.harmful.iter().map(|&at| &spread.signs[at]);
+    let harmful = || spread.harmful.iter().map(|&at| &spread.deviations[at]);
     let alarms: BTreeSet<_> = harmful()
         .filter(|it| it.deviation.alarm)
         .map(|it| it.vertex)
@@ -255,7 +271,7 @@ pub(super) fn longest(scene: &Scene<'_, '_>, spread: &Spread<'_>) -> Vec<String>
         let end = path[path.len() - 1];
         let services = path
             .iter()
-            .filter(|&&at| !scene.is_driver(at) && !vertices[at].shared);
+            .filter(|&&at| !observations.is_driver(at) && !vertices[at].shared);
         let mut services: Vec<_> = services.map(|&at| vertices[at].service).collect();
         services.dedup();
         if alarms.contains(&end) && services.len() > best.len() {

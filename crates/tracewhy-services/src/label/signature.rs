@@ -4,8 +4,8 @@ use tracewhy_model::rca::{self, DropReason, Fault, Layer, Mechanism};
 use tracewhy_model::{Evidence, Nanos};
 use tracewhy_summary::{Chunk, Target};
 
+use super::observed::{Observations, deadline};
 use super::published::{Severity, z_score};
-use super::scene::{Scene, deadline};
 use super::traffic::{Harm, Traffic};
 use crate::detect::{MEMORY_STEP_BYTES, Pair, Usage};
 use crate::finding::State::{self, *};
@@ -100,30 +100,36 @@ pub(super) struct Marks<'s> {
 }
 
 impl<'s> Marks<'s> {
-    pub(super) fn of(scene: &'s Scene<'s, '_>, fault: &Fault, faults: &[Fault]) -> Self {
+    pub(super) fn of(
+        observations: &'s Observations<'s, '_>,
+        fault: &Fault,
+        faults: &[Fault],
+    ) -> Self {
         let signature = signature(fault.fault_type.mechanism);
         let mut marks = Self::default();
-        let shows = [signature.shows, marks.stand_ins(scene, fault)].concat();
+        let shows = [signature.shows, marks.stand_ins(observations, fault)].concat();
         let possible = [&shows[..], signature.shows_in_traffic, signature.brings].concat();
-        let strain = (signature.brings == STRAINED).then(|| strain(scene, &fault.service));
+        let strain = (signature.brings == STRAINED).then(|| strain(observations, &fault.service));
         let beyond_strain = |it: &Finding| {
             strain.is_some_and(|strain| strain <= 0.0 || it.added_each > strain * STRAIN_FACTOR)
         };
-        for (at, finding) in scene.at(&fault.service) {
+        for (at, finding) in observations.at(&fault.service) {
             let in_traffic = matches!(finding.place, Place::From(_))
                 || (finding.state() == Silent && !signature.shows_in_traffic.is_empty());
             let fits = shows.contains(&finding.state());
-            match scene.inherited_from(at) {
+            match observations.inherited_from(at) {
                 _ if in_traffic && possible.contains(&finding.state()) => {}
-                _ if scene.is_background(finding, &fault.service) => {}
+                _ if observations.is_background(finding, &fault.service) => {}
                 _ if finding.is_too_late_for(fault) => marks.comes_late(finding),
                 _ if finding.state() == DependencySlow && beyond_strain(finding) => {}
-                Some(other) if fits && scene.is_telling(finding) => marks.inherits(finding, other),
+                Some(other) if fits && observations.is_telling(finding) => {
+                    marks.inherits(finding, other)
+                }
                 _ if possible.contains(&finding.state()) => {
                     marks.own.push(at);
                     marks
                         .shown
-                        .extend((fits && scene.is_telling(finding)).then_some(at));
+                        .extend((fits && observations.is_telling(finding)).then_some(at));
                 }
                 _ if finding.is_strong() => {
                     marks
@@ -133,9 +139,9 @@ impl<'s> Marks<'s> {
                 _ => {}
             }
         }
-        let traffic = Traffic::of(scene, &possible);
+        let traffic = Traffic::of(observations, &possible);
         for harm in traffic.around(fault) {
-            let finding = &scene.findings[harm.finding];
+            let finding = &observations.findings[harm.finding];
             let fits = signature.shows_in_traffic.contains(&finding.state());
             let owner = traffic.owner(&harm, faults);
             if finding.is_too_late_for(fault) {
@@ -166,9 +172,9 @@ impl<'s> Marks<'s> {
             }
             marks
                 .traffic
-                .extend((!scene.is_background(finding, &fault.service)).then_some(harm));
+                .extend((!observations.is_background(finding, &fault.service)).then_some(harm));
         }
-        marks.gather(scene, fault, &shows);
+        marks.gather(observations, fault, &shows);
         marks
     }
 
@@ -187,14 +193,18 @@ impl<'s> Marks<'s> {
     }
 
     /// What shows a fault when the telemetry lacks what would show it best.
-    fn stand_ins(&mut self, scene: &Scene<'_, '_>, fault: &Fault) -> &'static [State] {
+    fn stand_ins(
+        &mut self,
+        observations: &Observations<'_, '_>,
+        fault: &Fault,
+    ) -> &'static [State] {
         let service = &*fault.service;
-        let lacks_gauge = |state| gauges(scene, service, state).next().is_none();
-        let mut calls = scene
+        let lacks_gauge = |state| gauges(observations, service, state).next().is_none();
+        let mut calls = observations
             .system
             .edges()
             .filter(|edge| *edge.caller.service == *service);
-        let traced = |peer: &String| scene.topology.find(Layer::Service, peer).is_some();
+        let traced = |peer: &String| observations.topology.find(Layer::Service, peer).is_some();
         let (lacking, states): (_, &[_]) = match fault.fault_type.mechanism {
             Mechanism::Cpu if lacks_gauge(CpuHigh) => ("metrics of its CPU use", &[OwnSlow]),
             Mechanism::Memory if lacks_gauge(MemoryHigh) => {
@@ -212,7 +222,7 @@ impl<'s> Marks<'s> {
                 ("spans of its peer", &[DependencySlow, DependencyFailing])
             }
             Mechanism::LinkDelay | Mechanism::RouteDelay | Mechanism::LinkDamage
-                if !has_gaps(scene, service) =>
+                if !has_gaps(observations, service) =>
             {
                 self.warnings.push(format!(
                     "no call to or from {service} has a span at both ends, so time lost on the way cannot be seen"
@@ -227,24 +237,26 @@ impl<'s> Marks<'s> {
         states
     }
 
-    fn gather(&mut self, scene: &Scene<'_, '_>, fault: &Fault, shows: &[State]) {
-        let weight = |at: usize| scene.findings[at].deviation.weight;
+    fn gather(&mut self, observations: &Observations<'_, '_>, fault: &Fault, shows: &[State]) {
+        let weight = |at: usize| observations.findings[at].deviation.weight;
         self.shown
             .sort_by(|&a, &b| weight(b).total_cmp(&weight(a)).then(a.cmp(&b)));
         self.shown.dedup();
         let claims = self
             .shown
             .iter()
-            .flat_map(|&at| &scene.findings[at].evidence);
+            .flat_map(|&at| &observations.findings[at].evidence);
         self.evidence = claims.cloned().collect();
         let mut states: Vec<_> = self
             .shown
             .iter()
-            .map(|&at| scene.findings[at].state())
+            .map(|&at| observations.findings[at].state())
             .collect();
-        let load = scene.system.load_factor(&fault.service.as_str().into());
+        let load = observations
+            .system
+            .load_factor(&fault.service.as_str().into());
         for &state in shows.iter().filter(|_| self.shown.is_empty()) {
-            let mut gauges = gauges(scene, &fault.service, state);
+            let mut gauges = gauges(observations, &fault.service, state);
             if let Some((pair, usage)) =
                 gauges.find(|(pair, usage)| has_risen(pair, *usage, load.max(1.0), deadline(fault)))
             {
@@ -258,15 +270,15 @@ impl<'s> Marks<'s> {
 }
 
 /// The most time that a service adds to a request by itself, in its own work or in its queue.
-fn strain(scene: &Scene<'_, '_>, service: &str) -> f64 {
-    let own = scene
+fn strain(observations: &Observations<'_, '_>, service: &str) -> f64 {
+    let own = observations
         .at(service)
         .filter(|(_, it)| matches!(it.state(), OwnSlow | Gap));
     own.map(|(_, it)| it.added_each).fold(0.0, f64::max)
 }
 
-fn has_gaps(scene: &Scene<'_, '_>, service: &str) -> bool {
-    scene.system.edges().any(|edge| {
+fn has_gaps(observations: &Observations<'_, '_>, service: &str) -> bool {
+    observations.system.edges().any(|edge| {
         let called = matches!(edge.target, Target::Service(callee) if *callee.service == *service);
         (called || *edge.caller.service == *service) && edge.calls[0].gap.whole().count() > 0
     })
@@ -274,11 +286,11 @@ fn has_gaps(scene: &Scene<'_, '_>, service: &str) -> bool {
 
 /// A service's gauges of what is high in `state`.
 fn gauges<'s, 'a>(
-    scene: &'s Scene<'_, 'a>,
+    observations: &'s Observations<'_, 'a>,
     service: &'s str,
     state: State,
 ) -> impl Iterator<Item = &'s (Pair<'a>, Usage)> {
-    scene.gauges.iter().filter(move |(pair, usage)| {
+    observations.gauges.iter().filter(move |(pair, usage)| {
         let measures = matches!(
             (usage, state),
             (Usage::Cpu(_), CpuHigh) | (Usage::Memory(_), MemoryHigh)

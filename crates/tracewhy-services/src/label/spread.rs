@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use tracewhy_model::rca::{Fault, Layer, Rule};
 use tracewhy_verify::{Graph, Link, Refusal, distances};
 
+use super::observed::Observations;
 use super::rules::causes;
-use super::scene::Scene;
 use super::signature::Marks;
-use super::signs::{Nature, Origin, VertexState, signs};
+use super::states::{Nature, Origin, VertexState, deviations};
 use crate::finding::State;
 use crate::rules::Channel;
 
@@ -18,7 +18,7 @@ const NEIGHBOUR_SHARE: f64 = 0.25;
 /// A way from one sign to another.
 #[derive(Debug, Clone)]
 pub(super) struct Hop {
-    pub signs: [usize; 2],
+    pub deviations: [usize; 2],
     /// The vertices, with both ends.
     pub route: Vec<usize>,
 }
@@ -26,7 +26,7 @@ pub(super) struct Hop {
 /// How far a fault went.
 #[derive(Debug, Default)]
 pub(super) struct Spread<'s> {
-    pub signs: Vec<VertexState<'s>>,
+    pub deviations: Vec<VertexState<'s>>,
     /// The positions of the signs that it accounts for.
     pub reached: BTreeSet<usize>,
     /// The hops that hold, each with the position of its rule.
@@ -38,7 +38,7 @@ pub(super) struct Spread<'s> {
 
 impl<'s> Spread<'s> {
     pub(super) fn of(
-        scene: &'s Scene<'s, '_>,
+        observations: &'s Observations<'s, '_>,
         fault: &Fault,
         marks: &Marks<'s>,
         rules: &[Rule],
@@ -46,25 +46,30 @@ impl<'s> Spread<'s> {
         if marks.evidence.is_empty() {
             return Self::default();
         }
-        let signs = signs(scene, fault, marks);
-        let (links, ways): (Vec<_>, Vec<_>) = links(scene, &signs, rules).into_iter().unzip();
+        let deviations = deviations(observations, fault, marks);
+        let (links, ways): (Vec<_>, Vec<_>) =
+            links(observations, &deviations, rules).into_iter().unzip();
         let table = rules.iter().map(|rule| tracewhy_verify::Rule {
             from: causes(rule),
             channel: (rule.from, &rule.through[..]),
             to: &rule.to,
         });
-        let deviations = signs.iter().map(|sign| sign.deviation.clone()).collect();
+        let deviations = deviations
+            .iter()
+            .map(|vertex_state| vertex_state.deviation.clone())
+            .collect();
         let graph = Graph::new(deviations, links, &Vec::from_iter(table));
-        let planted = planted(scene, &signs);
-        let roots = (0..signs.len()).filter(|&at| matches!(signs[at].origin, Origin::Root));
+        let planted = planted(observations, &deviations);
+        let roots =
+            (0..deviations.len()).filter(|&at| matches!(deviations[at].origin, Origin::Root));
         let seeds: BTreeSet<_> = roots
-            .chain(planted.iter().map(|hop| hop.signs[1]))
+            .chain(planted.iter().map(|hop| hop.deviations[1]))
             .collect();
         let reach = graph.forward(&Vec::from_iter(seeds));
         let mut spread = Self {
             hops: planted.into_iter().map(|hop| (hop, None)).collect(),
             reached: reach.nodes.keys().copied().collect(),
-            signs,
+            deviations,
             ..Self::default()
         };
         for outcome in graph.outcomes(&reach) {
@@ -81,11 +86,11 @@ impl<'s> Spread<'s> {
         let alarms = self
             .reached
             .iter()
-            .filter(|&&at| self.signs[at].deviation.alarm);
+            .filter(|&&at| self.deviations[at].deviation.alarm);
         let backwards = self
             .hops
             .iter()
-            .map(|(hop, _)| (hop.signs[1], hop.signs[0]));
+            .map(|(hop, _)| (hop.deviations[1], hop.deviations[0]));
         self.harmful
             .extend(distances(alarms.copied(), backwards).into_keys());
     }
@@ -93,27 +98,27 @@ impl<'s> Spread<'s> {
 
 /// The hops from the root to the operations that show the fault itself. They need no rule, but
 /// the operation must not have deviated before the injection.
-fn planted(scene: &Scene<'_, '_>, signs: &[VertexState<'_>]) -> Vec<Hop> {
+fn planted(observations: &Observations<'_, '_>, deviations: &[VertexState<'_>]) -> Vec<Hop> {
     let mut hops = Vec::new();
-    for (from, root) in signs
+    for (from, root) in deviations
         .iter()
         .enumerate()
         .filter(|(_, it)| matches!(it.origin, Origin::Root))
     {
-        let through: &[_] = match scene.topology.vertices[root.vertex].layer {
+        let through: &[_] = match observations.topology.vertices[root.vertex].layer {
             Layer::Container => &[Layer::Pod, Layer::Service],
             _ => &[],
         };
-        for route in scene.routes(root.vertex, through) {
-            let shows = |(to, sign): &(usize, &VertexState<'_>)| {
+        for route in observations.routes(root.vertex, through) {
+            let shows = |(to, vertex_state): &(usize, &VertexState<'_>)| {
                 *to != from
-                    && sign.is_seed()
-                    && route.last() == Some(&sign.vertex)
-                    && root.deviation.began.allows(sign.deviation.began)
+                    && vertex_state.is_seed()
+                    && route.last() == Some(&vertex_state.vertex)
+                    && root.deviation.began.allows(vertex_state.deviation.began)
             };
-            let ends = signs.iter().enumerate().filter(shows);
+            let ends = deviations.iter().enumerate().filter(shows);
             hops.extend(ends.map(|(to, _)| Hop {
-                signs: [from, to],
+                deviations: [from, to],
                 route: route.clone(),
             }));
         }
@@ -126,13 +131,13 @@ type Way<'r> = (Layer, &'r [Layer]);
 
 /// The pairs of signs that a rule's route joins, and whose measures are those of cause and effect.
 fn links<'r>(
-    scene: &Scene<'_, '_>,
-    signs: &[VertexState<'_>],
+    observations: &Observations<'_, '_>,
+    deviations: &[VertexState<'_>],
     rules: &'r [Rule],
 ) -> Vec<(Link<Way<'r>>, Hop)> {
     let mut by_vertex = BTreeMap::<usize, Vec<usize>>::new();
-    for (at, sign) in signs.iter().enumerate() {
-        by_vertex.entry(sign.vertex).or_default().push(at);
+    for (at, vertex_state) in deviations.iter().enumerate() {
+        by_vertex.entry(vertex_state.vertex).or_default().push(at);
     }
     let ways: BTreeSet<Way<'r>> = rules
         .iter()
@@ -140,19 +145,21 @@ fn links<'r>(
         .collect();
     let mut links = Vec::new();
     for (&vertex, causes) in &by_vertex {
-        let layer = scene.topology.vertices[vertex].layer;
+        let layer = observations.topology.vertices[vertex].layer;
         for &channel in ways.iter().filter(|way| way.0 == layer) {
-            for route in scene.routes(vertex, channel.1) {
+            for route in observations.routes(vertex, channel.1) {
                 let effects = route.last().and_then(|end| by_vertex.get(end));
                 for &to in effects
                     .into_iter()
                     .flatten()
-                    .filter(|&&to| !signs[to].is_seed())
+                    .filter(|&&to| !deviations[to].is_seed())
                 {
                     for &from in causes {
-                        if let Some(needs) = carries(scene, &signs[from], &route, &signs[to]) {
+                        if let Some(needs) =
+                            carries(observations, &deviations[from], &route, &deviations[to])
+                        {
                             let hop = Hop {
-                                signs: [from, to],
+                                deviations: [from, to],
                                 route: route.clone(),
                             };
                             links.push((
@@ -175,12 +182,12 @@ fn links<'r>(
 
 /// What size `cause` needs to account for `effect` by this route, if it can at all.
 fn carries(
-    scene: &Scene<'_, '_>,
+    observations: &Observations<'_, '_>,
     cause: &VertexState<'_>,
     route: &[usize],
     effect: &VertexState<'_>,
 ) -> Option<f64> {
-    let vertex = |at: usize| &scene.topology.vertices[route[at]];
+    let vertex = |at: usize| &observations.topology.vertices[route[at]];
     let last_call = vertex(route.len() - 2).operation;
     match (cause.origin, effect.origin) {
         (Origin::Own(Some(only)), _)
@@ -200,7 +207,7 @@ fn carries(
                         && (finding.step.is_some() || finding.state() == State::Failing)
                         && route[1..route.len() - 1]
                             .iter()
-                            .all(|&between| !scene.passes_on(between))
+                            .all(|&between| !observations.passes_on(between))
                 }
             };
             passes.then_some(arrival.needs)

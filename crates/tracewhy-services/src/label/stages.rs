@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tracewhy_model::rca::{Label, Layer, Stage, Stages, State};
 
-use super::scene::Scene;
+use super::observed::Observations;
 
 pub(super) fn stages(
-    scene: &Scene<'_, '_>,
+    observations: &Observations<'_, '_>,
     candidates: &BTreeSet<[usize; 2]>,
     label: &Label,
 ) -> Stages {
-    let topology = &scene.topology;
+    let topology = &observations.topology;
     let spans =
         (0..topology.vertices.len()).filter(|&at| topology.vertices[at].layer == Layer::Span);
     // A hop from an operation to itself keeps a service that has no calls.
@@ -22,19 +22,19 @@ pub(super) fn stages(
             .map(move |to| [at, to])
     });
     Stages {
-        observed: flagged(scene, calls),
-        candidates: flagged(scene, candidates.iter().copied()),
+        observed: flagged(observations, calls),
+        candidates: flagged(observations, candidates.iter().copied()),
         verified: verified(label),
     }
 }
 
-fn flagged(scene: &Scene<'_, '_>, hops: impl Iterator<Item = [usize; 2]>) -> Stage {
+fn flagged(observations: &Observations<'_, '_>, hops: impl Iterator<Item = [usize; 2]>) -> Stage {
     let (mut services, mut edges) = (BTreeMap::new(), BTreeSet::new());
-    for hop in hops.filter(|hop| !hop.iter().any(|&at| scene.is_driver(at))) {
-        let [from, to] = hop.map(|at| scene.topology.vertices[at].service.to_string());
+    for hop in hops.filter(|hop| !hop.iter().any(|&at| observations.is_driver(at))) {
+        let [from, to] = hop.map(|at| observations.topology.vertices[at].service.to_string());
         for service in [&from, &to] {
-            let vertex = scene.topology.find(Layer::Service, service);
-            services.extend(vertex.map(|at| (service.clone(), scene.timelines.states(at))));
+            let vertex = observations.topology.find(Layer::Service, service);
+            services.extend(vertex.map(|at| (service.clone(), observations.timelines.states(at))));
         }
         edges.extend((from != to).then_some((from, to)));
     }

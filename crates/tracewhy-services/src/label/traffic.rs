@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use tracewhy_model::rca::{ChaosFamily, Fault};
 use tracewhy_summary::{Name, Target};
 
-use super::scene::Scene;
+use super::observed::Observations;
 use crate::compare::THIN;
 use crate::finding::{Place, State};
 
@@ -35,20 +35,20 @@ impl<'a> Harm<'a> {
 
 /// All harm of some kinds.
 pub(super) struct Traffic<'s, 'a> {
-    scene: &'s Scene<'s, 'a>,
+    observations: &'s Observations<'s, 'a>,
     harms: Vec<Harm<'s>>,
 }
 
 impl<'s, 'a> Traffic<'s, 'a> {
-    pub(super) fn of(scene: &'s Scene<'s, 'a>, states: &[State]) -> Self {
+    pub(super) fn of(observations: &'s Observations<'s, 'a>, states: &[State]) -> Self {
         let mut harms = Vec::new();
-        let all = scene.findings.iter().enumerate();
+        let all = observations.findings.iter().enumerate();
         for (finding, it) in all.filter(|(_, it)| states.contains(&it.state())) {
             let callee = it.service();
             let callers: BTreeSet<_> = match (&it.place, it.state()) {
                 (Place::From(caller), _) => [caller].into(),
                 (_, State::Silent) => {
-                    let edges = scene.outages.iter().map(|outage| outage.edge);
+                    let edges = observations.outages.iter().map(|outage| outage.edge);
                     edges
                         .filter(|edge| {
                             edge.target
@@ -66,7 +66,10 @@ impl<'s, 'a> Traffic<'s, 'a> {
                 finding,
             }));
         }
-        Self { scene, harms }
+        Self {
+            observations,
+            harms,
+        }
     }
 
     /// The harm at either end of which a fault's target lies, and its peer at the other.
@@ -79,7 +82,7 @@ impl<'s, 'a> Traffic<'s, 'a> {
     }
 
     fn added(&self, harm: &Harm<'_>) -> f64 {
-        self.scene.findings[harm.finding].added_each
+        self.observations.findings[harm.finding].added_each
     }
 
     /// Of a service's callers or callees, how many have harm like `like`, and how many could.
@@ -89,7 +92,7 @@ impl<'s, 'a> Traffic<'s, 'a> {
         });
         let hurt: BTreeSet<_> = hurt.filter_map(|harm| harm.other_end(service)).collect();
         let mut measured = hurt.clone();
-        for edge in self.scene.system.edges() {
+        for edge in self.observations.system.edges() {
             let Target::Service(callee) = edge.target else {
                 continue;
             };
@@ -128,7 +131,7 @@ impl<'s, 'a> Traffic<'s, 'a> {
             other.caller == harm.caller
                 && other.callee != harm.callee
                 && one.min(two) * ALIKE >= one.max(two)
-                && self.scene.findings[other.finding].is_strong()
+                && self.observations.findings[other.finding].is_strong()
                 && faults.iter().all(|fault| fault.service != other.callee)
                 && !self.meets_all_callers(other)
         })

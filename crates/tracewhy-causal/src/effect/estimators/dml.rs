@@ -14,15 +14,15 @@ use crate::notes::Result;
 use crate::results::{Learner, Target};
 
 pub(super) const ESTIMATOR: Estimator = Estimator {
-    fit: |study, plan| match plan.target {
-        Target::Att => super::weighting::aipw(study, plan),
-        Target::Ate => fit(study, plan),
+    fit: |data, plan| match plan.target {
+        Target::Att => super::weighting::aipw(data, plan),
+        Target::Ate => fit(data, plan),
     },
-    assumption: |study, plan| match plan.target {
+    assumption: |data, plan| match plan.target {
         Target::Ate => {
-            no_confounding_and(study, "rows whose treatment is hard to predict weigh more")
+            no_confounding_and(data, "rows whose treatment is hard to predict weigh more")
         }
-        Target::Att => no_confounding(study),
+        Target::Att => no_confounding(data),
     },
     supports: &[
         Covariates,
@@ -40,40 +40,40 @@ pub(super) const ESTIMATOR: Estimator = Estimator {
     },
 };
 
-pub(crate) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
+pub(crate) fn fit(data: &EstimationData, plan: &Plan) -> Result<Fit> {
     let (rows, folds, learner) = (
-        study.rows(),
-        study.folds(plan)?,
+        data.rows(),
+        data.folds(plan)?,
         plan.learner.unwrap_or(Learner::Boosted),
     );
-    Encoding::check(&study.x)?;
+    Encoding::check(&data.x)?;
     let cross = CrossFit {
         learner,
-        x: &study.x,
+        x: &data.x,
         folds: &folds,
         seed: plan.seed,
     };
-    let is_chance = study.is_binary && learner != Learner::Linear;
-    let expected = match &study.known {
+    let is_chance = data.is_binary && learner != Learner::Linear;
+    let expected = match &data.known {
         Some(known) => known.values.to_vec(),
         None => cross.predict(
-            &study.t.values,
+            &data.t.values,
             if is_chance { Goal::Chance } else { Goal::Mean },
             |_| true,
         ),
     };
     let (t, y) = (
-        by_row(rows, |row| study.t.values[row] - expected[row]),
-        cross.residuals(&study.y.values, Goal::Mean),
+        by_row(rows, |row| data.t.values[row] - expected[row]),
+        cross.residuals(&data.y.values, Goal::Mean),
     );
     let squares = dot(&t, &t);
     let value = dot(&t, &y) / squares;
     let rest = by_row(rows, |row| y[row] - value * t[row]);
     let mut fit =
-        Fit::of(study.estimate(value, &by_row(rows, |row| t[row] * rest[row] / squares), &t));
+        Fit::of(data.estimate(value, &by_row(rows, |row| t[row] * rest[row] / squares), &t));
     fit.bias_scale = Some((dot(&rest, &rest) / squares).sqrt());
-    if study.is_binary {
-        judge_weights(study, &Design::of(&[])?, [&t, &t, &y], &expected, &mut fit);
+    if data.is_binary {
+        judge_weights(data, &Design::of(&[])?, [&t, &t, &y], &expected, &mut fit);
     }
     if is_chance {
         (fit.weights, fit.chances) = (Some(t.iter().map(|it| it.abs()).collect()), Some(expected));

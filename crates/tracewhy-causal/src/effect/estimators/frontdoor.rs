@@ -15,10 +15,10 @@ use crate::results::Target;
 
 pub(super) const ESTIMATOR: Estimator = Estimator {
     fit,
-    assumption: |study, _| {
-        let (t, y) = (&study.t.name, &study.y.name);
-        let via = listed(study.via.iter().map(|column| &column.name));
-        let is_number = study
+    assumption: |data, _| {
+        let (t, y) = (&data.t.name, &data.y.name);
+        let via = listed(data.via.iter().map(|column| &column.name));
+        let is_number = data
             .via
             .iter()
             .any(|column| !column.is_category() && !column.has_at_most(2));
@@ -37,10 +37,10 @@ pub(super) const ESTIMATOR: Estimator = Estimator {
 };
 
 /// The mediators' columns, and those of their squares that add something.
-fn with_squares(study: &EstimationData) -> Vec<Numbers> {
-    let mut columns = Encoding::encode(&study.via);
+fn with_squares(data: &EstimationData) -> Vec<Numbers> {
+    let mut columns = Encoding::encode(&data.via);
     let given = columns.len();
-    for mediator in study
+    for mediator in data
         .via
         .iter()
         .filter(|it| !it.is_category() && !it.has_at_most(2))
@@ -54,7 +54,7 @@ fn with_squares(study: &EstimationData) -> Vec<Numbers> {
                 .collect(),
         );
     }
-    let aliased = LinearFit::new(&columns, &study.y.values, None)
+    let aliased = LinearFit::new(&columns, &data.y.values, None)
         .factor
         .aliased();
     for &column in aliased.iter().rev().filter(|&&it| it >= given) {
@@ -63,10 +63,10 @@ fn with_squares(study: &EstimationData) -> Vec<Numbers> {
     columns
 }
 
-pub(crate) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
-    let (t, rows, design) = (&study.t.values, study.rows(), Design::of(&study.x)?);
-    Encoding::check(&study.via)?;
-    let (mediators, last) = (with_squares(study), design.columns.len());
+pub(crate) fn fit(data: &EstimationData, plan: &Plan) -> Result<Fit> {
+    let (t, rows, design) = (&data.t.values, data.rows(), Design::of(&data.x)?);
+    Encoding::check(&data.via)?;
+    let (mediators, last) = (with_squares(data), design.columns.len());
     let centre = if plan.target == Target::Att {
         1.0
     } else {
@@ -83,16 +83,16 @@ pub(crate) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
             .chain(products),
     );
     let regress = |columns, values: &[f64]| {
-        least_squares(columns, values, design.groups(), Errors::Hc1).ok_or_else(|| study.too_few())
+        least_squares(columns, values, design.groups(), Errors::Hc1).ok_or_else(|| data.too_few())
     };
-    let second = regress(&wide, &study.y.values)?;
+    let second = regress(&wide, &data.y.values)?;
     if second.aliased().contains(&last) {
-        return determined(study);
+        return determined(data);
     } else if mediators.is_empty() || second.aliased().iter().any(|&it| it > last) {
         return refuse(
             format!(
                 "the effect is not identified: not every value of {} occurs in each arm",
-                listed(study.via.iter().map(|it| &it.name))
+                listed(data.via.iter().map(|it| &it.name))
             ),
             "a front door needs a mediator that varies when the treatment is held fixed",
         );
@@ -118,7 +118,7 @@ pub(crate) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
             &by_row(rows, |row| t[row] - centre),
         );
     }
-    Ok(Fit::of(study.estimate(
+    Ok(Fit::of(data.estimate(
         dot(&contrast, &second.fit.slopes),
         &influence,
         &pull,

@@ -12,9 +12,9 @@ use crate::results::FirstStage;
 
 pub(super) const ESTIMATOR: Estimator = Estimator {
     fit,
-    assumption: |study, _| {
-        let (t, y) = (&study.t.name, &study.y.name);
-        let via = listed(study.via.iter().map(|column| &column.name));
+    assumption: |data, _| {
+        let (t, y) = (&data.t.name, &data.y.name);
+        let via = listed(data.via.iter().map(|column| &column.name));
         format!(
             "{via} is as good as random, and reaches `{y}` only through `{t}`; the effect is that on the rows whose `{t}` it moves"
         )
@@ -29,34 +29,31 @@ const WEAK: f64 = 10.0;
 /// Below this F, its bias may still pass a tenth of the worst (Montiel Olea and Pflueger, 2013).
 const FAIR: f64 = 23.1;
 
-pub(crate) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
-    let (y, t, rows) = (&study.y.values, &study.t.values, study.rows());
-    let (design, errors) = (
-        Design::of(&study.x)?,
-        study.errors(plan.errors, Errors::Hc1),
-    );
-    Encoding::check(&study.via)?;
+pub(crate) fn fit(data: &EstimationData, plan: &Plan) -> Result<Fit> {
+    let (y, t, rows) = (&data.y.values, &data.t.values, data.rows());
+    let (design, errors) = (Design::of(&data.x)?, data.errors(plan.errors, Errors::Hc1));
+    Encoding::check(&data.via)?;
     let (wide, last) = (
-        design.and(Encoding::encode(&study.via)),
+        design.and(Encoding::encode(&data.via)),
         design.columns.len(),
     );
     let regress = |values: &[f64]| {
-        least_squares(&wide, values, design.groups(), errors).ok_or_else(|| study.too_few())
+        least_squares(&wide, values, design.groups(), errors).ok_or_else(|| data.too_few())
     };
     let first = regress(t)?;
     let instruments = Vec::from_iter((last..wide.len()).filter(|it| !first.aliased().contains(it)));
-    let names = Vec::from_iter(study.via.iter().map(|it| it.name.clone()));
+    let names = Vec::from_iter(data.via.iter().map(|it| it.name.clone()));
     let narrow = design.and([by_row(rows, |row| t[row] - first.residuals[row]).into()]);
     let second =
-        least_squares(&narrow, y, design.groups(), errors).ok_or_else(|| study.too_few())?;
+        least_squares(&narrow, y, design.groups(), errors).ok_or_else(|| data.too_few())?;
     let free = design.residuals(t);
     if dot(&free, &free) <= 1e-10 * rows as f64 * crate::data::variance(t) {
-        return determined(study);
+        return determined(data);
     } else if instruments.is_empty() || second.aliased().contains(&last) {
         return refuse(
             format!(
                 "the effect is not identified: `{}` does not move with {} at all, once the covariates are held fixed",
-                study.t.name,
+                data.t.name,
                 listed(&names)
             ),
             "name an instrument that changes who is treated",
@@ -95,12 +92,12 @@ pub(crate) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
     let mut fit = Fit::of(estimate);
     let robust = match stage.robust_interval {
         Some([low, high]) => format!(
-            "; the interval that allows for that is {} to {}",
+            "; the interval that is robust to that is {} to {}",
             figure(low),
             figure(high)
         ),
         None if instruments.len() == 1 => {
-            "; the interval that allows for that has no bounds".to_owned()
+            "; the interval that is robust to that has no bounds".to_owned()
         }
         None => String::new(),
     };

@@ -14,7 +14,7 @@ use crate::results::Target;
 
 pub(super) const ESTIMATOR: Estimator = Estimator {
     fit,
-    assumption: |study, _| no_confounding_and(study, "the chance of treatment follows a logit"),
+    assumption: |data, _| no_confounding_and(data, "the chance of treatment follows a logit"),
     supports: &[Covariates, KnownPropensity, Ate, Att],
     learner: None,
     is_linear: |_, _, _| true,
@@ -25,10 +25,10 @@ const TIE: f64 = 1e-12;
 /// A match further off than this, in chance, is a poor one.
 const FAR: f64 = 0.05;
 
-pub(crate) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
-    let (y, t, rows) = (&study.y.values, &study.t.values, study.rows());
-    let propensity = Propensity::of(study, plan, None)?;
-    let (chances, mut arms) = (&propensity.chances, study.arms());
+pub(crate) fn fit(data: &EstimationData, plan: &Plan) -> Result<Fit> {
+    let (y, t, rows) = (&data.y.values, &data.t.values, data.rows());
+    let propensity = Propensity::of(data, plan, None)?;
+    let (chances, mut arms) = (&propensity.chances, data.arms());
     arms.iter_mut()
         .for_each(|arm| arm.sort_by(|&a, &b| chances[a].total_cmp(&chances[b])));
     let counts = by_row(rows, |row| {
@@ -82,9 +82,9 @@ pub(crate) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
     let mut influence = by_row(rows, |row| {
         terms[row] + counts[row] * (curves[1][row] - curves[0][row] - value) / total
     });
-    propensity.allow_for_fitting(study, plan.target, &terms, &mut influence);
-    let mut fit = Fit::of(study.estimate(value, &influence, &pull));
-    fit.bias_scale = Some(bias_scale(study, &pull)?);
+    propensity.allow_for_fitting(data, plan.target, &terms, &mut influence);
+    let mut fit = Fit::of(data.estimate(value, &influence, &pull));
+    fit.bias_scale = Some(bias_scale(data, &pull)?);
     if far > 0.05 * total {
         fit.notes.caution(format!(
             "{} of the matches differ by more than {FAR} in the chance of treatment",

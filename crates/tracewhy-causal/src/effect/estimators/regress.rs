@@ -12,7 +12,7 @@ use crate::results::Target;
 
 pub(super) const DIFFERENCE: Estimator = Estimator {
     fit,
-    assumption: |study, _| no_confounding(study),
+    assumption: |data, _| no_confounding(data),
     supports: &[RegressionErrors, Ate, Att],
     learner: None,
     is_linear: |_, _, _| false,
@@ -20,7 +20,7 @@ pub(super) const DIFFERENCE: Estimator = Estimator {
 
 pub(super) const OLS: Estimator = Estimator {
     fit,
-    assumption: |study, _| no_confounding_and(study, "the covariates act in straight lines"),
+    assumption: |data, _| no_confounding_and(data, "the covariates act in straight lines"),
     supports: &[
         Covariates,
         Quantity,
@@ -80,75 +80,71 @@ impl Design {
     }
 }
 
-pub(crate) fn determined<T>(study: &EstimationData) -> Result<T> {
+pub(crate) fn determined<T>(data: &EstimationData) -> Result<T> {
     refuse(
         format!(
             "`{}` is collinear with {}, so their effects cannot be told apart",
-            study.t.name,
-            listed(study.x.iter().map(|it| &it.name))
+            data.t.name,
+            listed(data.x.iter().map(|it| &it.name))
         ),
         "the data needs rows that are alike in those and differ in the treatment",
     )
 }
 
-pub(crate) fn slope(study: &EstimationData) -> Option<f64> {
-    let design = Design::of(&study.x).ok()?;
-    let columns = design.and([study.t.values.clone()]);
+pub(crate) fn slope(data: &EstimationData) -> Option<f64> {
+    let design = Design::of(&data.x).ok()?;
+    let columns = design.and([data.t.values.clone()]);
     let columns = Vec::from_iter(columns.iter().map(|it| within(it, design.groups())));
-    let fit = LinearFit::new(&columns, &within(&study.y.values, design.groups()), None);
+    let fit = LinearFit::new(&columns, &within(&data.y.values, design.groups()), None);
     let last = design.columns.len();
     (!fit.factor.aliased().contains(&last)).then(|| fit.slopes[last])
 }
 
-pub(crate) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
-    if plan.target == Target::Att && !study.x.is_empty() {
-        Encoding::check(&study.x)?;
+pub(crate) fn fit(data: &EstimationData, plan: &Plan) -> Result<Fit> {
+    if plan.target == Target::Att && !data.x.is_empty() {
+        Encoding::check(&data.x)?;
         let (value, influence, pull) = on_treated(
-            &Encoding::encode(&study.x),
-            &study.y.values,
-            &study.t.values,
+            &Encoding::encode(&data.x),
+            &data.y.values,
+            &data.t.values,
             None,
         );
-        let mut fit = Fit::of(study.estimate(value, &influence, &pull));
-        fit.bias_scale = Some(super::weighting::bias_scale(study, &pull)?);
+        let mut fit = Fit::of(data.estimate(value, &influence, &pull));
+        fit.bias_scale = Some(super::weighting::bias_scale(data, &pull)?);
         return Ok(fit);
     }
-    let design = Design::of(&study.x)?;
-    let (columns, last) = (design.and([study.t.values.clone()]), design.columns.len());
+    let design = Design::of(&data.x)?;
+    let (columns, last) = (design.and([data.t.values.clone()]), design.columns.len());
     // Without covariates, HC2 is Welch's error.
-    let errors = study.errors(
+    let errors = data.errors(
         plan.errors,
-        if study.x.is_empty() {
+        if data.x.is_empty() {
             Errors::Hc2
         } else {
             Errors::Hc1
         },
     );
-    let regression = least_squares(&columns, &study.y.values, design.groups(), errors)
-        .ok_or_else(|| study.too_few())?;
+    let regression = least_squares(&columns, &data.y.values, design.groups(), errors)
+        .ok_or_else(|| data.too_few())?;
     if regression.aliased().contains(&last) {
-        return determined(study);
+        return determined(data);
     }
     let mut fit = Fit::of(regression.coefficient(last));
     fit.bias_scale = Some(
         dot(&regression.residuals, &regression.residuals).sqrt()
             / regression.fit.factor.cell(last, last),
     );
-    if study.is_binary
-        && study.x.is_empty()
-        && study.clusters.is_none()
-        && study.has_yes_no_outcome()
-    {
-        correct_for_few_events(study, &mut fit);
+    if data.is_binary && data.x.is_empty() && data.clusters.is_none() && data.has_yes_no_outcome() {
+        correct_for_few_events(data, &mut fit);
     }
     Ok(fit)
 }
 
 /// Adds a yes and a no to each arm (Agresti and Caffo, 2000).
-fn correct_for_few_events(study: &EstimationData, fit: &mut Fit) {
-    let counts = study.arms().map(|rows| {
+fn correct_for_few_events(data: &EstimationData, fit: &mut Fit) {
+    let counts = data.arms().map(|rows| {
         (
-            rows.iter().map(|&it| study.y.values[it]).sum::<f64>(),
+            rows.iter().map(|&it| data.y.values[it]).sum::<f64>(),
             rows.len() as f64,
         )
     });
@@ -165,7 +161,7 @@ fn correct_for_few_events(study: &EstimationData, fit: &mut Fit) {
         let corrected = shown(Estimate {
             value: treated.0 - control.0,
             se,
-            freedom: study.rows() as f64 - 2.0,
+            freedom: data.rows() as f64 - 2.0,
         });
         let [low, high] = corrected.interval;
         fit.exact = Some((

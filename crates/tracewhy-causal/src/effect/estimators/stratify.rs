@@ -16,10 +16,10 @@ use crate::results::{Strata, Target};
 
 pub(super) const ESTIMATOR: Estimator = Estimator {
     fit,
-    assumption: |study, _| no_confounding(study),
+    assumption: |data, _| no_confounding(data),
     supports: &[Covariates, KnownPropensity, Ate, Att],
     learner: None,
-    is_linear: |study, _, fit| fit.weights.is_some() && !study.x.iter().all(Variable::is_discrete),
+    is_linear: |data, _, fit| fit.weights.is_some() && !data.x.iter().all(Variable::is_discrete),
 };
 
 /// Strata with fewer rows on average are units of evidence themselves, if there are [`MANY_STRATA`].
@@ -43,14 +43,14 @@ pub(crate) fn cells(x: &[Variable], rows: usize) -> Vec<u32> {
 
 /// The sums of `value` over each stratum's control and treated rows.
 pub(crate) fn by_arm(
-    study: &EstimationData,
+    data: &EstimationData,
     strata: &[u32],
     value: impl Fn(usize) -> f64,
 ) -> Vec<[f64; 2]> {
     let [control, treated] = [0.0, 1.0].map(|arm| {
         group_sums(
             (0..strata.len()).map(|row| {
-                if study.t.values[row] == arm {
+                if data.t.values[row] == arm {
                     value(row)
                 } else {
                     0.0
@@ -62,25 +62,25 @@ pub(crate) fn by_arm(
     control.into_iter().zip(treated).map(Into::into).collect()
 }
 
-pub(crate) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
-    if study.x.iter().all(Variable::is_discrete) && study.known.is_none() {
-        return compare(study, plan, &cells(&study.x, study.rows()), &study.y.values);
+pub(crate) fn fit(data: &EstimationData, plan: &Plan) -> Result<Fit> {
+    if data.x.iter().all(Variable::is_discrete) && data.known.is_none() {
+        return compare(data, plan, &cells(&data.x, data.rows()), &data.y.values);
     }
-    let propensity = Propensity::of(study, plan, None)?;
-    let strata = ranges(study, &propensity.chances);
+    let propensity = Propensity::of(data, plan, None)?;
+    let strata = ranges(data, &propensity.chances);
     // A range of the propensity leaves some confounding, which a regression within it takes off
     // (Imbens and Rubin, 2015, chapter 17).
     let halves = Vec::from_iter(
         strata
             .iter()
-            .zip(&*study.t.values)
+            .zip(&*data.t.values)
             .map(|(it, &arm)| 2 * it + arm as u32),
     );
-    Encoding::check(&study.x)?;
-    let columns = Encoding::encode(&study.x);
+    Encoding::check(&data.x)?;
+    let columns = Encoding::encode(&data.x);
     let centred = Vec::from_iter(columns.iter().map(|it| within(it, Some(&halves))));
-    let rest = LinearFit::new(&centred, &study.y.values, None).residuals(&columns, &study.y.values);
-    let mut fit = compare(study, plan, &strata, &rest)?;
+    let rest = LinearFit::new(&centred, &data.y.values, None).residuals(&columns, &data.y.values);
+    let mut fit = compare(data, plan, &strata, &rest)?;
     fit.strata = fit.strata.map(|it| Strata {
         by_propensity: true,
         odds_ratio: None,
@@ -92,7 +92,7 @@ pub(crate) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
 }
 
 /// Ranges of the propensity of about equal size, each widened until it holds both arms.
-fn ranges(study: &EstimationData, chances: &[f64]) -> Vec<u32> {
+fn ranges(data: &EstimationData, chances: &[f64]) -> Vec<u32> {
     const LEAST_IN_ARM: f64 = 5.0;
     let (order, count) = (
         sorted(chances),
@@ -105,7 +105,7 @@ fn ranges(study: &EstimationData, chances: &[f64]) -> Vec<u32> {
             .map(|chance| tops.partition_point(|it| it < chance) as u32),
     );
     let (mut merged, mut held, mut closed) = (Vec::new(), [0.0; 2], 0_u32);
-    for counts in by_arm(study, &fine, |_| 1.0) {
+    for counts in by_arm(data, &fine, |_| 1.0) {
         merged.push(closed);
         held = [held[0] + counts[0], held[1] + counts[1]];
         if held[0].min(held[1]) >= LEAST_IN_ARM {
@@ -117,12 +117,12 @@ fn ranges(study: &EstimationData, chances: &[f64]) -> Vec<u32> {
         .collect()
 }
 
-fn compare(study: &EstimationData, plan: &Plan, strata: &[u32], y: &[f64]) -> Result<Fit> {
+fn compare(data: &EstimationData, plan: &Plan, strata: &[u32], y: &[f64]) -> Result<Fit> {
     let (counts, sums) = (
-        by_arm(study, strata, |_| 1.0),
-        by_arm(study, strata, |row| y[row]),
+        by_arm(data, strata, |_| 1.0),
+        by_arm(data, strata, |row| y[row]),
     );
-    let place = |row: usize| (strata[row] as usize, study.t.values[row] as usize);
+    let place = |row: usize| (strata[row] as usize, data.t.values[row] as usize);
     let has_both = |at: usize| counts[at][0].min(counts[at][1]) > 0.0;
     let wanted = |at: usize| {
         counts[at][1]
@@ -137,13 +137,13 @@ fn compare(study: &EstimationData, plan: &Plan, strata: &[u32], y: &[f64]) -> Re
         (0..counts.len()).map(wanted).sum::<f64>(),
         kept.iter().map(|&it| wanted(it)).sum::<f64>(),
     );
-    let names = || listed(study.x.iter().map(|it| &it.name));
+    let names = || listed(data.x.iter().map(|it| &it.name));
     if kept.is_empty() || kept.len() == 1 && counts[kept[0]] == [1.0; 2] {
         return refuse(
             format!(
                 "perfect separation: next to no stratum of {} holds both arms of `{}`",
                 names(),
-                study.t.name
+                data.t.name
             ),
             "adjust for fewer columns, or run both arms on the same inputs",
         );
@@ -171,7 +171,7 @@ fn compare(study: &EstimationData, plan: &Plan, strata: &[u32], y: &[f64]) -> Re
         .sum();
     let is_fine = kept.len() >= MANY_STRATA && (freedom as usize) < SMALL_STRATUM * kept.len()
         || freedom < kept.len() as f64;
-    let estimate = if is_fine && study.clusters.is_none() {
+    let estimate = if is_fine && data.clusters.is_none() {
         let terms = Vec::from_iter(
             kept.iter()
                 .map(|&it| wanted(it) * (effect(it) - value) / total),
@@ -185,7 +185,7 @@ fn compare(study: &EstimationData, plan: &Plan, strata: &[u32], y: &[f64]) -> Re
             () if size < 2.0 => pooled * pull[row].signum(),
             () => rest[row] * (size / (size - 1.0)).sqrt(),
         };
-        study.estimate(
+        data.estimate(
             value,
             &each(&|row, at, arm| between[row] + pull[row] * error(row, counts[at][arm])),
             &pull,
@@ -205,7 +205,7 @@ fn compare(study: &EstimationData, plan: &Plan, strata: &[u32], y: &[f64]) -> Re
             fit.notes.warn(text)
         }
     }
-    let odds = study
+    let odds = data
         .has_yes_no_outcome()
         .then(|| mantel_haenszel(kept.iter().map(|&it| (counts[it], sums[it]))));
     fit.strata = Some(Strata {
@@ -214,7 +214,7 @@ fn compare(study: &EstimationData, plan: &Plan, strata: &[u32], y: &[f64]) -> Re
         odds_ratio: odds.map(|it| it.0).filter(|it| it.is_finite()),
         odds_ratio_p_value: odds.map(|it| it.1),
     });
-    fit.bias_scale = bias_scale(study, &pull).ok();
+    fit.bias_scale = bias_scale(data, &pull).ok();
     fit.chances = Some(
         strata
             .iter()

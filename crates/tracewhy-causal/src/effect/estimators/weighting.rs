@@ -15,7 +15,7 @@ use crate::results::{ErrorKind, Learner, Target};
 
 pub(super) const IPW: Estimator = Estimator {
     fit: ipw,
-    assumption: |study, _| no_confounding_and(study, "the chance of treatment follows a logit"),
+    assumption: |data, _| no_confounding_and(data, "the chance of treatment follows a logit"),
     supports: &[Covariates, KnownPropensity, Clip, KnownWeights, Ate, Att],
     learner: None,
     is_linear: |_, _, _| true,
@@ -23,12 +23,12 @@ pub(super) const IPW: Estimator = Estimator {
 
 pub(super) const AIPW: Estimator = Estimator {
     fit: aipw,
-    assumption: |study, plan| match plan.learner {
+    assumption: |data, plan| match plan.learner {
         None => no_confounding_and(
-            study,
+            data,
             "the logit of the treatment or the regression of the outcome is right",
         ),
-        Some(_) => no_confounding(study),
+        Some(_) => no_confounding(data),
     },
     supports: &[Covariates, CrossFitting, KnownPropensity, Clip, Ate, Att],
     learner: None,
@@ -39,66 +39,66 @@ pub(super) const AIPW: Estimator = Estimator {
 };
 
 /// Weights that add up to 1 in the treated arm, and to -1 in the control arm.
-pub(crate) fn signed(study: &EstimationData, weights: &[f64]) -> Vec<f64> {
-    let treated = dot(weights, &study.t.values);
+pub(crate) fn signed(data: &EstimationData, weights: &[f64]) -> Vec<f64> {
+    let treated = dot(weights, &data.t.values);
     let totals = [treated - weights.iter().sum::<f64>(), treated];
-    by_row(study.rows(), |row| {
-        weights[row] / totals[study.t.values[row] as usize]
+    by_row(data.rows(), |row| {
+        weights[row] / totals[data.t.values[row] as usize]
     })
 }
 
 /// The spread of the outcome's residuals times that of the weights (Chernozhukov and others, 2022).
-pub(crate) fn bias_scale(study: &EstimationData, pull: &[f64]) -> Result<f64> {
-    let mut design = Design::of(&study.x)?;
-    design.columns.push(study.t.values.clone());
-    let rest = design.residuals(&study.y.values);
+pub(crate) fn bias_scale(data: &EstimationData, pull: &[f64]) -> Result<f64> {
+    let mut design = Design::of(&data.x)?;
+    design.columns.push(data.t.values.clone());
+    let rest = design.residuals(&data.y.values);
     Ok((dot(&rest, &rest) * dot(pull, pull)).sqrt())
 }
 
 /// Weights are normalised in each arm (Hájek, 1971).
-pub(crate) fn ipw(study: &EstimationData, plan: &Plan) -> Result<Fit> {
-    let (y, t, rows) = (&study.y.values, &study.t.values, study.rows());
-    let propensity = Propensity::of(study, plan, None)?;
+pub(crate) fn ipw(data: &EstimationData, plan: &Plan) -> Result<Fit> {
+    let (y, t, rows) = (&data.y.values, &data.t.values, data.rows());
+    let propensity = Propensity::of(data, plan, None)?;
     let weights = propensity.weights(t, plan.target);
-    let pull = signed(study, &weights);
-    let means = study
+    let pull = signed(data, &weights);
+    let means = data
         .arms()
         .map(|arm| arm.iter().map(|&row| pull[row].abs() * y[row]).sum::<f64>());
     let terms = by_row(rows, |row| pull[row] * (y[row] - means[t[row] as usize]));
     let mut influence = terms.clone();
     if plan.errors != Some(ErrorKind::KnownWeights) {
-        propensity.allow_for_fitting(study, plan.target, &terms, &mut influence);
+        propensity.allow_for_fitting(data, plan.target, &terms, &mut influence);
         // A heavy row pulls its arm's mean towards itself, which hides some of its error.
         influence
             .iter_mut()
             .zip(&pull)
             .for_each(|(it, weight)| *it /= (1.0 - weight.abs()).max(0.1));
     }
-    let mut fit = Fit::of(study.estimate(means[1] - means[0], &influence, &pull));
-    fit.bias_scale = Some(bias_scale(study, &pull)?);
+    let mut fit = Fit::of(data.estimate(means[1] - means[0], &influence, &pull));
+    fit.bias_scale = Some(bias_scale(data, &pull)?);
     Ok(propensity.describe(fit, weights))
 }
 
 /// Robins, Rotnitzky and Zhao (1994). With a learner, every model is cross-fitted.
-pub(crate) fn aipw(study: &EstimationData, plan: &Plan) -> Result<Fit> {
-    let (y, t, rows) = (&study.y.values, &study.t.values, study.rows());
-    Encoding::check(&study.x)?;
-    let folds = plan.learner.map(|_| study.folds(plan)).transpose()?;
+pub(crate) fn aipw(data: &EstimationData, plan: &Plan) -> Result<Fit> {
+    let (y, t, rows) = (&data.y.values, &data.t.values, data.rows());
+    Encoding::check(&data.x)?;
+    let folds = plan.learner.map(|_| data.folds(plan)).transpose()?;
     let cross = plan
         .learner
         .zip(folds.as_deref())
         .map(|(learner, folds)| CrossFit {
             learner,
-            x: &study.x,
+            x: &data.x,
             folds,
             seed: plan.seed,
         });
-    let propensity = Propensity::of(study, plan, cross.as_ref())?;
+    let propensity = Propensity::of(data, plan, cross.as_ref())?;
     let predicted = [0.0, 1.0].map(|arm| match &cross {
         Some(cross) => cross.predict(y, Goal::Mean, |row| t[row] == arm),
         None => {
-            let columns = Encoding::encode(&study.x);
-            LinearFit::new(&columns, y, Some(&study.t.indicator(arm))).predict(&columns, rows)
+            let columns = Encoding::encode(&data.x);
+            LinearFit::new(&columns, y, Some(&data.t.indicator(arm))).predict(&columns, rows)
         }
     });
     let weights = propensity.weights(t, plan.target);
@@ -117,11 +117,11 @@ pub(crate) fn aipw(study: &EstimationData, plan: &Plan) -> Result<Fit> {
     });
     let value = scores.iter().sum::<f64>();
     let influence = by_row(rows, |row| scores[row] - value * counts[row] / total);
-    let mut fit = Fit::of(study.estimate(value, &influence, &pull));
+    let mut fit = Fit::of(data.estimate(value, &influence, &pull));
     fit.bias_scale = Some((dot(&rest, &rest) * dot(&pull, &pull)).sqrt());
-    let fitted = Encoding::of(&study.x).columns.len() + 1;
+    let fitted = Encoding::of(&data.x).columns.len() + 1;
     if cross.is_none()
-        && study
+        && data
             .arms()
             .iter()
             .any(|it| it.len() < ROWS_A_PARAMETER * fitted)

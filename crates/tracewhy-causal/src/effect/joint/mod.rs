@@ -52,9 +52,9 @@ fn deviations([factor, given]: &[Variable; 2]) -> Vec<Numbers> {
     (0..factor.levels.len() as u32).map(deviation).collect()
 }
 
-/// `study` has the covariates alone. Each setting is given as a category, and as it was.
+/// `data` has the covariates alone. Each setting is given as a category, and as it was.
 pub(super) fn joint(
-    study: &EstimationData,
+    data: &EstimationData,
     settings: &[[Variable; 2]],
     plan: &Plan,
     lower_is_better: bool,
@@ -62,13 +62,13 @@ pub(super) fn joint(
 ) -> Result<Joint> {
     let factors = Vec::from_iter(settings.iter().map(|it| &it[0]));
     let terms = Terms::of(&factors, notes)?;
-    let folds = plan.learner.map(|_| study.folds(plan)).transpose()?;
+    let folds = plan.learner.map(|_| data.folds(plan)).transpose()?;
     let cross = plan
         .learner
         .zip(folds.as_deref())
         .map(|(learner, folds)| CrossFit {
             learner,
-            x: &study.x,
+            x: &data.x,
             folds,
             seed: plan.seed,
         });
@@ -79,15 +79,15 @@ pub(super) fn joint(
             |it| it.residuals(values, Goal::Mean).into(),
         )
     };
-    let design = Design::of(if cross.is_some() { &[] } else { &study.x })?;
+    let design = Design::of(if cross.is_some() { &[] } else { &data.x })?;
     let deviations = Vec::from_iter(settings.iter().flat_map(deviations));
     let (columns, first) = (
         design.and(deviations.iter().chain(&terms.columns).map(rest)),
         design.columns.len() + deviations.len(),
     );
-    let errors = study.errors(
+    let errors = data.errors(
         plan.errors,
-        if study.rows() < FEW_ROWS {
+        if data.rows() < FEW_ROWS {
             Errors::Hc2
         } else {
             Errors::Hc1
@@ -97,9 +97,9 @@ pub(super) fn joint(
         let regression = least_squares(&columns, &rest(&outcome.values), design.groups(), errors);
         regression
             .map(|regression| Model { regression, first })
-            .ok_or_else(|| study.too_few())
+            .ok_or_else(|| data.too_few())
     };
-    let model = fit(&study.y)?;
+    let model = fit(&data.y)?;
     if let Some(column) = model
         .regression
         .aliased()
@@ -138,7 +138,7 @@ pub(super) fn joint(
         let amount = |code: usize| {
             mean(&pick::<_, Vec<_>>(
                 &given.values,
-                &rows_where(study.rows(), |row| factor.values[row] == code as f64),
+                &rows_where(data.rows(), |row| factor.values[row] == code as f64),
             ))
         };
         let mut order = Vec::from_iter((0..factor.levels.len()).map(|it| (amount(it), it)));
@@ -171,7 +171,7 @@ pub(super) fn joint(
         (returns.p_value, returns.diminishing) = (p_value, returns.diminishing && p_value < ALPHA);
     }
 
-    let cost = study
+    let cost = data
         .cost
         .as_ref()
         .map(|it| Ok((fit(it)?, mean(&it.values))))
@@ -180,8 +180,8 @@ pub(super) fn joint(
         effects,
         interactions: interactions(&terms, &model),
         returns,
-        cost: study.cost.as_ref().map(|it| it.name.clone()),
-        setups: setups(study, &terms, &model, cost.as_ref(), sign),
+        cost: data.cost.as_ref().map(|it| it.name.clone()),
+        setups: setups(data, &terms, &model, cost.as_ref(), sign),
     })
 }
 
@@ -209,14 +209,14 @@ fn interactions(terms: &Terms, model: &Model) -> Vec<Interaction> {
 }
 
 fn setups(
-    study: &EstimationData,
+    data: &EstimationData,
     terms: &Terms,
     model: &Model,
     cost: Option<&(Model, f64)>,
     sign: f64,
 ) -> Vec<Setup> {
     let mut seen = BTreeMap::<Vec<usize>, (usize, usize)>::new();
-    for row in 0..study.rows() {
+    for row in 0..data.rows() {
         seen.entry(
             terms
                 .factors
@@ -255,8 +255,8 @@ fn setups(
     let mut order = Vec::from_iter(0..seen.len());
     order.sort_by(|&a, &b| points[b].0.total_cmp(&points[a].0));
     let (level, level_error) = (
-        mean(&study.y.values),
-        (variance(&study.y.values) / study.rows() as f64).sqrt(),
+        mean(&data.y.values),
+        (variance(&data.y.values) / data.rows() as f64).sqrt(),
     );
     let setup = |at: usize| {
         let (codes, (row, n)) = &seen[at];

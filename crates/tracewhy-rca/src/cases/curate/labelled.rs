@@ -8,7 +8,7 @@ use tracewhy_command::Error;
 use tracewhy_ingest::rca::{Env, injection_json};
 use tracewhy_model::rca::{Injection, Rejection, Rule};
 use tracewhy_report::Format;
-use tracewhy_services::baseline_flaw;
+use tracewhy_services::baseline_problem;
 use tracewhy_summary::Summary;
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -132,10 +132,10 @@ impl Labeller<'_> {
         for fault in &mut faults {
             (fault.start, fault.end) = (fault.start.or(Some(start)), fault.end.or(Some(end)));
         }
-        let flaw = case.overlap().or_else(|| baseline_flaw(halves));
+        let problem = case.overlap().or_else(|| baseline_problem(halves));
         Ok(Labelled {
             telemetry,
-            profile: Profile::of(&label, namespace.as_deref(), flaw),
+            profile: Profile::of(&label, namespace.as_deref(), problem),
             injection: injection_json(&Injection {
                 faults,
                 namespace: None,

@@ -3,7 +3,7 @@
 use tracewhy_model::Explanation;
 use tracewhy_model::rca::{ClaimedCause, Fault, FaultType, Judgement, Mechanism};
 
-use super::super::scene::Scene;
+use super::super::observed::Observations;
 use super::super::signature::{Marks, signature};
 use super::super::target::service_named;
 use super::{refuted, undecided, verified};
@@ -18,23 +18,23 @@ const MAY_HIDE: [Mechanism; 3] = [
 
 /// How each claim stands, with the fault that it is taken for if it is verified.
 pub(super) fn judge(
-    scene: &Scene<'_, '_>,
+    observations: &Observations<'_, '_>,
     claims: &[ClaimedCause],
     blind: &Explanation,
 ) -> Vec<(Judgement, Option<Fault>)> {
-    let claimed = |claim| readings(scene, claim, claim.fault_kind.as_deref()).ok();
+    let claimed = |claim| readings(observations, claim, claim.fault_kind.as_deref()).ok();
     let firsts = claims
         .iter()
         .filter_map(|it| claimed(it)?.into_iter().next());
     let all: Vec<_> = firsts.collect();
     let shown = |faults: Vec<Fault>| {
         faults.into_iter().find_map(|fault| {
-            let evidence = Marks::of(scene, &fault, &all).evidence;
+            let evidence = Marks::of(observations, &fault, &all).evidence;
             (!evidence.is_empty()).then_some((evidence, fault))
         })
     };
     let one = |claim: &ClaimedCause| {
-        let faults = match readings(scene, claim, claim.fault_kind.as_deref()) {
+        let faults = match readings(observations, claim, claim.fault_kind.as_deref()) {
             Ok(faults) => faults,
             Err(unknown) => return (refuted(unknown), None),
         };
@@ -58,7 +58,7 @@ pub(super) fn judge(
         let judgement = match is_cause {
             true if claim.fault_kind.is_none() => undecided(lacking),
             true => refuted(format!("it deviates, but {lacking}")),
-            false => unshown(scene, &fault, lacking, blind),
+            false => unshown(observations, &fault, lacking, blind),
         };
         (judgement, None)
     };
@@ -67,11 +67,11 @@ pub(super) fn judge(
 
 /// The faults that a claim may mean: those of its kind or, without one, of every kind.
 fn readings(
-    scene: &Scene<'_, '_>,
+    observations: &Observations<'_, '_>,
     claim: &ClaimedCause,
     kind: Option<&str>,
 ) -> Result<Vec<Fault>, String> {
-    let named = |name: &str| service_named(scene.system.sides, name);
+    let named = |name: &str| service_named(observations.system.sides, name);
     let service = named(&claim.service).map_err(|it| it.as_service().to_string())?;
     let ends = claim.direction.iter().flat_map(|it| [&it.src, &it.dst]);
     let mut ends = ends.map(|end| named(end).unwrap_or_else(|_| end.clone()));
@@ -90,7 +90,7 @@ fn readings(
 
 /// A claim on a service that shows no such fault, and that is no cause by itself either.
 fn unshown(
-    scene: &Scene<'_, '_>,
+    observations: &Observations<'_, '_>,
     fault: &Fault,
     lacking: String,
     blind: &Explanation,
@@ -102,7 +102,7 @@ fn unshown(
             hop.from
         ));
     }
-    let [before, after] = scene.system.requests_of(&service.as_str().into());
+    let [before, after] = observations.system.requests_of(&service.as_str().into());
     let may_hide = MAY_HIDE.contains(&fault.fault_type.mechanism) && blind.root_causes.is_empty();
     if before.min(after) < THIN {
         undecided(format!(

@@ -7,7 +7,7 @@ use tracewhy_model::rca::Judgement;
 use tracewhy_verify::distances;
 
 use super::super::Followed;
-use super::super::scene::Scene;
+use super::super::observed::Observations;
 use super::super::target::service_named;
 use super::{refuted, undecided, verified};
 use crate::compare::THIN;
@@ -15,7 +15,7 @@ use crate::finding::State;
 use crate::system::Edge;
 
 pub(super) struct Hops<'s, 'a> {
-    scene: &'s Scene<'s, 'a>,
+    observations: &'s Observations<'s, 'a>,
     /// Those that follow from the claimed causes, and those that `explain` finds.
     verified: Vec<&'s Hop>,
     /// The services that a cause is shown to touch.
@@ -26,7 +26,7 @@ pub(super) struct Hops<'s, 'a> {
 
 impl<'s, 'a> Hops<'s, 'a> {
     pub(super) fn new(
-        scene: &'s Scene<'s, 'a>,
+        observations: &'s Observations<'s, 'a>,
         followed: &'s [Followed<'s>],
         verified: [&'s [Hop]; 2],
     ) -> Self {
@@ -34,12 +34,16 @@ impl<'s, 'a> Hops<'s, 'a> {
         let ends = verified.iter().flat_map(|hop| [&*hop.from, &*hop.to]);
         let causes = followed.iter().map(|it| &*it.fault.service);
         let misleads = |it: &&Followed<'_>| {
-            let mut states = it.marks.shown.iter().map(|&at| scene.findings[at].state());
+            let mut states = it
+                .marks
+                .shown
+                .iter()
+                .map(|&at| observations.findings[at].state());
             !it.marks.shown.is_empty()
                 && states.all(|it| matches!(it, State::LostStep | State::NewError))
         };
         let misleading = followed.iter().filter(misleads);
-        let to_callers = scene
+        let to_callers = observations
             .system
             .edges()
             .filter_map(|edge| Some((&*edge.target.operation()?.service, &*edge.caller.service)));
@@ -50,7 +54,7 @@ impl<'s, 'a> Hops<'s, 'a> {
         .into_keys()
         .collect();
         Self {
-            scene,
+            observations,
             touched: ends.chain(causes).collect(),
             verified,
             misled,
@@ -58,13 +62,13 @@ impl<'s, 'a> Hops<'s, 'a> {
     }
 
     fn calls(&self, caller: &str, callee: &str) -> Vec<Edge<'a>> {
-        let all = self.scene.system.edges();
+        let all = self.observations.system.edges();
         all.filter(|it| *it.caller.service == *caller && leads_to(it, callee))
             .collect()
     }
 
     pub(super) fn judge(&self, from: &str, to: &str) -> Judgement {
-        let system = self.scene.system;
+        let system = self.observations.system;
         let untraced = |it: Edge<'_>, caller: &str| {
             *it.caller.service == *caller && it.target.operation().is_none()
         };
@@ -96,10 +100,10 @@ impl<'s, 'a> Hops<'s, 'a> {
             return refuted("neither calls the other in any trace".to_owned());
         }
         let traces = |side: usize| calls.iter().map(|it| it.calls[side].traces).sum::<u64>();
-        let mut arrivals = self.scene.arrivals.values();
+        let mut arrivals = self.observations.arrivals.values();
         let arrives = arrivals.any(|it| *it.edge.caller.service == *to && leads_to(&it.edge, from));
         let is_touched = self.touched.contains(from);
-        if self.scene.system.is_driver(&to.into()) && is_touched {
+        if self.observations.system.is_driver(&to.into()) && is_touched {
             undecided(format!("{to} stands for users, and is on no path"))
         } else if arrives && is_touched {
             undecided("the calls deviate, but not clearly by what comes this way".to_owned())

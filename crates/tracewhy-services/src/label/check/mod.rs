@@ -12,8 +12,8 @@ use tracewhy_summary::Summary;
 use tracewhy_verify::distances;
 
 use self::hops::Hops;
+use super::observed::Observations;
 use super::paths::Paths;
-use super::scene::Scene;
 use super::target::service_named;
 use super::{Followed, default_rules, thresholds};
 use crate::claim::operation_phrase;
@@ -24,8 +24,8 @@ use crate::{Thresholds, context, explain_services, needed};
 /// What users suffered, in words that name no service behind the ones that they call.
 pub fn symptoms(baseline: &Summary, candidate: &Summary) -> Vec<String> {
     let system = System::new([baseline, candidate], Thresholds::default());
-    let scene = Scene::of(&system);
-    let harms = worded_impacts(&system, &scene.findings, |stratum| {
+    let observations = Observations::of(&system);
+    let harms = worded_impacts(&system, &observations.findings, |stratum| {
         let some = stratum.first_call.map_or("", |_| "some requests to ");
         format!("{some}{}", operation_phrase(stratum.operation))
     });
@@ -57,15 +57,19 @@ pub fn check_answer(baseline: &Summary, candidate: &Summary, answer: &Answer) ->
     let sides = [baseline, candidate];
     let mut system = System::new(sides, thresholds(baseline));
     system.injected = true;
-    let (scene, rules) = (Scene::of(&system), default_rules());
+    let (observations, rules) = (Observations::of(&system), default_rules());
     let blind = explain_services(baseline, candidate, Thresholds::default());
-    let judged = causes::judge(&scene, &answer.root_causes, &blind);
+    let judged = causes::judge(&observations, &answer.root_causes, &blind);
     let faults: Vec<_> = judged.iter().filter_map(|it| it.1.clone()).collect();
-    let follow = |fault| Followed::of(&scene, fault, &faults, &rules);
+    let follow = |fault| Followed::of(&observations, fault, &faults, &rules);
     let followed: Vec<_> = faults.iter().map(follow).collect();
     let mut label = Label::default();
-    Paths::of(&scene, &followed, &rules).fill(&mut label);
-    let hops = Hops::new(&scene, &followed, [&label.propagation, &blind.propagation]);
+    Paths::of(&observations, &followed, &rules).fill(&mut label);
+    let hops = Hops::new(
+        &observations,
+        &followed,
+        [&label.propagation, &blind.propagation],
+    );
 
     let mut checks = Checks::default();
     let thin = needed("baseline", baseline).or_else(|| needed("faulty period", candidate));
@@ -95,7 +99,7 @@ pub fn check_answer(baseline: &Summary, candidate: &Summary, answer: &Answer) ->
         let gap = gap(sides, answer, &label, others_reach && !faults.is_empty());
         checks.objections.extend(gap);
     }
-    checks.warnings = [context::warnings(&system), scene.warnings.clone()].concat();
+    checks.warnings = [context::warnings(&system), observations.warnings.clone()].concat();
     checks
 }
 

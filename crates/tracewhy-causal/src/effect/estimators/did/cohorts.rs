@@ -41,7 +41,7 @@ impl Layout<'_> {
     /// One cohort's change up to `period` against that of the units that are not treated by then.
     fn compare(
         &self,
-        study: &EstimationData,
+        data: &EstimationData,
         cohort: usize,
         period: usize,
         only_never: bool,
@@ -63,7 +63,7 @@ impl Layout<'_> {
         if !arms.contains(&0.0) || !arms.contains(&1.0) {
             return None;
         }
-        let columns: Vec<Numbers> = Encoding::encode(&take_all(&study.x, &rows));
+        let columns: Vec<Numbers> = Encoding::encode(&take_all(&data.x, &rows));
         let odds = (!columns.is_empty()).then(|| Logit::new(&columns, &arms, 0.0));
         if odds
             .iter()
@@ -131,7 +131,7 @@ impl Layout<'_> {
 
 /// Fills in the panel's parts, and gives the mean over all treated cells.
 pub(super) fn estimate(
-    study: &EstimationData,
+    data: &EstimationData,
     layout: &Layout,
     panel: &mut Panel,
     notes: &mut Notes,
@@ -153,7 +153,7 @@ pub(super) fn estimate(
         .iter()
         .flat_map(|&cohort| (1..periods.len()).map(move |it| (cohort, it)))
     {
-        match layout.compare(study, cohort, period, only_never) {
+        match layout.compare(data, cohort, period, only_never) {
             Some(part) => cells.push((cohort, period, part)),
             None => lost += usize::from(period >= cohort),
         }

@@ -22,11 +22,11 @@ pub(super) struct Layout<'a> {
 }
 
 impl<'a> Layout<'a> {
-    pub(super) fn of(study: &EstimationData, unit: &Variable, time: &'a Variable) -> Result<Self> {
+    pub(super) fn of(data: &EstimationData, unit: &Variable, time: &'a Variable) -> Result<Self> {
         let (units, periods) = (unit.levels.len(), time.levels.len());
-        if !study.is_binary {
+        if !data.is_binary {
             return refuse(
-                format!("`{}` is not just on or off", study.t.name),
+                format!("`{}` is not just on or off", data.t.name),
                 "use --method twfe, or name two arms with --control and --treated",
             );
         } else if units * periods > MOST_CELLS {
@@ -44,16 +44,16 @@ impl<'a> Layout<'a> {
             clusters: (0..units as u32).collect(),
         };
         let (mut counts, mut last_untreated) = (vec![0_u32; units * periods], vec![None; units]);
-        for row in 0..study.rows() {
+        for row in 0..data.rows() {
             let (at, period) = (unit.values[row] as usize, time.values[row] as usize);
             let (count, cell) = (
                 &mut counts[at * periods + period],
                 layout.cells[at * periods + period].get_or_insert((0.0, row)),
             );
             *count += 1;
-            cell.0 += (study.y.values[row] - cell.0) / f64::from(*count);
-            layout.clusters[at] = study.clusters.as_ref().map_or(at as u32, |it| it[row]);
-            match study.t.values[row] == 1.0 {
+            cell.0 += (data.y.values[row] - cell.0) / f64::from(*count);
+            layout.clusters[at] = data.clusters.as_ref().map_or(at as u32, |it| it[row]);
+            match data.t.values[row] == 1.0 {
                 true => {
                     layout.starts[at] = Some(layout.starts[at].map_or(period, |it| period.min(it)))
                 }

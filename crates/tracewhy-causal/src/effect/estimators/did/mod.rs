@@ -18,8 +18,8 @@ use crate::results::{Method, Panel};
 
 pub(super) const DID: Estimator = Estimator {
     fit,
-    assumption: |study, _| {
-        let y = &study.y.name;
+    assumption: |data, _| {
+        let y = &data.y.name;
         format!(
             "without the treatment, `{y}` would have moved alike in treated and untreated units, and no unit reacts before its start"
         )
@@ -31,8 +31,8 @@ pub(super) const DID: Estimator = Estimator {
 
 pub(super) const TWFE: Estimator = Estimator {
     fit,
-    assumption: |study, _| {
-        let y = &study.y.name;
+    assumption: |data, _| {
+        let y = &data.y.name;
         format!(
             "without the treatment, `{y}` would have moved alike in all units, and the effect is the same in all units and periods"
         )
@@ -47,8 +47,8 @@ pub(crate) use self::layout::{from_start_column, periods, reassigned};
 const STAGGERED: &str = "units start at different times, and fixed effects then compare late starters with rows that are already treated, which can even turn the sign";
 
 /// Refuses covariates that vary within a unit, since cohorts are compared on one value for each.
-pub(crate) fn check_covariates(study: &EstimationData) -> Result<()> {
-    let Some([unit, _]) = &study.panel else {
+pub(crate) fn check_covariates(data: &EstimationData) -> Result<()> {
+    let Some([unit, _]) = &data.panel else {
         return Ok(());
     };
     let unit = unit.as_category();
@@ -57,7 +57,7 @@ pub(crate) fn check_covariates(study: &EstimationData) -> Result<()> {
         let mut rows = unit.values.iter().zip(&*covariate.values);
         rows.any(|(&at, value)| *firsts[at as usize].get_or_insert(value) != value)
     };
-    let varying = Vec::from_iter(study.x.iter().filter(varies).map(|it| &it.name));
+    let varying = Vec::from_iter(data.x.iter().filter(varies).map(|it| &it.name));
     if varying.is_empty() {
         return Ok(());
     }
@@ -71,8 +71,8 @@ pub(crate) fn check_covariates(study: &EstimationData) -> Result<()> {
     )
 }
 
-pub(crate) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
-    let [unit, time] = study.panel.as_ref().ok_or_else(|| {
+pub(crate) fn fit(data: &EstimationData, plan: &Plan) -> Result<Fit> {
+    let [unit, time] = data.panel.as_ref().ok_or_else(|| {
         error(
             "a difference in differences needs units and periods",
             "add --unit and --time",
@@ -90,7 +90,7 @@ pub(crate) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
             "round the times to days or weeks",
         );
     }
-    let (twfe, pull) = two_way(study, plan, &unit, &time)?;
+    let (twfe, pull) = two_way(data, plan, &unit, &time)?;
     let mut fit = Fit::of(twfe);
     let mut panel = Panel {
         units: unit.levels.len(),
@@ -98,14 +98,14 @@ pub(crate) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
         twfe: Some(shown(twfe)),
         ..Panel::default()
     };
-    panel.treated_units = group_sums(study.t.values.iter().map(|it| it.abs()), &unit.codes())
+    panel.treated_units = group_sums(data.t.values.iter().map(|it| it.abs()), &unit.codes())
         .iter()
         .filter(|&&it| it > 0.0)
         .count();
-    match Layout::of(study, &unit, &time) {
+    match Layout::of(data, &unit, &time) {
         Err(refusal) if plan.method == Method::Did => return Err(refusal),
         Err(_) => {
-            let starts = Starts::of(&study.t.values, &unit, &time);
+            let starts = Starts::of(&data.t.values, &unit, &time);
             panel.staggered = starts.is_staggered;
             if starts.is_staggered && starts.is_roll_out {
                 fit.notes.doubt(format!(
@@ -119,19 +119,19 @@ pub(crate) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
             panel.staggered = layout.cohorts().len() > 1;
             // With one start and nothing to adjust for, fixed effects are the plain double difference.
             let is_plain =
-                !panel.staggered && study.x.is_empty() && !layout.starts.contains(&Some(0));
+                !panel.staggered && data.x.is_empty() && !layout.starts.contains(&Some(0));
             if plan.method == Method::Did {
-                let overall = cohorts::estimate(study, &layout, &mut panel, &mut fit.notes);
+                let overall = cohorts::estimate(data, &layout, &mut panel, &mut fit.notes);
                 fit.estimate = if is_plain { twfe } else { overall? };
             } else if panel.staggered {
                 fit.notes.doubt(format!("{STAGGERED}; use --method did"));
             }
         }
     }
-    if !judge_clusters(study, &time, &pull, &mut fit, &mut panel) {
+    if !judge_clusters(data, &time, &pull, &mut fit, &mut panel) {
         let unclustered = EstimationData {
             clusters: None,
-            ..study.clone()
+            ..data.clone()
         };
         let by_rows = two_way(&unclustered, plan, &unit, &time)?.0;
         fit.estimate = Estimate {
@@ -149,27 +149,27 @@ pub(crate) fn fit(study: &EstimationData, plan: &Plan) -> Result<Fit> {
 
 /// With each row's pull on it.
 fn two_way(
-    study: &EstimationData,
+    data: &EstimationData,
     plan: &Plan,
     unit: &Variable,
     time: &Variable,
 ) -> Result<(Estimate, Vec<f64>)> {
-    let variables = [&study.x[..], &[time.clone(), study.t.clone()]].concat();
+    let variables = [&data.x[..], &[time.clone(), data.t.clone()]].concat();
     Encoding::check(&variables)?;
     let (columns, units) = (Encoding::encode(&variables), unit.codes());
     let regression = least_squares(
         &columns,
-        &study.y.values,
+        &data.y.values,
         Some(&units),
-        study.errors(plan.errors, Errors::Hc1),
+        data.errors(plan.errors, Errors::Hc1),
     )
-    .ok_or_else(|| study.too_few())?;
+    .ok_or_else(|| data.too_few())?;
     let last = columns.len() - 1;
     if regression.aliased().contains(&last) {
         return refuse(
             format!(
                 "the effect is not identified: `{}` never changes within a unit, or changes in all units at once",
-                study.t.name
+                data.t.name
             ),
             "the treatment must be 1 only once a unit is treated, and some units must start later or never; for a group and a period column, write --treatment 'group*post'",
         );
@@ -184,7 +184,7 @@ fn two_way(
 /// cluster is then given the treatment in turn (Conley and Taber, 2011). False if there are too few
 /// clusters for either.
 fn judge_clusters(
-    study: &EstimationData,
+    data: &EstimationData,
     time: &Variable,
     pull: &[f64],
     fit: &mut Fit,
@@ -192,13 +192,13 @@ fn judge_clusters(
 ) -> bool {
     /// With fewer treated clusters than this, the interval is too short.
     const FEW_TREATED: usize = 6;
-    let Some(clusters) = study.clusters.as_deref() else {
+    let Some(clusters) = data.clusters.as_deref() else {
         return true;
     };
     if group_count(clusters) < 3 {
         return false;
     }
-    let doses = group_sums(study.t.values.iter().map(|it| it.abs()), clusters);
+    let doses = group_sums(data.t.values.iter().map(|it| it.abs()), clusters);
     let treated = doses.iter().filter(|&&it| it > 0.0).count();
     if treated > 1 {
         if treated < FEW_TREATED {
@@ -219,7 +219,7 @@ fn judge_clusters(
     let mut cells = vec![vec![[0.0; 2]; weights.len()]; doses.len()];
     for row in (0..pull.len()).filter(|&row| !is_treated(row)) {
         let cell = &mut cells[clusters[row] as usize][periods[row] as usize];
-        *cell = [cell[0] + study.y.values[row], cell[1] + 1.0];
+        *cell = [cell[0] + data.y.values[row], cell[1] + 1.0];
     }
     let change = |cells: &Vec<[f64; 2]>| {
         cells

@@ -1,7 +1,7 @@
 //! Which steps go together in an operation's requests, and where that stopped being so.
 //!
 //! How often a step is taken depends on what users ask for, so a changed frequency shows little.
-//! What counts is a broken habit: in the baseline nearly every request that took one step also took
+//! What counts is a broken invariant: in the baseline nearly every request that took one step also took
 //! another, and now some do not. That holds under any mix of traffic.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,7 +16,7 @@ use crate::system::{Both, Site};
 
 /// Only the commonest steps of an operation are compared, since every pair of them is.
 const MAX_STEPS: usize = 200;
-/// However small the baseline, a habit has no more exceptions than this share.
+/// However small the baseline, an invariant has no more exceptions than this share.
 const MAX_EXCEPTIONS: f64 = 0.15;
 /// A step that half the requests took, and that this share of them now lack, is worth following.
 const TENDENCY_BROKEN: f64 = 0.25;
@@ -25,7 +25,7 @@ const TENDENCY_BROKEN: f64 = 0.25;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Strength {
     /// The baseline nearly always took it or, if it is an error, nearly never.
-    Habit,
+    Invariant,
     /// It moved, but the traffic could have moved it.
     Tendency,
     /// Something took its place, as after a renaming, a new cache or a recovery.
@@ -52,13 +52,13 @@ impl Break<'_> {
     }
 }
 
-/// A search for broken habits over many operations.
+/// A search for broken invariants over many operations.
 #[derive(Debug)]
 pub(super) struct Search {
     pub regularity: f64,
-    /// The least share of requests in which a habit must break.
+    /// The least share of requests in which an invariant must break.
     pub min_broken: f64,
-    /// For each habit tested, its state and the least p-value that it could have had.
+    /// For each invariant tested, its state and the least p-value that it could have had.
     pub floors: Vec<(State, f64)>,
 }
 
@@ -187,7 +187,7 @@ impl Search {
             .chain(with_logs.then_some(true))
             .map(|logged| Table::of(site, logged))
             .collect();
-        // What happens on an error path is no habit, and says nothing of the others.
+        // What happens on an error path is no invariant, and says nothing of the others.
         let erring: BTreeSet<_> = tables.iter().flat_map(Table::error_paths).collect();
         let joint = site
             .endpoints
@@ -231,16 +231,16 @@ impl Search {
         });
         for ((steps, _), &shares) in table.columns.iter().zip(&taken) {
             let [before, after] = shares.map(Share::rate);
-            let strong = |habit: bool| {
-                if habit {
-                    Strength::Habit
+            let strong = |invariant: bool| {
+                if invariant {
+                    Strength::Invariant
                 } else {
                     Strength::Tendency
                 }
             };
             let (state, step, shares, mut strength) = match steps.iter().find(|step| is_error(step))
             {
-                Some(error) if self.is_habit(shares[0].complement()) => {
+                Some(error) if self.is_invariant(shares[0].complement()) => {
                     (State::NewError, *error, shares, strong(context.is_none()))
                 }
                 _ if erring.contains(steps[0]) => continue,
@@ -248,7 +248,7 @@ impl Search {
                     State::LostStep,
                     steps[0],
                     shares.map(Share::complement),
-                    strong(self.is_habit(shares[0])),
+                    strong(self.is_invariant(shares[0])),
                 ),
                 None if before == 0.0 && after >= 0.5 && context.is_none() => {
                     (State::NewStep, steps[0], shares, Strength::Tendency)
@@ -256,7 +256,7 @@ impl Search {
                 _ => continue,
             };
             // When most requests fail, the clean ones left are those that always stopped early. So
-            // the test counts the failed ones as keeping the habit.
+            // the test counts the failed ones as keeping the invariant.
             let [usual, now] = [0, 1].map(|side| {
                 let route = &site.whole[side];
                 let traces = total.all[side] * route.traces / route.requests.total().max(1);
@@ -285,12 +285,12 @@ impl Search {
             if found.needs_logs() != table.logged {
                 continue;
             }
-            if strength == Strength::Habit
+            if strength == Strength::Invariant
                 && (context.is_none() || total.clean != table.total.clean)
             {
                 self.floors.push((state, fisher_min_p_value(usual, now)));
             }
-            let least = if strength == Strength::Habit {
+            let least = if strength == Strength::Invariant {
                 self.min_broken
             } else {
                 self.min_broken.max(TENDENCY_BROKEN)
@@ -305,14 +305,14 @@ impl Search {
     }
 
     /// Whether the exceptions are as few as chance allows at the required regularity.
-    fn is_habit(&self, taken: Share) -> bool {
+    fn is_invariant(&self, taken: Share) -> bool {
         let (total, exceptions) = (taken.total as f64, taken.complement().hits as f64);
         let expected = (1.0 - self.regularity) * total;
         exceptions <= (expected + 1.65 * expected.sqrt()).min(MAX_EXCEPTIONS * total)
     }
 
     /// Whether about as many requests gained a step that could stand in for the lost one. A log
-    /// line cannot stand in for work, and only a new step for a habit.
+    /// line cannot stand in for work, and only a new step for an invariant.
     fn is_replaced(
         &self,
         lost: &Step,

@@ -3,7 +3,7 @@
 use tracewhy_model::rca::{Fault, State};
 use tracewhy_summary::{Name, Operation, Timings};
 
-use super::scene::{Arrival, Scene};
+use super::observed::{Arrival, Observations};
 use super::signature::{Marks, signature};
 use super::timeline::TIMED_OUT;
 use crate::finding::{self, Finding, Place};
@@ -52,30 +52,30 @@ impl VertexState<'_> {
     }
 }
 
-struct Signs<'s, 'a> {
-    scene: &'s Scene<'s, 'a>,
+struct VertexStates<'s, 'a> {
+    observations: &'s Observations<'s, 'a>,
     all: Vec<VertexState<'s>>,
 }
 
 /// The signs from which the paths of a fault are made.
-pub(super) fn signs<'s>(
-    scene: &'s Scene<'s, '_>,
+pub(super) fn deviations<'s>(
+    observations: &'s Observations<'s, '_>,
     fault: &Fault,
     marks: &Marks<'s>,
 ) -> Vec<VertexState<'s>> {
-    let mut signs = Signs {
-        scene,
+    let mut deviations = VertexStates {
+        observations,
         all: Vec::new(),
     };
-    signs.roots(fault);
+    deviations.roots(fault);
     for &at in &marks.own {
-        signs.own(at, marks.shown.contains(&at));
+        deviations.own(at, marks.shown.contains(&at));
     }
     for harm in &marks.traffic {
         let shown = marks.shown.contains(&harm.finding);
         if harm.callee == fault.service {
-            for operation in scene.called(harm.caller, harm.callee) {
-                signs.add(
+            for operation in observations.called(harm.caller, harm.callee) {
+                deviations.add(
                     operation,
                     harm.finding,
                     Origin::Own(Some(harm.caller)),
@@ -85,46 +85,50 @@ pub(super) fn signs<'s>(
             continue;
         }
         // Harm to the calls that the target makes shows as what its requests suffer through them.
-        let cause = &scene.findings[harm.finding];
-        for (&at, arrival) in &scene.arrivals {
+        let cause = &observations.findings[harm.finding];
+        for (&at, arrival) in &observations.arrivals {
             let on_the_way = arrival.edge.caller.service == *harm.caller
                 && arrival
                     .callee()
                     .is_some_and(|it| *it.service == *harm.callee);
             if on_the_way && nature(cause).passes(arrival) && cause.deviation.size >= arrival.needs
             {
-                signs.add(arrival.edge.caller, at, Origin::Own(None), shown);
+                deviations.add(arrival.edge.caller, at, Origin::Own(None), shown);
             }
         }
     }
-    for (at, finding) in scene.findings.iter().enumerate() {
-        match scene.arrivals.get(&at) {
+    for (at, finding) in observations.findings.iter().enumerate() {
+        match observations.arrivals.get(&at) {
             Some(arrival)
                 if finding.state() == finding::State::Failing
                     && arrival.channel == Channel::Failure
-                    && scene.is_masked(arrival) => {}
-            Some(&arrival) => signs.add(arrival.edge.caller, at, Origin::Arrived(arrival), false),
+                    && observations.is_masked(arrival) => {}
+            Some(&arrival) => {
+                deviations.add(arrival.edge.caller, at, Origin::Arrived(arrival), false)
+            }
             // Only a route through what it shares with the target leads to these.
             None if finding.is_strong() && finding.service() != fault.service => {
-                signs.own(at, false)
+                deviations.own(at, false)
             }
             None => {}
         }
     }
-    signs
-        .all
-        .retain(|sign| sign.finding.is_none_or(|it| !it.is_too_late_for(fault)));
-    signs.all
+    deviations.all.retain(|vertex_state| {
+        vertex_state
+            .finding
+            .is_none_or(|it| !it.is_too_late_for(fault))
+    });
+    deviations.all
 }
 
-impl<'s> Signs<'s, '_> {
+impl<'s> VertexStates<'s, '_> {
     fn roots(&mut self, fault: &Fault) {
         let (layer, state) = signature(fault.fault_type.mechanism).root;
         let mut began = Began::UNKNOWN;
         began.earliest.0 = fault
             .start
             .map_or(i64::MIN, |start| start.0.saturating_sub(CLOCK_SLACK));
-        for vertex in self.scene.roots(&fault.service, layer) {
+        for vertex in self.observations.roots(&fault.service, layer) {
             self.all.push(VertexState {
                 vertex,
                 deviation: Deviation {
@@ -144,8 +148,8 @@ impl<'s> Signs<'s, '_> {
     }
 
     fn own(&mut self, at: usize, shown: bool) {
-        let finding = &self.scene.findings[at];
-        let sites = self.scene.system.sites.keys();
+        let finding = &self.observations.findings[at];
+        let sites = self.observations.system.sites.keys();
         let operations: Vec<_> = match (&finding.place, finding.state()) {
             (Place::Operation(operation), _) => vec![operation],
             (Place::Service, finding::State::Silent) => sites
@@ -160,9 +164,9 @@ impl<'s> Signs<'s, '_> {
     }
 
     fn add(&mut self, operation: &Operation, at: usize, origin: Origin<'s>, shows_fault: bool) {
-        let (scene, finding) = (self.scene, &self.scene.findings[at]);
-        let site = &scene.system.sites[operation];
-        let (nature, arrival) = (nature(finding), scene.arrivals.get(&at));
+        let (observations, finding) = (self.observations, &self.observations.findings[at]);
+        let site = &observations.system.sites[operation];
+        let (nature, arrival) = (nature(finding), observations.arrivals.get(&at));
         let durations = match arrival {
             Some(arrival) => arrival.edge.calls.map(|call| &call.request_duration),
             None => site.whole.each_ref().map(|route| &route.duration),
@@ -181,7 +185,7 @@ impl<'s> Signs<'s, '_> {
             _ => arrival.is_some_and(Arrival::gives_up),
         };
         let alarm = match origin {
-            Origin::Own(None) => site.faces_users && scene.is_alarm(at),
+            Origin::Own(None) => site.faces_users && observations.is_alarm(at),
             _ => finding.deviation.alarm && arrival.is_some(),
         };
         let also = [(timed_out, State::Timeout), (shows_fault, State::Injected)];
@@ -192,7 +196,7 @@ impl<'s> Signs<'s, '_> {
             .chain([state])
         {
             self.all.push(VertexState {
-                vertex: scene.topology.span(operation),
+                vertex: observations.topology.span(operation),
                 deviation: Deviation {
                     alarm,
                     ..finding.deviation.with(state)

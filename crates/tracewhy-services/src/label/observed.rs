@@ -17,7 +17,7 @@ use crate::system::{Edge, System};
 use tracewhy_verify::{Cover, cover};
 use tracewhy_verify::{Graph, Standing};
 
-/// The level at which a step that was never a habit counts as lost. Each operation has many.
+/// The level at which a step that was never an invariant counts as lost. Each operation has many.
 const TENDENCY_ALPHA: f64 = 1e-3;
 
 /// For how long after a fault's end a deviation may still begin. Recovery takes a moment, and
@@ -47,7 +47,7 @@ impl<'a> Arrival<'a> {
     }
 }
 
-pub(super) struct Scene<'s, 'a> {
+pub(super) struct Observations<'s, 'a> {
     pub system: &'s System<'a>,
     pub topology: Topology<'a>,
     pub timelines: Timelines,
@@ -63,7 +63,7 @@ pub(super) struct Scene<'s, 'a> {
     blind: (Graph<State>, Cover),
 }
 
-impl<'s, 'a> Scene<'s, 'a> {
+impl<'s, 'a> Observations<'s, 'a> {
     pub(super) fn of(system: &'s System<'a>) -> Self {
         let mut detected = detect(system);
         let web = Web::new(system, &mut detected);
