@@ -79,13 +79,6 @@ pub fn sql(inputs: &[impl AsRef<Path>], options: &Options) -> Result<Database, E
 }
 
 impl Database {
-    /// Whether a query returns a row. One whose result is too large to fetch does.
-    pub(crate) fn has_rows(&self, text: &str) -> Result<bool, tracewhy_sql::Error> {
-        match self.views.query(text) {
-            Err(tracewhy_sql::Error::TooLarge(_)) => Ok(true),
-            result => Ok(!result?.rows.is_empty()),
-        }
-    }
 
     /// Runs one `SELECT` or `DESCRIBE`. It can read the views and nothing else, and write nothing.
     pub fn query(&self, text: &str) -> Result<Table, Error> {
