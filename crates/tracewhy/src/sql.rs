@@ -79,7 +79,6 @@ pub fn sql(inputs: &[impl AsRef<Path>], options: &Options) -> Result<Database, E
 }
 
 impl Database {
-
     /// Runs one `SELECT` or `DESCRIBE`. It can read the views and nothing else, and write nothing.
     pub fn query(&self, text: &str) -> Result<Table, Error> {
         let result = self.views.query(text).map_err(Error::querying)?;

@@ -27,7 +27,7 @@ macro_rules! named {
         impl std::str::FromStr for $type {
             type Err = String;
 
-            fn from_str(name: &str) -> Result<Self, String> {
+            fn from_str(name: &str) -> std::result::Result<Self, String> {
                 let found = Self::ALL.iter().find(|it| it.name().eq_ignore_ascii_case(name));
                 found.copied().ok_or_else(|| format!("`{name}` is not one of {}", [$($name),+].join(", ")))
             }

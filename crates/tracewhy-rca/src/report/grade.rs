@@ -67,7 +67,7 @@ fn rounds(grade: &Grade) -> Option<Grid> {
             .iter()
             .filter(|failure| failure.round == number);
         let codes = String::from_iter(failures.map(|failure| format!(" {}", failure.code)));
-        let mut labels = vec![
+        let mut labels = [
             format!("{number}{codes}"),
             round.primary.clone().unwrap_or_default(),
             round.intent.name().to_owned(),

@@ -127,7 +127,7 @@ impl Judge<'_, '_> {
     }
 }
 
-pub(super) fn detect(system: &System<'_>, detected: &mut Detected<'_>) {
+pub(super) fn detect<'a>(system: &System<'a>, detected: &mut Detected<'a>) {
     let findings = &mut detected.findings;
     let strata: usize = system.sites.values().map(|site| site.strata().len()).sum();
     let tests = strata + system.edges().count();

@@ -17,7 +17,7 @@ const FACTOR: f64 = 10.0;
 /// Lines come in bursts, so a line is counted in windows: it must show in this many more.
 const WINDOWS: u64 = 4;
 
-pub(super) fn detect(system: &System<'_>, detected: &mut Detected<'_>) {
+pub(super) fn detect<'a>(system: &System<'a>, detected: &mut Detected<'a>) {
     let none = Tally::default();
     let keys = system.sides.iter().flat_map(|side| &side.services);
     let keys: BTreeSet<_> = keys

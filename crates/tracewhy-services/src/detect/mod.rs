@@ -18,8 +18,10 @@ pub(super) use usage::{Usage, usage_of};
 use super::finding::Finding;
 use super::system::System;
 
+type Detector = for<'a> fn(&System<'a>, &mut Detected<'a>);
+
 /// The detectors, in the order in which they run. Each may read what those before it found.
-const DETECTORS: &[for<'a> fn(&System<'a>, &mut Detected<'a>)] = &[
+const DETECTORS: &[Detector] = &[
     silence::detect,
     steps::detect,
     failures::detect,

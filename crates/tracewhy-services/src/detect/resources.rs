@@ -217,7 +217,7 @@ pub(crate) fn pairs<'a>(system: &System<'a>) -> Vec<(Pair<'a>, Usage)> {
     system.sides[1].series.iter().filter_map(paired).collect()
 }
 
-pub(super) fn detect(system: &System<'_>, detected: &mut Detected<'_>) {
+pub(super) fn detect<'a>(system: &System<'a>, detected: &mut Detected<'a>) {
     // For each service, the greatest share of its CPU limit and of its memory limit in use.
     let mut limits = BTreeMap::<_, [Option<f64>; 2]>::new();
     let mut strongest = BTreeMap::<_, Finding>::new();

@@ -31,7 +31,7 @@ pub use self::baseline::baseline_problem;
 pub use self::check::{check_answer, symptoms};
 pub use self::rules::default_rules;
 pub use self::target::{UnknownTarget, check_peers, resolve_targets};
-use self::{observations::Observations, paths::Paths, signature::Marks, spread::Spread};
+use self::{observed::Observations, paths::Paths, signature::Marks, spread::Spread};
 use super::compare::THIN;
 use super::finding::{Finding, State};
 use super::system::System;

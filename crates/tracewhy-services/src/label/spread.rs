@@ -54,11 +54,8 @@ impl<'s> Spread<'s> {
             channel: (rule.from, &rule.through[..]),
             to: &rule.to,
         });
-        let deviations = deviations
-            .iter()
-            .map(|vertex_state| vertex_state.deviation.clone())
-            .collect();
-        let graph = Graph::new(deviations, links, &Vec::from_iter(table));
+        let nodes = deviations.iter().map(|state| state.deviation.clone());
+        let graph = Graph::new(nodes.collect(), links, &Vec::from_iter(table));
         let planted = planted(observations, &deviations);
         let roots =
             (0..deviations.len()).filter(|&at| matches!(deviations[at].origin, Origin::Root));

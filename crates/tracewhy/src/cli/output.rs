@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
-use tracewhy_command;
 use tracewhy_io::ci::defuse;
 use tracewhy_io::mask::mask;
 use tracewhy_report::plain;
@@ -216,7 +215,7 @@ pub(crate) fn create_folder(path: &Path, flag: &str) -> Result<(), Failure> {
 
 /// Writes a file whole or not at all.
 pub(crate) fn write_file(path: &Path, content: &str) -> Result<(), Failure> {
-    Ok(writing::write(path, content)?)
+    Ok(tracewhy_command::write(path, content)?)
 }
 
 /// A bar on standard error, if that is a terminal. It goes when it is dropped.

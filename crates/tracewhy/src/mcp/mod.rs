@@ -18,8 +18,8 @@ use tracewhy_summary::Summary;
 use self::roots::{Roots, Stamp};
 use self::tool::{Call, Tool};
 use crate::cli::{self, Failure, Host};
-use crate::{Database, Error, Options};
 use crate::mcp::protocol::{Toolbox, serve};
+use crate::{Database, Error, Options};
 
 /// About 13,000 tokens, which the usual clients accept.
 const ROOM: Room = Room {

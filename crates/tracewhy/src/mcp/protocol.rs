@@ -14,7 +14,7 @@ use tracewhy_io::mask::{mask, mask_value};
 use tracewhy_llm::Tool;
 
 /// Tools that only read.
-pub trait Toolbox: Send + Sync + 'static {
+pub(super) trait Toolbox: Send + Sync + 'static {
     /// What a model should know before it calls any.
     fn instructions(&self) -> String;
     /// The tools.
@@ -26,7 +26,7 @@ pub trait Toolbox: Send + Sync + 'static {
 struct Server<T>(Arc<T>);
 
 /// Serves until the client closes standard input.
-pub fn serve(toolbox: impl Toolbox) -> io::Result<()> {
+pub(super) fn serve(toolbox: impl Toolbox) -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_time()
         .build()?;
