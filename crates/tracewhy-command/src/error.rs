@@ -80,9 +80,15 @@ impl Error {
         }
     }
 
-    pub fn reading(error: tracewhy_ingest::Error) -> Self {
-let formats = error.is_unknown_format().then(tracewhy_transcript::known_formats);
-Self::new(error.to_string(), formats.or_else(|| error.hint()), error.is_bad_input())
+    pub fn reading(error: tracewhy_input::Error) -> Self {
+        let formats = error
+            .is_unknown_format()
+            .then(tracewhy_transcript::known_formats);
+        Self::new(
+            error.to_string(),
+            formats.or_else(|| error.hint()),
+            error.is_bad_input(),
+        )
     }
 
     pub fn asking(error: tracewhy_llm::Error) -> Self {

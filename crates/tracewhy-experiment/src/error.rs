@@ -18,7 +18,7 @@ pub enum Error {
     },
     /// A file that the plan names cannot be read.
     #[error(transparent)]
-    Reading(#[from] tracewhy_ingest::Error),
+    Reading(#[from] tracewhy_input::Error),
     /// The endpoint itself failed, so further trials would too.
     #[error(transparent)]
     Llm(#[from] tracewhy_llm::Error),

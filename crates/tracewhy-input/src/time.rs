@@ -59,10 +59,10 @@ pub struct TimeError {
 /// microseconds or nanoseconds. A time without a zone is UTC.
 ///
 /// ```
-/// use tracewhy_ingest::parse_time;
+/// use tracewhy_input::parse_time;
 ///
 /// assert_eq!(parse_time("2023-11-14 22:13:20")?, parse_time("1700000000000")?);
-/// # Ok::<(), tracewhy_ingest::TimeError>(())
+/// # Ok::<(), tracewhy_input::TimeError>(())
 /// ```
 pub fn parse_time(text: &str) -> Result<Nanos, TimeError> {
     instant(Cell::Text(text), None).map_err(|error| TimeError {

@@ -43,7 +43,7 @@ macro_rules! fault_kinds {
             $($(#[$doc])* $kind,)*
         }
 
-        crate::schema::text_schema!(FaultKind, "enum": [$($name),*]);
+        crate::text_schema!(FaultKind, "enum": [$($name),*]);
 
         impl FaultKind {
             /// Its name in JSON.

@@ -14,14 +14,12 @@ pub mod interrupt;
 mod matrix;
 mod notation;
 mod pattern;
-pub mod rca;
 pub mod run;
 mod schema;
 pub mod table;
 mod telemetry;
 mod time;
 mod unchecked;
-pub mod workflow;
 pub mod yes_no;
 
 pub use agents::{

@@ -47,7 +47,7 @@ impl Serialize for Component {
     }
 }
 
-crate::schema::text_schema!(Component, "enum": Self::ALL);
+crate::text_schema!(Component, "enum": Self::ALL);
 
 /// What a run is judged against.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -16,6 +16,7 @@ pub fn other_version(found: Option<&str>, known: &str) -> Option<String> {
 }
 
 /// Gives a type the schema of a string: any, or one of some names.
+#[macro_export]
 macro_rules! text_schema {
     ($type:ident, $($keywords:tt)+) => {
         impl schemars::JsonSchema for $type {
@@ -29,4 +30,3 @@ macro_rules! text_schema {
         }
     };
 }
-pub(crate) use text_schema;

@@ -36,7 +36,7 @@ impl Serialize for Nanos {
     }
 }
 
-crate::schema::text_schema!(Nanos, "format": "date-time");
+crate::text_schema!(Nanos, "format": "date-time");
 
 /// From the number, as binary formats have it.
 impl<'de> Deserialize<'de> for Nanos {

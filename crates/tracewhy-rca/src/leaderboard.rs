@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tracewhy_model::counted;
-use tracewhy_model::rca::{Contrast, Entrant, Estimate, Leaderboard, Outcome, Part};
 use tracewhy_stats::{Observation, bounded_mean, holm, paired_difference};
+
+use crate::results::{Contrast, Entrant, Estimate, Leaderboard, Outcome, Part};
 
 const ALPHA: f64 = 0.05;
 

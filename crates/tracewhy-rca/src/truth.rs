@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tracewhy_model::rca::{CausalGraph, TrueCause, Truth, service_in};
 use tracewhy_verify::distances;
+
+use crate::results::{CausalGraph, TrueCause, Truth, service_in};
 
 /// The tools that OpenRCA 2.0 takes for users and not for services, as [`key`] spells them.
 const LOAD_GENERATORS: [&str; 5] = ["loadgenerator", "locust", "wrk2", "dsbwrk2", "k6"];

@@ -3,8 +3,8 @@
 
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
-use tracewhy_model::rca::{Leaderboard, Outcome};
 use tracewhy_rca::leaderboard;
+use tracewhy_rca::results::{Leaderboard, Outcome};
 
 /// `score` gives each method's score on each case. The cases fall into three families.
 fn board(methods: usize, cases: usize, mut score: impl FnMut(usize, usize) -> bool) -> Leaderboard {

@@ -24,7 +24,7 @@ pub enum Error {
     Foreign(PathBuf),
     /// The folder holds a recording of another version.
     #[error(transparent)]
-    Version(tracewhy_ingest::Error),
+    Version(tracewhy_input::Error),
     /// The limit on a request is more than readers take.
     #[error("a request cannot be larger than {} MiB", RecordOptions::MAX_REQUEST >> 20)]
     Limit,

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use tracewhy_ingest::recording::Signal;
+use tracewhy_input::recording::Signal;
 
 use crate::Recorded;
 use crate::refusal::{Reason, Refusal};

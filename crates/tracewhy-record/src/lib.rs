@@ -1,7 +1,7 @@
 //! An OTLP receiver for traces, metrics and logs, which acknowledges only what is on disk.
 //!
 //! One thread serves every connection, a few check and compress requests, and one writes them and
-//! syncs each group once. [`tracewhy_ingest::recording`] defines the folder, and what may go in it.
+//! syncs each group once. [`tracewhy_input::recording`] defines the folder, and what may go in it.
 
 mod command;
 mod error;

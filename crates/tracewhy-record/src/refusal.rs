@@ -1,7 +1,7 @@
 //! Why a request is not stored, and the statuses that say so.
 
 use axum::http::StatusCode;
-use tracewhy_ingest::recording::Rejection;
+use tracewhy_telemetry::Rejection;
 
 /// The codes of `google.rpc.Code` that are used.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

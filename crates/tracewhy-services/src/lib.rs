@@ -12,6 +12,7 @@ mod context;
 mod detect;
 mod effects;
 mod finding;
+pub mod injection;
 mod label;
 mod links;
 mod onset;

@@ -4,7 +4,6 @@
 use std::collections::BTreeMap;
 
 use tracewhy_model::Level;
-use tracewhy_model::rca::{Answer, Citation, ClaimedCause};
 use tracewhy_summary::{Step, Summary, Timings};
 
 use super::Thresholds;
@@ -12,6 +11,7 @@ use super::claim::literal;
 use super::compare::THIN;
 use super::detect::{Usage, pairs};
 use super::system::{Both, System};
+use crate::injection::{Answer, Citation, ClaimedCause};
 
 /// Added to both sides of a ratio, so that what is tiny cannot grow by much: 5 ms, and 5% of a core,
 /// a limit or the requests.

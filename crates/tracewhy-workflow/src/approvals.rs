@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use tracewhy_io::mask::Secrets;
-use tracewhy_model::workflow::Change;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use crate::model::Change;
 
 /// Each holds for one exact pair of texts, in one direction, in any workflow. One for a note that
 /// came, went or moved holds only between the same two steps.

@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 
 use rayon::prelude::*;
-use tracewhy_model::workflow::{Calibration, Comparison, Verdict, Workflow};
 
 use crate::align::Pair;
 use crate::approvals::Approvals;
@@ -12,6 +11,7 @@ use crate::changes::{self, Found, ask_for_review};
 use crate::language::{Language, Vectors};
 use crate::meaning::meanings;
 use crate::metrics::{self, Structure, Tokens, bertscore};
+use crate::model::{Calibration, Comparison, Verdict, Workflow};
 
 /// How many steps are in hand at a time, which bounds the memory that their tokens' vectors take.
 const BATCH_STEPS: usize = 4_000;

@@ -1,9 +1,9 @@
 //! An LLM's marks for a pair, on the four criteria of WorkflowPerturb (Kanda and others, 2026).
 
 use serde_json::{Value, json};
-use tracewhy_model::workflow::{Comparison, Diff, Judgement, Node, Workflow};
 
 use crate::language::Adviser;
+use crate::model::{Comparison, Diff, Judgement, Node, Workflow};
 use crate::sets::mean_metrics;
 
 const INSTRUCTIONS: &str = "You get an approved workflow, golden, and a candidate to replace it, as JSON. \

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use tracewhy_io::mask::{DistinctMask, Secrets};
-use tracewhy_model::workflow::{Collection, REFERENCE, Settings, Workflow};
+
+use crate::model::{Collection, REFERENCE, Settings, Workflow};
 
 /// Masks inputs that will be compared with each other. Texts are equal afterwards exactly if they
 /// were equal before, so a changed credential is still a change. Returns the credentials.

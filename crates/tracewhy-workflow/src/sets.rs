@@ -2,14 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tracewhy_model::workflow::{
-    Change, ChangeKind, Collection, Comparison, Diff, Edge, Entry, Metrics, Node, Role, Summary,
-    Verdict,
-};
-
 use crate::changes::change;
 use crate::compare::Gate;
 use crate::language::Language;
+use crate::model::{
+    Change, ChangeKind, Collection, Comparison, Diff, Edge, Entry, Metrics, Node, Role, Summary,
+    Verdict,
+};
 
 impl<L: Language> Gate<'_, L> {
     /// Two inputs that are both sets, or that hold one workflow each.

@@ -5,8 +5,8 @@ use std::collections::{BinaryHeap, VecDeque};
 
 use fixedbitset::FixedBitSet;
 use petgraph::graph::{DiGraph, NodeIndex};
-use tracewhy_model::workflow::{Node, Workflow};
 
+use crate::model::{Node, Workflow};
 use crate::words::normalise;
 
 /// For each node, a set of nodes.

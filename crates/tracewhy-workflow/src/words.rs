@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
-use tracewhy_model::workflow::{Role, Step};
 use unicode_normalization::UnicodeNormalization;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::meaning::lexicon::RUNNING;
+use crate::model::{Role, Step};
 
 /// Words that say nothing of what a step does.
 pub(crate) fn is_filler(word: &str) -> bool {

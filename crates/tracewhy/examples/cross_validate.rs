@@ -7,7 +7,7 @@ use std::error::Error;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use tracewhy_ingest::{Input, Source};
+use tracewhy_input::{Input, Source};
 use tracewhy_services::{Thresholds, explain_services};
 use tracewhy_summary::{Collector, Summary};
 
@@ -32,7 +32,7 @@ fn folders(parent: &Path) -> Result<Vec<PathBuf>> {
 
 fn summarise(sources: &[Source]) -> Result<Summary> {
     let collector = Collector::new(1 << 30);
-    let (sinks, _) = tracewhy_ingest::read(sources, &Default::default(), || collector.sink())?;
+    let (sinks, _) = tracewhy_telemetry::read(sources, &Default::default(), || collector.sink())?;
     Ok(collector.finish(sinks)?.summary()?)
 }
 
@@ -42,7 +42,7 @@ fn score_system(system: &Path, grid: &[Thresholds]) -> Result<Vec<Score>> {
         let Input::Case {
             baseline,
             candidate,
-        } = tracewhy_ingest::open(&case)?
+        } = tracewhy_input::open(&case)?
         else {
             return Err(format!("{} is not a case folder", case.display()).into());
         };

@@ -39,7 +39,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         let parsed = texts
             .as_flattened()
             .iter()
-            .map(|it| tracewhy_ingest::parse_workflow(it));
+            .map(|it| tracewhy_workflow::parse_workflow(it));
         let parsed = parsed.collect::<Result<Vec<_>, _>>()?;
         let pairs: Vec<_> = parsed
             .as_chunks::<2>()

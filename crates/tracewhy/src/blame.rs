@@ -59,7 +59,7 @@ pub fn blame(
         repairer: connect(&asked.repairer)?,
     };
     let (runs, mut warnings);
-    if tracewhy_ingest::holds_graph(&files.sources).map_err(Error::reading)? {
+    if tracewhy_blame::holds_graph(&files.sources).map_err(Error::reading)? {
         if asked.baseline.is_some() {
             let message = format!(
                 "{}: a graph file has its own errors, so --baseline cannot sharpen them",
@@ -72,7 +72,7 @@ pub fn blame(
             return Err(Error::bad_input(message, "leave out --task"));
         }
         let graph;
-        (graph, warnings) = tracewhy_ingest::read_graph(&files.sources).map_err(Error::reading)?;
+        (graph, warnings) = tracewhy_blame::read_graph(&files.sources).map_err(Error::reading)?;
         let usual = if tracewhy_agents::has_cycles(&graph) {
             Method::WmSar
         } else {

@@ -39,7 +39,7 @@ pub(crate) fn compare(
     let (comparisons, mut warnings) = match graph.map(Files::open).transpose()? {
         Some(files) => {
             let (graph, warnings) =
-                tracewhy_ingest::read_graph(&files.sources).map_err(Error::reading)?;
+                tracewhy_blame::read_graph(&files.sources).map_err(Error::reading)?;
             (vec![named(&files.name, &[(graph, None)])], warnings)
         }
         None => {

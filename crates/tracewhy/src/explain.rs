@@ -62,7 +62,7 @@ fn noting(mut explanation: Explanation, inputs: &Inputs, skipped: Skipped) -> Ex
 /// An agent can get worse with no change in the errors and latency of its spans.
 fn agent_as_service(inputs: &Inputs, options: &Options) -> Option<Unchecked> {
     let sides = inputs.sides().iter();
-    let found = Vec::from_iter(sides.map(|files| tracewhy_ingest::agent_spans(&files.sources)));
+    let found = Vec::from_iter(sides.map(|files| tracewhy_transcript::agent_spans(&files.sources)));
     let has_scores = found.iter().any(|it| it.has_scores);
     let what = match has_scores {
         true => "the scores of an agent",

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use tracewhy_ingest::{Input, Report, Source};
+use tracewhy_input::{Input, ReadReport, Source};
 use tracewhy_model::{Nanos, Sink, Unchecked};
 use tracewhy_summary::{Collector, Store};
 
@@ -33,7 +33,7 @@ pub(crate) struct Skipped {
 }
 
 impl Skipped {
-    pub(crate) fn add(&mut self, report: Report) {
+    pub(crate) fn add(&mut self, report: ReadReport) {
         self.records += report.damaged;
         self.warnings.extend(report.warnings);
         self.unchecked.extend(report.unchecked);
@@ -77,7 +77,7 @@ impl Inputs {
 
     fn content(&self) -> Result<Subject, Error> {
         for files in self.sides() {
-            if tracewhy_ingest::holds_runs(&files.sources).map_err(Error::reading)? {
+            if tracewhy_transcript::holds_runs(&files.sources).map_err(Error::reading)? {
                 return Ok(Subject::Agents);
             }
         }
@@ -86,7 +86,7 @@ impl Inputs {
 
     pub(crate) fn open(paths: &[impl AsRef<Path>], options: &Options) -> Result<Self, Error> {
         let paths: Vec<_> = paths.iter().map(AsRef::as_ref).collect();
-        let open = |path: &Path| tracewhy_ingest::open(path).map_err(Error::reading);
+        let open = |path: &Path| tracewhy_input::open(path).map_err(Error::reading);
         let files = |path: &Path, sources| Files {
             name: path.display().to_string(),
             sources,
@@ -135,7 +135,7 @@ impl Inputs {
             (&[baseline, candidate], _) => {
                 let [mut baseline, mut candidate] = [recording(baseline)?, recording(candidate)?];
                 let sources = [&mut baseline.sources, &mut candidate.sources];
-                candidate.is_other_side = !tracewhy_ingest::separate(sources);
+                candidate.is_other_side = !tracewhy_input::separate(sources);
                 Ok(Self::Sides([baseline, candidate]))
             }
             _ => usage(
@@ -149,7 +149,7 @@ impl Inputs {
 impl Files {
     /// Every file of one input.
     pub(crate) fn open(path: &Path) -> Result<Self, Error> {
-        let sources = match tracewhy_ingest::open(path).map_err(Error::reading)? {
+        let sources = match tracewhy_input::open(path).map_err(Error::reading)? {
             Input::Recording(sources) => sources,
             Input::Case {
                 baseline,
@@ -173,7 +173,7 @@ impl Files {
     ) -> Result<Vec<S>, Error> {
         let options = options.for_ingest();
         let (sinks, report) =
-            tracewhy_ingest::read(&self.sources, &options, new_sink).map_err(Error::reading)?;
+            tracewhy_telemetry::read(&self.sources, &options, new_sink).map_err(Error::reading)?;
         skipped.add(report);
         Ok(sinks)
     }

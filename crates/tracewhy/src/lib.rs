@@ -100,7 +100,7 @@ pub use record::record;
 pub use sql::{Database, Table, sql};
 pub use tracewhy_agents::Method as BlameMethod;
 pub use tracewhy_command::Error;
-pub use tracewhy_ingest::Unit as DurationUnit;
+pub use tracewhy_input::Unit as DurationUnit;
 pub use tracewhy_llm::Protocol;
 pub use tracewhy_model::blame::{Blame, BlamedRun};
 pub use tracewhy_model::{

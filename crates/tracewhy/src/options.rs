@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use tracewhy_ingest::Unit;
+use tracewhy_input::Unit;
 use tracewhy_model::Nanos;
 
 /// How to read the inputs. [`explain`](crate::explain) and [`sql`](crate::sql) take the same.
@@ -55,8 +55,8 @@ impl Default for Options {
 }
 
 impl Options {
-    pub(crate) fn for_ingest(&self) -> tracewhy_ingest::Options {
-        tracewhy_ingest::Options {
+    pub(crate) fn for_ingest(&self) -> tracewhy_telemetry::Options {
+        tracewhy_telemetry::Options {
             columns: self.columns.clone(),
             duration_unit: self.duration_unit,
         }

@@ -6,7 +6,7 @@ use std::{fmt, io};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tracewhy_ingest::Source;
+use tracewhy_input::Source;
 use tracewhy_summary::shard::{MOST_SHARDS, Shards};
 use tracewhy_summary::{Collector, Store};
 
@@ -145,7 +145,7 @@ pub(crate) fn collect(
         shards,
     )?;
     skipped.add(
-        tracewhy_ingest::join_parts(&files.sources, &options.for_ingest(), parts)
+        tracewhy_telemetry::join_parts(&files.sources, &options.for_ingest(), parts)
             .map_err(Error::reading)?,
     );
     Store::of_shards(Box::new(Shuffled {
@@ -164,7 +164,7 @@ pub(crate) fn read(
 ) -> Result<Vec<Vec<u8>>, Error> {
     let collector = Collector::new(options.memory);
     let (sinks, part) =
-        tracewhy_ingest::read_part(sources, &options.for_ingest(), || collector.sink())
+        tracewhy_telemetry::read_part(sources, &options.for_ingest(), || collector.sink())
             .map_err(Error::reading)?;
     let mut outputs = collector.parcels(sinks, shards).map_err(Error::spill)?;
     outputs.insert(0, encoded(&part)?);

@@ -2,10 +2,10 @@
 
 use tracewhy_agents::{Grouping, compare_scores, component_rows, divergences};
 use tracewhy_explain::{TableRun, run_table};
-use tracewhy_ingest::{RunOptions, SideTables};
 use tracewhy_model::{Direction, Explanation, Side, is_same_name};
 use tracewhy_sql::RunStaging;
 use tracewhy_summary::{Directions, RunCollector, Runs};
+use tracewhy_transcript::{RunOptions, SideTables};
 
 use crate::inputs::{Files, Inputs, Skipped};
 use crate::{Error, Options};
@@ -42,7 +42,8 @@ impl AgentRuns {
         let mut skipped = Skipped::default();
         for &(side, files) in sides {
             let keep = |run| collector.push(side, run);
-            let report = tracewhy_ingest::read_runs(&files.sources, side, &reading, &tables, &keep);
+            let report =
+                tracewhy_transcript::read_runs(&files.sources, side, &reading, &tables, &keep);
             skipped.add(report.map_err(Error::reading)?);
         }
         skipped.warnings.extend(tables.warnings());

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use tracewhy_command::Error;
 use tracewhy_model::table::{Table, Values};
-use tracewhy_model::workflow::{Node, Step, Workflow};
+use tracewhy_workflow::model::{Node, Step, Workflow};
 
 type Edges = Vec<[String; 2]>;
 
@@ -28,7 +28,7 @@ pub fn read_dag(given: &str, table: &Table) -> Result<Edges, Error> {
         false => (
             given,
             parse(
-                tracewhy_ingest::read_text(Path::new(given), MOST_BYTES).map_err(Error::reading)?,
+                tracewhy_input::read_text(Path::new(given), MOST_BYTES).map_err(Error::reading)?,
                 false,
                 table,
             ),
@@ -67,7 +67,7 @@ fn parse(text: String, is_inline: bool, table: &Table) -> Result<Edges, Error> {
     };
     let edges = match () {
         () if text.lines().any(is_header) => {
-            let drawn = tracewhy_ingest::parse_workflow(&text)
+            let drawn = tracewhy_workflow::parse_workflow(&text)
                 .map_err(|it| malformed(it.to_string().replacen("the workflow", "the graph", 1)));
             of_drawing(&drawn?, table)?
         }
@@ -233,7 +233,7 @@ fn of_table(text: String) -> Result<Edges, Error> {
                 .to_owned(),
         )
     };
-    let table = tracewhy_ingest::parse_table(text).map_err(|_| not_one())?;
+    let table = tracewhy_input::table::parse_table(text).map_err(|_| not_one())?;
     // A row that was skipped would be an arrow less, and so another set to adjust for.
     if let Some(warning) = table.warnings.first() {
         return Err(malformed(

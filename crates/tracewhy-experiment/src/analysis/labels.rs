@@ -27,7 +27,7 @@ pub(super) fn read(folder: &Path, range: Option<[f64; 2]>) -> Result<HashMap<Str
         return Ok(labels);
     }
     let [low, high] = range.unwrap_or([f64::MIN, f64::MAX]);
-    let rows = tracewhy_ingest::read_records(&path, &COLUMNS)?;
+    let rows = tracewhy_input::table::read_records(&path, &COLUMNS)?;
     let mut has_column = rows.is_empty();
     for (place, row) in rows {
         let cell = |name| {
@@ -47,7 +47,7 @@ pub(super) fn read(folder: &Path, range: Option<[f64; 2]>) -> Result<HashMap<Str
                 "keep the columns run_id and label",
             ));
         };
-        match tracewhy_ingest::parse_score(label) {
+        match tracewhy_transcript::parse_score(label) {
             Some(None) => {}
             Some(Some(it)) if (low..=high).contains(&it) => {
                 if labels

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use serde::Deserialize;
 use serde_json::Value;
-use tracewhy_ingest::parse_score;
 use tracewhy_model::table::loose;
+use tracewhy_transcript::parse_score;
 
 use crate::rank;
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use toml::de::{DeTable, DeValue};
-use tracewhy_ingest::read_text;
+use tracewhy_input::read_text;
 
 use super::file::File;
 use crate::Error;
@@ -127,7 +127,7 @@ impl Source {
         names: &[&str],
     ) -> Result<Vec<(String, Value)>, Error> {
         match value {
-            Value::String(name) => Ok(tracewhy_ingest::read_records(
+            Value::String(name) => Ok(tracewhy_input::table::read_records(
                 &self.existing(keys, Path::new(name))?,
                 names,
             )?),

@@ -326,7 +326,7 @@ fn regex(pattern: &str, ignore_case: bool) -> Result<Regex, String> {
 /// A number, pass or fail, or an object with one of those as its `score`.
 fn as_score(text: &str) -> Result<f64, String> {
     let value = serde_json::from_str(text).unwrap_or_else(|_| Value::from(text));
-    let score = tracewhy_ingest::parse_score(value.get("score").unwrap_or(&value)).flatten();
+    let score = tracewhy_transcript::parse_score(value.get("score").unwrap_or(&value)).flatten();
     score.ok_or_else(|| {
         let text = tracewhy_io::mask::mask(text);
         format!("`{}` is not a score", &text[..text.floor_char_boundary(80)])

@@ -13,7 +13,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-pub use tracewhy_ingest::{EXPERIMENT_LABELS as LABELS, EXPERIMENT_STATE as STATE};
+pub use tracewhy_input::{EXPERIMENT_LABELS as LABELS, EXPERIMENT_STATE as STATE};
 use tracewhy_io::temp::TempFile;
 
 pub(crate) use self::retired::Retired;

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 use tracewhy_llm::{Client, Error, Message, Request};
-use tracewhy_model::rca::Answer;
 
 use super::{may_be_too_long, prompt, tools};
+use crate::results::Answer;
 
 /// The first try, and the paper's three rounds of repair.
 const TRIES: u32 = 4;
@@ -17,7 +17,7 @@ pub(crate) fn commit(
     conversation: &Request,
 ) -> Result<Result<(Value, Answer), String>, Error> {
     let read = |written: &Value| {
-        let answer = tracewhy_ingest::rca::parse_answer(&written.to_string())?;
+        let answer = crate::read::parse_answer(&written.to_string())?;
         Ok((written.clone(), answer))
     };
     let mut sizes = RESULT_BYTES.into_iter().peekable();

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 use tracewhy_llm::{Client, Message, Request, Stop, ToolCall};
-use tracewhy_model::rca::{Investigation, Mode};
 
 use super::commit::commit;
 use super::{Case, Error, guard, log, may_be_too_long, profile, prompt, tools};
+use crate::results::{Investigation, Mode};
 
 /// How often the guard sends an answer back before it lets it stand, with its objections.
 const MOST_SEND_BACKS: usize = 2;

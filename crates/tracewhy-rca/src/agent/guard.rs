@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use tracewhy_model::rca::Answer;
 use tracewhy_services::check_answer;
 use tracewhy_sql::Error;
 
 use super::{Case, tools};
+use crate::results::Answer;
 
 /// How many of the cited queries are run. Each may take a minute.
 const MOST_QUERIES: usize = 40;

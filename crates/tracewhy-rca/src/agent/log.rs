@@ -1,7 +1,8 @@
 //! A conversation and its cost, as they are stored.
 
 use tracewhy_llm::{Message, ToolCall, Usage};
-use tracewhy_model::rca::{Call, Function, Spent, Turn};
+
+use crate::results::{Call, Function, Spent, Turn};
 
 pub(crate) fn turn(message: &Message) -> Turn {
     let of = |role: &str, text: &String| Turn {

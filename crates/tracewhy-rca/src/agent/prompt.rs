@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use tracewhy_model::rca::{FaultType, Mode};
 use tracewhy_summary::Summary;
+
+use crate::results::{FaultType, Mode};
 
 /// How many harmed endpoints the task lists.
 const MOST_SYMPTOMS: usize = 10;

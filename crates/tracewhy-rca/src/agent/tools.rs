@@ -3,13 +3,13 @@
 
 use serde_json::{Value, json};
 use tracewhy_llm::{Tool, ToolCall};
-use tracewhy_model::rca::Mode;
 use tracewhy_model::{Evidence, Explanation};
 use tracewhy_services::{Thresholds, explain_services};
 use tracewhy_sql::Error;
 
 use super::Case;
 use super::observation::{Room, observed};
+use crate::results::Mode;
 
 pub(crate) const LIST: &str = "list_tables_in_directory";
 const SCHEMA: &str = "get_schema";

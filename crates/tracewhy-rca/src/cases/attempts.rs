@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use tracewhy_command::Error;
-use tracewhy_ingest::rca::read_attempts;
 use tracewhy_model::counted;
-use tracewhy_model::rca::Attempt;
 
 use super::files::parent;
 use super::known::{Known, Truths, find};
 use super::pool::file_name;
+use crate::read::read_attempts;
+use crate::results::Attempt;
 
 const ENDINGS: [&str; 4] = [".json", ".jsonl", ".md", ".txt"];
 const COMPRESSED: [&str; 2] = [".gz", ".zst"];

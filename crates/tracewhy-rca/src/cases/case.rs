@@ -1,8 +1,9 @@
 //! An injection and its telemetry, read and summarised.
 
 use tracewhy_command::Error;
-use tracewhy_model::rca::{Injection, Label, Rule};
 use tracewhy_summary::Summary;
+
+use crate::results::{Injection, Label, Rule};
 
 /// A baseline that runs this many seconds into a fault is no longer a matter of clocks.
 const OVERLAP_SECONDS: f64 = 5.0;

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use tracewhy_command::Error;
-use tracewhy_model::rca::{Grade, Graded};
 
 use super::attempts::{self, Paired};
 use super::files::parent;
 use super::known::Truths;
 use super::score::reading;
+use crate::results::{Grade, Graded};
 
 /// How to grade.
 #[derive(Debug, Clone, Default)]

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tracewhy_command::Error;
-use tracewhy_ingest::rca::{parse_fault_type, read_injection};
 use tracewhy_model::Nanos;
-use tracewhy_model::rca::{Fault, Injection};
 use tracewhy_summary::Summary;
 
 use super::files::{INJECTION, beside};
+use crate::read::{parse_fault_type, read_injection};
+use crate::results::{Fault, Injection};
 
 /// What was injected. Each list is empty, has one value for all faults, or has one for each.
 ///
@@ -108,7 +108,7 @@ impl Injected {
 }
 
 fn no_injection(input: &Path) -> Error {
-    match tracewhy_ingest::open(input) {
+    match tracewhy_input::open(input) {
         Err(error) => Error::reading(error),
         Ok(_) => Error::bad_input(
             format!(

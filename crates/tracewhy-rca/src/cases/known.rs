@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use tracewhy_command::Error;
-use tracewhy_ingest::rca::{Listed, read_injection, read_truths};
-use tracewhy_model::rca::Truth;
 
 use super::files::{CONVERTED, GRAPH, INJECTION, beside, parent};
 use super::pool::{self, file_name};
+use crate::read::{Listed, read_injection, read_truths};
+use crate::results::Truth;
 
 /// Deeper than any benchmark, and an end to links that run in a circle.
 const MOST_DEPTH: usize = 6;

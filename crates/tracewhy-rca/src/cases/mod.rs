@@ -16,8 +16,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use tracewhy_command::Error;
-use tracewhy_model::rca::{Injection, Rule};
 use tracewhy_sql::Database;
+
+use crate::results::{Injection, Rule};
 
 pub use self::case::{Case, unknown_target};
 pub use self::grade::{GradeOptions, grade};
@@ -50,7 +51,7 @@ pub trait Reader: Sync {
 /// built-in rule with the same id.
 pub fn rules(file: Option<&Path>) -> Result<Vec<Rule>, Error> {
     let mut rules = tracewhy_services::default_rules();
-    let added = file.map(tracewhy_ingest::rca::read_rules).transpose();
+    let added = file.map(crate::read::read_rules).transpose();
     for rule in added.map_err(Error::reading)?.into_iter().flatten() {
         match rules.iter_mut().find(|known| known.id == rule.id) {
             Some(known) => *known = rule,

@@ -5,12 +5,12 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use tracewhy_command::Error;
-use tracewhy_model::rca::{Answer, Attempt, JudgedQuery, QueryStatus, Score, Scored};
 use tracewhy_sql::Database;
 
 use super::Reader;
 use super::attempts::{self, Paired};
 use super::known::{Known, Truths};
+use crate::results::{Answer, Attempt, JudgedQuery, QueryStatus, Score, Scored};
 use crate::{Strictness, cited};
 
 pub(super) fn reading(faithful: bool) -> Strictness {

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use tracewhy_command::Error;
 use tracewhy_model::Nanos;
-use tracewhy_model::rca::Injection;
+
+use crate::results::Injection;
 
 /// Time zones lie this many minutes apart, the commonest first, and at most a day.
 const ZONE_STEPS: [i64; 3] = [60, 30, 15];

@@ -6,8 +6,9 @@ mod summary;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tracewhy_model::rca::{ManifestEntry, Rejection};
 use tracewhy_model::stable_hash;
+
+use crate::results::{ManifestEntry, Rejection};
 
 pub use self::profile::{Profile, family_of, system_of};
 pub use self::summary::summarise;

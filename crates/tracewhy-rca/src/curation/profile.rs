@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use tracewhy_model::counted;
-use tracewhy_model::rca::{CausalGraph, FaultType, Label, LabelVerdict, ManifestEntry, Rejection};
 
 use super::{Criteria, Rejected};
+use crate::results::{CausalGraph, FaultType, Label, LabelVerdict, ManifestEntry, Rejection};
 
 /// The family of a case with several faults.
 const HYBRID: &str = "hybrid";

@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tracewhy_model::rca::ManifestEntry;
-
 use super::drawn;
+use crate::results::ManifestEntry;
 
 /// What is balanced, from the most to the least important. The name makes each case a stratum.
 const STRATA: [fn(&ManifestEntry) -> String; 4] = [

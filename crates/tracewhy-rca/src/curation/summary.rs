@@ -1,9 +1,9 @@
 //! The account of a curation.
 
 use tracewhy_model::counted;
-use tracewhy_model::rca::{Curation, Decision, ManifestEntry};
 
 use super::{Candidate, Criteria, Rejected, drawn};
+use crate::results::{Curation, Decision, ManifestEntry};
 
 /// Counts what became of the cases in `pool`, and draws the audit sample.
 pub fn summarise(

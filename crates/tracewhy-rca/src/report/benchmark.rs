@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use tracewhy_model::Period;
-use tracewhy_model::rca::{Curation, Fault, Rejection, Rule};
 use tracewhy_report::{Report, first, listed, period};
 
 use super::label::{fault_in_time, states};
+use crate::results::{Curation, Fault, Rejection, Rule};
 
 /// How many names run on in one paragraph.
 const NAMES: usize = 12;

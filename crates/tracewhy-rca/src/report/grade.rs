@@ -2,10 +2,10 @@
 
 use tracewhy_model::Notation::{Percent, Plain};
 use tracewhy_model::counted;
-use tracewhy_model::rca::{EdgeVerdict, Failure, FailureMode, Grade, Graded};
 use tracewhy_report::{Edge, Format, Graph, Grid, GridRow, Node, Report, shorten};
 
 use super::{grades, walk};
+use crate::results::{EdgeVerdict, Failure, FailureMode, Grade, Graded};
 
 /// How many columns of a query are shown.
 const QUERY_COLUMNS: usize = 600;

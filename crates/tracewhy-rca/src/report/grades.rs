@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use tracewhy_model::Notation::{self, Percent, Plain};
 use tracewhy_model::counted;
-use tracewhy_model::rca::{
-    Comparison, EvidenceUse, FailureMode, FailureRate, Grades, Intent, Navigation, SetupGrades,
-};
 use tracewhy_report::{Chart, Format, Grid, Report, first};
 
 use super::grade::{findings, mode};
 use super::walk;
+use crate::results::{
+    Comparison, EvidenceUse, FailureMode, FailureRate, Grades, Intent, Navigation, SetupGrades,
+};
 
 /// How many runs a page draws, and how many differences a terminal lists.
 const MOST_RUNS: usize = 200;

@@ -1,8 +1,9 @@
 //! An agent's investigation.
 
 use tracewhy_model::counted;
-use tracewhy_model::rca::{Answer, Investigation};
 use tracewhy_report::{Report, first};
+
+use crate::results::{Answer, Investigation};
 
 const ITEMS: usize = 6;
 

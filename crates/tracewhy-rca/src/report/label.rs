@@ -1,9 +1,9 @@
 //! The report of a label.
 
-use tracewhy_model::rca::{DropReason, Dropped, Fault, Label, LabelVerdict, Layer, State};
 use tracewhy_report::{Format, Report, first, listed, period, utc};
 
 use super::label_page;
+use crate::results::{DropReason, Dropped, Fault, Label, LabelVerdict, Layer, State};
 
 /// How many items of each list a terminal shows, from the fullest screen to the barest.
 const DETAILS: [usize; 4] = [6, 4, 2, 1];

@@ -1,10 +1,10 @@
 //! The parts of a label that only a page shows.
 
 use tracewhy_model::counted;
-use tracewhy_model::rca::{self, Dropped, Label, Stage, State};
 use tracewhy_report::{Edge, Graph, Grid, Node, Report, first, utc};
 
 use super::label::{dropped_services, reason, states};
+use crate::results::{self, Dropped, Label, Stage, State};
 
 /// The most stretches of one timeline, and the most rows of dropped candidates.
 const STRETCHES: usize = 4;
@@ -138,7 +138,7 @@ pub(super) fn details(report: &mut Report, label: &Label) {
         .table(Grid::of_cells(&["From", "To", "Rules", ""], edges));
 }
 
-fn row(label: &Label, node: &rca::Node) -> Vec<String> {
+fn row(label: &Label, node: &results::Node) -> Vec<String> {
     let roles = [("root", &label.root_causes), ("alarm", &label.alarm_nodes)];
     let role = roles.iter().find(|(_, nodes)| nodes.contains(node));
     let stretches = node.timeline.iter().map(|stretch| {

@@ -1,8 +1,9 @@
 //! The leaderboard of `rca bench`.
 
 use tracewhy_model::Notation;
-use tracewhy_model::rca::{Contrast, Entrant, Leaderboard, Part};
 use tracewhy_report::{Chart, Grid, Interval, Report, Tone, first};
+
+use crate::results::{Contrast, Entrant, Leaderboard, Part};
 
 /// The metrics that stand beside the one that ranks.
 const SHOWN: [(&str, &str); 4] = [

@@ -1,9 +1,10 @@
 //! The score of an answer, or of a set, on one screen.
 
-use tracewhy_model::rca::{
+use tracewhy_report::{Grid, Report, first, listed};
+
+use crate::results::{
     ClaimVerdict, EdgeVerdict, JudgedClaim, Metrics, QueryStatus, Score, Scored, Scores, TrueCause,
 };
-use tracewhy_report::{Grid, Report, first, listed};
 
 /// How many items of a list are shown.
 const ITEMS: usize = 4;

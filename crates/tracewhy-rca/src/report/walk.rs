@@ -1,8 +1,9 @@
 //! The services that a run was about over time: a drawing on a page, and else one line.
 
 use serde::Serialize;
-use tracewhy_model::rca::{Grade, Round};
 use tracewhy_report::{Report, Template, coordinate, shorten};
+
+use crate::results::{Grade, Round};
 
 /// The width of the names, that of the plot beside them, and the height of a lane, in pixels.
 const NAMES: f64 = 250.0;

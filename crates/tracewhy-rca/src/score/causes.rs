@@ -1,10 +1,9 @@
 //! Pairs an answer's claims with the faults.
 
-use tracewhy_model::rca::{
+use super::{harmonic, ratio};
+use crate::results::{
     ChaosFamily, ClaimVerdict, ClaimedCause, FaultType, JudgedClaim, Mechanism, Metrics, TrueCause,
 };
-
-use super::{harmonic, ratio};
 use crate::truth::key;
 
 /// The claims in their order, and the faults that none of them is paired with.

@@ -5,11 +5,12 @@ pub(crate) mod paths;
 mod set;
 
 use tracewhy_model::counted;
-use tracewhy_model::rca::{Answer, ClaimVerdict, JudgedQuery, Metrics, QueryStatus, Score, Truth};
+
+use crate::results::{Answer, ClaimVerdict, JudgedQuery, Metrics, QueryStatus, Score, Truth};
+use crate::truth::{self, Services, Strictness};
 
 pub use self::set::scores;
 pub(crate) use self::set::{clustered, means, shared_warnings};
-use crate::truth::{self, Services, Strictness};
 
 pub(crate) fn ratio(part: usize, whole: usize) -> f64 {
     part as f64 / whole.max(1) as f64

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tracewhy_model::rca::{Answer, ClaimVerdict, EdgeVerdict, JudgedEdge, Score};
 use tracewhy_verify::distances;
 
 use super::{harmonic, ratio};
+use crate::results::{Answer, ClaimVerdict, EdgeVerdict, JudgedEdge, Score};
 use crate::truth::{Services, is_load_generator, key};
 
 /// The graph that an answer draws, without load generators.

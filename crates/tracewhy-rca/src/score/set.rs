@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use tracewhy_model::rca::{Metrics, Score, Scores, SetupScores};
 use tracewhy_model::{Notation, counted};
 use tracewhy_stats::{Observation, bounded_mean};
+
+use crate::results::{Metrics, Score, Scores, SetupScores};
 
 /// Values with their cases. Those of one case are not independent.
 pub(crate) fn clustered<'a>(values: impl Iterator<Item = (&'a str, f64)>) -> Vec<Observation> {

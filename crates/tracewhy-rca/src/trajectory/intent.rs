@@ -1,9 +1,8 @@
 //! What a query is for.
 
-use tracewhy_model::rca::Intent::{self, *};
-
 use super::names::is_service_column;
 use super::sql::{Channel, Sql, Test};
+use crate::results::Intent::{self, *};
 
 /// Parts of metric names, by what they measure. The first row that fits counts.
 const METRICS: [(Intent, &[&str]); 5] = [

@@ -10,12 +10,12 @@ mod sql;
 mod walk;
 
 use tracewhy_model::counted;
-use tracewhy_model::rca::{Attempt, Cost, Grade, TrueService, Truth};
 use tracewhy_verify::distances;
 
 use self::names::{Names, is_service_column, is_workload_column};
 use self::probe::Calls;
 use self::walk::Places;
+use crate::results::{Attempt, Cost, Grade, TrueService, Truth};
 use crate::truth::{self, Services, Strictness, key};
 
 pub use self::parse::STACK_BYTES;

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use tracewhy_model::counted;
-use tracewhy_model::rca::{
-    Comparison, Cost, FailureMode, FailureRate, Grade, Grades, Halves, SetupGrades,
-};
 use tracewhy_stats::{holm, paired_difference, unpaired_difference};
 
+use crate::results::{
+    Comparison, Cost, FailureMode, FailureRate, Grade, Grades, Halves, SetupGrades,
+};
 use crate::score::{clustered, means, shared_warnings};
 
 const ALPHA: f64 = 0.05;

@@ -3,11 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use tracewhy_model::rca::{Conduct, EvidenceUse, Navigation, Query, Round, Transition};
-
 use super::intent;
 use super::names::{Id, Names};
 use super::probe::{Outcome, Probe};
+use crate::results::{Conduct, EvidenceUse, Navigation, Query, Round, Transition};
 use crate::score::ratio;
 
 /// The services of the true graph, each with its hops from the nearest root if one leads to it.

@@ -4,7 +4,7 @@ use std::env;
 use std::process::Command;
 
 use axum::http::Uri;
-use tracewhy_ingest::recording::Signal;
+use tracewhy_input::recording::Signal;
 
 use crate::ledger::Ledger;
 

@@ -8,12 +8,12 @@ use axum::body::Body;
 use axum::extract::Request;
 use axum::http::header::EXPECT;
 use axum::response::Response;
-use tracewhy_ingest::recording::{Encoding, admit};
+use tracewhy_input::recording::Encoding;
+use tracewhy_telemetry::admit;
 
-use super::body;
 use super::budget::Budget;
-use super::reply;
 use super::route::{Endpoint, Protocol, Route};
+use super::{body, reply};
 use crate::ledger::Ledger;
 use crate::refusal::{Reason, Refusal};
 use crate::store::{Batch, Queue};

@@ -12,7 +12,7 @@ use http_body_util::BodyExt;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use prost::Message;
 use serde_json::json;
-use tracewhy_ingest::recording::{Encoding, Signal};
+use tracewhy_input::recording::{Encoding, Signal};
 
 use super::route::{GRPC, JSON, PROTOBUF, Protocol, Route};
 use crate::refusal::{Code, Refusal};

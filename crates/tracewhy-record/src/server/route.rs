@@ -9,7 +9,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
 use axum::routing::post;
 use tower_http::normalize_path::NormalizePath;
-use tracewhy_ingest::recording::{Encoding, Signal};
+use tracewhy_input::recording::{Encoding, Signal};
 
 use super::export::Exports;
 use crate::refusal::{Reason, Refusal};

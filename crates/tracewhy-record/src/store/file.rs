@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use tracewhy_ingest::recording::marker;
+use tracewhy_input::recording::marker;
 use tracewhy_io::private;
 
 /// Dropping it cuts off what was not synced, and closes it.

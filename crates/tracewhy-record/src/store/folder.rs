@@ -5,7 +5,7 @@ use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use tracewhy_ingest::recording::{
+use tracewhy_input::recording::{
     self, ENDPOINTS, Encoding, Extent, MANIFEST, Name, SCHEMA, Signal, Tail, marker,
 };
 use tracewhy_io::private;

@@ -13,13 +13,15 @@ use std::time::Duration;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use tokio::sync::oneshot;
-use tracewhy_ingest::recording::{Admitted, Encoding, Signal};
+use tracewhy_input::recording::{Encoding, Signal};
+use tracewhy_telemetry::Admitted;
 
 use self::file::OpenFile;
-pub(crate) use self::folder::Folder;
 use crate::RecordOptions;
 use crate::ledger::Ledger;
 use crate::refusal::{Reason, Refusal};
+
+pub(crate) use self::folder::Folder;
 
 /// One request, ready to be written.
 pub(crate) struct Batch {

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use tracewhy_model::rca::{Fault, Layer, Rule, State};
-
 use super::observed::Observations;
 use super::rules::causes;
 use super::signature::signature;
+use crate::injection::{Fault, Layer, Rule, State};
 
 /// The candidate hops, each from a vertex to an operation. A route over several calls counts as
 /// its calls.

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tracewhy_model::rca::{DropReason, Dropped, Layer};
+use tracewhy_verify::Refusal;
 
 use super::Followed;
 use super::observed::Observations;
-use tracewhy_verify::Refusal;
+use crate::injection::{DropReason, Dropped, Layer};
 
 pub(super) fn dropped(
     observations: &Observations<'_, '_>,

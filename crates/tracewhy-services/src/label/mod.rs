@@ -23,19 +23,23 @@ mod traffic;
 
 use std::collections::BTreeSet;
 
-use tracewhy_model::rca::{Fault, Label, LabelVerdict, LabelledFault, Rule};
 use tracewhy_model::{Evidence, Harm};
 use tracewhy_summary::Summary;
+
+use self::observed::Observations;
+use self::paths::Paths;
+use self::signature::Marks;
+use self::spread::Spread;
+use super::compare::THIN;
+use super::finding::{Finding, State};
+use super::system::System;
+use super::{Thresholds, context, needed, outcome};
+use crate::injection::{Fault, Label, LabelVerdict, LabelledFault, Rule};
 
 pub use self::baseline::baseline_problem;
 pub use self::check::{check_answer, symptoms};
 pub use self::rules::default_rules;
 pub use self::target::{UnknownTarget, check_peers, resolve_targets};
-use self::{observed::Observations, paths::Paths, signature::Marks, spread::Spread};
-use super::compare::THIN;
-use super::finding::{Finding, State};
-use super::system::System;
-use super::{Thresholds, context, needed, outcome};
 
 /// The most that the level of the tests is raised for a target that is named in advance.
 const MOST_ALPHA: f64 = 0.1;

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tracewhy_model::Nanos;
-use tracewhy_model::rca::{Fault, Layer};
 use tracewhy_summary::{Name, Operation};
+use tracewhy_verify::{Cover, Graph, Standing, cover};
 
 use super::timeline::Timelines;
 use super::topology::Topology;
@@ -12,10 +12,9 @@ use super::traffic::ALIKE;
 use crate::detect::{Break, Outage, Pair, Strength, Usage, detect, pairs};
 use crate::effects::Web;
 use crate::finding::{Finding, Place, State};
+use crate::injection::{Fault, Layer};
 use crate::rules::Channel;
 use crate::system::{Edge, System};
-use tracewhy_verify::{Cover, cover};
-use tracewhy_verify::{Graph, Standing};
 
 /// The level at which a step that was never an invariant counts as lost. Each operation has many.
 const TENDENCY_ALPHA: f64 = 1e-3;

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tracewhy_model::rca::{Edge, Label, Layer, Node, Rule, State};
 use tracewhy_model::{Evidence, Hop, Nanos};
 
 use super::Followed;
 use super::observed::Observations;
 use super::spread::Spread;
 use super::states::Origin;
+use crate::injection::{Edge, Label, Layer, Node, Rule, State};
 
 /// More claims for one hop would only repeat these.
 const HOP_CLAIMS: usize = 4;

@@ -1,8 +1,8 @@
 //! The propagation rules that come with tracewhy.
 
-use tracewhy_model::rca::Layer::{self, *};
-use tracewhy_model::rca::Rule;
-use tracewhy_model::rca::State::{self, *};
+use crate::injection::Layer::{self, *};
+use crate::injection::Rule;
+use crate::injection::State::{self, *};
 
 /// An id, the cause's layer and states, the layers between, and the effect's states.
 type Row = (

@@ -1,7 +1,8 @@
 //! A label in a sentence.
 
 use tracewhy_model::counted;
-use tracewhy_model::rca::{Label, LabelVerdict, LabelledFault};
+
+use crate::injection::{Label, LabelVerdict, LabelledFault};
 
 pub(super) fn summary(label: &Label) -> String {
     let verdict = match label.verdict {

@@ -1,6 +1,5 @@
 //! Whether a fault shows at its target, as a deviation of the target's own that fits its type.
 
-use tracewhy_model::rca::{self, DropReason, Fault, Layer, Mechanism};
 use tracewhy_model::{Evidence, Nanos};
 use tracewhy_summary::{Chunk, Target};
 
@@ -10,6 +9,7 @@ use super::traffic::{Harm, Traffic};
 use crate::detect::{MEMORY_STEP_BYTES, Pair, Usage};
 use crate::finding::State::{self, *};
 use crate::finding::{Finding, Place};
+use crate::injection::{self, DropReason, Fault, Layer, Mechanism};
 
 /// A critical z-score shows a fault only with a rise by this factor, and by this share of a core
 /// or of the limit. A steady gauge has almost no spread, so the least drift is critical.
@@ -23,7 +23,7 @@ const STRAIN_FACTOR: f64 = 10.0;
 /// What one mechanism does to its target.
 pub(super) struct Signature {
     /// Where its paths start, and in what state.
-    pub root: (Layer, rca::State),
+    pub root: (Layer, injection::State),
     /// What it must leave, in words.
     pub expected: &'static str,
     /// The deviations in the target that show it.
@@ -42,16 +42,16 @@ const STRAINED: &[State] = &[
     Silent,
     FailingInTransit,
 ];
-const CONTAINER_STATES: [(State, rca::State); 4] = [
-    (CpuHigh, rca::State::HighCpu),
-    (MemoryHigh, rca::State::HighMemory),
-    (Restarted, rca::State::Restarting),
-    (Silent, rca::State::Killed),
+const CONTAINER_STATES: [(State, injection::State); 4] = [
+    (CpuHigh, injection::State::HighCpu),
+    (MemoryHigh, injection::State::HighMemory),
+    (Restarted, injection::State::Restarting),
+    (Silent, injection::State::Killed),
 ];
 const MISBEHAVING: &[State] = &[OwnErrors, NewError, LostStep];
 
 pub(super) fn signature(mechanism: Mechanism) -> Signature {
-    use rca::State as Seed;
+    use injection::State as Seed;
     let container = |state| (Layer::Container, state);
     let [slow, failing, cut_off] =
         [Seed::Slow, Seed::Failing, Seed::Unavailable].map(|state| (Layer::Service, state));
@@ -87,7 +87,7 @@ pub(super) struct Marks<'s> {
     /// How it shows. Without any, it was ineffective.
     pub evidence: Vec<Evidence>,
     /// The states of its container in which it shows.
-    pub states: Vec<rca::State>,
+    pub states: Vec<injection::State>,
     /// The findings that show it.
     pub shown: Vec<usize>,
     /// The findings in the target that it can account for, those that show it among them.

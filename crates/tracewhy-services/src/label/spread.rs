@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tracewhy_model::rca::{Fault, Layer, Rule};
 use tracewhy_verify::{Graph, Link, Refusal, distances};
 
 use super::observed::Observations;
@@ -10,6 +9,7 @@ use super::rules::causes;
 use super::signature::Marks;
 use super::states::{Nature, Origin, VertexState, deviations};
 use crate::finding::State;
+use crate::injection::{Fault, Layer, Rule};
 use crate::rules::Channel;
 
 /// A neighbour accounts for a delay if it adds at least this share of it.

@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tracewhy_model::rca::{Label, Layer, Stage, Stages, State};
-
 use super::observed::Observations;
+use crate::injection::{Label, Layer, Stage, Stages, State};
 
 pub(super) fn stages(
     observations: &Observations<'_, '_>,

@@ -1,16 +1,16 @@
 //! The findings that one fault could account for, as states of vertices.
 
-use tracewhy_model::rca::{Fault, State};
 use tracewhy_summary::{Name, Operation, Timings};
+use tracewhy_verify::{Began, Deviation, Standing};
 
 use super::observed::{Arrival, Observations};
 use super::signature::{Marks, signature};
 use super::timeline::TIMED_OUT;
 use crate::finding::{self, Finding, Place};
+use crate::injection::{Fault, State};
 use crate::links::TIME_OUT;
 use crate::rules::Channel;
 use crate::thresholds::MATERIAL_DELAY;
-use tracewhy_verify::{Began, Deviation, Standing};
 
 /// Clocks differ, so an effect may seem to begin this many nanoseconds before its injection.
 const CLOCK_SLACK: i64 = 5_000_000_000;

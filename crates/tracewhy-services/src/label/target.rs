@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tracewhy_model::rca::Fault;
 use tracewhy_summary::Summary;
 
 use crate::Thresholds;
+use crate::injection::Fault;
 use crate::system::System;
 
 /// How many services are suggested for a name that is not found.

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use tracewhy_model::rca::{Layer, State, Stretch};
 use tracewhy_model::{Level, Nanos};
 use tracewhy_summary::{Chunk, Step, Tally};
 
 use super::published::{Severity, percentile, tau, z_score};
 use super::topology::Topology;
 use crate::detect::{Pair, SATURATED, Usage};
+use crate::injection::{Layer, State, Stretch};
 use crate::system::{Site, System};
 
 /// The paper's windows, for operations and for infrastructure.

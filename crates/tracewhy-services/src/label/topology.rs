@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tracewhy_model::rca::Layer;
 use tracewhy_summary::{Name, Operation, Target};
 
+use crate::injection::Layer;
 use crate::system::System;
 
 /// A rule through hosts can join every pod to every other. No more routes than this are tried

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use tracewhy_model::rca::{ChaosFamily, Fault};
 use tracewhy_summary::{Name, Target};
 
 use super::observed::Observations;
 use crate::compare::THIN;
 use crate::finding::{Place, State};
+use crate::injection::{ChaosFamily, Fault};
 
 /// One cause adds about the same to each call: a delay within this factor of another is alike.
 pub(super) const ALIKE: f64 = 3.0;

@@ -162,7 +162,10 @@ fn an_empty_or_unknown_file_is_refused() {
         (&gzip(""), "empty once decompressed"),
         (b"{\"resourceSpans\":[]}", "holds no spans"),
         (b"{\"data\": [], \"total\": 0}", "holds no spans"),
-        (b"{\"name\": \"left-pad\"}", "JSON, but no telemetry or agent log"),
+        (
+            b"{\"name\": \"left-pad\"}",
+            "JSON, but no telemetry or agent log",
+        ),
         (
             b"Dear reader,\nthis is prose.\nIt ends here.\n",
             "neither JSON nor a table",

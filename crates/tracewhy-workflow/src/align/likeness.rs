@@ -1,11 +1,11 @@
 //! How alike the steps are that have no partner yet.
 
 use foldhash::{HashMap, HashMapExt};
-use tracewhy_model::workflow::{Role, Step};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::{CANDIDATE, GOLDEN, Pair};
 use crate::language::{Vectors, dot};
+use crate::model::{Role, Step};
 use crate::words::Bag;
 
 /// The likeness of equal steps, which no others reach.

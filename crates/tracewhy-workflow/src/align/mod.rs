@@ -10,14 +10,15 @@ mod sequence;
 mod twins;
 
 use foldhash::{HashMap, HashMapExt};
-use tracewhy_model::workflow::{Step, Workflow};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use self::likeness::Likeness;
-pub(crate) use self::sequence::ranks;
 use crate::language::Vectors;
+use crate::model::{Step, Workflow};
 use crate::shape::Shape;
 use crate::words::key;
+
+pub(crate) use self::sequence::ranks;
 
 /// The index of the golden side in every array of two.
 pub(crate) const GOLDEN: usize = 0;

@@ -1,9 +1,9 @@
 //! Tells repeated steps apart by their place, when the two workflows are one graph.
 
-use tracewhy_model::workflow::Workflow;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::{CANDIDATE, GOLDEN};
+use crate::model::Workflow;
 use crate::shape::{Link, Shape};
 
 /// The most nodes and edges that are visited. Past it the steps are aligned like any others, which

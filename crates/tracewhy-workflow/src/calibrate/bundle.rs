@@ -2,12 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use tracewhy_model::workflow::{
-    Calibration, KindResult, Metric, Perturbation, Rate, Threshold, Verdict,
-};
 use tracewhy_stats::{Observation, bounded_mean};
 
 use super::{Trial, trips};
+use crate::model::{Calibration, KindResult, Metric, Perturbation, Rate, Threshold, Verdict};
 
 const FOLDS: usize = 5;
 /// A threshold that lets more of its kind by than this would give false comfort, and is left out.

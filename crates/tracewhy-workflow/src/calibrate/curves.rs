@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use tracewhy_model::workflow::{Curve, Metric, Perturbation, Point};
-
 use super::Trial;
+use crate::model::{Curve, Metric, Perturbation, Point};
 
 pub(super) fn curves(trials: &[Trial]) -> Vec<Curve> {
     let mut scores = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();

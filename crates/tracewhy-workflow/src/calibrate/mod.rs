@@ -5,14 +5,14 @@ mod curves;
 
 use std::collections::BTreeSet;
 
-use tracewhy_model::workflow::{
-    Alert, Calibration, ChangeKind, Comparison, Metrics, Perturbation, Threshold, Workflow,
-};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::compare::Gate;
 use crate::judge::mark;
 use crate::language::{Adviser, Language};
+use crate::model::{
+    Alert, Calibration, ChangeKind, Comparison, Metrics, Perturbation, Threshold, Workflow,
+};
 use crate::perturb::Variant;
 
 /// With fewer workflows than this, the rates are too rough to plan by.

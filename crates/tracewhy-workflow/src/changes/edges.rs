@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use fixedbitset::FixedBitSet;
-use tracewhy_model::workflow::{Change, ChangeKind};
 
 use super::{change, name, of_steps, sided};
 use crate::align::{CANDIDATE, GOLDEN, Pair};
 use crate::metrics::Common;
+use crate::model::{Change, ChangeKind};
 use crate::shape::Link;
 
 pub(super) fn compare(pair: &Pair<'_>, changes: &mut Vec<Change>) {

@@ -6,10 +6,10 @@ mod settings;
 mod steps;
 mod wording;
 
-use tracewhy_model::workflow::{Change, ChangeKind, Node, Verdict};
+use crate::align::{CANDIDATE, GOLDEN, Pair};
+use crate::model::{Change, ChangeKind, Node, Verdict};
 
 pub(crate) use self::wording::{Rewording, ask_for_review};
-use crate::align::{CANDIDATE, GOLDEN, Pair};
 
 /// The changes of a pair.
 #[derive(Debug, Default)]

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
-use tracewhy_model::workflow::{Change, ChangeKind, Note, Verdict};
 
 use super::{Found, Rewording, change};
 use crate::align::{CANDIDATE, GOLDEN, Pair};
+use crate::model::{Change, ChangeKind, Note, Verdict};
 use crate::words::{Bag, normalise};
 
 /// The least share of words by which one note stands for another.

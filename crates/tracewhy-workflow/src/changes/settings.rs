@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use tracewhy_model::workflow::{Change, ChangeKind, REFERENCE, Setting, Settings};
-
 use super::change;
 use crate::align::{CANDIDATE, GOLDEN, Pair};
+use crate::model::{Change, ChangeKind, REFERENCE, Setting, Settings};
 
 /// How many settings of one step are spelled out.
 const MOST_NAMED: usize = 3;

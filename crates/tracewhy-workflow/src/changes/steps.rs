@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use tracewhy_model::workflow::{ChangeKind, Role};
-
 use super::{Found, Rewording, of_steps, settings, sided};
 use crate::align::{CANDIDATE, GOLDEN, Pair};
+use crate::model::{ChangeKind, Role};
 use crate::words::key;
 
 pub(super) fn compare<'a>(pair: &Pair<'a>, found: &mut Found<'a>) {

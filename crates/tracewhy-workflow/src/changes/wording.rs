@@ -1,9 +1,8 @@
 //! The verdict on a text that changed.
 
-use tracewhy_model::workflow::{Change, ChangeKind, Verdict};
-
 use crate::approvals::{Approval, Approvals};
 use crate::meaning::Meaning;
+use crate::model::{Change, ChangeKind, Verdict};
 
 /// Two texts that stand for one another.
 #[derive(Debug)]

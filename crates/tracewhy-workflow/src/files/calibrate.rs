@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use tracewhy_command::Error;
-use tracewhy_model::workflow::Calibration;
 
 use super::{Made, Reviewers};
+use crate::model::Calibration;
 use crate::{Adviser, Approvals, Gate, Language, Trials};
 
 /// Scores the variants that were made of `input`, and sets thresholds that alert on no more than the

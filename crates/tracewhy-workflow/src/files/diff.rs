@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use tracewhy_command::Error;
-use tracewhy_model::workflow::{Calibration, Collection, Diff};
 
 use super::{Reviewers, stored};
+use crate::model::{Calibration, Collection, Diff};
 use crate::{Adviser, Approvals, Gate, Language};
 
 /// Compares the golden workflows with the candidates, by the files of approvals and of thresholds.
@@ -89,7 +89,7 @@ fn sides(paths: [&Path; 2]) -> Result<[Collection; 2], Error> {
             "give a file for one of them",
         ));
     }
-    let read = |path| tracewhy_ingest::read_workflows(path).map_err(Error::reading);
+    let read = |path| crate::read_workflows(path).map_err(Error::reading);
     let (golden, candidate) = rayon::join(|| read(paths[0]), || read(paths[1]));
     let mut sides = [golden?, candidate?];
     if sides.iter().all(|it| it.is_set) && sides.iter().any(|it| it.entries.len() > 1) {

@@ -9,8 +9,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use tracewhy_command::Error;
 use tracewhy_model::counted;
-use tracewhy_model::workflow::{Perturbation, Workflow};
 
+use crate::model::{Perturbation, Workflow};
 use crate::{Adviser, Recipe, Variants};
 
 /// The result of [`perturb`].
@@ -54,7 +54,7 @@ impl Perturbed {
                 kind: variant.kind,
                 level: f64::from(variant.level) / 100.0,
                 touched: variant.steps,
-                workflow: tracewhy_ingest::workflow_json(&variant.workflow),
+                workflow: crate::workflow_json(&variant.workflow),
             })
         });
         Self {
@@ -106,7 +106,7 @@ pub fn make(
     recipe.kinds.dedup();
     recipe.levels.sort_unstable();
     recipe.levels.dedup();
-    let mut read = tracewhy_ingest::read_workflows(input).map_err(Error::reading)?;
+    let mut read = crate::read_workflows(input).map_err(Error::reading)?;
     crate::mask_credentials(std::slice::from_mut(&mut read));
     let (mut warnings, mut goldens, mut short) = (read.warnings, Vec::new(), 0);
     for entry in read.entries {

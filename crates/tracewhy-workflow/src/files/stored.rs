@@ -12,7 +12,7 @@ const MOST_BYTES: usize = 64 << 20;
 pub(super) fn read<T: DeserializeOwned>(path: &Path, schema: &str, hint: &str) -> Result<T, Error> {
     let refuse =
         |cause: String, hint| Error::bad_input(format!("{}: {cause}", path.display()), hint);
-    let text = tracewhy_ingest::read_text(path, MOST_BYTES).map_err(|error| {
+    let text = tracewhy_input::read_text(path, MOST_BYTES).map_err(|error| {
         match error.is_bad_input() {
             true => Error::bad_input(error.to_string(), hint),
             false => Error::reading(error),

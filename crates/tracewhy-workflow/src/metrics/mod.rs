@@ -8,12 +8,12 @@ mod structure;
 
 use std::collections::BTreeMap;
 
-use tracewhy_model::workflow::{Metric, Metrics};
+use crate::align::Pair;
+use crate::language::Vectors;
+use crate::model::{Metric, Metrics};
 
 pub(crate) use self::structure::Common;
 pub use self::structure::Structure;
-use crate::align::Pair;
-use crate::language::Vectors;
 
 /// The vectors of tokens, and how many numbers each has.
 pub(crate) type Tokens<'a> = (Vectors<'a>, usize);

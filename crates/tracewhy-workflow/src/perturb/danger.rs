@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use rand::seq::IndexedRandom;
-use tracewhy_model::workflow::{Role, Step, Workflow};
 
 use super::{Draft, Random, cased_like, shuffled, uncapitalised};
 use crate::meaning::facts::{Class, facts};
 use crate::meaning::lexicon::{OPPOSITES, is_among};
 use crate::meaning::quantity::{UNITS, numeral};
 use crate::meaning::tokens::{Token, tokens};
+use crate::model::{Role, Step, Workflow};
 use crate::words::is_filler;
 
 pub(super) fn alter(golden: &Workflow, count: usize, random: &mut Random) -> Draft {

@@ -8,10 +8,10 @@ mod validate;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand::seq::SliceRandom;
-use tracewhy_model::workflow::{Perturbation, Workflow};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::language::Adviser;
+use crate::model::{Perturbation, Workflow};
 
 /// How often a variant is drawn before its workflow counts as unfit for it.
 const DRAWS: usize = 8;

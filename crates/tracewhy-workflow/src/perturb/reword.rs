@@ -2,13 +2,13 @@
 
 use rand::seq::IndexedRandom;
 use serde_json::{Value, json};
-use tracewhy_model::workflow::{Role, Workflow};
 
 use super::validate::check_rewording;
 use super::{Draft, Random, cased_like, shuffled, uncapitalised};
 use crate::language::Adviser;
 use crate::meaning::lexicon::OPENINGS;
 use crate::meaning::tokens::{Token, tokens};
+use crate::model::{Role, Workflow};
 
 /// Verbs that open a step, and what may stand for each.
 const VERBS: [(&str, &str); 40] = [

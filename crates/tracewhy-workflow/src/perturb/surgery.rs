@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use rand::seq::SliceRandom;
-use tracewhy_model::workflow::{Edge, Node, REFERENCE, Setting, Workflow};
 
 use super::{Draft, Random, shuffled, uncapitalised};
+use crate::model::{Edge, Node, REFERENCE, Setting, Workflow};
 use crate::shape::Shape;
 use crate::words::key;
 

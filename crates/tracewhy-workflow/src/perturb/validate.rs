@@ -1,10 +1,9 @@
 //! The static checks that a variant has just the damage that it claims.
 
-use tracewhy_model::workflow::{Perturbation, Workflow};
-
 use super::Draft;
 use crate::align::Pair;
 use crate::meaning::{Objection, objection};
+use crate::model::{Perturbation, Workflow};
 use crate::shape::Shape;
 use crate::words::{key, normalise};
 

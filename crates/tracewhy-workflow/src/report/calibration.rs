@@ -2,10 +2,10 @@
 
 use tracewhy_model::Notation::Percent;
 use tracewhy_model::counted;
-use tracewhy_model::workflow::{Calibration, Curve, Perturbation, Point, Rate};
 use tracewhy_report::{Chart, Format, Grid, Line, Report, Tone};
 
 use super::words::score;
+use crate::model::{Calibration, Curve, Perturbation, Point, Rate};
 
 /// Lays out a calibration's thresholds and, outside a terminal, the curves of each kind.
 pub fn calibration_report(calibration: &Calibration, format: Format) -> Report {

@@ -1,6 +1,5 @@
 //! The report of a workflow diff.
 
-use tracewhy_model::workflow::{Comparison, Diff, Verdict};
 use tracewhy_report::junit::{Case, suite};
 use tracewhy_report::{Format, Published, Report, SCREEN_COLUMNS};
 
@@ -8,6 +7,7 @@ use super::drawings;
 use super::words::{
     detail, facts, failing, headline, label, lines, next_step, overview, sentence, spread,
 };
+use crate::model::{Comparison, Diff, Verdict};
 
 /// A terminal shows more workflows that fail than this as a table alone.
 const IN_FULL: usize = 3;

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use similar::{ChangeTag, TextDiff};
-use tracewhy_model::workflow::{self, Change, ChangeKind, Comparison, Workflow};
 use tracewhy_report::{Edge, Graph, Node, Report, Template, clip};
 
 use super::words::{detail, label};
+use crate::model::{self, Change, ChangeKind, Comparison, Workflow};
 
 /// How many workflows of a set are drawn.
 const MOST_DRAWN: usize = 40;
@@ -64,9 +64,9 @@ fn graph(pair: &Comparison, index: usize, side: usize, workflow: &Workflow) -> O
     let anchor = |change: usize| format!("change-{index}-{change}");
     let steps = workflow.steps.len();
     let place = |node| match node {
-        workflow::Node::Step(at) => at,
-        workflow::Node::Start => steps,
-        workflow::Node::End => steps + 1,
+        model::Node::Step(at) => at,
+        model::Node::Start => steps,
+        model::Node::End => steps + 1,
     };
     let mut nodes: Vec<_> = workflow
         .steps

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use tracewhy_model::Notation::Percent;
 use tracewhy_model::counted;
-use tracewhy_model::workflow::{Change, Comparison, Diff, Metric, Perturbation, Verdict};
 use tracewhy_report::{Grid, differing};
+
+use crate::model::{Change, Comparison, Diff, Metric, Perturbation, Verdict};
 
 /// The answer in a sentence.
 pub(super) fn headline(diff: &Diff) -> String {

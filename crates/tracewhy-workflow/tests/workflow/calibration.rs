@@ -2,7 +2,7 @@
 
 use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand::{RngExt, SeedableRng};
-use tracewhy_model::workflow::{Calibration, Metric, Perturbation, Verdict, Workflow};
+use tracewhy_workflow::model::{Calibration, Metric, Perturbation, Verdict, Workflow};
 use tracewhy_workflow::{Approvals, Gate, Recipe, Trials, Variant, perturb};
 
 use crate::check::{CREDULOUS, Nobody, gate};

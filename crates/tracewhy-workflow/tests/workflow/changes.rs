@@ -1,6 +1,6 @@
 //! Each kind of change, and what is none.
 
-use tracewhy_model::workflow::{Note, REFERENCE, Role, Setting, Verdict, Workflow};
+use tracewhy_workflow::model::{Note, REFERENCE, Role, Setting, Verdict, Workflow};
 
 use crate::check::{compare, relisted, workflow};
 

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 
 use serde_json::Value;
-use tracewhy_model::workflow::{Comparison, Edge, Node, Workflow};
+use tracewhy_workflow::model::{Comparison, Edge, Node, Workflow};
 use tracewhy_workflow::{Adviser, Approvals, Entailment, Gate, Language};
 
 /// Scripted models. A vector counts letters, and a function gives each reading.

@@ -1,6 +1,6 @@
 //! What the rules stop, even if the model would pass anything.
 
-use tracewhy_model::workflow::{Change, ChangeKind, Verdict, Workflow};
+use tracewhy_workflow::model::{Change, ChangeKind, Verdict, Workflow};
 use tracewhy_workflow::{Approvals, Entailment};
 
 use crate::check::{CREDULOUS, ENTAILED, Scripted, compare_with, gate};

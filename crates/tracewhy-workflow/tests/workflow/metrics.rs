@@ -3,7 +3,7 @@
 use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
-use tracewhy_model::workflow::{Edge, Metric, Node, Workflow};
+use tracewhy_workflow::model::{Edge, Metric, Node, Workflow};
 
 use crate::check::{CREDULOUS, compare, compare_with, letters, workflow};
 

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use tracewhy_model::workflow::{Edge, Node, Perturbation, Verdict, Workflow};
+use tracewhy_workflow::model::{Edge, Node, Perturbation, Verdict, Workflow};
 use tracewhy_workflow::{Recipe, perturb};
 
 use crate::check::{CREDULOUS, Nobody, compare, compare_with, relisted};

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use tracewhy_causal::load::{Loaded, TASKS, runs, stack};
-use tracewhy_ingest::{TableOptions, holds_runs, read_table};
+use tracewhy_input::table::{TableOptions, read_table};
 use tracewhy_model::table::Table;
 use tracewhy_model::{Direction, Side};
+use tracewhy_transcript::holds_runs;
 
 use crate::inputs::Files;
 use crate::runs::AgentRuns;
@@ -122,7 +123,7 @@ impl Data {
 /// The table of `explain --table`, with each run's set-up and tool calls.
 fn table_of_runs(files: &Files, options: &Options) -> Result<Table, Error> {
     let runs = AgentRuns::of_sides(&[(Side::Candidate, files)], options)?;
-    let mut table = tracewhy_ingest::parse_table(runs.table()?).map_err(Error::reading)?;
+    let mut table = tracewhy_input::table::parse_table(runs.table()?).map_err(Error::reading)?;
     // Estimates take a score to be better when higher, so any other goes by its own name.
     let headline = &runs.runs.scores()[0];
     let is_chosen = (options.fields.iter()).any(|(role, _)| role.eq_ignore_ascii_case(runs::SCORE));

@@ -101,7 +101,7 @@ pub fn shap(data: &Data, options: &ShapOptions) -> Result<Shap, Error> {
                 "docs/guides/causal.md gives the format",
             )
         };
-        let text = tracewhy_ingest::read_text(path, MOST_BYTES).map_err(Error::reading)?;
+        let text = tracewhy_input::read_text(path, MOST_BYTES).map_err(Error::reading)?;
         let trees = serde_json::from_str::<Trees>(&text).map_err(malformed)?;
         match tracewhy_causal::check_trees(&trees) {
             Ok(()) => Ok(trees),

@@ -119,7 +119,7 @@ impl MemoryFlag {
 #[derive(Debug, Args)]
 pub(super) struct SplitFlag {
     /// Split one recording at this time (UTC unless it has an offset) instead of finding the onset
-    #[arg(long, value_name = "TIME", value_parser = tracewhy_ingest::parse_time, help_heading = SERVICES)]
+    #[arg(long, value_name = "TIME", value_parser = tracewhy_input::parse_time, help_heading = SERVICES)]
     pub at: Option<Nanos>,
 }
 
@@ -167,7 +167,7 @@ pub(super) fn parse_size(least: ByteSize) -> impl Fn(&str) -> Result<usize, Stri
 pub(super) fn parse_duration_or_zero(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.trim().trim_end_matches('s').parse().ok();
     let bare = seconds.and_then(|it| Duration::try_from_secs_f64(it).ok());
-    let with_unit = tracewhy_ingest::rca::parse_duration(text);
+    let with_unit = tracewhy_rca::read::parse_duration(text);
     with_unit
         .map(|it| Duration::from_nanos(it.unsigned_abs()))
         .or(bare)

@@ -3,7 +3,7 @@
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema};
 use serde_json::{Value, json};
-use tracewhy_model::rca::{Checks, Grade, Grades, Score, Scores};
+use tracewhy_rca::results::{Checks, Grade, Grades, Score, Scores};
 
 use crate::{causal, experiment, rca, workflow};
 

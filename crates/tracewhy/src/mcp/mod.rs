@@ -11,8 +11,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::{fs, io};
 
 use serde_json::{Value, json};
-use tracewhy_model::rca::{Answer, Checks, ClaimedEdge};
 use tracewhy_rca::agent::{Room, observed};
+use tracewhy_rca::results::{Answer, Checks, ClaimedEdge};
 use tracewhy_summary::Summary;
 
 use self::roots::{Roots, Stamp};
@@ -157,7 +157,7 @@ impl Toolbox for Server {
                     .answer
                     .as_str()
                     .map_or(given.answer.to_string(), str::to_owned);
-                let (answer, problem) = tracewhy_ingest::rca::parse_claims(&text)?;
+                let (answer, problem) = tracewhy_rca::read::parse_claims(&text)?;
                 let mut checks = self.check(&given, &answer)?;
                 let unfit = problem
                     .map(|it| format!("as the answer to a benchmark, it would score zero: {it}"));

@@ -4,9 +4,9 @@ use std::ops::Range;
 use std::path::Path;
 use std::time::Duration;
 
-use tracewhy_model::rca::Injection;
 use tracewhy_model::{Nanos, Side};
 use tracewhy_rca::cases::{Case, Reader, window};
+use tracewhy_rca::results::Injection;
 use tracewhy_sql::Staging;
 use tracewhy_summary::{Collector, Store, Summary};
 

@@ -3,9 +3,9 @@
 use std::num::NonZeroUsize;
 use std::path::Path;
 
-use tracewhy_model::rca::{Curation, Rule};
 use tracewhy_rca::Criteria;
 use tracewhy_rca::cases::curate::{self, Labeller};
+use tracewhy_rca::results::{Curation, Rule};
 
 use super::workers::anywhere;
 use crate::remote::{self, Task};

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use tracewhy_ingest::rca::{Env, injection_json};
-use tracewhy_model::rca::Fault;
 use tracewhy_model::{Nanos, Period};
 use tracewhy_rca::cases::files::{self, ENV, INJECTION};
 use tracewhy_rca::cases::unknown_target;
+use tracewhy_rca::read::{Env, injection_json};
+use tracewhy_rca::results::Fault;
 use tracewhy_services::resolve_targets;
 
 use super::Injected;

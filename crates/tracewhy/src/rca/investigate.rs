@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::time::Instant;
 
-use tracewhy_model::rca::Investigation;
 use tracewhy_rca::agent::Case;
 use tracewhy_rca::cases::pool::file_name;
+use tracewhy_rca::results::Investigation;
 
 use super::{InvestigateOptions, unlabelled};
 use crate::{Error, Llm, Options};

@@ -28,11 +28,11 @@ use tracewhy_rca::cases::Reader;
 
 use crate::{Error, Options};
 
-pub use tracewhy_model::rca::{
-    Curation, Graded, Investigation, Label, LabelVerdict, Leaderboard, Mode, Rule, Scored,
-};
 pub use tracewhy_rca::Criteria;
 pub use tracewhy_rca::cases::{GradeOptions, Injected, grade, rules};
+pub use tracewhy_rca::results::{
+    Curation, Graded, Investigation, Label, LabelVerdict, Leaderboard, Mode, Rule, Scored,
+};
 
 pub use self::bench::{BenchOptions, bench};
 pub(crate) use self::case::unlabelled;

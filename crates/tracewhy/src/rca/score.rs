@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use tracewhy_model::rca::Scored;
 use tracewhy_rca::cases::Scoring;
+use tracewhy_rca::results::Scored;
 
 use crate::{Error, Options};
 

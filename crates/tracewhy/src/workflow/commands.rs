@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use tracewhy_model::workflow::{Calibration, Diff, Perturbation};
 use tracewhy_workflow::Recipe;
 use tracewhy_workflow::files::{self, Perturbed, Reviewers};
+use tracewhy_workflow::model::{Calibration, Diff, Perturbation};
 
 use super::Models;
 use crate::llm::Asker;

@@ -17,5 +17,5 @@ mod models;
 
 pub use commands::{CalibrateOptions, DiffOptions, PerturbOptions, calibrate, diff, perturb};
 pub use models::Models;
-pub use tracewhy_model::workflow::{Calibration, ChangeKind, Diff, Perturbation, Verdict};
 pub use tracewhy_workflow::files::{Perturbed, Variant, approve};
+pub use tracewhy_workflow::model::{Calibration, ChangeKind, Diff, Perturbation, Verdict};

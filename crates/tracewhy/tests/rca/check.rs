@@ -7,8 +7,8 @@ use std::path::Path;
 use serde_json::json;
 use tempfile::TempDir;
 use tracewhy::rca::{self, Label, LabelVerdict, Rule};
-use tracewhy_model::rca::{Fault as ModelFault, FaultType};
 use tracewhy_rca::report::label_report;
+use tracewhy_rca::results::{Fault as ModelFault, FaultType};
 use tracewhy_report::Format;
 use tracewhy_summary::Summary;
 

@@ -3,7 +3,7 @@
 use tracewhy::rca::LabelVerdict::*;
 use tracewhy::rca::{self, Injected, Label};
 use tracewhy::{Nanos, Options};
-use tracewhy_model::rca::{DropReason, State};
+use tracewhy_rca::results::{DropReason, State};
 
 use crate::rca::check::{check, injected, json, label, sides, with_case};
 use crate::rca::sim::{Fault, LENGTH, MS, Period, Plan, START};

@@ -1,6 +1,6 @@
 //! The check of an answer against the telemetry alone.
 
-use tracewhy_model::rca::{Answer, ClaimedCause, ClaimedEdge, Support};
+use tracewhy_rca::results::{Answer, ClaimedCause, ClaimedEdge, Support};
 use tracewhy_services::{check_answer, simple_ranking, symptoms};
 use tracewhy_summary::Summary;
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use serde_json::json;
-use tracewhy_ingest::rca::{injection_json, read_injection};
-use tracewhy_model::rca::{Direction, FaultType, Injection};
+use tracewhy_rca::read::{injection_json, read_injection};
+use tracewhy_rca::results::{Direction, FaultType, Injection};
 
 fn read(text: &str) -> Result<Injection, String> {
     let file = tempfile::NamedTempFile::new().unwrap();

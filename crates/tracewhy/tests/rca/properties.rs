@@ -3,7 +3,7 @@
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
-use tracewhy_model::rca::{FaultType, LabelVerdict};
+use tracewhy_rca::results::{FaultType, LabelVerdict};
 
 use crate::rca::check::{check_shape, label};
 use crate::rca::sim::{Fault, Plan};

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tracewhy::rca::{self, LabelVerdict};
-use tracewhy_model::rca::DropReason;
+use tracewhy_rca::results::DropReason;
 
 use crate::rca::check::{check, json, label_by, refused, run, sides, with_case};
 use crate::rca::sim::Fault;

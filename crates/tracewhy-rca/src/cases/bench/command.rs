@@ -8,12 +8,12 @@ use std::{fs, io};
 use serde_json::{Value, json};
 use tracewhy_child::Limits;
 use tracewhy_command::Error;
-use tracewhy_ingest::rca::Env;
-use tracewhy_model::rca::Investigation;
 use tracewhy_summary::Summary;
 
 use crate::cases::files::ENV;
 use crate::cases::pool::{file_name, telemetry};
+use crate::read::Env;
+use crate::results::Investigation;
 
 /// Stands for the case's folder in an argument.
 const PLACEHOLDER: &str = "{case}";

@@ -4,10 +4,10 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use tracewhy_command::{Error, claim};
-use tracewhy_model::rca::Investigation;
 
 use crate::cases::files::{self, UNFINISHED};
 use crate::cases::pool::{entries, file_name};
+use crate::results::Investigation;
 
 /// Holds the lock, and marks the folder as one of ours.
 const MARK: &str = ".bench";

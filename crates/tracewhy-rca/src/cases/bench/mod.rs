@@ -8,12 +8,12 @@ use std::path::Path;
 
 use serde_json::Value;
 use tracewhy_command::Error;
-use tracewhy_ingest::rca::{Env, parse_answer, read_injection};
-use tracewhy_model::rca::{Investigation, Metrics, Outcome};
 
 use super::Scoring;
 use super::files::{ENV, INJECTION, beside};
 use super::pool::{Source, file_name};
+use crate::read::{Env, parse_answer, read_injection};
+use crate::results::{Investigation, Metrics, Outcome};
 use crate::{family_of, system_of};
 
 /// Refuses a metric that cannot rank methods.

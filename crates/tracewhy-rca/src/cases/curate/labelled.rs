@@ -5,8 +5,6 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use tracewhy_command::Error;
-use tracewhy_ingest::rca::{Env, injection_json};
-use tracewhy_model::rca::{Injection, Rejection, Rule};
 use tracewhy_report::Format;
 use tracewhy_services::baseline_problem;
 use tracewhy_summary::Summary;
@@ -17,7 +15,9 @@ use super::folder::{AUDIT, Folder, WORK};
 use crate::cases::files::{self, ENV, beside};
 use crate::cases::pool::Source;
 use crate::cases::{Case, Injected, Reader};
+use crate::read::{Env, injection_json};
 use crate::report::label_report;
+use crate::results::{Injection, Rejection, Rule};
 use crate::{Profile, Rejected};
 
 /// Raise it whenever labels change, so that those kept from earlier runs are made again.

@@ -6,10 +6,10 @@ mod labelled;
 use std::path::Path;
 
 use tracewhy_command::Error;
-use tracewhy_model::rca::{ChaosFamily, Curation, FaultType};
 
 use self::folder::{Folder, MANIFEST, SUMMARY};
 use super::{files, pool};
+use crate::results::{ChaosFamily, Curation, FaultType};
 use crate::{Criteria, Rejected, case_name, check_filters, decide, summarise};
 
 pub use self::labelled::{Labelled, Labeller};

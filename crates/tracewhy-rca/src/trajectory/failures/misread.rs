@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use tracewhy_model::rca::{Mechanism, TrueCause};
 use tracewhy_verify::distances;
 
 use super::{Finding, Scene};
+use crate::results::{Mechanism, TrueCause};
 use crate::trajectory::intent::{follows_trace, is_status, picks_errors};
 use crate::trajectory::names::{Id, is_service_column};
 use crate::trajectory::probe::Probe;

@@ -4,10 +4,9 @@ mod misread;
 mod omitted;
 mod unfounded;
 
-use tracewhy_model::rca::{Attempt, Failure, FailureMode, NotJudged, TrueCause, Truth};
-
 use super::names::{Id, Names};
 use super::probe::{Calls, Outcome, Probe};
+use crate::results::{Attempt, Failure, FailureMode, NotJudged, TrueCause, Truth};
 use crate::score::causes::is_at;
 use crate::score::paths::drawn;
 use crate::truth::Services;

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 use tracewhy_model::counted;
-use tracewhy_model::rca::{Intent, Mechanism};
 
 use super::{Finding, Named, Scene};
+use crate::results::{Intent, Mechanism};
 use crate::trajectory::intent::{self, follows_trace, picks_errors};
 use crate::trajectory::names::Id;
 use crate::trajectory::probe::{Outcome, Probe, Row};

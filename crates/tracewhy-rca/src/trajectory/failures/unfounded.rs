@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use tracewhy_model::rca::FaultType;
-
 use super::{Finding, Named, Scene};
+use crate::results::FaultType;
 use crate::trajectory::names::LONGEST;
 use crate::trajectory::probe::{Outcome, Probe};
 use crate::trajectory::sql::Channel;

@@ -1,13 +1,13 @@
 //! Whether a service that is blamed shows a fault of its own.
 
 use tracewhy_model::Explanation;
-use tracewhy_model::rca::{ClaimedCause, Fault, FaultType, Judgement, Mechanism};
 
 use super::super::observed::Observations;
 use super::super::signature::{Marks, signature};
 use super::super::target::service_named;
 use super::{refuted, undecided, verified};
 use crate::compare::THIN;
+use crate::injection::{ClaimedCause, Fault, FaultType, Judgement, Mechanism};
 
 /// These can leave no mark at all on their target.
 const MAY_HIDE: [Mechanism; 3] = [

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use tracewhy_model::Hop;
-use tracewhy_model::rca::Judgement;
 use tracewhy_verify::distances;
 
 use super::super::Followed;
@@ -12,6 +11,7 @@ use super::super::target::service_named;
 use super::{refuted, undecided, verified};
 use crate::compare::THIN;
 use crate::finding::State;
+use crate::injection::Judgement;
 use crate::system::Edge;
 
 pub(super) struct Hops<'s, 'a> {

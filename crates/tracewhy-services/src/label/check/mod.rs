@@ -6,7 +6,6 @@ mod hops;
 
 use std::collections::BTreeSet;
 
-use tracewhy_model::rca::{Answer, CheckedCause, CheckedEdge, Checks, Judgement, Label, Support};
 use tracewhy_model::{Evidence, Harm};
 use tracewhy_summary::Summary;
 use tracewhy_verify::distances;
@@ -17,6 +16,7 @@ use super::paths::Paths;
 use super::target::service_named;
 use super::{Followed, default_rules, thresholds};
 use crate::claim::operation_phrase;
+use crate::injection::{Answer, CheckedCause, CheckedEdge, Checks, Judgement, Label, Support};
 use crate::outcome::worded_impacts;
 use crate::system::System;
 use crate::{Thresholds, context, explain_services, needed};

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::Nanos;
-use crate::rca::{self, Injected, Rule};
 use clap::Args;
-use tracewhy_ingest::parse_time;
+use tracewhy_input::parse_time;
 
+use crate::Nanos;
 use crate::cli::flags::parse_duration;
+use crate::rca::{self, Injected, Rule};
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Injection")]

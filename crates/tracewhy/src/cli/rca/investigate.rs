@@ -99,7 +99,7 @@ impl Investigate {
         if let Some(path) = &self.output {
             output::write_file(path, &output::json(&run)?)?;
         }
-        let answer = tracewhy_ingest::rca::parse_answer(&run.answer.to_string()).ok();
+        let answer = tracewhy_rca::read::parse_answer(&run.answer.to_string()).ok();
         let text = move |it: &_, width| {
             tracewhy_rca::report::investigation_report(it, answer.as_ref()).text(width)
         };

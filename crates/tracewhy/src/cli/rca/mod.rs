@@ -90,7 +90,7 @@ impl Rca {
             Self::Grade(grade) => grade.run(),
             Self::Rules { rules, printed } => {
                 let rules = rules.rules()?;
-                let document = tracewhy_ingest::rca::rules_json(&rules);
+                let document = tracewhy_rca::read::rules_json(&rules);
                 Ok(Of::new(document, printed, move |_, width| {
                     tracewhy_rca::report::rules_report(&rules).text(width)
                 })

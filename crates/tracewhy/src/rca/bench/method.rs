@@ -4,9 +4,9 @@ use std::path::Path;
 use std::time::Instant;
 
 use serde_json::json;
-use tracewhy_model::rca::{FaultType, Investigation, Mode};
 use tracewhy_rca::cases::Reader;
 use tracewhy_rca::cases::bench::{command, logs};
+use tracewhy_rca::results::{FaultType, Investigation, Mode};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::BenchOptions;
@@ -94,7 +94,7 @@ impl<'a> Method<'a> {
                 Ok(explanation) => explanation,
                 Err(cause) => return Ok(Err(cause)),
             };
-            match tracewhy_ingest::rca::parse_answer(&json!(explanation).to_string()) {
+            match tracewhy_rca::read::parse_answer(&json!(explanation).to_string()) {
                 Ok(mut answer) => {
                     // A kind that is coarser than the benchmark's is a wrong kind, and no broken answer.
                     for cause in &mut answer.root_causes {

@@ -7,10 +7,10 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use tracewhy_model::rca::Leaderboard;
 use tracewhy_rca::cases::bench::logs::Logs;
 use tracewhy_rca::cases::bench::{check_metric, complete, named};
 use tracewhy_rca::cases::pool::{self, Source};
+use tracewhy_rca::results::Leaderboard;
 
 use self::method::Method;
 use self::trial::Trials;

@@ -1,9 +1,9 @@
 //! Every method on one case: run or recalled, and then scored.
 
-use tracewhy_model::rca::{Investigation, Outcome};
 use tracewhy_rca::cases::bench::logs::Logs;
 use tracewhy_rca::cases::bench::scored;
 use tracewhy_rca::cases::pool::{Source, telemetry_digest};
+use tracewhy_rca::results::{Investigation, Outcome};
 
 use super::BenchOptions;
 use super::method::{Method, case_fault};

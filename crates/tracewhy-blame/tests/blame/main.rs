@@ -1,0 +1,3 @@
+//! Graph files and repair regions.
+
+mod graph;

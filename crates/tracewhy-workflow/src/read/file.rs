@@ -1,0 +1,241 @@
+//! One file: its text, and the workflow or the records in it.
+
+use std::collections::BTreeMap;
+
+use tracewhy_input::{Cause, Error, Found, ReadError, Source};
+
+use super::document::{Item, json, yaml};
+use super::formats::runs;
+use super::record::{self, Standing};
+use super::set::{self, Member};
+use super::syntax::Syntax;
+use super::text::{self, ParseState};
+use super::{WorkflowError, limits};
+use crate::model::{Collection, Workflow};
+
+const COMPRESSED: &[&str] = &["gz", "zst", "zstd"];
+const LINE_ENDINGS: &[&str] = &["jsonl", "ndjson"];
+
+/// What a file holds.
+pub(super) enum Holding {
+    One(Result<Workflow, ReadError>),
+    Set(Vec<Record>),
+    /// The log of an agent, which is for the readers of runs.
+    Runs,
+}
+
+pub(super) struct Record {
+    id: Option<String>,
+    line: u64,
+    workflow: Result<Workflow, ReadError>,
+}
+
+pub(super) fn read_alone(source: &Source) -> Result<Collection, Error> {
+    let mut warnings = Vec::new();
+    let holding = read(source, &mut warnings);
+    let name = source.shown.file_name().unwrap_or_default();
+    let name = name.to_string_lossy();
+    let (is_set, members) = if let Holding::Runs = holding {
+        let sources = std::slice::from_ref(source);
+        let members = runs::read(sources, |_| stem(&name).into(), &mut warnings)?;
+        (members.len() > 1, members)
+    } else {
+        let is_set = matches!(holding, Holding::Set(_));
+        (is_set, holding.members(source, stem(&name), &mut warnings))
+    };
+    set::collect(members, is_set, warnings)
+}
+
+/// A file's name without its ending, and the ending. That of a compression does not count.
+fn split(name: &str) -> (&str, &str) {
+    match name.rsplit_once('.') {
+        Some((stem, ending)) if tracewhy_input::cell::is_one_of(ending, COMPRESSED) => split(stem),
+        Some((stem, ending)) if !stem.is_empty() => (stem, ending),
+        _ => (name, ""),
+    }
+}
+
+pub(super) fn stem(name: &str) -> &str {
+    split(name).0
+}
+
+/// In lower case.
+pub(super) fn ending(source: &Source) -> String {
+    split(&source.lower_name()).1.into()
+}
+
+pub(super) fn read(source: &Source, warnings: &mut Vec<String>) -> Holding {
+    let mut reading = ParseState::default();
+    let holding = decoded(source)
+        .and_then(|text| holding(&text::normalised(&text), &ending(source), &mut reading))
+        .unwrap_or_else(|error| Holding::One(Err(error)));
+    if (reading.may_be_log || holding.is_foreign())
+        && tracewhy_transcript::holds_runs(std::slice::from_ref(source)).unwrap_or(false)
+    {
+        return Holding::Runs;
+    }
+    let mut remarks = BTreeMap::new();
+    for (line, remark) in reading.remarks {
+        remarks.entry(remark).or_insert((line, 0)).1 += 1;
+    }
+    for (remark, (line, count)) in remarks {
+        let more = (count > 1).then(|| format!(" and {} more", count - 1));
+        let (file, more) = (source.shown.display(), more.unwrap_or_default());
+        warnings.push(format!("{file}, line {line}{more}: {remark}"));
+    }
+    holding
+}
+
+fn decoded(source: &Source) -> Result<String, ReadError> {
+    let text = tracewhy_input::text::whole(source, limits::BYTES).map_err(
+        |ReadError { place, cause }| {
+            let error = match cause {
+                Cause::Empty | Cause::EmptyInside => {
+                    return WorkflowError::Foreign("the file is empty").at(1);
+                }
+                Cause::NotText(what) => WorkflowError::Foreign(what),
+                Cause::LargeFile(limit) => WorkflowError::Limit(limit >> 20, "MiB in a file"),
+                cause => return ReadError { place, cause },
+            };
+            ReadError {
+                place,
+                cause: error.into(),
+            }
+        },
+    )?;
+    match text
+        .bytes()
+        .position(|byte| matches!(byte, 0..=8 | 14..=26))
+    {
+        Some(at) => Err(WorkflowError::Binary.at(text[..at].matches('\n').count() as u64 + 1)),
+        None => Ok(text),
+    }
+}
+
+fn holding(text: &str, ending: &str, reading: &mut ParseState) -> Result<Holding, ReadError> {
+    match Syntax::of(text, Syntax::named(ending)) {
+        Syntax::Json => json_holding(text, ending, reading),
+        Syntax::Yaml => Ok(match &yaml::parse(text)?[..] {
+            [] => return Err(WorkflowError::NoSteps.at(1)),
+            [document] => document_holding(document, reading),
+            documents => records(documents, reading),
+        }),
+        syntax => Ok(Holding::One(reading.workflow_in(text, syntax))),
+    }
+}
+
+fn json_holding(text: &str, ending: &str, reading: &mut ParseState) -> Result<Holding, ReadError> {
+    let pieces = json::split(text)?;
+    if let [piece] = &pieces[..] {
+        let document = piece.parse()?;
+        // A pipe has no ending to say that its one line is a record.
+        let is_line = LINE_ENDINGS.contains(&ending)
+            || ending.is_empty() && !piece.text.contains('\n') && document.has("id");
+        return Ok(if is_line && record::id(&document).is_some() {
+            records(&[document], reading)
+        } else {
+            document_holding(&document, reading)
+        });
+    }
+    let record = |piece: &json::Piece<'_>| match piece.parse() {
+        Ok(item) => record(&item, reading),
+        Err(error) => Record {
+            id: piece.salvaged_id(),
+            line: piece.line,
+            workflow: Err(error),
+        },
+    };
+    Ok(Holding::of(pieces.iter().map(record).collect()))
+}
+
+fn document_holding(document: &Item, reading: &mut ParseState) -> Holding {
+    match record::list(document) {
+        Some(items) => records(items, reading),
+        None => Holding::One(record::read(document, Standing::Alone, reading)),
+    }
+}
+
+fn records(items: &[Item], reading: &mut ParseState) -> Holding {
+    Holding::of(items.iter().map(|item| record(item, reading)).collect())
+}
+
+fn record(item: &Item, reading: &mut ParseState) -> Record {
+    Record {
+        id: record::id(item).map(String::from),
+        line: item.line,
+        workflow: record::read(item, Standing::InSet, reading),
+    }
+}
+
+impl Holding {
+    /// Values that have neither an id nor a workflow among them are no set.
+    fn of(records: Vec<Record>) -> Self {
+        if (records.iter()).any(|record| record.id.is_some() || record.workflow.is_ok()) {
+            return Self::Set(records);
+        }
+        let first = records.into_iter().next();
+        Self::One(first.map_or_else(
+            || Err(WorkflowError::NoSteps.at(1)),
+            |record| record.workflow,
+        ))
+    }
+
+    /// Whether nothing in it has the shape of a workflow.
+    fn is_foreign(&self) -> bool {
+        let is_foreign = |workflow: &Result<Workflow, ReadError>| {
+            let cause = workflow
+                .as_ref()
+                .err()
+                .and_then(|error| error.cause.downcast());
+            matches!(
+                cause,
+                Some(WorkflowError::Foreign(_) | WorkflowError::Binary | WorkflowError::Limit(..))
+            )
+        };
+        match self {
+            Self::One(workflow) => is_foreign(workflow),
+            Self::Set(records) => {
+                records.iter().any(|it| is_foreign(&it.workflow))
+                    && records.iter().all(|it| it.workflow.is_err())
+            }
+            Self::Runs => true,
+        }
+    }
+
+    /// `name` is the id of the file itself.
+    pub(super) fn members(
+        self,
+        source: &Source,
+        name: &str,
+        warnings: &mut Vec<String>,
+    ) -> Vec<Member> {
+        let file = source.shown.display().to_string();
+        let member = |id, line, workflow| Member {
+            id,
+            file: file.clone(),
+            line,
+            workflow,
+        };
+        let records = match self {
+            Self::One(workflow) => return vec![member(name.into(), None, workflow)],
+            Self::Set(records) => records,
+            Self::Runs => Vec::new(),
+        };
+        if let Some(first) = records.iter().find(|record| record.id.is_none()) {
+            warnings.push(format!(
+                "{file}, line {}: records without an `id` are matched by their position",
+                first.line
+            ));
+        }
+        let prefix = if source.found == Found::Named {
+            ""
+        } else {
+            name
+        };
+        let numbered = records.into_iter().zip(1..).map(|(record, position)| {
+            let id = record.id.unwrap_or_else(|| format!("{prefix}#{position}"));
+            member(id, Some(record.line), record.workflow)
+        });
+        numbered.collect()
+    }
+}
