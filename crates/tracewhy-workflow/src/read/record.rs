@@ -4,7 +4,7 @@ use tracewhy_input::ReadError;
 
 use super::document::Item;
 use super::draft::marker_name;
-use super::formats::{dify, langgraph, n8n, plain, runs, taskbench};
+use super::formats::{document_format, plain, runs};
 use super::syntax::{self, Syntax};
 use super::text::ParseState;
 use super::{WorkflowError, settings};
@@ -16,35 +16,6 @@ pub(super) enum Standing {
     Alone,
     InSet,
 }
-
-struct Format {
-    recognises: fn(&Item) -> bool,
-    read: fn(&Item, Standing) -> Result<Workflow, ReadError>,
-}
-
-/// The first that recognises a value reads it.
-const FORMATS: &[Format] = &[
-    Format {
-        recognises: dify::recognises,
-        read: dify::read,
-    },
-    Format {
-        recognises: n8n::recognises,
-        read: n8n::read,
-    },
-    Format {
-        recognises: langgraph::recognises,
-        read: langgraph::read,
-    },
-    Format {
-        recognises: taskbench::recognises,
-        read: taskbench::read,
-    },
-    Format {
-        recognises: plain::recognises,
-        read: plain::read,
-    },
-];
 
 const IDS: &[&str] = &["id", "workflow_id", "task_id", "uid", "uuid", "key", "name"];
 /// Keys under which a record holds its workflow, as a value or as text.
@@ -80,7 +51,7 @@ pub(super) fn list(document: &Item) -> Option<&[Item]> {
     let inner = document
         .all(LISTS)
         .next()
-        .filter(|_| format(document).is_none());
+        .filter(|_| document_format(document).is_none());
     let items = inner.unwrap_or(document).items();
     let workflows = items.iter().filter(|item| holds_workflow(item)).count();
     (workflows > 0 && workflows * 2 >= items.len()).then_some(items)
@@ -93,11 +64,11 @@ pub(super) fn read(
 ) -> Result<Workflow, ReadError> {
     reading.may_be_log |= runs::is_harness_log(record)
         || runs::is_log(record) && (plain::recognises(record) || !holds_workflow(record));
-    if let Some(format) = format(record) {
+    if let Some(read_as) = document_format(record) {
         let Some(text) = record.get("text").filter(|text| is_drawing(text)) else {
-            let workflow = (format.read)(record, standing)?;
+            let workflow = read_as(record, standing)?;
             let has_more = || {
-                (format.read)(record, Standing::Alone)
+                read_as(record, Standing::Alone)
                     .is_ok_and(|alone| alone.settings != workflow.settings)
             };
             if standing == Standing::InSet && record.entries().count() > 2 && has_more() {
@@ -108,7 +79,7 @@ pub(super) fn read(
             return Ok(workflow);
         };
         let mut workflow = reading.string(text)?;
-        note_disagreement(&mut workflow, (format.read)(record, Standing::InSet).ok());
+        note_disagreement(&mut workflow, read_as(record, Standing::InSet).ok());
         return Ok(workflow);
     }
     if record.text().is_some() {
@@ -144,16 +115,12 @@ pub(super) fn unknown_keys(
     settings::rest(into, "", document, &except, &settings::keep)
 }
 
-fn format(record: &Item) -> Option<&'static Format> {
-    FORMATS.iter().find(|format| (format.recognises)(record))
-}
-
 fn holds_workflow(record: &Item) -> bool {
     let is_list = |text: &Item| {
         let first = text.text().unwrap_or_default().trim_start();
         first.contains('\n') && (syntax::is_ordered_item(first) || first.starts_with(['#', '-']))
     };
-    format(record).is_some()
+    document_format(record).is_some()
         || is_drawing(record)
         || answer(record).is_some()
         || (record.all(HOLDERS)).any(|inner| holds_workflow(inner) || is_list(inner))
@@ -162,7 +129,7 @@ fn holds_workflow(record: &Item) -> bool {
 /// Whether a string is in a notation for workflows, and so is no mere step.
 fn is_drawing(string: &Item) -> bool {
     let syntax = string.text().map(|text| Syntax::of(text, None));
-    syntax.is_some_and(|it| ![Syntax::Markdown, Syntax::Yaml, Syntax::Json].contains(&it))
+    matches!(syntax, Some(Syntax::Notation(_)))
 }
 
 /// The last message of a conversation, in which a model gave a workflow.

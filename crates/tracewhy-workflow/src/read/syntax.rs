@@ -1,34 +1,22 @@
 //! Tells the syntax of a text from its content. A file's ending only breaks ties.
 
 use super::document::is_among;
-use super::formats::{dot, mermaid, worfbench};
+use super::formats::{ReadText, notation_named, notation_of};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy)]
 pub(super) enum Syntax {
     Json,
     Yaml,
-    Worfbench,
-    Mermaid,
-    Dot,
     Markdown,
+    /// One that a format has to itself, with its reader.
+    Notation(ReadText),
 }
 
 /// The endings of files, and the languages of fenced blocks.
 const NAMES: &[(&[&str], Syntax)] = &[
     (&["json", "jsonl", "ndjson"], Syntax::Json),
     (&["yaml", "yml"], Syntax::Yaml),
-    (&["mmd", "mermaid"], Syntax::Mermaid),
-    (&["dot", "gv", "graphviz"], Syntax::Dot),
     (&["md", "markdown", "mdx"], Syntax::Markdown),
-];
-
-type Test = fn(&str) -> bool;
-
-/// The syntaxes that have a header of their own.
-const NOTATIONS: &[(Test, Syntax)] = &[
-    (worfbench::recognises, Syntax::Worfbench),
-    (mermaid::recognises, Syntax::Mermaid),
-    (dot::recognises, Syntax::Dot),
 ];
 
 /// At the margin and before a colon, one of these makes a text YAML.
@@ -61,7 +49,9 @@ const YAML_ITEM_KEYS: &[&str] = &[
 impl Syntax {
     pub(super) fn named(name: &str) -> Option<Self> {
         let found = NAMES.iter().find(|(names, _)| is_among(name, names));
-        found.map(|&(_, syntax)| syntax)
+        found
+            .map(|&(_, syntax)| syntax)
+            .or_else(|| notation_named(name).map(Self::Notation))
     }
 
     /// `named` is what the file's ending or the block's language says.
@@ -72,8 +62,8 @@ impl Syntax {
                 _ => Self::Json,
             };
         }
-        if let Some(&(_, syntax)) = NOTATIONS.iter().find(|(recognises, _)| recognises(text)) {
-            return syntax;
+        if let Some(read) = notation_of(text) {
+            return Self::Notation(read);
         }
         match named {
             // A model's answer may be saved with its fence, under the ending of what is inside.

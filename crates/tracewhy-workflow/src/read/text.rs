@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use tracewhy_input::{Cause, Place, ReadError};
 
 use super::document::{Item, json, yaml};
-use super::formats::{dot, markdown, mermaid, worfbench};
+use super::formats::markdown;
 use super::record::{self, Standing};
 use super::syntax::Syntax;
 use super::{WorkflowError, limits};
@@ -45,10 +45,8 @@ impl ParseState {
             return Err(WorkflowError::Limit(limits::BYTES >> 20, "MiB of text").into());
         }
         let documents = match syntax {
-            Syntax::Worfbench => return worfbench::read(text, self),
+            Syntax::Notation(read) => return read(text, self),
             Syntax::Markdown => return markdown::read(text, self),
-            Syntax::Mermaid => return mermaid::read(text),
-            Syntax::Dot => return dot::read(text),
             Syntax::Yaml => yaml::parse(text)?,
             Syntax::Json => {
                 let pieces = json::split(text)?;

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use tracewhy_input::ReadError;
 
+use super::Format;
 use crate::model::{Node, Role, Setting, Settings, Step, Workflow};
 use crate::read::WorkflowError;
 use crate::read::document::Item;
@@ -77,7 +78,9 @@ const BRANCHES: &[(&str, &str, &str)] = &[("cases", "case", "case_id"), ("classe
 /// Keys whose whole value is the id of a node.
 const POINTERS: &[&str] = &["parentId", "start_node_id"];
 
-pub(in crate::read) fn recognises(document: &Item) -> bool {
+pub(super) const FORMAT: Format = Format::Document { recognises, read };
+
+fn recognises(document: &Item) -> bool {
     let is_app = document.get("app").is_some_and(|app| app.has("mode"));
     is_app
         || graph(document).is_some()
@@ -90,7 +93,7 @@ fn graph(document: &Item) -> Option<&Item> {
     document.get("workflow")?.get("graph")
 }
 
-pub(in crate::read) fn read(document: &Item, standing: Standing) -> Result<Workflow, ReadError> {
+fn read(document: &Item, standing: Standing) -> Result<Workflow, ReadError> {
     let graph = graph(document).ok_or_else(|| {
         WorkflowError::Foreign("this Dify app has no `workflow.graph`").at(document.line)
     })?;

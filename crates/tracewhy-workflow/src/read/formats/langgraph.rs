@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use tracewhy_input::ReadError;
 
-use super::markup;
+use super::{Format, markup};
 use crate::model::{Node, Role, Settings, Step, Workflow};
 use crate::read::document::Item;
 use crate::read::draft::{self, Draft, marker};
@@ -15,7 +15,9 @@ pub(super) const ENDS: [&str; 2] = ["__start__", "__end__"];
 /// The Python class behind a node changes between versions of the library, and is not drawn.
 const TYPES: &[&str] = &["runnable", "schema", "unknown"];
 
-pub(in crate::read) fn recognises(document: &Item) -> bool {
+pub(super) const FORMAT: Format = Format::Document { recognises, read };
+
+fn recognises(document: &Item) -> bool {
     let nodes = document.get("nodes").map_or(&[][..], Item::items);
     let is_typed = |node: &Item| node.word("type").is_some_and(|it| TYPES.contains(&it));
     let is_end = |node: &Item| node.word("id").is_some_and(|id| ENDS.contains(&id));
@@ -26,7 +28,7 @@ pub(in crate::read) fn recognises(document: &Item) -> bool {
         && nodes.iter().all(|it| is_typed(it) || is_bare(it))
 }
 
-pub(in crate::read) fn read(document: &Item, standing: Standing) -> Result<Workflow, ReadError> {
+fn read(document: &Item, standing: Standing) -> Result<Workflow, ReadError> {
     let mut draft = Draft::default();
     let mut ids = HashMap::new();
     for node in document.only(&["nodes"])?.map_or(&[][..], Item::items) {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use tracewhy_input::ReadError;
 
+use super::Format;
 use crate::model::{Node, Role, Setting, Settings, Step, Workflow};
 use crate::read::WorkflowError;
 use crate::read::document::{Item, is_among};
@@ -56,7 +57,9 @@ const JOINING: &[&str] = &["merge", "compareDatasets"];
 /// What comes before the quoted name of a node in an expression.
 const CALLS: &[&str] = &["$(", "$node[", "$items("];
 
-pub(in crate::read) fn recognises(document: &Item) -> bool {
+pub(super) const FORMAT: Format = Format::Document { recognises, read };
+
+fn recognises(document: &Item) -> bool {
     let is_node =
         |node: &Item| node.has("typeVersion") || node.has("parameters") && node.has("type");
     let nodes = document.get("nodes").map_or(&[][..], Item::items);
@@ -64,7 +67,7 @@ pub(in crate::read) fn recognises(document: &Item) -> bool {
         || document.get("connections").is_some_and(Item::is_map) && nodes.iter().any(is_node)
 }
 
-pub(in crate::read) fn read(document: &Item, standing: Standing) -> Result<Workflow, ReadError> {
+fn read(document: &Item, standing: Standing) -> Result<Workflow, ReadError> {
     let nodes = document.only(&["nodes"])?.map_or(&[][..], Item::items);
     let nodes = Vec::from_iter(nodes.iter().filter(|node| kind(node) != STICKY_NOTE));
     let mut names = HashMap::new();

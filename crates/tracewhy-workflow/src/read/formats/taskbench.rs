@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use tracewhy_input::ReadError;
 
+use super::Format;
 use crate::model::{Node, Role, Setting, Settings, Step, Workflow};
 use crate::read::WorkflowError;
 use crate::read::document::{Item, is_among};
@@ -27,11 +28,13 @@ const ENDS: [&[&str]; 2] = [&["source", "sources"], &["target", "targets"]];
 
 type Pair = (usize, usize);
 
-pub(in crate::read) fn recognises(document: &Item) -> bool {
+pub(super) const FORMAT: Format = Format::Document { recognises, read };
+
+fn recognises(document: &Item) -> bool {
     document.all(NODES).next().is_some()
 }
 
-pub(in crate::read) fn read(document: &Item, standing: Standing) -> Result<Workflow, ReadError> {
+fn read(document: &Item, standing: Standing) -> Result<Workflow, ReadError> {
     let list = |keys| match document.only(keys)? {
         // The benchmark's own files hold each list as a string of JSON.
         Some(item) => item.unquoted().map(|inner| Some((item, inner))),

@@ -5,6 +5,7 @@
 use tracewhy_input::ReadError;
 use tracewhy_input::cell::is_one_of;
 
+use super::Format;
 use crate::model::{Node, Step, Workflow};
 use crate::read::WorkflowError;
 use crate::read::draft::{Draft, marker};
@@ -20,7 +21,13 @@ const ABOUT_THE_GRAPH: &[&str] = &[
     "workflow", "subtask", "subtasks", "task",
 ];
 
-pub(in crate::read) fn recognises(text: &str) -> bool {
+pub(super) const FORMAT: Format = Format::Notation {
+    endings: &[],
+    recognises,
+    read,
+};
+
+fn recognises(text: &str) -> bool {
     let mut lines = text.lines().filter(|line| !line.trim().is_empty());
     let mut is_first = true;
     while let Some(line) = lines.next() {
@@ -43,7 +50,7 @@ pub(in crate::read) fn recognises(text: &str) -> bool {
     false
 }
 
-pub(in crate::read) fn read(text: &str, reading: &mut ParseState) -> Result<Workflow, ReadError> {
+fn read(text: &str, reading: &mut ParseState) -> Result<Workflow, ReadError> {
     let mut parser = Parser::default();
     let mut last = 1;
     for (line, at) in text.lines().zip(1..) {

@@ -7,7 +7,7 @@ use tracewhy_input::ReadError;
 use tracewhy_input::cell::is_one_of;
 
 use self::parse::{Attributes, Fan, Graph, Parser, Vertex};
-use super::markup;
+use super::{Format, markup};
 use crate::model::{Node, Role, Setting, Settings, Step, Workflow};
 use crate::read::draft::{self, Draft, certain_marker};
 use crate::read::settings;
@@ -103,11 +103,17 @@ const COSMETIC: &[&str] = &[
     "xlp",
 ];
 
-pub(in crate::read) fn recognises(text: &str) -> bool {
+pub(super) const FORMAT: Format = Format::Notation {
+    endings: &["dot", "gv", "graphviz"],
+    recognises,
+    read: |text, _| read(text),
+};
+
+fn recognises(text: &str) -> bool {
     Parser::open(text).is_ok()
 }
 
-pub(in crate::read) fn read(text: &str) -> Result<Workflow, ReadError> {
+fn read(text: &str) -> Result<Workflow, ReadError> {
     let graph = Parser::open(text)?.graph()?;
     let is_program = |node: &Vertex| {
         marker_shape(node).is_some() || PROGRAM.iter().any(|&it| node.attributes.contains_key(it))

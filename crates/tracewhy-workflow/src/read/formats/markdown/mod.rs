@@ -86,9 +86,9 @@ fn fenced(mut blocks: Vec<Block>, reading: &mut ParseState) -> Result<Workflow, 
         };
         let named = Syntax::named(language);
         let syntax = Syntax::of(&block.text, named);
-        let is_data = [Syntax::Json, Syntax::Yaml].contains(&syntax);
+        let is_data = matches!(syntax, Syntax::Json | Syntax::Yaml);
         let fits = named.is_some() || language.is_empty() || !is_data;
-        (fits && syntax != Syntax::Markdown).then_some((is_data, at, syntax))
+        (fits && !matches!(syntax, Syntax::Markdown)).then_some((is_data, at, syntax))
     });
     // A drawing is surely the workflow, while data may be an example.
     let (_, at, syntax) = (syntaxes.min_by_key(|&(is_data, at, _)| (is_data, at)))

@@ -6,13 +6,20 @@ mod tokens;
 
 use tracewhy_input::ReadError;
 
+use super::Format;
 use crate::model::Workflow;
 use crate::read::cursor::Cursor;
 
-pub(in crate::read) fn recognises(text: &str) -> bool {
+pub(super) const FORMAT: Format = Format::Notation {
+    endings: &["mmd", "mermaid"],
+    recognises,
+    read: |text, _| read(text),
+};
+
+fn recognises(text: &str) -> bool {
     parse::header(&mut Cursor::new(text))
 }
 
-pub(in crate::read) fn read(text: &str) -> Result<Workflow, ReadError> {
+fn read(text: &str) -> Result<Workflow, ReadError> {
     parse::chart(text)?.workflow()
 }

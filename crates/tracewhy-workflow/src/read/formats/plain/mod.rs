@@ -7,6 +7,7 @@ mod step;
 use tracewhy_input::ReadError;
 
 use self::names::Names;
+use super::Format;
 use crate::model::{Node, REFERENCE, Role, Setting, Settings, Workflow};
 use crate::read::WorkflowError;
 use crate::read::document::{Item, is_among};
@@ -39,11 +40,13 @@ pub(in crate::read) const KEY: &str = "$key";
 pub(in crate::read) const REFERRING: &str = "$text";
 pub(in crate::read) const REFERRED: &str = "$steps";
 
+pub(super) const FORMAT: Format = Format::Document { recognises, read };
+
 pub(in crate::read) fn recognises(document: &Item) -> bool {
     document.is_list() || document.entries().any(|(key, _)| is_among(key, STEPS))
 }
 
-pub(in crate::read) fn read(document: &Item, standing: Standing) -> Result<Workflow, ReadError> {
+fn read(document: &Item, standing: Standing) -> Result<Workflow, ReadError> {
     let schema = document.word("schema");
     if let Some(schema) = schema.filter(|it| it.starts_with("tracewhy.") && *it != SCHEMA) {
         return Err(WorkflowError::UnknownSchema(schema.into()).at(document.line));
