@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+pub use tracewhy_chat::Stop;
 use tracewhy_io::mask::{mask_in_place, mask_value};
 
 /// Enough for a reasoned answer, and within what every current model allows.
@@ -167,20 +168,6 @@ impl Reply {
             calls: self.calls.clone(),
         }
     }
-}
-
-/// Why a reply ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Stop {
-    /// The model had finished.
-    Done,
-    /// It waits for the results of its calls.
-    ToolCalls,
-    /// It was cut off, so its text and calls may be incomplete.
-    Length,
-    /// The model or a filter refused.
-    Refused,
 }
 
 /// Tokens, counted alike for every protocol.

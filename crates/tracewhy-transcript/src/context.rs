@@ -5,9 +5,11 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
+use serde_json::Value;
+use tracewhy_chat::usage;
 use tracewhy_input::cell::excerpt;
 use tracewhy_input::{ReadReport, Source};
-use tracewhy_model::run::{Arguments, ChosenBy, Ending, Reply, Run, Step};
+use tracewhy_model::run::{Arguments, ChosenBy, Ending, Reply};
 use tracewhy_model::{Side, Unchecked};
 
 use crate::draft::Draft;
@@ -20,11 +22,13 @@ use crate::roles::{Labels, Role, Roles};
 use crate::scores::{self, Named};
 use crate::spans::Spans;
 use crate::spill_buffer::{self, Key};
-use crate::{SideTables, labels, locked, long_format, secrets, usage};
+use crate::{SideTables, Transcript, labels, locked, long_format, secrets};
 
 pub(crate) struct Context<'a> {
     pub(crate) sources: &'a [Source],
     pub(crate) roles: Roles,
+    /// Whether whole transcripts are wanted, and not only what runs are derived from.
+    pub(crate) keeps_payloads: bool,
     pub(crate) tables: &'a SideTables,
     pub(crate) trials: Trials,
     pub(crate) folder: Folder,
@@ -39,7 +43,7 @@ pub(crate) struct Context<'a> {
     /// For each source, whether any of its runs or spans has been handed on.
     emitted: Vec<AtomicBool>,
     side: Side,
-    sink: &'a (dyn Fn(Run) + Sync),
+    sink: &'a (dyn Fn(Transcript) + Sync),
     seen: Mutex<Seen>,
 }
 
@@ -57,12 +61,14 @@ impl<'a> Context<'a> {
         sources: &'a [Source],
         side: Side,
         roles: Roles,
+        keeps_payloads: bool,
         tables: &'a SideTables,
-        sink: &'a (dyn Fn(Run) + Sync),
+        sink: &'a (dyn Fn(Transcript) + Sync),
     ) -> Self {
         Self {
             sources,
             roles,
+            keeps_payloads,
             tables,
             trials: Trials::find(sources),
             folder: Folder::survey(sources),
@@ -96,7 +102,11 @@ impl<'a> Context<'a> {
     }
 
     /// Completes a run from the user's names and tables, and hands it on.
-    pub(crate) fn emit(&self, source: u32, mut draft: Draft, labels: &Labels<'_>, is_cut: bool) {
+    pub(crate) fn emit(&self, source: u32, mut draft: Draft, record: &Value, is_cut: bool) {
+        let labels = &Labels::new(record);
+        if self.keeps_payloads {
+            draft.run.raw = record.to_string();
+        }
         self.mark_emitted(source);
         let path = &self.source(source).shown;
         draft.run.head.has_later_log = self.folder.has_later_log(source);
@@ -213,7 +223,12 @@ fn note_gaps(draft: &mut Draft) {
     if draft.run.head.ending == Ending::CutOff {
         draft.note(Note::CutOff, "");
     }
-    for call in draft.run.steps.iter().filter_map(Step::call) {
+    for call in draft
+        .run
+        .steps
+        .iter()
+        .filter_map(|traced| traced.step.call())
+    {
         if call.reply == Reply::Missing {
             draft
                 .notes

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 use serde_json::Value;
+use tracewhy_chat::value::Json;
 use tracewhy_input::cell::excerpt;
 use tracewhy_input::json::Frame;
 use tracewhy_input::{Damage, Occurrences, Place, Source};
@@ -11,9 +12,8 @@ use crate::context::Context;
 use crate::draft::Draft;
 use crate::formats::Format;
 use crate::record::{self, Record};
-use crate::roles::{Labels, Role};
+use crate::roles::Role;
 use crate::spill_buffer::{Key, Origin};
-use crate::value::Json;
 
 /// How many keys of an unknown record a message shows.
 const SHOWN_KEYS: usize = 8;
@@ -96,7 +96,7 @@ impl<'a> Entry<'a> {
 
     /// Hands on a run. The names that the user gave are looked up in `record`.
     pub(crate) fn emit(&mut self, draft: Draft, record: &Value) {
-        (self.context).emit(self.index, draft, &Labels::new(record), self.is_cut());
+        (self.context).emit(self.index, draft, record, self.is_cut());
         self.count_run();
     }
 

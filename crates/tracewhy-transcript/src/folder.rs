@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use memchr::memmem;
 use rayon::prelude::*;
 use serde_json::Value;
+use tracewhy_chat::value::Json;
 use tracewhy_input::content::{self, Content};
 use tracewhy_input::json::{Framer, parse};
 use tracewhy_input::{Found, Source, parse_time, text};
@@ -13,7 +14,6 @@ use tracewhy_model::{Nanos, Side, Unchecked};
 
 use crate::formats::{inspect, inspect_zip, swe_bench};
 use crate::record;
-use crate::value::Json;
 
 /// How much of a log is read for its header.
 const HEADER_BYTES: u64 = 32 << 10;

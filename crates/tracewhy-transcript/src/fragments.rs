@@ -10,7 +10,6 @@ use tracewhy_input::json::parse;
 use crate::context::Context;
 use crate::draft::Draft;
 use crate::formats::{FORMATS, Format};
-use crate::roles::Labels;
 use crate::spill_buffer::{Key, Origin, SpillBuffer};
 
 /// One record of such a run.
@@ -27,12 +26,7 @@ impl Fragment {
     /// Hands on the run that this record speaks for. It is cut off if any part of `group` is.
     pub(crate) fn emit(&self, context: &Context<'_>, draft: Draft, group: &[Self]) {
         let is_cut = self.is_cut || group.iter().any(|part| part.is_cut);
-        context.emit(
-            self.origin.source,
-            draft,
-            &Labels::new(&self.record),
-            is_cut,
-        );
+        context.emit(self.origin.source, draft, &self.record, is_cut);
     }
 }
 

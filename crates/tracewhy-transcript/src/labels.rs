@@ -1,15 +1,15 @@
 //! What a record says about its run: task, score, expectations and fields to group by.
 
 use serde_json::Value;
+use tracewhy_chat::value::{Json, structured};
+use tracewhy_chat::{ToolUse, error_text, one_or_many};
 use tracewhy_input::cell::excerpt;
 use tracewhy_io::mask::is_secret_name;
 use tracewhy_model::run::{Arguments, ChosenBy, ExpectedCall};
 
 use crate::draft::Draft;
-use crate::message::{Request, one_or_many};
 use crate::notes::Note;
 use crate::roles::{Labels, Role, Roles, plain_name};
-use crate::value::{Json, structured};
 use crate::{outcome, scores};
 
 /// Every run's fields are held in memory at once.
@@ -87,7 +87,7 @@ pub(crate) fn apply(draft: &mut Draft, role: Role, name: &str, value: &Value) {
             }
         }
         Role::Answer => run.expected.answers = answers(value),
-        Role::Error => outcome::end_with_error(&mut run.head, &outcome::error_text(value)),
+        Role::Error => outcome::end_with_error(&mut run.head, &error_text(value)),
         Role::Status => outcome::end_with_status(&mut run.head, value.str()),
         Role::Messages | Role::Side => {}
     }
@@ -129,9 +129,9 @@ pub(crate) fn expected_calls(value: &Value) -> Option<Vec<ExpectedCall>> {
         if let Some(name) = item.as_str() {
             return by_name(name);
         }
-        let Request {
+        let ToolUse {
             tool, arguments, ..
-        } = Request::parse(&item);
+        } = ToolUse::parse(&item);
         let arguments = match arguments {
             Arguments::Json(text) => text,
             Arguments::Unrecorded => "{}".into(),

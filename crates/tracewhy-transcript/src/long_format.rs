@@ -5,10 +5,10 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Map, Value};
+use tracewhy_chat::value::Json;
 
 use crate::roles::plain_name;
 use crate::spill_buffer::Key;
-use crate::value::Json;
 use crate::{locked, outcome};
 
 /// Columns that say which score a row holds.

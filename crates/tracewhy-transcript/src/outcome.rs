@@ -1,6 +1,8 @@
 //! What logs mean by their scores, and by their words for how a run or a call ended.
 
 use serde_json::Value;
+use tracewhy_chat::error_text;
+use tracewhy_chat::value::{Json, squeezed, structured};
 use tracewhy_input::cell::{Cell, is_one_of};
 use tracewhy_input::table::number;
 use tracewhy_io::mask::mask;
@@ -8,7 +10,6 @@ use tracewhy_model::run::{Ending, RunHead};
 use tracewhy_model::yes_no::yes_or_no;
 
 use crate::roles::Role;
-use crate::value::{Json, squeezed, structured};
 
 /// How much of an error is kept as a run's reason.
 const REASON_CHARS: usize = 300;
@@ -138,24 +139,6 @@ fn is_limit(words: &str) -> bool {
         && (has_any(words, LIMITS) || timed_out || words == "limit")
 }
 
-/// The words of an error, which may be an object. Empty if `error` says that there was none.
-pub(crate) fn error_text(error: &Value) -> String {
-    let kind = error
-        .any(&["type", "exception_type", "code", "name"])
-        .text();
-    let message = error.any(&["message", "exception_message"]).text();
-    let cell = Cell::Text(error.str());
-    match (kind.is_empty(), message.is_empty()) {
-        _ if !error.is_set() => String::new(),
-        _ if error.is_string() && (cell.is_missing() || cell.flag() == Some(false)) => {
-            String::new()
-        }
-        (true, true) => error.text(),
-        (false, false) => format!("{kind}: {message}"),
-        _ => kind + &message,
-    }
-}
-
 pub(crate) fn end(head: &mut RunHead, ending: Ending, reason: &str) {
     head.ending = ending;
     head.reason = mask(reason.trim()).chars().take(REASON_CHARS).collect();
@@ -253,7 +236,7 @@ mod tests {
                 Ending::Limit,
             ),
             ("RateLimitError: token limit per minute", Ending::Crashed),
-            ("APITimeoutError: Request timed out.", Ending::Crashed),
+            ("APITimeoutError: ToolUse timed out.", Ending::Crashed),
             ("504 Gateway Timeout", Ending::Crashed),
             (
                 "Traceback (most recent call last):\n  run(max_steps=3)\nKeyError: 'a'",

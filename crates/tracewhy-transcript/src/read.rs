@@ -11,7 +11,7 @@ use crate::context::Context;
 use crate::error::RunError;
 use crate::formats::harbor;
 use crate::roles::{Role, Roles};
-use crate::{RunOptions, SideTables, file, spans};
+use crate::{RunOptions, SideTables, Transcript, file, spans};
 
 const POLICY: Policy = Policy {
     records: "runs",
@@ -30,10 +30,30 @@ pub fn read_runs(
     tables: &SideTables,
     sink: &(impl Fn(Run) + Sync),
 ) -> Result<ReadReport, Error> {
+    let derive = |transcript: Transcript| sink(transcript.into());
     read_all(&Context::new(
         sources,
         side,
         Roles::new(options)?,
+        false,
+        tables,
+        &derive,
+    ))
+}
+
+/// As [`read_runs`], with every id, time, request and payload that the logs have.
+pub fn read_transcripts(
+    sources: &[Source],
+    side: Side,
+    options: &RunOptions,
+    tables: &SideTables,
+    sink: &(impl Fn(Transcript) + Sync),
+) -> Result<ReadReport, Error> {
+    read_all(&Context::new(
+        sources,
+        side,
+        Roles::new(options)?,
+        true,
         tables,
         sink,
     ))

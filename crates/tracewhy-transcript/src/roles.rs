@@ -3,12 +3,12 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::Value;
+use tracewhy_chat::value::{Json, squeezed};
 use tracewhy_input::Error;
 use tracewhy_input::table::reader::Wanted;
 use tracewhy_model::{is_same_name, names_a_score};
 
 use crate::error::RunError;
-use crate::value::{Json, squeezed};
 
 /// How to read runs whose names do not explain themselves.
 #[derive(Debug, Clone, Default)]

@@ -1,6 +1,7 @@
 //! A run's named scores: where logs keep them, and which is the headline.
 
 use serde_json::Value;
+use tracewhy_chat::value::{Json, shortened};
 use tracewhy_input::cell::excerpt;
 use tracewhy_model::run::{ChosenBy, Reduced};
 use tracewhy_model::yes_no::success;
@@ -10,7 +11,6 @@ use crate::draft::Draft;
 use crate::notes::Note;
 use crate::outcome;
 use crate::roles::{Labels, Role, Roles};
-use crate::value::{Json, shortened};
 
 /// Keys under which a record lists nothing but scores.
 const LISTS: &[&str] = &["scores", "rewards", "grades", "evaluations", "evals"];

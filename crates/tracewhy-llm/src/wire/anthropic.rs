@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::{arguments, call, text_of};
-use crate::{Message, Reply, Request, Stop, Tokens};
+use super::arguments;
+use crate::{Message, Request};
 
 /// A schema is sent as a tool that must be called, which needs no newer feature of the protocol.
-const ANSWER_TOOL: &str = "give_answer";
+pub(super) const ANSWER_TOOL: &str = "give_answer";
 
 pub(super) fn encode(request: &Request) -> Value {
     let mut system = Vec::new();
@@ -66,38 +66,4 @@ pub(super) fn encode(request: &Request) -> Value {
         }
     }
     body
-}
-
-pub(super) fn decode(body: &Value, request: &Request) -> Option<Reply> {
-    let blocks = body["content"].as_array()?;
-    let calls = blocks.iter().filter(|block| block["type"] == "tool_use");
-    let calls = calls.map(|it| call(&it["id"], &it["name"], &it["input"]));
-    let (answers, calls): (Vec<_>, Vec<_>) = (calls.collect::<Option<Vec<_>>>()?.into_iter())
-        .partition(|call| request.schema.is_some() && call.name == ANSWER_TOOL);
-    let mut answers: Vec<_> = answers.iter().map(|it| it.arguments.to_string()).collect();
-    answers.dedup();
-    let count = |name: &str| body["usage"][name].as_u64();
-    let [read, written] =
-        ["cache_read_input_tokens", "cache_creation_input_tokens"].map(|it| count(it).unwrap_or(0));
-    Some(Reply {
-        text: if answers.is_empty() {
-            text_of(blocks)
-        } else {
-            answers.join("\n")
-        },
-        calls,
-        stop: match body["stop_reason"].as_str() {
-            Some("max_tokens" | "model_context_window_exceeded") => Stop::Length,
-            Some("refusal") => Stop::Refused,
-            _ => Stop::Done,
-        },
-        tokens: count("input_tokens")
-            .zip(count("output_tokens"))
-            .map(|(input, output)| Tokens {
-                input: input.saturating_add(read).saturating_add(written),
-                reused_input: read,
-                output,
-            }),
-        cached: false,
-    })
 }

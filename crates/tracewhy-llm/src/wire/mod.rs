@@ -1,12 +1,13 @@
-//! Requests to JSON and JSON to replies, one module a protocol.
+//! Requests to JSON, one module a protocol, and replies from it.
 
 mod anthropic;
 mod openai;
 
 use serde_json::Value;
+use tracewhy_chat::{Completion, Part, ToolUse};
 
 use crate::endpoint::Target;
-use crate::{Protocol, Reply, Request, ToolCall};
+use crate::{Protocol, Reply, Request, Tokens, ToolCall};
 
 pub(crate) fn encode(target: &Target, request: &Request) -> Value {
     let mut body = match target.protocol {
@@ -22,30 +23,59 @@ pub(crate) fn encode(target: &Target, request: &Request) -> Value {
 
 /// None if `body` is not a reply of the protocol.
 pub(crate) fn decode(protocol: Protocol, body: &Value, request: &Request) -> Option<Reply> {
-    let mut reply = match protocol {
-        Protocol::OpenAi => openai::decode(body),
-        Protocol::Anthropic => anthropic::decode(body, request),
-    }?;
-    // Some servers give calls no id, and a result needs one.
-    for (index, call) in reply.calls.iter_mut().enumerate() {
-        if call.id.is_empty() {
-            call.id = format!("call_{}_{index}", request.messages.len());
+    let has_shape = match protocol {
+        Protocol::OpenAi => body["choices"].is_array(),
+        Protocol::Anthropic => body["content"].is_array(),
+    };
+    let Completion {
+        message,
+        stop,
+        usage,
+    } = Completion::parse(body).filter(|_| has_shape)?;
+    let has_answer_tool = protocol == Protocol::Anthropic && request.schema.is_some();
+    let (mut text, mut calls, mut answers) = (String::new(), Vec::new(), Vec::new());
+    for part in message.parts {
+        match part {
+            Part::Text(words) => text += &words,
+            Part::Call(call) if call.tool.is_empty() => return None,
+            Part::Call(call) if has_answer_tool && call.tool == anthropic::ANSWER_TOOL => {
+                answers.push(call.arguments.to_string());
+            }
+            Part::Call(ToolUse {
+                mut id,
+                tool: name,
+                arguments,
+            }) => {
+                // Some servers give calls no id, and a result needs one.
+                if id.is_empty() {
+                    id = format!("call_{}_{}", request.messages.len(), calls.len());
+                }
+                calls.push(ToolCall {
+                    id,
+                    name,
+                    arguments,
+                });
+            }
+            Part::Result(_) => {}
         }
     }
-    Some(reply)
-}
-
-fn call(id: &Value, name: &Value, arguments: &Value) -> Option<ToolCall> {
-    let none = || Value::Object(Default::default());
-    Some(ToolCall {
-        id: id.as_str().unwrap_or_default().into(),
-        name: name.as_str()?.into(),
-        arguments: match arguments {
-            Value::Null => none(),
-            Value::String(text) if text.trim().is_empty() => none(),
-            Value::String(text) => serde_json::from_str(text).unwrap_or_else(|_| arguments.clone()),
-            _ => arguments.clone(),
+    answers.dedup();
+    let counts = usage.input_tokens.zip(usage.output_tokens);
+    let reused_input = usage.cached_tokens.unwrap_or(0);
+    Some(Reply {
+        text: if answers.is_empty() {
+            text
+        } else {
+            answers.join("\n")
         },
+        calls,
+        stop,
+        tokens: counts.map(|(input, output)| Tokens {
+            input,
+            reused_input,
+            output,
+        }),
+        cached: false,
     })
 }
 
@@ -55,10 +85,4 @@ fn arguments(call: &ToolCall) -> Value {
         Value::Object(_) => call.arguments.clone(),
         broken => serde_json::json!({ "invalid_json": broken }),
     }
-}
-
-/// The words of a list of blocks, without reasoning.
-fn text_of(blocks: &[Value]) -> String {
-    let texts = blocks.iter().filter(|block| block["type"] == "text");
-    texts.filter_map(|block| block["text"].as_str()).collect()
 }

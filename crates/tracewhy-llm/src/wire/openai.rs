@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{arguments, call, text_of};
-use crate::{Message, Reply, Request, Stop, Tokens};
+use super::arguments;
+use crate::{Message, Request};
 
 /// OpenAI's own service has renamed `max_tokens`, and most of those that follow it have not.
 pub(super) fn encode(request: &Request, is_openai: bool) -> Value {
@@ -73,47 +73,4 @@ fn is_closed(schema: &Value) -> bool {
         }
         _ => true,
     }
-}
-
-pub(super) fn decode(body: &Value) -> Option<Reply> {
-    let choice = &body["choices"][0];
-    let message = choice.get("message").filter(|it| it.is_object())?;
-    let refusal = message["refusal"].as_str().filter(|it| !it.is_empty());
-    let text = match &message["content"] {
-        Value::String(text) => text.clone(),
-        Value::Array(blocks) => text_of(blocks),
-        Value::Null => refusal.unwrap_or_default().into(),
-        _ => return None,
-    };
-    let calls = message["tool_calls"].as_array().into_iter().flatten();
-    let calls = calls.map(|it| {
-        call(
-            &it["id"],
-            &it["function"]["name"],
-            &it["function"]["arguments"],
-        )
-    });
-    let usage = &body["usage"];
-    let counts = usage["prompt_tokens"]
-        .as_u64()
-        .zip(usage["completion_tokens"].as_u64());
-    Some(Reply {
-        text,
-        calls: calls.collect::<Option<_>>()?,
-        stop: match choice["finish_reason"].as_str() {
-            _ if refusal.is_some() => Stop::Refused,
-            Some("content_filter") => Stop::Refused,
-            Some("length" | "model_length") => Stop::Length,
-            Some("error") => return None,
-            _ => Stop::Done,
-        },
-        tokens: counts.map(|(input, output)| Tokens {
-            input,
-            reused_input: usage["prompt_tokens_details"]["cached_tokens"]
-                .as_u64()
-                .unwrap_or(0),
-            output,
-        }),
-        cached: false,
-    })
 }

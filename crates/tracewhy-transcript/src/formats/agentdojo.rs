@@ -1,12 +1,12 @@
 //! AgentDojo's logs: one file for each task of a suite, with or without an attack.
 
 use serde_json::Value;
+use tracewhy_chat::value::Json;
 
 use super::{Format, plain};
 use crate::context::Context;
 use crate::draft::Draft;
 use crate::scores::Named;
-use crate::value::Json;
 
 pub(super) static FORMAT: Format = Format::new(
     "AgentDojo",

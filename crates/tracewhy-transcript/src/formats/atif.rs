@@ -1,6 +1,8 @@
 //! Harbor's Agent Trajectory Interchange Format.
 
 use serde_json::Value;
+use tracewhy_chat::value::Json;
+use tracewhy_chat::{Message, Part, Speaker, ToolResult, ToolUse, result_text, usage};
 use tracewhy_input::Source;
 use tracewhy_model::run::{Reply, Step};
 
@@ -9,11 +11,9 @@ use crate::context::Context;
 use crate::draft::Draft;
 use crate::entry::Entry;
 use crate::fragments::Fragment;
-use crate::message::{Request, Response, result_text};
 use crate::record::Record;
 use crate::roles::Labels;
-use crate::value::Json;
-use crate::{labels, locked, setup, spill_buffer, usage};
+use crate::{labels, locked, setup, spill_buffer};
 
 pub(super) static FORMAT: Format = Format::new(
     "Harbor and ATIF",
@@ -91,7 +91,7 @@ fn delegated(record: &Value) -> impl Iterator<Item = &str> {
 
 /// One run from its trajectory and the continuations of that, in order.
 fn read(parts: &[&Value], context: &Context<'_>) -> Draft {
-    let mut draft = Draft::default();
+    let mut draft = Draft::new(context);
     let (Some(first), Some(last)) = (parts.first(), parts.last()) else {
         return draft;
     };
@@ -107,7 +107,7 @@ fn read(parts: &[&Value], context: &Context<'_>) -> Draft {
             add_step(&mut draft, position, step);
         }
         metrics
-            .extend((!is_copy && step["metrics"].is_set()).then(|| setup::usage(&step["metrics"])));
+            .extend((!is_copy && step["metrics"].is_set()).then(|| usage::parse(&step["metrics"])));
     }
     let (agent, setup) = (&first["agent"], &mut draft.run.setup);
     setup.agent = agent["name"].label();
@@ -115,8 +115,8 @@ fn read(parts: &[&Value], context: &Context<'_>) -> Draft {
     setup::add_parameter(setup, "version", &agent["version"]);
     setup::add_parameters(setup, &agent["extra"]);
     // The last part's totals cover the parts before it, and sub-agents too.
-    draft.run.head.usage = setup::or(
-        setup::usage(&last["final_metrics"]),
+    draft.run.head.usage = usage::or(
+        usage::parse(&last["final_metrics"]),
         usage::of_calls(metrics),
     );
     labels::apply_usual(&mut draft, &Labels::new(first), &context.roles);
@@ -129,13 +129,44 @@ fn read(parts: &[&Value], context: &Context<'_>) -> Draft {
 
 fn add_step(draft: &mut Draft, position: usize, step: &Value) {
     let text = result_text(&step["message"]);
+    draft.enter(step);
+    draft.record(|| {
+        let speaker = match step["source"].str() {
+            "system" => Speaker::System,
+            "user" => Speaker::User,
+            _ => Speaker::Agent,
+        };
+        let calls = step["tool_calls"]
+            .items()
+            .iter()
+            .map(|call| Part::Call(ToolUse::parse(call)));
+        Message::new(
+            speaker,
+            [Part::Text(text.clone())]
+                .into_iter()
+                .chain(calls)
+                .collect(),
+        )
+    });
+    for result in results(step) {
+        let id = || result["source_call_id"].label();
+        draft.record(|| {
+            Message::new(
+                Speaker::Tool,
+                vec![Part::Result(ToolResult {
+                    id: id(),
+                    ..ToolResult::parse(result)
+                })],
+            )
+        });
+    }
     match step["source"].str() {
         "system" if draft.run.steps.is_empty() => return draft.instruct(&text),
         "system" => return,
         "user" => draft.say(position, Step::USER, &text),
         _ => draft.say(position, "", &text),
     }
-    let requests = step["tool_calls"].items().iter().map(Request::parse);
+    let requests = step["tool_calls"].items().iter().map(ToolUse::parse);
     let mut open: Vec<_> = requests
         .map(|request| (request.id.clone(), draft.push_call(position, "", request)))
         .collect();
@@ -148,23 +179,23 @@ fn add_step(draft: &mut Draft, position: usize, step: &Value) {
             .iter()
             .position(|(id, _)| *id == result["source_call_id"].label())
         {
-            Some(index) => draft.reply(open.remove(index).1, position, Response::parse(result)),
+            Some(index) => draft.reply(open.remove(index).1, position, ToolResult::parse(result)),
             None => others.push(result),
         }
     }
     others.extend(unnamed);
     // One observation may answer several calls, as a terminal's screen does. It follows the last.
     while !others.is_empty() && open.len() > others.len() {
-        let response = Response {
+        let response = ToolResult {
             reply: Reply::Unrecorded,
-            ..Response::default()
+            ..ToolResult::default()
         };
         draft.reply(open.remove(0).1, position, response);
     }
     let mut open = open.into_iter();
     for result in others {
         match open.next() {
-            Some((_, call)) => draft.reply(call, position, Response::parse(result)),
+            Some((_, call)) => draft.reply(call, position, ToolResult::parse(result)),
             // Without tool calling, the model is shown an observation as the user's turn.
             None => draft.say(position, Step::USER, &result_text(&result["content"])),
         }

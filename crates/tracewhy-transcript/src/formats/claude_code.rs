@@ -3,15 +3,16 @@
 use std::collections::{BTreeMap, HashSet};
 
 use serde_json::Value;
+use tracewhy_chat::value::Json;
+use tracewhy_chat::{Message, Part, Speaker, usage};
 use tracewhy_input::cell::Cell;
 use tracewhy_input::time;
 use tracewhy_model::run::{Ending, Usage};
 
 use super::Format;
+use crate::context::Context;
 use crate::draft::Draft;
-use crate::message::{Message, Part, Speaker};
 use crate::spill_buffer::{self, Origin};
-use crate::value::Json;
 use crate::{outcome, setup};
 
 /// Sub-agents have only random ids, which would differ between runs.
@@ -36,6 +37,7 @@ pub(super) static FORMAT: Format = Format::new(
             .iter()
             .map(|line| (line.origin, &line.record))
             .collect(),
+        context,
     );
     main.unwrap_or(&lines[0]).emit(context, draft, &lines);
 });
@@ -55,7 +57,7 @@ fn is_delegated(line: &Value) -> bool {
 }
 
 /// One run from the lines of a session, which come file by file.
-fn read(mut lines: Vec<(Origin, &Value)>) -> Draft {
+fn read(mut lines: Vec<(Origin, &Value)>, context: &Context<'_>) -> Draft {
     let time = |line: &Value| {
         time::instant(Cell::Text(line["timestamp"].str()), None)
             .ok()
@@ -71,12 +73,18 @@ fn read(mut lines: Vec<(Origin, &Value)>) -> Draft {
         lines.sort_by_cached_key(|(_, line)| time(line).unwrap_or(i64::MAX));
     }
     let has_main = lines.iter().any(|(_, line)| !is_delegated(line));
-    let mut draft = Draft::default();
+    let mut draft = Draft::new(context);
     let mut usages = BTreeMap::new();
     let mut stated = Usage::default();
     let mut error = String::new();
     for &(origin, line) in &lines {
         let (body, is_delegated) = (&line["message"], has_main && is_delegated(line));
+        if let Some(event) = draft.enter(line).filter(|_| is_delegated) {
+            event.thread = format!(
+                "{SUB_AGENT} {}",
+                line.any(&["agentId", "parent_tool_use_id"]).label()
+            );
+        }
         let setup = &mut draft.run.setup;
         draft.run.head.id = session(line).into();
         setup::add_parameter(setup, "version", &line["version"]);
@@ -101,7 +109,7 @@ fn read(mut lines: Vec<(Origin, &Value)>) -> Draft {
             error.clear();
             // One reply is split over lines that share its id, each with the usage so far.
             let id = Some(body["id"].str()).filter(|id| !id.is_empty());
-            usages.insert(id.ok_or(origin), setup::usage(&body["usage"]));
+            usages.insert(id.ok_or(origin), usage::parse(&body["usage"]));
             match is_delegated {
                 true => message.name = SUB_AGENT.into(),
                 false => setup::add_request(&mut draft.run.setup, body),
@@ -110,7 +118,17 @@ fn read(mut lines: Vec<(Origin, &Value)>) -> Draft {
             || line.any(&["isMeta"]).is_set()
             || line["isCompactSummary"].is_set()
         {
-            message.parts.retain(|part| !matches!(part, Part::Text(_)));
+            // The model is sent these words, but they are not the user's.
+            let words = message
+                .parts
+                .extract_if(.., |part| matches!(part, Part::Text(_)));
+            let words = Message::new(message.speaker, words.collect());
+            if !words.parts.is_empty() {
+                draft.record(|| words);
+            }
+            if message.parts.is_empty() {
+                continue;
+            }
         }
         draft.add(origin.rank as usize, message);
     }
@@ -122,12 +140,12 @@ fn read(mut lines: Vec<(Origin, &Value)>) -> Draft {
     let seconds = times()
         .min()
         .zip(times().max())
-        .map(|(start, end)| setup::seconds(start, end));
-    head.usage = setup::or(
+        .map(|(start, end)| usage::seconds(start, end));
+    head.usage = usage::or(
         stated,
         Usage {
             seconds,
-            ..setup::total(usages.into_values())
+            ..usage::total(usages.into_values())
         },
     );
     draft

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use serde_json::Value;
+use tracewhy_chat::value::Json;
+use tracewhy_chat::{error_text, usage};
 use tracewhy_input::cell::Cell;
 use tracewhy_input::json::parse;
 use tracewhy_input::{Source, text, time};
@@ -14,8 +16,7 @@ use super::atif;
 use crate::context::Context;
 use crate::draft::Draft;
 use crate::spill_buffer::{self, Origin};
-use crate::value::Json;
-use crate::{outcome, scores, setup};
+use crate::{outcome, scores};
 
 const RESULT: &str = "result.json";
 const TRAJECTORY: &str = "trajectory.json";
@@ -123,10 +124,7 @@ pub(crate) fn complete(draft: &mut Draft, result: &Value) {
     // A trial of several steps records a failure on the step.
     let mut holders = [result].into_iter().chain(result["step_results"].items());
     let exception = holders.find_map(|it| it.get("exception_info").filter(|it| it.is_set()));
-    outcome::end_with_error(
-        head,
-        &exception.map_or_else(String::new, outcome::error_text),
-    );
+    outcome::end_with_error(head, &exception.map_or_else(String::new, error_text));
     let time =
         |key: &str| time::instant(Cell::Text(result["agent_execution"][key].str()), None).ok();
     let stated = Usage {
@@ -136,7 +134,7 @@ pub(crate) fn complete(draft: &mut Draft, result: &Value) {
         cost: used["cost_usd"].number(),
         seconds: time("started_at")
             .zip(time("finished_at"))
-            .map(|(start, end)| setup::seconds(start.0, end.0)),
+            .map(|(start, end)| usage::seconds(start.0, end.0)),
     };
-    head.usage = setup::or(head.usage, stated);
+    head.usage = usage::or(head.usage, stated);
 }

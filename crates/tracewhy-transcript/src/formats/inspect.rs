@@ -3,18 +3,19 @@
 use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
+use tracewhy_chat::value::Json;
+use tracewhy_chat::{Message, Part, ToolResult, ToolUse, error_text, messages_in, usage};
 use tracewhy_input::Damage;
 use tracewhy_model::run::{Ending, Setup, Usage};
 
 use super::Format;
 use super::inspect_scores::Scoring;
+use crate::context::Context;
 use crate::draft::Draft;
 use crate::entry::Entry;
-use crate::message::{Message, Part, Request, Response};
 use crate::record::Record;
-use crate::roles::{Role, Roles};
-use crate::value::Json;
-use crate::{labels, outcome, setup};
+use crate::roles::Role;
+use crate::{ModelCall, TracedStep, labels, outcome, setup};
 
 const ATTACHMENT: &str = "attachment://";
 
@@ -25,7 +26,7 @@ fn read_log(record: Record<'_>, entry: &mut Entry<'_>) {
     let log = Log::new(&record.head);
     entry.each_item(&record, |sample, entry| {
         let sample = sample.whole();
-        match log.read(&sample, &entry.context.roles) {
+        match log.read(&sample, entry.context) {
             Ok(draft) => entry.emit(draft, &sample),
             Err(why) => entry.damage(why),
         }
@@ -95,12 +96,13 @@ impl Log {
             .then(|| format!("the eval's status is `{status}`, so samples may be missing"))
     }
 
-    pub(crate) fn read(&self, sample: &Value, roles: &Roles) -> Result<Draft, Damage> {
+    pub(crate) fn read(&self, sample: &Value, context: &Context<'_>) -> Result<Draft, Damage> {
+        let roles = &context.roles;
         if sample["id"].label().is_empty() {
             return Err("the sample has no id".into());
         }
         let resolve = |value: &Value| resolved(value, &sample["attachments"]);
-        let mut draft = Draft::default();
+        let mut draft = Draft::new(context);
         draft.run.setup = self.setup.clone();
         draft.set_task(&self.task, sample["id"].label());
         draft.set_field("eval", &self.task.as_str().into());
@@ -110,6 +112,9 @@ impl Log {
                 .unwrap_or(&sample["transcript"]["events"])
                 .items(),
         );
+        if let Some(recorder) = &mut draft.recorder {
+            recorder.lists_calls = events.solving.iter().any(|event| event["event"] == "model");
+        }
         let messages = resolve(&sample["messages"]);
         let messages = messages.items();
         let mut delegated = events.delegated_calls(messages);
@@ -119,7 +124,7 @@ impl Log {
                 .unwrap_or_default();
             draft.add_value(position, value);
             for part in parts {
-                let Part::Call(Request { id, .. }) = part else {
+                let Part::Call(ToolUse { id, .. }) = part else {
                     continue;
                 };
                 for (actor, event) in delegated.remove(id.as_str()).unwrap_or_default() {
@@ -134,6 +139,9 @@ impl Log {
                 actor,
                 &resolve(event),
             );
+        }
+        if draft.recorder.is_some() {
+            record_events(&mut draft, events.solving, sample);
         }
         draft.open_with(0, resolve(&sample["input"]).str());
         if let Some(first) = events
@@ -167,7 +175,7 @@ impl Log {
             seconds: sample["total_time"].number(),
             ..events.usage(&sample["model_usage"])
         };
-        outcome::end_with_error(head, &outcome::error_text(&sample["error"]));
+        outcome::end_with_error(head, &error_text(&sample["error"]));
         if let Some(limit) = sample.get("limit").filter(|limit| limit.is_set()) {
             let reason = format!("{} limit {}", limit["type"].str(), limit["limit"].text());
             outcome::end(head, Ending::Limit, &reason);
@@ -176,9 +184,57 @@ impl Log {
     }
 }
 
+/// Keeps the events of the solver, which have the requests and the times that the messages lack.
+fn record_events(draft: &mut Draft, events: &[Value], sample: &Value) {
+    let resolve = |value: &Value| resolved(value, &sample["attachments"]);
+    let pool = sample["events_data"]["messages"].items();
+    for event in events {
+        let awaiting = |traced: &TracedStep| {
+            traced.call_id == event["id"].str() && traced.step.call().is_some()
+        };
+        let mut steps = (0..draft.run.steps.len())
+            .filter(|&step| event["event"] == "tool" && awaiting(&draft.run.steps[step]));
+        let (is_call, step) = (
+            steps.clone().next().is_some(),
+            steps.find(|&step| draft.run.steps[step].execution.is_none()),
+        );
+        if is_call && step.is_none() {
+            continue;
+        }
+        let event = resolve(event);
+        draft.enter(&event);
+        if let Some(step) = step {
+            draft.run.steps[step].execution = draft.current_event();
+        } else if event["event"] == "model" {
+            // A request is written in place, or as ranges of a pool that the sample's events share.
+            let range =
+                |range: &Value| pool.get(range[0].count()? as usize..range[1].count()? as usize);
+            let pooled = event["input_refs"]
+                .items()
+                .iter()
+                .filter_map(range)
+                .flatten();
+            let sent = event["input"].items().iter().chain(pooled);
+            let sent = Some(
+                sent.filter_map(|message| Message::parse(&resolve(message)))
+                    .collect(),
+            );
+            draft.record_call(
+                ModelCall {
+                    sent,
+                    ..ModelCall::of(&event)
+                },
+                messages_in(&event["output"]),
+            );
+        }
+    }
+}
+
 fn add_event(draft: &mut Draft, position: usize, actor: &str, event: &Value) {
-    let step = draft.push_call(position, actor, Request::parse(event));
-    draft.reply(step, position, Response::parse(event));
+    draft.enter(event);
+    let step = draft.push_call(position, actor, ToolUse::parse(event));
+    draft.run.steps[step].execution = draft.current_event();
+    draft.reply(step, position, ToolResult::parse(event));
 }
 
 /// `value` with the long texts that were moved out of it.
@@ -220,13 +276,13 @@ impl<'a> Events<'a> {
     /// What all models used, less the graders' share.
     fn usage(&self, by_model: &Value) -> Usage {
         let of = |events: &[Value]| {
-            setup::total(
+            usage::total(
                 events
                     .iter()
-                    .map(|event| setup::usage(&event["output"]["usage"])),
+                    .map(|event| usage::parse(&event["output"]["usage"])),
             )
         };
-        let all = setup::total(by_model.entries().map(|(_, usage)| setup::usage(usage)));
+        let all = usage::total(by_model.entries().map(|(_, usage)| usage::parse(usage)));
         let graders = of(self.scoring);
         let less =
             |all: Option<u64>, part: Option<u64>| Some(all?.saturating_sub(part.unwrap_or(0)));
@@ -237,7 +293,7 @@ impl<'a> Events<'a> {
             cost: all.cost.map(|cost| cost - graders.cost.unwrap_or(0.0)),
             seconds: None,
         };
-        setup::or(stated, of(self.solving))
+        usage::or(stated, of(self.solving))
     }
 
     /// Calls that only the events have, such as a sub-agent's, each with the agent that made it.

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 
 use serde_json::Value;
+use tracewhy_chat::value::Json;
 use tracewhy_model::run::{ChosenBy, Reduced};
 use tracewhy_model::{Notation, Unchecked};
 
 use crate::draft::Draft;
 use crate::outcome;
 use crate::scores::{self, Named};
-use crate::value::Json;
 
 /// The reducer that Inspect uses unless told otherwise, and so does a comparison.
 const MEAN: &str = "mean";

@@ -18,7 +18,6 @@ use super::inspect::Log;
 use crate::context::Context;
 use crate::error::RunError;
 use crate::record;
-use crate::roles::Labels;
 
 /// Written first. The full header is only written when the eval ends.
 const START: &str = "_journal/start.json";
@@ -177,10 +176,10 @@ fn samples(
         let mut tally = Tally::default();
         match entry
             .json()
-            .and_then(|sample| Ok((log.read(&sample, &context.roles)?, sample)))
+            .and_then(|sample| Ok((log.read(&sample, context)?, sample)))
         {
             Ok((draft, sample)) => {
-                context.emit(source, draft, &Labels::new(&sample), false);
+                context.emit(source, draft, &sample, false);
                 tally.runs += 1;
             }
             Err(why) => tally

@@ -3,18 +3,18 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
+use tracewhy_chat::value::Json;
+use tracewhy_chat::{Message, Part, Speaker, messages_in, result_text, usage};
 use tracewhy_input::cell::{Cell, excerpt};
 use tracewhy_model::run::Usage;
 
 use super::Format;
 use crate::context::Context;
 use crate::draft::Draft;
-use crate::message::{Message, Part, Speaker, messages_in, result_text};
 use crate::notes::Note;
 use crate::record::Bulk;
 use crate::roles::{Labels, Role, Roles};
-use crate::value::Json;
-use crate::{labels, long_format, scores, setup, usage};
+use crate::{labels, long_format, scores, setup};
 
 pub(super) static FORMAT: Format = Format::new(
     "OpenAI and Anthropic messages",
@@ -123,7 +123,7 @@ pub(crate) fn is_outcome(record: &Value, roles: &Roles) -> bool {
 pub(crate) fn read(record: &Value, context: &Context<'_>) -> Draft {
     let (roles, labels) = (&context.roles, Labels::new(record));
     let [request, response] = exchange(record);
-    let mut draft = Draft::default();
+    let mut draft = Draft::new(context);
     draft.instruct(&result_text(request.any(&[
         "system",
         "system_prompt",
@@ -165,11 +165,15 @@ fn add_reply(draft: &mut Draft, steps: &[Value], response: &Value) {
         !matches!(message.parts[..], [Part::Text(_)]) || message.name.is_empty()
     };
     if !is_repeated && reply.iter().all(is_chat) {
+        if !reply.is_empty() {
+            draft.enter(response);
+        }
         for (position, message) in (steps.len()..).zip(reply) {
             draft.add(position, message);
         }
     }
     if !draft.is_answered() {
+        draft.revisit(None);
         draft.say(steps.len(), "", response.any(ANSWERS).str());
     }
 }
@@ -188,7 +192,7 @@ fn note_unread_usage(draft: &mut Draft, record: &Value) {
         value.is_string() && value.number().is_none() && !Cell::Text(value.str()).is_missing() && {
             let key = snake_case(key);
             let alone = Value::from_iter([(key.as_str(), 1)]);
-            SECONDS.iter().any(|it| it.0 == key) || setup::usage(&alone) != Usage::default()
+            SECONDS.iter().any(|it| it.0 == key) || usage::parse(&alone) != Usage::default()
         }
     };
     if let Some((key, value)) = record.entries().find(is_unread) {
@@ -211,12 +215,12 @@ fn usage(record: &Value, response: &Value, steps: &[Value]) -> Usage {
         respelled,
     ];
     let stated = stated
-        .map(|holder| usage::measured(setup::usage(holder)))
+        .map(|holder| usage::measured(usage::parse(holder)))
         .into_iter()
-        .fold(Usage::default(), setup::or);
+        .fold(Usage::default(), usage::or);
     let usage_of = |step: &Value| match step.any(&["usage", "usage_metadata"]) {
-        Value::Null => setup::usage(&step.any(&["extra"])["response"]["usage"]),
-        usage => setup::usage(usage),
+        Value::Null => usage::parse(&step.any(&["extra"])["response"]["usage"]),
+        usage => usage::parse(usage),
     };
     let calls = steps
         .iter()
@@ -230,6 +234,6 @@ fn usage(record: &Value, response: &Value, steps: &[Value]) -> Usage {
         .find_map(|(key, per_second)| Some(respelled.any(&[key]).number()? / per_second));
     Usage {
         seconds,
-        ..setup::or(stated, summed)
+        ..usage::or(stated, summed)
     }
 }

@@ -1,6 +1,7 @@
 //! Runs that have a record for each message, and tasks that have only an outcome.
 
 use serde_json::{Map, Value};
+use tracewhy_chat::value::Json;
 use tracewhy_input::{Found, Source};
 
 use super::{Format, plain};
@@ -11,7 +12,6 @@ use crate::long_format;
 use crate::record::Record;
 use crate::roles::{Labels, Role, plain_name};
 use crate::spill_buffer::{self, Key};
-use crate::value::Json;
 
 /// One message, of a run that has a line for each.
 pub(super) static MESSAGE: Format = Format::new(

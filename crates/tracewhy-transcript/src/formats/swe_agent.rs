@@ -2,13 +2,14 @@
 //! submitted need not solve its task.
 
 use serde_json::Value;
+use tracewhy_chat::value::{Json, squeezed};
+use tracewhy_chat::{Kept, Message, Part, Speaker, ToolResult, ToolUse, usage};
 use tracewhy_input::Source;
 use tracewhy_model::run::{Ending, Reply, Step};
 
 use super::Format;
+use crate::context::Context;
 use crate::draft::Draft;
-use crate::message::{Message, Part, Request, Response, Speaker, arguments};
-use crate::value::{Json, squeezed};
 use crate::{outcome, setup};
 
 /// The only tool of mini-swe-agent.
@@ -26,7 +27,7 @@ pub(super) static FORMAT: Format = Format::new(
     |record, _| is_run(&record.head),
     |record, entry| {
         let source = entry.source();
-        entry.whole(record, |record, _| read(record, source));
+        entry.whole(record, |record, context| read(record, source, context));
     },
 );
 
@@ -42,8 +43,8 @@ fn is_run(record: &Value) -> bool {
         || record.any(&["info"]).has("mini_version")
 }
 
-fn read(record: &Value, source: &Source) -> Draft {
-    let mut draft = Draft::default();
+fn read(record: &Value, source: &Source, context: &Context<'_>) -> Draft {
+    let mut draft = Draft::new(context);
     match record["trajectory"].as_array() {
         Some(steps) => add_trajectory(&mut draft, steps, record["history"].items()),
         None => add_messages(&mut draft, record["messages"].items()),
@@ -79,9 +80,9 @@ fn read(record: &Value, source: &Source) -> Draft {
         .items()
         .iter()
         .map(|message| &message["extra"]["response"]["usage"]);
-    head.usage = setup::or(
-        setup::usage(&info["model_stats"]),
-        setup::total(replies.map(setup::usage)),
+    head.usage = usage::or(
+        usage::parse(&info["model_stats"]),
+        usage::total(replies.map(usage::parse)),
     );
     let status = info["exit_status"].str();
     match squeezed(status).as_str() {
@@ -99,11 +100,15 @@ fn add_trajectory(draft: &mut Draft, steps: &[Value], history: &[Value]) {
     let said = history
         .iter()
         .filter(|message| !message["is_demo"].is_set());
-    let said = said.filter_map(Message::parse);
-    for message in said.take_while(|message| message.speaker != Speaker::Agent) {
+    let said = said.filter_map(|value| Some((value, Message::parse(value)?)));
+    for (value, message) in said.take_while(|(_, message)| message.speaker != Speaker::Agent) {
+        draft.enter(value);
         draft.add(0, message);
     }
     for (position, step) in steps.iter().enumerate() {
+        draft.enter(step);
+        draft.record(|| Message::saying(Speaker::Agent, step.any(&["response", "thought"]).str()));
+        draft.record(|| Message::saying(Speaker::User, step["observation"].text()));
         draft.say(position, "", step["thought"].str());
         let action = step["action"].str().trim();
         if let Some(tool) = action.split_whitespace().next() {
@@ -112,21 +117,21 @@ fn add_trajectory(draft: &mut Draft, steps: &[Value], history: &[Value]) {
             draft.reply(
                 call,
                 position,
-                Response {
+                ToolResult {
                     reply,
-                    ..Response::default()
+                    ..ToolResult::default()
                 },
             );
         }
     }
 }
 
-fn command(tool: &str, text: &str) -> Request {
-    let arguments = arguments(&Value::from_iter([("command", text)]));
-    Request {
+fn command(tool: &str, text: &str) -> ToolUse {
+    let arguments = Kept::of(Some(&Value::from_iter([("command", text)])));
+    ToolUse {
         tool: tool.into(),
         arguments,
-        ..Request::default()
+        ..ToolUse::default()
     }
 }
 
@@ -144,34 +149,35 @@ fn add_messages(draft: &mut Draft, messages: &[Value]) {
             .iter()
             .any(|part| matches!(part, Part::Call(_)));
         let is_exit = value["role"] == "exit";
+        draft.enter(value);
         if (speaker == Speaker::User || is_exit) && !waiting.is_empty() {
-            let response = Response {
+            draft.record(|| Message {
+                speaker: Speaker::User,
+                ..message
+            });
+            let response = ToolResult {
                 reply: Reply::Text(text),
-                ..Response::default()
+                ..ToolResult::default()
             };
             let flagged = value["extra"]["exception_info"].is_set();
             draft.reply(
                 waiting.remove(0),
                 position,
-                Response {
+                ToolResult {
                     flagged,
                     ..response
                 },
             );
         } else if is_exit {
             // The call that submits is answered by the end of the run.
-            let last = draft
-                .run
-                .steps
-                .iter()
-                .rposition(|step| step.actor != Step::USER);
+            let last = draft.steps().rposition(|step| step.actor != Step::USER);
             if let Some(step) = last {
                 draft.reply(
                     step,
                     position,
-                    Response {
+                    ToolResult {
                         reply: Reply::Text(text),
-                        ..Response::default()
+                        ..ToolResult::default()
                     },
                 );
             }

@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 
 use serde_json::Value;
-
-use crate::value::Json;
+use tracewhy_chat::value::Json;
 
 /// A key that stands before the long lists.
 pub(crate) const SIGNATURE: &str = "\"resolved_instances\"";

@@ -1,12 +1,12 @@
 //! tau-bench's results: a list of tasks' trajectories, each with its reward and gold calls.
 
 use serde_json::Value;
+use tracewhy_chat::value::Json;
 use tracewhy_model::run::Ending;
 
 use super::{Format, plain};
 use crate::context::Context;
 use crate::draft::Draft;
-use crate::value::Json;
 use crate::{labels, outcome};
 
 pub(super) static FORMAT: Format = Format::new(

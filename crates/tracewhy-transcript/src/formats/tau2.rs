@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::Value;
+use tracewhy_chat::value::{Json, canonical};
+use tracewhy_chat::{Message, usage};
 use tracewhy_model::run::{Expected, ExpectedCall, Setup, Usage};
 
 use super::Format;
@@ -13,8 +15,7 @@ use crate::entry::Entry;
 use crate::fragments::Fragment;
 use crate::record::Record;
 use crate::roles::Role;
-use crate::value::{Json, canonical};
-use crate::{labels, locked, outcome, setup, spill_buffer, usage};
+use crate::{labels, locked, outcome, setup, spill_buffer};
 
 pub(super) static RESULTS: Format = Format::new(
     "tau2-bench",
@@ -37,7 +38,7 @@ fn read_results(record: Record<'_>, entry: &mut Entry<'_>) {
     let results = Results::new(&record.head);
     entry.each_item(&record, |simulation, entry| match simulation.whole() {
         simulation if simulation.has("task_id") => {
-            entry.emit(results.read(&simulation), &simulation)
+            entry.emit(results.read(&simulation, entry.context), &simulation)
         }
         _ => entry.damage("it has no task_id".into()),
     });
@@ -55,7 +56,9 @@ fn assemble(context: &Context<'_>, group: Vec<Fragment>) {
     let results = folders.find_map(|folder| locked(&context.tau2_results).get(folder).cloned());
     simulation.emit(
         context,
-        results.unwrap_or_default().read(&simulation.record),
+        results
+            .unwrap_or_default()
+            .read(&simulation.record, context),
         &group,
     );
 }
@@ -109,8 +112,8 @@ impl Results {
         }
     }
 
-    fn read(&self, simulation: &Value) -> Draft {
-        let mut draft = Draft::default();
+    fn read(&self, simulation: &Value, context: &Context<'_>) -> Draft {
+        let mut draft = Draft::new(context);
         let task = simulation["task_id"].label();
         draft.run.setup = self.setup.clone();
         draft.run.expected = self.expected.get(&task).cloned().unwrap_or_default();
@@ -120,6 +123,8 @@ impl Results {
         for (position, message) in messages.iter().enumerate() {
             if position > 0 || !is_greeting(message) {
                 draft.add_value(position, message);
+            } else if let Some(event) = draft.enter(message) {
+                event.messages.extend(Message::parse(message));
             }
         }
         labels::apply(
@@ -140,7 +145,7 @@ impl Results {
         head.usage = Usage {
             cost: simulation["agent_cost"].number(),
             seconds: simulation["duration"].number(),
-            ..usage::of_calls(of_agent.map(|message| setup::usage(&message["usage"])))
+            ..usage::of_calls(of_agent.map(|message| usage::parse(&message["usage"])))
         };
         draft
     }

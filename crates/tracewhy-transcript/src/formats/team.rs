@@ -3,13 +3,13 @@
 //! The file also says where the run went wrong. None of that is read.
 
 use serde_json::Value;
+use tracewhy_chat::value::Json;
+use tracewhy_chat::{Message, Speaker};
 use tracewhy_model::run::Step;
 
 use super::Format;
 use crate::context::Context;
 use crate::draft::Draft;
-use crate::message::{Message, Speaker};
-use crate::value::Json;
 
 pub(super) static FORMAT: Format = Format::new(
     "group chats",
@@ -21,12 +21,13 @@ fn is_run(record: &Value) -> bool {
     record.has("question") && record.has("question_ID") && record["history"].is_array()
 }
 
-fn read(record: &Value, _: &Context<'_>) -> Draft {
-    let mut draft = Draft::default();
+fn read(record: &Value, context: &Context<'_>) -> Draft {
+    let mut draft = Draft::new(context);
     for (position, value) in record["history"].items().iter().enumerate() {
         // Every member is logged as the user of one of them, so only the name tells who spoke.
         match (Message::parse(value), value["name"].label()) {
             (Some(message), name) if !name.is_empty() && name != Step::USER => {
+                draft.enter(value);
                 draft.add(
                     position,
                     Message {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::{Value, json};
+use tracewhy_chat::value::Json;
 use tracewhy_input::cell::{Cell, excerpt, is_one_of};
 use tracewhy_input::table::records;
 use tracewhy_input::{Cause, Damage, Error, Place, ReadError};
@@ -14,7 +15,6 @@ use crate::error::RunError;
 use crate::formats::swe_bench;
 use crate::roles::{Labels, Role, Roles, plain_name};
 use crate::scores::{self, Named};
-use crate::value::Json;
 use crate::{labels, outcome};
 
 const SIDES: &[(Side, &[&str])] = &[

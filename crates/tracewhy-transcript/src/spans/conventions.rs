@@ -1,14 +1,14 @@
 //! What a span's attributes mean under OpenTelemetry GenAI, OpenInference and their dialects.
 
 use serde_json::Value;
+use tracewhy_chat::value::{Json, structured};
+use tracewhy_chat::{ToolResult, ToolUse, written_arguments};
 use tracewhy_input::cell::is_one_of;
 use tracewhy_model::run::{Arguments, Reply, Setup, Usage};
 
 use super::exchange::nested;
 use super::{Attributes, Span};
-use crate::message::{Request, Response, written_arguments};
 use crate::setup;
-use crate::value::{Json, structured};
 
 /// Under which Langfuse's type of observation is kept.
 pub(super) const KIND_KEY: &str = "langfuse.observation.type";
@@ -90,7 +90,7 @@ const CACHED_TOKENS: &[&str] = &[
     "gen_ai.usage.details.cache_read_tokens",
     "llm.token_count.prompt_details.cache_read",
 ];
-const MODELS: &[&str] = &[
+pub(super) const MODELS: &[&str] = &[
     "gen_ai.request.model",
     "llm.model_name",
     "gen_ai.response.model",
@@ -217,7 +217,7 @@ impl Span {
     }
 
     /// The call that a tool's span stands for, and its result.
-    pub(super) fn call(&self) -> (Request, Response) {
+    pub(super) fn call(&self) -> (ToolUse, ToolResult) {
         let attributes = &self.attributes;
         let emitted = self.emitted_event();
         let own_name = self.name.trim_start_matches("execute_tool").trim();
@@ -246,10 +246,10 @@ impl Span {
                 .filter(|text: &String| !text.is_empty())
         };
         let mut response = match attributes.content(TOOL_RESULTS) {
-            Some(text) => Response::written(text),
-            None => Response {
+            Some(text) => ToolResult::written(text),
+            None => ToolResult {
                 reply: message().map_or(Reply::Unrecorded, Reply::Text),
-                ..Response::default()
+                ..ToolResult::default()
             },
         };
         response.flagged |= error.is_some();
@@ -260,7 +260,7 @@ impl Span {
             "tool.id",
         ]);
         (
-            Request {
+            ToolUse {
                 id: id.unwrap_or_default().into(),
                 tool: tool.into(),
                 arguments,

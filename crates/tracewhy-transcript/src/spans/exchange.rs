@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
+use tracewhy_chat::value::{Json, structured};
+use tracewhy_chat::{Message, Part, Speaker, ToolUse, messages_in, result_text};
 
 use super::conventions::HIDDEN;
 use super::telemetry::BODY;
 use super::{Attributes, Span};
-use crate::message::{Message, Part, Request, Speaker, messages_in, result_text};
-use crate::value::{Json, structured};
 
 /// Deeper than any convention nests its names.
 const MAX_LEVELS: usize = 16;
@@ -161,7 +161,7 @@ fn read_written_calls(parts: &mut Vec<Part>) {
     if !items.is_empty() && items.iter().all(is_call) {
         *parts = items
             .iter()
-            .map(|item| Part::Call(Request::parse(item)))
+            .map(|item| Part::Call(ToolUse::parse(item)))
             .collect();
     }
 }

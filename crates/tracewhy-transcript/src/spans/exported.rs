@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
+use tracewhy_chat::value::Json;
 use tracewhy_input::cell::Cell;
 use tracewhy_input::{Damage, time};
 use tracewhy_telemetry::Status;
@@ -10,7 +11,6 @@ use tracewhy_telemetry::Status;
 use super::{Attributes, DROPPED, Event, Span};
 use crate::formats::Format;
 use crate::sniff::mentions_agent;
-use crate::value::Json;
 
 const TRACE_IDS: &[&str] = &["trace_id", "context.trace_id", "traceId"];
 const SPAN_IDS: &[&str] = &["span_id", "context.span_id", "spanId"];

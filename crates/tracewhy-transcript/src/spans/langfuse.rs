@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use serde_json::Value;
+use tracewhy_chat::value::Json;
 use tracewhy_input::{Damage, Place};
 use tracewhy_telemetry::Tally;
 
@@ -12,7 +13,6 @@ use super::{Attributes, Event, Item, LooseEvent, Span, put, put_span};
 use crate::context::Context;
 use crate::formats::Format;
 use crate::spill_buffer::Origin;
-use crate::value::Json;
 
 pub(crate) static TRACE: Format = Format::new(
     "Langfuse",

@@ -16,13 +16,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tracewhy_chat::value::Json;
 use tracewhy_input::Damage;
 
 use super::context::Context;
 use super::locked;
 use super::roles::Role;
 use super::spill_buffer::{self, Key, Origin, SpillBuffer};
-use super::value::Json;
 use crate::entry::Entry;
 
 /// Attributes that name the conversation which a trace is a turn of.

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::{Map, Value};
+use tracewhy_chat::usage;
+use tracewhy_chat::value::{Json, structured};
 use tracewhy_model::run::{Arguments, Ending, RunHead, Step, Usage};
 
 use super::conventions::Kind;
@@ -13,8 +15,7 @@ use crate::draft::Draft;
 use crate::notes::Note;
 use crate::roles::{Labels, Role, Roles, plain_name};
 use crate::scores::Named;
-use crate::value::{Json, structured};
-use crate::{labels, outcome, setup, usage};
+use crate::{labels, outcome};
 
 /// Attributes that tracers write, as against those that describe the run.
 const TRACER_PREFIXES: &[&str] = &[
@@ -155,7 +156,7 @@ pub(super) fn emit_all(
     let mut emitted = 0;
     for tree in &trees {
         let about = if is_split { &[][..] } else { &of_trace };
-        let Some((mut draft, record)) = read(tree, about, &context.roles) else {
+        let Some((mut draft, record)) = read(tree, about, context) else {
             continue;
         };
         if is_split {
@@ -168,7 +169,7 @@ pub(super) fn emit_all(
         if shares_session && draft.run.head.score.is_none() {
             draft.note(Note::SharedSession, "");
         }
-        context.emit(source, draft, &Labels::new(&record), false);
+        context.emit(source, draft, &record, false);
         emitted += 1;
     }
     emitted
@@ -228,8 +229,8 @@ fn split(tree: Tree, roles: &Roles) -> Vec<Tree> {
 }
 
 /// The run, and its labels as a record. None if the spans are not an agent's.
-fn read(tree: &Tree, about: &[Event], roles: &Roles) -> Option<(Draft, Value)> {
-    let mut draft = Draft::default();
+fn read(tree: &Tree, about: &[Event], context: &Context<'_>) -> Option<(Draft, Value)> {
+    let (mut draft, roles) = (Draft::new(context), &context.roles);
     let is_outer = |node: &Node| {
         node.parent.is_none() && !matches!(node.kind, Kind::Tool | Kind::Judge)
             || node.kind == Kind::Agent && node.owner.is_none()
@@ -334,7 +335,7 @@ fn usage(tree: &Tree) -> Usage {
         tree.innermost(|node| node.kind != Kind::Helper && has(node.span.usage()))
     };
     let sum =
-        |counted: &[usize]| setup::total(counted.iter().map(|&it| tree.nodes[it].span.usage()));
+        |counted: &[usize]| usage::total(counted.iter().map(|&it| tree.nodes[it].span.usage()));
     let with_tokens = counted(usage::has_tokens);
     let timed = |only_agents: bool| {
         let nodes = tree
@@ -344,7 +345,7 @@ fn usage(tree: &Tree) -> Usage {
         let times = nodes.map(|node| (node.span.start, node.span.end));
         times
             .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
-            .map(|(start, end)| setup::seconds(start, end))
+            .map(|(start, end)| usage::seconds(start, end))
     };
     let seconds = timed(true).or_else(|| timed(false));
     if !with_tokens.is_empty() && has_unmeasured_call(tree, &with_tokens) {
@@ -416,7 +417,6 @@ fn note_gaps(tree: &Tree, draft: &mut Draft) {
     {
         draft.note(Note::DroppedAttributes, "");
     }
-    let steps = &draft.run.steps;
     let has_content = |step: &Step| {
         step.call()
             .is_none_or(|call| call.arguments != Arguments::Unrecorded)
@@ -428,7 +428,7 @@ fn note_gaps(tree: &Tree, draft: &mut Draft) {
             call.arguments == Arguments::Unrecorded && call.reply.text().is_none()
         })
     };
-    if steps.iter().any(lacks_content) || has_requests && !steps.iter().any(has_content) {
+    if draft.steps().any(lacks_content) || has_requests && !draft.steps().any(has_content) {
         draft.note(Note::NoContent, "");
     }
     // A span is written when it ends, so a process that dies leaves children without their root.
@@ -442,9 +442,8 @@ fn note_gaps(tree: &Tree, draft: &mut Draft) {
             .iter()
             .rfind(|node| matches!(node.kind, Kind::Model | Kind::Tool));
         let position = draft
-            .run
-            .steps
-            .last()
+            .steps()
+            .next_back()
             .filter(|step| step.call().is_some())
             .map(|step| step.position as usize);
         let ends_in_call = last.is_some_and(|last| {

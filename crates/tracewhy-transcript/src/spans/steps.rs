@@ -5,14 +5,18 @@
 
 use std::collections::{HashMap, HashSet};
 
+use serde_json::{Value, json};
+use tracewhy_chat::{Message, Part, Speaker, ToolResult, ToolUse};
+use tracewhy_model::Nanos;
 use tracewhy_model::run::{Action, Arguments, Reply, Step};
 
-use super::conventions::Kind;
+use super::Attributes;
+use super::conventions::{Kind, MODELS};
 use super::exchange::Exchange;
 use super::tree::{Node, Tree};
 use crate::draft::Draft;
-use crate::message::{Message, Part, Request, Response, Speaker};
 use crate::notes::Note;
+use crate::{Event, ModelCall};
 
 /// Where a call has been seen so far.
 struct Sighting {
@@ -51,6 +55,9 @@ pub(super) fn add(tree: &Tree, draft: &mut Draft) {
         let node = &tree.nodes[index];
         (node.span.start, node.in_tool, node.span.end)
     });
+    if draft.recorder.is_some() {
+        draft.run.events.extend(tree.nodes.iter().map(event));
+    }
     let mut builder = Builder {
         tree,
         draft,
@@ -61,12 +68,65 @@ pub(super) fn add(tree: &Tree, draft: &mut Draft) {
     };
     let mut tool_steps = HashMap::new();
     for index in order {
+        builder.draft.revisit(Some(index));
         match exchanges.remove(&index) {
             Some(exchange) => builder.exchange(index, exchange),
             None => builder.tool(index, &mut tool_steps),
         }
     }
+    builder.draft.revisit(None);
     builder.conclude();
+}
+
+/// A span as an event, whose index is that of its node.
+fn event(node: &Node) -> Event {
+    let span = &node.span;
+    let object = |attributes: &Attributes| Value::from_iter(attributes.iter());
+    let events = span
+        .events
+        .iter()
+        .map(|event| json!({"name": event.name, "attributes": object(&event.attributes)}));
+    let raw = json!({
+        "trace_id": span.trace, "span_id": span.id, "parent_span_id": span.parent, "name": span.name,
+        "start": span.start, "end": span.end, "failed": span.failed, "status_message": span.message,
+        "attributes": object(&span.attributes), "events": Value::from_iter(events),
+    });
+    Event {
+        id: span.id.clone(),
+        thread: if node.in_tool {
+            node.actor.clone()
+        } else {
+            String::new()
+        },
+        start: Some(Nanos(span.start)),
+        end: Some(Nanos(span.end)),
+        messages: Vec::new(),
+        raw: raw.to_string(),
+    }
+}
+
+fn model_call(node: &Node, instructions: &str, input: &[Message]) -> ModelCall {
+    let instructions =
+        (!instructions.is_empty()).then(|| Message::saying(Speaker::System, instructions));
+    let is_repeated = input
+        .first()
+        .is_some_and(|first| first.speaker == Speaker::System);
+    let sent = instructions
+        .filter(|_| !is_repeated)
+        .into_iter()
+        .chain(input.iter().cloned());
+    let attributes = &node.span.attributes;
+    ModelCall {
+        id: attributes
+            .any(&["gen_ai.response.id"])
+            .unwrap_or(&node.span.id)
+            .into(),
+        agent: node.actor.clone(),
+        model: attributes.any(MODELS).unwrap_or_default().into(),
+        usage: node.span.usage(),
+        sent: Some(sent.collect()),
+        events: Vec::new(),
+    }
 }
 
 /// The spans that speak for each request to a model. Where a framework and its client both trace
@@ -107,6 +167,10 @@ impl Builder<'_> {
             output,
             ..
         } = exchange;
+        if self.draft.recorder.is_some() {
+            self.draft
+                .record_call(model_call(node, &instructions, &input), output.clone());
+        }
         if !node.in_tool && self.draft.run.setup.system_prompt.is_empty() {
             self.draft.instruct(&instructions);
             for message in input
@@ -161,10 +225,10 @@ impl Builder<'_> {
             if message.speaker == Speaker::Agent {
                 // LangChain gives a result the role of its tool's name.
                 let reply = Reply::Text(text.clone());
-                let response = Response {
+                let response = ToolResult {
                     tool: message.name.clone(),
                     reply,
-                    ..Response::default()
+                    ..ToolResult::default()
                 };
                 if !message.name.is_empty() && self.awaiting(index, &response).is_some() {
                     self.show(index, &response);
@@ -194,14 +258,14 @@ impl Builder<'_> {
     }
 
     fn ends_with_user(&self, text: &str) -> bool {
-        let last = self.draft.run.steps.last();
+        let last = self.draft.steps().next_back();
         last.is_some_and(|step| matches!(&step.action, Action::Say(said) if said == text))
     }
 
-    fn add_call(&mut self, index: usize, mut request: Request) -> &mut Sighting {
+    fn add_call(&mut self, index: usize, request: ToolUse) -> &mut Sighting {
         let node = &self.tree.nodes[index];
         self.calls.push_mut(Sighting {
-            id: std::mem::take(&mut request.id),
+            id: request.id.clone(),
             step: self.draft.push_call(index, &node.actor, request),
             owner: node.owner,
             in_reply: false,
@@ -216,7 +280,7 @@ impl Builder<'_> {
     fn find(
         &self,
         index: usize,
-        request: &Request,
+        request: &ToolUse,
         open: impl Fn(&Sighting) -> bool,
     ) -> Option<usize> {
         let owner = self.tree.nodes[index].owner;
@@ -228,7 +292,8 @@ impl Builder<'_> {
                 .filter(|(_, call)| (call.id.is_empty() || request.id.is_empty()) && is_tool(call))
         };
         let has_arguments = |call: &Sighting| {
-            self.draft.run.steps[call.step]
+            self.draft
+                .step(call.step)
                 .call()
                 .is_some_and(|call| call.arguments == request.arguments)
         };
@@ -246,15 +311,18 @@ impl Builder<'_> {
 
     /// Whether one of the span at `index` and `call` is a tool's own work, and the other is not.
     fn is_in_tool(&self, index: usize, call: &Sighting) -> bool {
-        let position = self.draft.run.steps[call.step].position as usize;
+        let position = self.draft.step(call.step).position as usize;
         self.tree.nodes[index].in_tool != self.tree.nodes[position].in_tool
     }
 
     /// Fills in what a further sighting knows of a call.
-    fn merge(&mut self, at: usize, request: &Request) {
+    fn merge(&mut self, at: usize, request: &ToolUse) {
         let sighting = &mut self.calls[at];
         if sighting.id.is_empty() {
             sighting.id.clone_from(&request.id);
+            self.draft.run.steps[sighting.step]
+                .call_id
+                .clone_from(&request.id);
         }
         if let Some(call) = self.draft.call_mut(sighting.step)
             && call.arguments.text().is_none_or(|text| text == "{}")
@@ -265,10 +333,11 @@ impl Builder<'_> {
     }
 
     /// Takes a call from a request's history, and returns whether no earlier request had it.
-    fn recall(&mut self, index: usize, request: &Request, is_new: bool) -> bool {
+    fn recall(&mut self, index: usize, request: &ToolUse, is_new: bool) -> bool {
         let was_recalled = || {
             let same = |call: &Sighting| {
-                self.draft.run.steps[call.step]
+                self.draft
+                    .step(call.step)
                     .call()
                     .is_some_and(|call| call.arguments == request.arguments)
             };
@@ -288,27 +357,27 @@ impl Builder<'_> {
         true
     }
 
-    fn awaiting(&self, index: usize, response: &Response) -> Option<usize> {
-        let request = Request {
+    fn awaiting(&self, index: usize, response: &ToolResult) -> Option<usize> {
+        let request = ToolUse {
             id: response.id.clone(),
             tool: response.tool.clone(),
-            ..Request::default()
+            ..ToolUse::default()
         };
         self.find(index, &request, |call| !call.is_shown)
     }
 
     /// Takes a result that the model was shown.
-    fn show(&mut self, index: usize, response: &Response) {
+    fn show(&mut self, index: usize, response: &ToolResult) {
         if let Some(at) = self.awaiting(index, response) {
             self.calls[at].is_shown = true;
             self.draft
                 .reply(self.calls[at].step, index, response.clone());
         } else if !response.id.is_empty() && self.calls.iter().all(|call| call.id != response.id) {
             self.draft.note(Note::ResultWithoutCall, "");
-            let request = Request {
+            let request = ToolUse {
                 id: response.id.clone(),
                 tool: response.tool.clone(),
-                ..Request::default()
+                ..ToolUse::default()
             };
             let call = self.add_call(index, request);
             call.is_shown = true;
@@ -340,6 +409,9 @@ impl Builder<'_> {
             },
         };
         steps.insert(index, step);
+        let event = self.draft.current_event();
+        let execution = &mut self.draft.run.steps[step].execution;
+        *execution = execution.or(event);
         self.draft.reply(step, index, response);
     }
 
@@ -370,9 +442,8 @@ impl Builder<'_> {
         };
         let last = self
             .draft
-            .run
-            .steps
-            .last()
+            .steps()
+            .next_back()
             .map_or(0, |step| step.position as usize);
         let answers = outer
             .iter()
@@ -388,13 +459,13 @@ impl Builder<'_> {
                 .iter()
                 .filter(|call| call.in_reply && !call.in_span)
             {
-                if self.draft.run.steps[call.step].position as usize == last {
+                if self.draft.step(call.step).position as usize == last {
                     self.draft.reply(
                         call.step,
                         last,
-                        Response {
+                        ToolResult {
                             reply: Reply::Unrecorded,
-                            ..Response::default()
+                            ..ToolResult::default()
                         },
                     );
                 }

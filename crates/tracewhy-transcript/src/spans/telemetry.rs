@@ -1,5 +1,6 @@
 //! Takes spans and log records from the readers of OTLP, Tempo and Jaeger.
 
+use tracewhy_chat::value::Json;
 use tracewhy_input::json::parse;
 use tracewhy_model::{self as model, Attribute, Log, Sample, Sink};
 use tracewhy_telemetry::{EVENT_NAME_KEY, EVENTS_KEY, STATUS_KEY, STATUS_MESSAGE_KEY};
@@ -7,7 +8,6 @@ use tracewhy_telemetry::{EVENT_NAME_KEY, EVENTS_KEY, STATUS_KEY, STATUS_MESSAGE_
 use super::{Attributes, Event, Item, LooseEvent, Span, put, put_span};
 use crate::context::Context;
 use crate::spill_buffer::Origin;
-use crate::value::Json;
 
 /// Under which a log record's body is kept.
 pub(super) const BODY: &str = "body";

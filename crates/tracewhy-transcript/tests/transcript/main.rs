@@ -11,6 +11,7 @@ mod properties;
 mod span_writers;
 mod spans;
 mod tables;
+mod transcripts;
 mod writers;
 
 use std::path::Path;

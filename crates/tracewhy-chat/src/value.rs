@@ -13,7 +13,7 @@ const LABEL_CHARS: usize = 200;
 const EXACT_FLOATS: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
 
 /// Accessors that give nothing, rather than fail, for a value of another type.
-pub(crate) trait Json {
+pub trait Json {
     /// The text of a string.
     fn str(&self) -> &str;
     /// The items of a list.
@@ -22,6 +22,7 @@ pub(crate) trait Json {
     fn entries(&self) -> impl Iterator<Item = (&String, &Value)>;
     /// The first of `keys` that is not null.
     fn any(&self, keys: &[&str]) -> &Value;
+    /// Whether it is an object with that key.
     fn has(&self, key: &str) -> bool;
     /// Whether it is more than null, false, zero or empty.
     fn is_set(&self) -> bool;
@@ -122,13 +123,13 @@ impl Json for Value {
 }
 
 /// The list or object that `text` holds, if it does.
-pub(crate) fn structured(text: &str) -> Option<Value> {
+pub fn structured(text: &str) -> Option<Value> {
     let opens = text.trim_start().starts_with(['{', '[']);
     opens.then(|| parse(text).ok()).flatten()
 }
 
 /// Long text is cut, and a hash keeps it apart from others with the same start.
-pub(crate) fn shortened(text: &str) -> String {
+pub fn shortened(text: &str) -> String {
     match text.char_indices().nth(LABEL_CHARS) {
         None => text.into(),
         Some(_) => format!(
@@ -140,13 +141,13 @@ pub(crate) fn shortened(text: &str) -> String {
 }
 
 /// The letters and digits of `text` in lower case, so that spellings of one name are equal.
-pub(crate) fn squeezed(text: &str) -> String {
+pub fn squeezed(text: &str) -> String {
     let kept = text.chars().filter(|c| c.is_alphanumeric());
     kept.flat_map(char::to_lowercase).collect()
 }
 
 /// Compact JSON with sorted keys, and whole numbers without a fraction.
-pub(crate) fn canonical(value: &Value) -> String {
+pub fn canonical(value: &Value) -> String {
     let mut text = String::new();
     write_canonical(value, &mut text);
     text

@@ -4,43 +4,10 @@
 
 use serde_json::Value;
 use tracewhy_input::cell::is_one_of;
-use tracewhy_input::json::parse;
 use tracewhy_model::run::{Arguments, Reply};
 
-use crate::outcome::error_text;
-use crate::value::{Json, canonical, structured};
-
-const CALL_IDS: &[&str] = &["call_id", "tool_call_id", "tool_use_id", "toolCallId", "id"];
-const TOOL_NAMES: &[&str] = &[
-    "tool",
-    "tool_name",
-    "toolName",
-    "tool.name",
-    "function_name",
-    "function",
-    "name",
-];
-const ARGUMENTS: &[&str] = &[
-    "arguments",
-    "args",
-    "kwargs",
-    "input",
-    "tool.args",
-    "tool_input",
-    "tool_args",
-    "parameters",
-    "params",
-    "action_input",
-    "action",
-];
-const RESULTS: &[&str] = &[
-    "response",
-    "result",
-    "output",
-    "observation",
-    "tool_output",
-    "content",
-];
+use crate::tool::{ARGUMENTS, Kept, RESULTS, TOOL_NAMES, ToolResult, ToolUse};
+use crate::value::{Json, canonical};
 
 const CALL_TYPES: &[&str] = &[
     "tool_use",
@@ -91,48 +58,51 @@ const SPEAKERS: &[(Speaker, &[&str])] = &[
     ),
 ];
 
+/// Who a message is from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Speaker {
+pub enum Speaker {
+    /// Whoever instructs the model.
     System,
+    /// A person, or a simulated one.
     User,
+    /// The model.
     Agent,
+    /// A tool that it called.
     Tool,
 }
 
+/// One turn of a conversation. `A` is the [form](Kept) of its calls' arguments.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Message {
-    pub(crate) speaker: Speaker,
+pub struct Message<A = Arguments> {
+    /// Who it is from.
+    pub speaker: Speaker,
     /// The agent's name, where the log gives one.
-    pub(crate) name: String,
-    pub(crate) parts: Vec<Part>,
+    pub name: String,
+    /// What it holds, without hidden reasoning.
+    pub parts: Vec<Part<A>>,
 }
 
+/// A part of a message.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Part {
+pub enum Part<A = Arguments> {
+    /// Words, or a mark such as `[image]`.
     Text(String),
-    Call(Request),
-    Result(Response),
-}
-
-/// A call as the model asked for it. The id may be empty.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Request {
-    pub(crate) id: String,
-    pub(crate) tool: String,
-    pub(crate) arguments: Arguments,
-}
-
-/// What a call gave. The id and the tool may be empty.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Response {
-    pub(crate) id: String,
-    pub(crate) tool: String,
-    pub(crate) reply: Reply,
-    pub(crate) flagged: bool,
+    /// A call of a tool.
+    Call(ToolUse<A>),
+    /// The result of one.
+    Result(ToolResult),
 }
 
 impl Message {
-    pub(crate) fn new(speaker: Speaker, parts: Vec<Part>) -> Self {
+    /// None if `value` has the shape of no message.
+    pub fn parse(value: &Value) -> Option<Self> {
+        Self::parse_as(value)
+    }
+}
+
+impl<A: Kept> Message<A> {
+    /// A message without a name.
+    pub fn new(speaker: Speaker, parts: Vec<Part<A>>) -> Self {
         Self {
             speaker,
             name: String::new(),
@@ -140,12 +110,13 @@ impl Message {
         }
     }
 
-    pub(crate) fn saying(speaker: Speaker, text: impl Into<String>) -> Self {
+    /// A message of words alone.
+    pub fn saying(speaker: Speaker, text: impl Into<String>) -> Self {
         Self::new(speaker, vec![Part::Text(text.into())])
     }
 
-    /// None if `value` has the shape of no message.
-    pub(crate) fn parse(value: &Value) -> Option<Self> {
+    /// As [`Message::parse`], for any form of arguments.
+    pub(crate) fn parse_as(value: &Value) -> Option<Self> {
         let kind = value.any(&["type"]).str();
         let role = value.any(&["role", "from", "speaker"]).str().trim();
         if !role.is_empty() {
@@ -159,7 +130,7 @@ impl Message {
             ));
         }
         if let wrapped @ Value::Object(_) = value.any(&["message"]) {
-            return Self::parse(wrapped).or_else(|| Some(Self::spoken("assistant", wrapped)));
+            return Self::parse_as(wrapped).or_else(|| Some(Self::spoken("assistant", wrapped)));
         }
         let body = Some(value.any(&["data"]))
             .filter(|data| data.is_object())
@@ -182,7 +153,7 @@ impl Message {
     }
 
     /// A role that is none of the usual ones is the name of an agent.
-    fn spoken(role: &str, value: &Value) -> Self {
+    pub(crate) fn spoken(role: &str, value: &Value) -> Self {
         let known =
             speaker(role).or_else(|| value["tool_call_id"].is_set().then_some(Speaker::Tool));
         let mut message = Self::new(known.unwrap_or(Speaker::Agent), Vec::new());
@@ -203,9 +174,9 @@ impl Message {
                 .iter()
                 .filter(|part| is_result(part["type"].str()));
             let results = results.chain(value.any(&["tool_messages"]).items());
-            parts.extend(results.map(|result| Part::Result(Response::parse(result))));
+            parts.extend(results.map(|result| Part::Result(ToolResult::parse(result))));
             if parts.is_empty() {
-                let mut response = Response::parse(value);
+                let mut response = ToolResult::parse(value);
                 if response.reply == Reply::Unrecorded && !content.is_null() {
                     response.reply = Reply::Text(result_text(content));
                 }
@@ -229,7 +200,7 @@ impl Message {
     }
 
     /// All that it says.
-    pub(crate) fn text(&self) -> String {
+    pub fn text(&self) -> String {
         let texts = self.parts.iter().filter_map(|part| match part {
             Part::Text(text) => Some(text.as_str()),
             _ => None,
@@ -244,7 +215,7 @@ fn speaker(role: &str) -> Option<Speaker> {
 }
 
 /// The items of a list, or any other value but null as a list of one.
-pub(crate) fn one_or_many(value: &Value) -> &[Value] {
+pub fn one_or_many(value: &Value) -> &[Value] {
     match value {
         Value::Null => &[],
         Value::Array(items) => items,
@@ -263,10 +234,10 @@ fn is_result(kind: &str) -> bool {
 }
 
 /// Adds an entry that has no speaker: an item of the Responses API, or a call with its result.
-fn push_item(item: &Value, parts: &mut Vec<Part>) -> bool {
+fn push_item<A: Kept>(item: &Value, parts: &mut Vec<Part<A>>) -> bool {
     let kind = item.any(&["type"]).str();
     if is_result(kind) {
-        parts.push(Part::Result(Response::parse(item)));
+        parts.push(Part::Result(ToolResult::parse(item)));
         return true;
     }
     let has_tool = item.any(&TOOL_NAMES[..TOOL_NAMES.len() - 1]).is_set()
@@ -284,7 +255,7 @@ fn push_item(item: &Value, parts: &mut Vec<Part>) -> bool {
         if !item.has("call_id") {
             let (id, reply) = (request.id.clone(), Reply::Unrecorded);
             let flagged = item["status"] == "failed";
-            parts.push(Part::Result(Response {
+            parts.push(Part::Result(ToolResult {
                 id,
                 reply,
                 flagged,
@@ -296,20 +267,20 @@ fn push_item(item: &Value, parts: &mut Vec<Part>) -> bool {
 }
 
 /// Adds a call, and its result if that is written in the same place.
-fn push_call(call: &Value, parts: &mut Vec<Part>) {
-    let request = Request::parse(call);
+fn push_call<A: Kept>(call: &Value, parts: &mut Vec<Part<A>>) {
+    let request = ToolUse::parse(call);
     let is_answered =
         RESULTS.iter().any(|key| !call.any(&[key]).is_null()) || call.any(&["error"]).is_set();
-    let response = is_answered.then(|| Response {
+    let response = is_answered.then(|| ToolResult {
         id: request.id.clone(),
         tool: request.tool.clone(),
-        ..Response::parse(call)
+        ..ToolResult::parse(call)
     });
     parts.push(Part::Call(request));
     parts.extend(response.map(Part::Result));
 }
 
-fn push_content(content: &Value, parts: &mut Vec<Part>) {
+fn push_content<A: Kept>(content: &Value, parts: &mut Vec<Part<A>>) {
     for part in one_or_many(content) {
         let part = Some(part.any(&["message_content"]))
             .filter(|p| p.is_object())
@@ -321,11 +292,11 @@ fn push_content(content: &Value, parts: &mut Vec<Part>) {
         } else if let call @ Value::Object(_) =
             part.any(&["function_call", "functionCall", "toolUse"])
         {
-            parts.push(Part::Call(Request::parse(call)));
+            parts.push(Part::Call(ToolUse::parse(call)));
         } else if let result @ Value::Object(_) =
             part.any(&["function_response", "functionResponse", "toolResult"])
         {
-            parts.push(Part::Result(Response::parse(result)));
+            parts.push(Part::Result(ToolResult::parse(result)));
         } else if TEXT_TYPES.contains(&kind) || kind.is_empty() && text.is_string() {
             let is_thought = part.any(&["thought"]).is_set();
             parts.extend((!is_thought).then(|| Part::Text(text.text())));
@@ -339,99 +310,8 @@ fn push_content(content: &Value, parts: &mut Vec<Part>) {
     }
 }
 
-impl Request {
-    pub(crate) fn parse(call: &Value) -> Self {
-        let inner = |value: &'_ Value, key| value.any(&[key]).is_object();
-        let call = if inner(call, "tool_call") {
-            &call["tool_call"]
-        } else {
-            call
-        };
-        let function = if inner(call, "function") {
-            &call["function"]
-        } else {
-            call
-        };
-        Self {
-            id: call.any(CALL_IDS).label(),
-            tool: function.any(TOOL_NAMES).label(),
-            arguments: match function.any(ARGUMENTS) {
-                Value::Null if ARGUMENTS.iter().any(|key| function.has(key)) => {
-                    written_arguments("")
-                }
-                given => arguments(given),
-            },
-        }
-    }
-}
-
-pub(crate) fn arguments(value: &Value) -> Arguments {
-    match value {
-        Value::Null => Arguments::Unrecorded,
-        Value::String(text) => written_arguments(text),
-        other => Arguments::Json(canonical(other)),
-    }
-}
-
-pub(crate) fn written_arguments(text: &str) -> Arguments {
-    match parse(text) {
-        _ if text.trim().is_empty() => Arguments::Json("{}".into()),
-        Ok(value) => Arguments::Json(canonical(&value.decoded())),
-        Err(_) => Arguments::Unparsed(text.into()),
-    }
-}
-
-impl Response {
-    pub(crate) fn parse(result: &Value) -> Self {
-        let content = result.any(RESULTS);
-        let error = result.any(&["error"]);
-        let flagged = !error_text(error).is_empty()
-            || [result, content]
-                .iter()
-                .any(|v| v.any(&["is_error", "isError"]).is_set())
-            || result.any(&["status"]) == "error";
-        let mut text = result_text(content);
-        if flagged && text.is_empty() && !error.is_boolean() {
-            text = error.get("message").unwrap_or(error).text();
-        }
-        let is_recorded = !text.is_empty() || RESULTS.iter().any(|key| result.has(key));
-        let tool = match result.any(TOOL_NAMES) {
-            Value::Null => result.any(&["tool_call"]).any(TOOL_NAMES),
-            tool => tool,
-        };
-        Self {
-            id: result.any(CALL_IDS).label(),
-            tool: tool.label(),
-            reply: if is_recorded {
-                Reply::Text(text)
-            } else {
-                Reply::Unrecorded
-            },
-            flagged,
-        }
-    }
-
-    /// A result that a span holds as text, which may be JSON that wraps it.
-    pub(crate) fn written(text: &str) -> Self {
-        let wrapper = text
-            .contains("\"content\"")
-            .then(|| structured(text))
-            .flatten();
-        let wrapper = wrapper.map(|value| value.get("kwargs").cloned().unwrap_or(value));
-        match wrapper {
-            Some(wrapper) if is_blocks(&wrapper["content"]) || wrapper.has("tool_call_id") => {
-                Self::parse(&wrapper)
-            }
-            _ => Self {
-                reply: Reply::Text(serde_json::from_str(text).unwrap_or_else(|_| text.into())),
-                ..Self::default()
-            },
-        }
-    }
-}
-
 /// Whether `value` is a list of text and media, rather than data.
-fn is_blocks(value: &Value) -> bool {
+pub(crate) fn is_blocks(value: &Value) -> bool {
     let is_block = |item: &Value| {
         let kind = item["type"].str();
         TEXT_TYPES.contains(&kind) && item.any(&["text", "content"]).is_string()
@@ -441,20 +321,20 @@ fn is_blocks(value: &Value) -> bool {
 }
 
 /// The text of a result or of a prompt, without the blocks that wrap it.
-pub(crate) fn result_text(content: &Value) -> String {
+pub fn result_text(content: &Value) -> String {
     let Some(blocks) = [content, content.any(&["content"])]
         .into_iter()
         .find(|v| is_blocks(v))
     else {
         return content.text();
     };
-    let mut message = Message::new(Speaker::Tool, Vec::new());
+    let mut message = <Message>::new(Speaker::Tool, Vec::new());
     push_content(blocks, &mut message.parts);
     message.text()
 }
 
 /// The messages of a request or a response, or of a bare list.
-pub(crate) fn messages_in(value: &Value) -> Vec<Message> {
+pub fn messages_in(value: &Value) -> Vec<Message> {
     let lists = [
         "messages",
         "contents",
