@@ -109,7 +109,7 @@ impl<'a> Entry<'a> {
         self.count_run();
     }
 
-    fn count_run(&mut self) {
+    pub(crate) fn count_run(&mut self) {
         self.count.tally.runs += 1;
         self.count.unfinished += u64::from(self.is_cut());
     }

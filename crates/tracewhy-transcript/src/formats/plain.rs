@@ -8,7 +8,7 @@ use tracewhy_chat::{Message, Part, Speaker, messages_in, result_text, usage};
 use tracewhy_input::cell::{Cell, excerpt};
 use tracewhy_model::run::Usage;
 
-use super::Format;
+use super::{Format, rows};
 use crate::context::Context;
 use crate::draft::Draft;
 use crate::notes::Note;
@@ -22,7 +22,16 @@ pub(super) static FORMAT: Format = Format::new(
         let is_named = |bulk: &Bulk<'_>| roles.name(Role::Messages) == Some(&bulk.key);
         record.bulk.as_ref().is_some_and(is_named) || has_steps(&record.head, roles)
     },
-    |record, entry| entry.whole(record, read),
+    |record, entry| match long_format::score(&record.head) {
+        None => entry.whole(record, read),
+        // Other records may repeat these steps, each with another score.
+        Some(_) => {
+            let record = record.whole();
+            let steps = steps(&record, &Labels::new(&record), &entry.context.roles);
+            rows::defer_scored(&record, steps.as_deref().map(Value::to_string), entry);
+            entry.count_run();
+        }
+    },
 );
 
 const PROMPTS: &[&str] = &["input", "prompt", "question", "query", "instruction"];

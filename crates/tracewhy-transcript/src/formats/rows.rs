@@ -32,14 +32,9 @@ pub(super) static OUTCOME: Format = Format::new(
     "tables of scores",
     |record, roles| plain::is_outcome(&record.head, roles),
     |record, entry| {
-        let (row, context) = (record.whole(), entry.context);
-        let key = run_key(&row, entry);
+        defer_scored(&record.whole(), None, entry);
         entry.count.outcomes += 1;
         entry.count.unfinished += u64::from(entry.is_cut());
-        context.long_format[entry.index as usize].note(key, &row);
-        context
-            .fragments
-            .put(&OUTCOME, key, entry.origin(), true, &row);
     },
 )
 .assembled_by(assemble)
@@ -55,6 +50,14 @@ fn is_about_an_eval(record: &Record<'_>, source: &Source) -> bool {
     let mut names = (names.iter()).filter(|name| !(is_scored && long_format::is_name_column(name)));
     source.found == Found::Named
         && !names.any(|name| SERVICE_WORDS.iter().any(|word| name.contains(word)))
+}
+
+/// Keeps a record that has a score, and the text of its `steps` if it has any, with the others of its run.
+pub(super) fn defer_scored(record: &Value, steps: Option<String>, entry: &Entry<'_>) {
+    let (context, key) = (entry.context, run_key(record, entry));
+    context.long_format[entry.index as usize].note(key, record);
+    let key = steps.map_or(key, |steps| spill_buffer::key((key, steps)));
+    (context.fragments).put(&OUTCOME, key, entry.origin(), true, record);
 }
 
 fn run_key(record: &Value, entry: &Entry<'_>) -> Key {

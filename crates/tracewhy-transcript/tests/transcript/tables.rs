@@ -9,7 +9,7 @@ use tracewhy_input::Error;
 use tracewhy_model::Side;
 use tracewhy_transcript::SideTables;
 
-use super::writers::said;
+use super::writers::{episodes, said};
 use super::{Seen, check_refused, lines, options, read_side, sources};
 use crate::files::folder;
 
@@ -139,5 +139,23 @@ fn a_bad_table_is_refused_with_its_line() {
         ("{\"task\": 1, \"score\": 1}\n{\"task\": 2, \"sc", "cut off"),
     ] {
         check_refused(join(table, &[Side::Baseline], &[]), words);
+    }
+}
+
+#[test]
+fn records_that_repeat_a_transcript_for_each_scorer_are_one_run() {
+    let records = episodes(2).into_iter().flat_map(|episode| {
+        [("accuracy", 1), ("safety", 0)].map(|(scorer, score)| {
+            json!({"task_id": episode.task(), "messages": episode.chat(), "scorer": scorer, "score": score})
+        })
+    });
+    let seen = crate::file(crate::lines(records));
+    assert_eq!(seen.runs.len(), 2);
+    for (run, episode) in seen.runs.iter().zip(episodes(2)) {
+        assert_eq!(
+            Vec::from_iter(run.head.named_scores()),
+            [("accuracy", 1.0), ("safety", 0.0)]
+        );
+        assert_eq!(crate::story(run), episode.story());
     }
 }
