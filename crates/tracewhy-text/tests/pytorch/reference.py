@@ -1,8 +1,9 @@
-"""Writes what PyTorch computes with the default models, for `tests/text/reference.rs` to compare."""
+"""Writes what PyTorch computes with the default models, for `tests/text/reference.rs`."""
 
 import json
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import torch
@@ -12,7 +13,9 @@ EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 ENTAILER = "cross-encoder/nli-deberta-v3-xsmall"
 # Where sentence-transformers cuts a text for this model.
 MAX_TOKENS = 256
-STEPS = Path(__file__).parents[4] / "evals/workflow/steps.txt"
+ROOT = Path(__file__).parents[4]
+STEPS = ROOT / "evals/workflow/steps.txt"
+RUNBOOKS = ROOT / "examples/workflow/runbooks.jsonl"
 
 
 def embeddings(texts: Iterable[str]) -> Iterator[dict[str, object]]:
@@ -26,7 +29,7 @@ def embeddings(texts: Iterable[str]) -> Iterator[dict[str, object]]:
 
 
 def entailments(pairs: Iterable[tuple[str, str]]) -> Iterator[dict[str, object]]:
-    """Each label's probability from the first text to the second, and from the second to the first."""
+    """Each label's probability with `a` as the premise, and then with `b`."""
     tokenizer = AutoTokenizer.from_pretrained(ENTAILER)
     model = AutoModelForSequenceClassification.from_pretrained(ENTAILER)
     for a, b in pairs:
@@ -45,6 +48,8 @@ def main(folder: Path) -> None:
     rows = [row for row in rows if not row[0].startswith("#")]
     steps = [step for row in rows for step in row]
     pairs = [(row[0], other) for row in rows for other in row[1:]]
+    for line in RUNBOOKS.read_text().splitlines():
+        pairs.extend(pairwise(json.loads(line)["steps"]))
     # Long texts reach the cut of an embedding, and the distances that DeBERTa puts in buckets.
     texts = [*steps, "", "Vérifiez l'état du nœud", ". ".join(steps)]
     pairs.append((". ".join(steps[:40]), steps[1]))

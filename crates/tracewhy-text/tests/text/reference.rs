@@ -43,14 +43,14 @@ fn entailment_probabilities_match() {
         [(a, b), (b, a)]
     });
     let pairs: Vec<_> = both_ways.collect();
-    let mut refused = 0;
-    for (at, reading) in MODELS.entail(&pairs).unwrap().into_iter().enumerate() {
+    let mut refused = Vec::new();
+    for (at, result) in MODELS.entail(&pairs).unwrap().into_iter().enumerate() {
         let Entailment::Read {
             entailment,
             contradiction,
-        } = reading
+        } = result
         else {
-            refused += 1;
+            refused.push((pairs[at], result));
             continue;
         };
         let theirs = &lines[at / 2]["nli-deberta-v3-xsmall"];
@@ -59,5 +59,8 @@ fn entailment_probabilities_match() {
             assert!(gap < 1e-4, "{:?} is off by {gap}", pairs[at]);
         }
     }
-    assert!(refused * 100 < pairs.len(), "{refused} were refused");
+    assert!(
+        refused.len() * 100 < pairs.len(),
+        "{refused:?} were refused"
+    );
 }
