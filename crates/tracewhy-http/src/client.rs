@@ -1,12 +1,14 @@
 //! Sends one request.
 
-use std::env;
+use std::io::{self, Read};
+use std::ops::Deref;
 use std::sync::OnceLock;
 use std::time::Duration;
+use std::{env, panic, thread};
 
 use reqwest::{NoProxy, blocking, redirect, retry};
 
-use crate::{Error, Method, RequestBuilder, Response, Url};
+use crate::{Error, Method, RequestBuilder, Url};
 
 /// A server that takes longer to accept a connection is not there.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
@@ -66,9 +68,9 @@ impl Client {
         let is_https = |url: &str| Url::parse(url).is_ok_and(|url| url.scheme() == "https");
         let uses_tls = is_https(url) || self.proxy.as_deref().is_some_and(is_https);
         let pool = if uses_tls { &self.secure } else { &self.plain };
-        let client = pool.get_or_init(|| Ok(self.build(uses_tls)?));
-        let client = client.as_ref().map_err(Error::clone)?;
-        Ok(prepare(client.request(method, url)).send()?)
+        let client = pool.get_or_init(|| Ok(outside_async(|| self.build(uses_tls))?));
+        let request = prepare(client.as_ref().map_err(Error::clone)?.request(method, url));
+        Ok(Response(outside_async(|| request.send())?))
     }
 
     fn build(&self, uses_tls: bool) -> reqwest::Result<blocking::Client> {
@@ -94,4 +96,27 @@ impl Client {
         }
         builder.build()
     }
+}
+
+/// A response whose body is read as it arrives.
+pub struct Response(blocking::Response);
+
+impl Deref for Response {
+    type Target = blocking::Response;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl Read for Response {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        outside_async(|| self.0.read(buffer))
+    }
+}
+
+/// reqwest panics if it blocks a thread of an async runtime, on which our caller may be.
+fn outside_async<T: Send>(call: impl FnOnce() -> T + Send) -> T {
+    thread::scope(|scope| scope.spawn(call).join())
+        .unwrap_or_else(|cause| panic::resume_unwind(cause))
 }

@@ -2,7 +2,7 @@
 //!
 //! A [`Client`] follows no redirect and sends each request once, so a caller decides where its
 //! credentials go and what may be repeated. A [`RetryPolicy`] does the repeating. A [`Response`] is
-//! read as it arrives. Calls block, and so must not be made on an async runtime's own threads.
+//! read as it arrives. Calls block, and may be made from any thread.
 //!
 //! ```no_run
 //! use std::time::Duration;
@@ -23,8 +23,8 @@ mod client;
 mod error;
 mod retry;
 
-pub use client::{Client, Proxy};
+pub use client::{Client, Proxy, Response};
 pub use error::{Error, ErrorKind};
-pub use reqwest::blocking::{RequestBuilder, Response};
+pub use reqwest::blocking::RequestBuilder;
 pub use reqwest::{Method, Url, header};
 pub use retry::{Failure, RetryPolicy};

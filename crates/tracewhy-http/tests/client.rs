@@ -97,3 +97,13 @@ fn the_environment_names_the_proxy_and_plain_http_needs_no_certificates() {
         assert!(output.contains(" 1 passed"), "{variables:?}: {output}");
     }
 }
+
+#[test]
+fn a_request_can_be_made_from_async_code() {
+    let url = server(&["a", "b"], Duration::ZERO, false);
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .build()
+        .unwrap();
+    let body = runtime.block_on(async { get(&Client::new(Proxy::Never, PATIENT), &url) });
+    assert_eq!(body.unwrap(), "ab");
+}
