@@ -2,11 +2,13 @@
 //!
 //! `scores` tests whether a score moved, and `causes` finds where the runs part ways. `matrix`
 //! describes one set of runs, `blame` one run, and `region` the least of it that must be redone.
+//! Whatever looks at the steps of a run reads them through `index`.
 //! Nothing here reads a file or knows a format.
 
 mod blame;
 mod causes;
 mod counting;
+mod index;
 mod matrix;
 mod region;
 mod scores;

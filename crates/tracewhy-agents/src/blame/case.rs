@@ -11,11 +11,12 @@ use tracewhy_model::run::{Ending, Run};
 use tracewhy_model::{Notation, Side};
 use tracewhy_summary::{Entry, Runs, Task};
 
+use super::CHARACTERS_A_TOKEN;
 use super::detect::detect;
 use super::flow::{Flow, Tie};
 use super::habits::Habits;
 use super::signal::{Aspect, Mark, Signal};
-use super::turns::{CHARACTERS_A_TOKEN, Role, Turn, moves};
+use crate::index::{IndexedRun, Role, Turn};
 use crate::scores::Scale;
 
 /// How many passing runs a run is compared with.
@@ -72,9 +73,10 @@ impl Case {
     }
 
     fn of_run(run: &Run, passing: &[Run], habits: &Habits, blank: BlamedRun) -> Self {
-        let moves = moves(run);
+        let (indexed, passing) = (IndexedRun::new(run), IndexedRun::all(passing));
+        let moves = indexed.turns();
         let flow = Flow::new(run, &moves);
-        let marks = detect(run, &moves, &flow, passing, habits).0;
+        let marks = detect(run, &moves, &flow, &passing, habits).0;
         let (mut graph, mut facts) = (ErrorGraph::default(), Vec::new());
         for (index, (each, marks)) in moves.iter().zip(marks).enumerate() {
             let errors = marks
@@ -263,7 +265,7 @@ fn tie_gaps(graph: &mut ErrorGraph, facts: &[Facts]) {
 /// Of the tools that one message calls, the one that its weightiest error names.
 fn faulted<'a>(act: &Turn<'a>, marks: &[Mark]) -> Option<&'a str> {
     let named = |mark: &Mark| {
-        let mut tools = act.calls.iter().map(|call| call.tool.as_str());
+        let mut tools = act.calls.iter().map(|call| call.name());
         let tool = tools.find(|&tool| mark.reason.split([' ', ',']).any(|word| word == tool))?;
         Some((tool, mark.weight()))
     };

@@ -1,10 +1,10 @@
 //! What depends on what: values passed on, calls and results, delegation and retries.
 
 use foldhash::{HashMap, HashSet};
-use tracewhy_model::run::{Run, ToolCall};
+use tracewhy_model::run::Run;
 
 use super::terms::{Known, facts, is_id, key, pieces, terms};
-use super::turns::{Role, Turn};
+use crate::index::{Call, Role, Turn, leaves};
 
 /// How many earlier moves one move is tied to by values, the latest first.
 const MOST_SOURCES: usize = 6;
@@ -30,9 +30,8 @@ impl Tie {
 }
 
 /// One term of an argument, and where the run first met it.
-#[derive(Debug)]
 pub(super) struct Passed<'a> {
-    pub call: &'a ToolCall,
+    pub call: &'a Call<'a>,
     pub name: String,
     pub value: String,
     pub is_id: bool,
@@ -102,7 +101,7 @@ impl<'a> Flow<'a> {
             parents.extend(
                 calls
                     .clone()
-                    .filter_map(|call| Some((failures.remove(call.tool.as_str())?, Tie::Retry))),
+                    .filter_map(|call| Some((failures.remove(call.name())?, Tie::Retry))),
             );
             if let Some(before) = index.checked_sub(1).filter(|_| each.asker.is_none()) {
                 let is_handed = [&moves[before], each].iter().all(|it| it.role == Role::Act)
@@ -126,7 +125,7 @@ impl<'a> Flow<'a> {
             );
             known.add(each.text, index);
             calls
-                .filter_map(|call| call.arguments.text())
+                .filter_map(|call| call.text)
                 .for_each(|text| known.add(text, index));
             flow.parents.push(parents);
             flow.all_passed
@@ -144,10 +143,9 @@ impl<'a> Flow<'a> {
     }
 }
 
-fn passed<'a>(call: &'a ToolCall, known: &Known<'a>) -> Vec<Passed<'a>> {
-    let json = serde_json::from_str(call.arguments.text().unwrap_or_default()).unwrap_or_default();
+fn passed<'a>(call: &'a Call<'a>, known: &Known<'a>) -> Vec<Passed<'a>> {
     let mut passed = Vec::new();
-    for (name, values) in crate::causes::indexed_run::leaves(&json) {
+    for (name, values) in leaves(call.json()) {
         for value in values
             .into_iter()
             .filter(|value| value.is_string() || value.is_number())

@@ -6,13 +6,12 @@ use std::io;
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 use tracewhy_model::Side;
-use tracewhy_model::run::{Failure, Step, ToolCall};
 use tracewhy_summary::Runs;
 
 use super::detect::is_empty;
 use super::terms::{key, terms};
-use crate::causes::indexed_run::leaves;
-use crate::causes::text::steady_hash;
+use crate::index::text::stable_hash;
+use crate::index::{Call, IndexedRun, leaves};
 use crate::scores::Scale;
 
 /// How many passing runs are learnt from, evenly spread, and how many calls of each.
@@ -83,31 +82,31 @@ impl Habits {
         let mut habits = Self::default();
         for (task, run) in passing.into_iter().step_by(stride) {
             let run = runs.load_bare(run)?;
-            let calls = run.steps.iter().filter_map(Step::call).take(LEARNT.1);
+            let run = IndexedRun::new(&run);
+            let calls = run.tool_calls().take(LEARNT.1);
             calls.for_each(|call| habits.learn(call, task));
         }
         Ok(habits.settled())
     }
 
     /// From the calls of one run.
-    pub(super) fn of_calls<'a>(calls: impl Iterator<Item = &'a ToolCall>) -> Self {
+    pub(super) fn of_calls<'a>(calls: impl Iterator<Item = &'a Call<'a>>) -> Self {
         let mut habits = Self::default();
         calls.for_each(|call| habits.learn(call, 0));
         habits.settled()
     }
 
-    pub(super) fn of(&self, call: &ToolCall) -> Option<&Habit> {
-        self.0.get(&call.tool)
+    pub(super) fn of(&self, call: &Call<'_>) -> Option<&Habit> {
+        self.0.get(call.name())
     }
 
-    fn learn(&mut self, call: &ToolCall, task: usize) {
-        let Some(result) = call.reply.text() else {
+    fn learn(&mut self, call: &Call<'_>, task: usize) {
+        let Some((result, hash)) = call.result.zip(call.result_hash()) else {
             return;
         };
-        let habit = self.0.entry(call.tool.clone()).or_default();
-        let hash = steady_hash(result);
-        if let Some(arguments) = call.arguments.text() {
-            let answers = habit.answers.entry(steady_hash(arguments));
+        let habit = self.0.entry(call.name().to_owned()).or_default();
+        if let Some(arguments) = call.arguments_hash {
+            let answers = habit.answers.entry(arguments);
             let answers = answers.or_insert_with(|| Answers {
                 example: start(result).to_owned(),
                 results: vec![hash],
@@ -121,7 +120,7 @@ impl Habits {
                 answers.results.push(hash);
             }
         }
-        let has_content = call.failure == Failure::None && !is_empty(result.trim());
+        let has_content = !call.failed && !is_empty(result.trim());
         if has_content && habit.results < MOST_RESULTS && habit.seen.insert(hash) {
             habit.add(Form::of(call));
         }
@@ -154,8 +153,8 @@ impl Habit {
         }
     }
 
-    pub(super) fn answers(&self, call: &ToolCall) -> Option<&Answers> {
-        self.answers.get(&steady_hash(call.arguments.text()?))
+    pub(super) fn answers(&self, call: &Call<'_>) -> Option<&Answers> {
+        self.answers.get(&call.arguments_hash?)
     }
 
     /// If the same call is seen to get the same answer whatever the task, the chance that it does
@@ -167,7 +166,7 @@ impl Habit {
 
     /// Whether a result is among those that it was learnt from.
     pub(super) fn has_seen(&self, result: &str) -> bool {
-        self.seen.contains(&steady_hash(result))
+        self.seen.contains(&stable_hash(result))
     }
 
     /// The usual words that a result lacks, and how many are usual. `own` is 1 if the result is
@@ -201,11 +200,10 @@ impl Habit {
 }
 
 impl Form {
-    pub(super) fn of(call: &ToolCall) -> Self {
-        let result = call.reply.text().unwrap_or_default();
+    pub(super) fn of(call: &Call<'_>) -> Self {
+        let result = call.result.unwrap_or_default();
         let is_word = |term: &&str| term.len() > 1 && !term.contains(char::is_numeric);
         let held: HashSet<_> = terms(result).map(key).collect();
-        let given = serde_json::from_str(call.arguments.text().unwrap_or_default());
         let echo = |(name, values): (String, Vec<&Value>)| {
             let value = values[0].as_str()?;
             let count = terms(value).take(LONGEST_VALUE + 1).count();
@@ -223,10 +221,7 @@ impl Form {
                 .chars()
                 .next_back()
                 .filter(|it| !it.is_alphanumeric()),
-            echoes: leaves(&given.unwrap_or_default())
-                .into_iter()
-                .filter_map(echo)
-                .collect(),
+            echoes: leaves(call.json()).into_iter().filter_map(echo).collect(),
         }
     }
 }

@@ -11,9 +11,11 @@ mod rank;
 mod redo;
 mod signal;
 mod terms;
-mod turns;
 
 pub use case::{Case, Cases};
 pub use groups::summarise;
 pub use prompt::Question;
 pub use rank::{Method, Settings};
+
+/// What the cost of a text is estimated by.
+const CHARACTERS_A_TOKEN: f64 = 4.0;

@@ -8,9 +8,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tracewhy_model::blame::{BlamedRun, Decision, Prompt};
 
+use super::CHARACTERS_A_TOKEN;
 use super::case::Case;
 use super::flow::Tie;
-use super::turns::{CHARACTERS_A_TOKEN, Role};
+use crate::index::Role;
 
 /// The most characters of one step that are sent. A longer one loses its middle.
 const STEP_CHARACTERS: usize = 4000;

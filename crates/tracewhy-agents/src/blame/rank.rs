@@ -10,8 +10,8 @@ use super::case::{Case, Facts};
 use super::horizon::amplifiers;
 use super::redo::{Fate, region};
 use super::signal::{Aspect, Mark, Signal};
-use super::turns::Role;
-use crate::causes::text::excerpt;
+use crate::index::Role;
+use crate::index::text::excerpt;
 use crate::region::wm_sar;
 
 /// A step stands out if it is likelier than all the others together, and shows an error.

@@ -5,6 +5,7 @@ use std::io;
 
 use tracewhy_model::{FaultKind, Side};
 use tracewhy_summary::Runs;
+use tracewhy_verify::{Cause, cover};
 
 use super::divergence_kind::Nature;
 use super::judge::{Focus, Judge};
@@ -13,7 +14,6 @@ use super::select::{Mark, Node, marks, nodes};
 use super::survey::{Survey, without};
 use super::witness::{Sighting, Witness, witnesses};
 use crate::scores::{Scale, Scores};
-use tracewhy_verify::{Cause, cover};
 
 /// How many causes are named.
 const MOST_CAUSES: usize = 3;

@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use tracewhy_model::FaultKind::{self, *};
 use tracewhy_model::Nanos;
 use tracewhy_stats::Share;
+use tracewhy_verify::{Began, Deviation, Graph, Link, Rule, Standing};
 
 use super::divergence_kind::DivergenceKind;
 use super::judge::{Judge, LENIENT};
 use super::select::Node;
 use super::survey::{Survey, without};
 use super::witness::{Sighting, Witness};
-use tracewhy_verify::{Began, Deviation, Graph, Link, Rule, Standing};
 
 /// A cause must leave less than this share of an effect unexplained.
 const LEFT_BY_A_CAUSE: f64 = 0.5;

@@ -1,11 +1,9 @@
 //! Why an agent's score moved: where its runs part ways, and how that reached the answer.
 
-mod align;
 mod block;
 mod detect;
 mod diagnosis;
 mod divergence_kind;
-pub(crate) mod indexed_run;
 mod judge;
 mod links;
 mod select;
@@ -13,7 +11,6 @@ mod sentence;
 mod setup;
 mod survey;
 mod tell;
-pub(crate) mod text;
 mod witness;
 
 use std::io;
@@ -22,10 +19,10 @@ use rayon::prelude::*;
 use tracewhy_model::{Divergence, Explanation, Side, Verdict};
 use tracewhy_summary::Runs;
 
+use crate::index::IndexedRun;
 use crate::scores::Scale;
 use crate::{Scores, counting};
 use diagnosis::Diagnosis;
-use indexed_run::IndexedRun;
 use tell::Teller;
 
 /// Adds to what the scores show where the candidate's runs depart from the baseline's.
@@ -85,7 +82,7 @@ pub fn divergences(runs: &Runs) -> io::Result<Vec<Divergence>> {
     let paired = runs.are_paired();
     let of_block = |block: &block::Block| {
         let loaded = block.load(runs)?;
-        let trails = survey::trails(&loaded);
+        let trails = IndexedRun::all(&loaded);
         let mut rows = Vec::new();
         for survey::Seen {
             finding,

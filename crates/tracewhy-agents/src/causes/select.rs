@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tracewhy_model::{FaultKind, Verdict};
 use tracewhy_stats::{extreme_level, tarone_count};
+use tracewhy_verify::Standing;
 
 use super::divergence_kind::{DivergenceKind, Key, Nature};
 use super::judge::{Focus, Judge, LENIENT, Tests};
 use super::survey::{Hit, Survey, without};
-use tracewhy_verify::Standing;
 
 /// Which signs belong to a family of tests, and the chance of any false finding in it: among all
 /// its signs, and among those that only the candidate shows.

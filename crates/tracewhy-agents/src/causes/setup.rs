@@ -8,7 +8,7 @@ use tracewhy_model::run::Setup;
 use tracewhy_model::{SetupChange, Side};
 use tracewhy_summary::Runs;
 
-use super::text::{differing_parts, excerpt};
+use crate::index::text::{differing_parts, excerpt};
 
 /// How many distinct pairs of set-ups are compared, the most used first.
 const COMPARED: usize = 32;

@@ -5,14 +5,12 @@ use std::io;
 
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
-use tracewhy_model::run::Run;
 use tracewhy_summary::Runs;
 
-use super::align::Pair;
 use super::block::{Block, CANDIDATES, Pairs, WIDTH, blocks};
 use super::detect::{Finding, detect};
 use super::divergence_kind::{DivergenceKind, Key};
-use super::indexed_run::IndexedRun;
+use crate::index::{IndexedRun, Pair};
 use crate::scores::Scale;
 
 /// Blocks surveyed at a time, so that their results are not held twice.
@@ -99,10 +97,6 @@ pub(super) fn observe<'a>(
     let mut seen: Vec<_> = seen.into_values().collect();
     seen.sort_unstable_by_key(|seen| seen.finding.key());
     seen
-}
-
-pub(super) fn trails(runs: &[Run]) -> Vec<IndexedRun<'_>> {
-    runs.iter().map(IndexedRun::new).collect()
 }
 
 impl Survey {
@@ -224,7 +218,7 @@ type Surveyed = (Vec<(Key, Hit)>, HashMap<u64, Tool>);
 
 fn survey(runs: &Runs, block: &Block, index: u32, paired: bool) -> io::Result<Surveyed> {
     let loaded = block.load(runs)?;
-    let trails = trails(&loaded);
+    let trails = IndexedRun::all(&loaded);
     let mut tools = HashMap::<u64, Tool>::default();
     for (place, trail) in trails.iter().enumerate() {
         for label in trail
@@ -277,10 +271,13 @@ fn learn(trail: &IndexedRun<'_>, tools: &mut HashMap<u64, Tool>) {
     for call in trail.calls.iter().filter(|call| !call.failed) {
         let tool = tools.entry(call.tool.hash).or_default();
         tool.calls += 1;
-        tool.wordings.insert(call.wording.hash);
-        if let Some(earlier) = results.insert((call.tool.hash, call.given), call.got) {
+        tool.wordings.insert(call.wording().hash);
+        if let Some(earlier) =
+            results.insert((call.tool.hash, call.arguments_hash), call.result_hash())
+        {
             tool.repeating += u32::from(repeating.insert(call.tool.hash));
-            tool.changing += u32::from(earlier != call.got && changing.insert(call.tool.hash));
+            tool.changing +=
+                u32::from(earlier != call.result_hash() && changing.insert(call.tool.hash));
         }
     }
 }

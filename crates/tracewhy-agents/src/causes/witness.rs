@@ -6,13 +6,12 @@ use std::io;
 use rayon::prelude::*;
 use tracewhy_summary::Runs;
 
-use super::align::Pair;
 use super::detect::{Finding, detect};
 use super::divergence_kind::Key;
-use super::indexed_run::Call;
 use super::select::Node;
-use super::survey::{Survey, trails};
-use super::text::{SHORTEST_VALUE, differing_parts, excerpt};
+use super::survey::Survey;
+use crate::index::text::{SHORTEST_VALUE, differing_parts, excerpt};
+use crate::index::{Call, IndexedRun, Pair};
 
 /// The runs looked at for each sign.
 const SAMPLE: usize = 24;
@@ -96,7 +95,7 @@ fn witness(
     keys: &[Key],
 ) -> io::Result<Witness> {
     let loaded = [runs.load_bare(candidate)?, runs.load_bare(baseline)?];
-    let trails = trails(&loaded);
+    let trails = IndexedRun::all(&loaded);
     let pair = Pair::new(&trails[0], &trails[1]);
     let findings = detect(&pair);
     let first = |(node, key): (usize, &Key)| {
@@ -164,7 +163,7 @@ fn sighting(pair: &Pair<'_>, finding: &Finding<'_>) -> Sighting {
         Some(differing_parts(old, new, QUOTED))
     };
     let result = ours.and_then(|call| call.result);
-    let mut arguments = ours.iter().flat_map(|call| &call.arguments);
+    let mut arguments = ours.iter().flat_map(|call| call.arguments());
     let echoes =
         |text: &str| text.len() >= SHORTEST_VALUE && result.is_some_and(|r| r.contains(text));
     Sighting {
@@ -175,7 +174,7 @@ fn sighting(pair: &Pair<'_>, finding: &Finding<'_>) -> Sighting {
         detail: finding.detail.text.clone(),
         result: result.map(|result| excerpt(result, 2 * QUOTED)),
         is_whole: result.is_some_and(|result| excerpt(result, 2 * QUOTED) == result),
-        same_arguments: both.map(|(ours, theirs)| ours.given == theirs.given),
+        same_arguments: both.map(|(ours, theirs)| ours.arguments_hash == theirs.arguments_hash),
         echoes_argument: arguments
             .any(|it| echoes(&it.name.text) || it.parts.iter().any(|part| echoes(&part.value))),
         only_adds: (both.and_then(|(ours, theirs)| ours.result.zip(theirs.result)))

@@ -7,9 +7,9 @@ use tracewhy_model::{Component, Reference};
 
 use super::alone;
 use super::assessment::Assessment;
-use super::attempt::{Attempt, Call};
 use super::base_rates::{BaseRates, Habit};
 use super::path::{Fit, Match, Path};
+use crate::index::{Call, IndexedRun};
 
 /// The order of no more tools than this is looked at, as each pair is.
 const MOST_ORDERED: usize = 12;
@@ -18,12 +18,12 @@ const LEAST_WASTE: usize = 4;
 
 /// Another run of the task, which passed.
 pub(super) struct Peer<'a> {
-    pub(super) attempt: &'a Attempt<'a>,
+    pub(super) attempt: &'a IndexedRun<'a>,
     pub(super) fit: &'a Fit,
 }
 
 pub(super) struct Comparison<'a> {
-    pub(super) attempt: &'a Attempt<'a>,
+    pub(super) attempt: &'a IndexedRun<'a>,
     pub(super) has_passed: bool,
     pub(super) path: &'a Path,
     pub(super) fit: Fit,
@@ -147,8 +147,8 @@ impl Comparison<'_> {
             .map(|found| self.call(found).request());
         let matched: BTreeSet<_> = matched.collect();
         let mut by_tool = BTreeMap::<&str, Option<usize>>::new();
-        for call in self.attempt.own_calls().filter(|call| !call.has_failed()) {
-            let first = by_tool.entry(call.tool()).or_default();
+        for call in self.attempt.own_calls().filter(|call| !call.failed) {
+            let first = by_tool.entry(call.name()).or_default();
             *first = first.or((!matched.contains(&call.request())).then_some(call.step));
         }
         for (tool, step) in by_tool {
@@ -163,10 +163,10 @@ impl Comparison<'_> {
         for call in self
             .attempt
             .own_calls()
-            .filter(|call| seen.insert(call.tool()))
+            .filter(|call| seen.insert(call.name()))
         {
-            let habit = Habit::CallsBeside(call.tool().to_owned());
-            let shuns = |peer: &Peer| peer.attempt.calls.iter().all(|it| it.tool() != call.tool());
+            let habit = Habit::CallsBeside(call.name().to_owned());
+            let shuns = |peer: &Peer| peer.attempt.tool_calls().all(|it| it.name() != call.name());
             if !is_whole && self.binds(shuns) {
                 sheet.depart(call.step, habit.clone());
             }

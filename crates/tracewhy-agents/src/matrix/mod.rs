@@ -3,7 +3,6 @@
 mod advice;
 mod alone;
 mod assessment;
-mod attempt;
 mod base_rates;
 mod departures;
 mod path;

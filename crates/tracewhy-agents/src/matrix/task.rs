@@ -9,10 +9,10 @@ use tracewhy_summary::{Runs, Task};
 
 use super::alone;
 use super::assessment::Assessment;
-use super::attempt::Attempt;
 use super::base_rates::BaseRates;
 use super::departures::{Comparison, Peer};
 use super::path::{Fit, Path};
+use crate::index::IndexedRun;
 use crate::scores::Scale;
 
 /// No more passing runs of a task than this are held to compare with.
@@ -47,14 +47,14 @@ pub(super) fn sheets(
         .iter()
         .map(|&index| runs.load(index))
         .collect::<Result<_, _>>()?;
-    let passes = passes.into_iter().zip(loaded.iter().map(Attempt::new));
+    let passes = passes.into_iter().zip(loaded.iter().map(IndexedRun::new));
     let passes: Vec<_> = passes
         .filter(|(_, pass)| !pass.run.steps.is_empty())
         .collect();
     let mut last: Option<Standard> = None;
     let sheet = |index| {
         let run = runs.load(index)?;
-        let attempt = Attempt::new(&run);
+        let attempt = IndexedRun::new(&run);
         let shortest = passes.iter().position(|(other, _)| *other != index);
         let source = run.expected.calls.clone().map(Source::Expected);
         let source = source
@@ -91,7 +91,7 @@ pub(super) fn sheets(
 }
 
 impl Standard {
-    fn new(source: Source, passes: &[(usize, Attempt)]) -> Self {
+    fn new(source: Source, passes: &[(usize, IndexedRun)]) -> Self {
         let path = match &source {
             Source::Expected(calls) => Path::expected(calls),
             Source::Taken(index) => Path::taken(&passes[*index].1),

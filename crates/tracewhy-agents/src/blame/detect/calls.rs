@@ -2,15 +2,14 @@
 
 use foldhash::HashSet;
 use serde_json::Value;
-use tracewhy_model::run::{Arguments, ExpectedCall, Failure, Run, Step, ToolCall};
+use tracewhy_model::run::{ExpectedCall, Run};
 
 use super::results::HOLLOW;
 use super::{mentions, quote};
 use crate::blame::flow::{Flow, Passed};
 use crate::blame::signal::{Marks, Signal};
 use crate::blame::terms::{key, terms};
-use crate::blame::turns::{Role, Turn};
-use crate::causes::indexed_run::leaves;
+use crate::index::{Call, Role, Turn, leaves};
 
 /// Verbs in the name of a tool that only reads.
 const READING: &[&str] = &[
@@ -51,19 +50,15 @@ pub(super) fn detect(run: &Run, moves: &[Turn<'_>], flow: &Flow<'_>, marks: &mut
             hollow = marks.any(index, HOLLOW).then_some(index).or(hollow);
         }
         for call in each.calls.iter().filter(|_| each.role == Role::Act) {
-            let tool = &call.tool;
-            if call
-                .arguments
-                .text()
-                .is_some_and(|text| !made.insert((tool, text)))
-            {
+            let tool = call.name();
+            if call.text.is_some() && !made.insert(call.request()) {
                 marks.add(
                     index,
                     Signal::Repeat,
                     format!("it repeats a call to {tool}"),
                 );
             }
-            if matches!(call.arguments, Arguments::Unparsed(_)) {
+            if call.unparsed {
                 marks.add(
                     index,
                     Signal::Unparsed,
@@ -78,7 +73,7 @@ pub(super) fn detect(run: &Run, moves: &[Turn<'_>], flow: &Flow<'_>, marks: &mut
                 );
                 marks.add(index, Signal::UnsupportedId, "");
             }
-            if changes_state(tool) && each.actor != Step::USER {
+            if changes_state(tool) && !call.by_user {
                 marks.add(
                     index,
                     Signal::ChangesState,
@@ -108,10 +103,9 @@ pub(super) fn detect(run: &Run, moves: &[Turn<'_>], flow: &Flow<'_>, marks: &mut
     }
 }
 
-fn blank_id(call: &ToolCall) -> Option<String> {
-    let given = parsed(call.arguments.text().filter(|text| text.contains("\"\""))?);
+fn blank_id(call: &Call<'_>) -> Option<String> {
     let is_id = |name: &str| name == "id" || name.ends_with("_id") || name.ends_with("Id");
-    let mut members = given.as_object()?.iter();
+    let mut members = call.json().as_object()?.iter();
     members
         .find(|(name, value)| is_id(name) && *value == "")
         .map(|(name, _)| name.clone())
@@ -128,7 +122,7 @@ fn unsupported(index: usize, passed: &Passed<'_>, marks: &mut Marks) {
     let reason = format!(
         "it passes {} to {} as {name}, which nothing earlier gave",
         quote(value),
-        call.tool
+        call.name()
     );
     marks.add(index, Signal::Unsupported, reason);
     if passed.is_id {
@@ -267,8 +261,8 @@ fn answer(moves: &[Turn<'_>], flow: &Flow<'_>, [act, index]: [usize; 2], marks: 
 }
 
 /// What is wrong with a call, if the result that it got in vain shows that the call was at fault.
-fn misuse(call: &ToolCall, result: &str) -> Option<String> {
-    let (tool, given) = (&call.tool, parsed(call.arguments.text()?));
+fn misuse(call: &Call<'_>, result: &str) -> Option<String> {
+    let (tool, given) = (call.name(), call.text.map(|_| call.json())?);
     let says = |phrases| mentions(result, phrases).is_some();
     let named = |name: &str| terms(result).any(|term| term == name);
     let members = || given.as_object().into_iter().flatten();
@@ -309,18 +303,6 @@ pub(super) fn changes_state(tool: &str) -> bool {
 
 /// Expected calls are one valid path, so only those that change state are held against a run.
 fn against_expected(moves: &[Turn<'_>], expected: &[ExpectedCall], marks: &mut Marks) {
-    let wanted: Vec<_> = expected
-        .iter()
-        .map(|it| (it.tool.as_str(), parsed(&it.arguments)))
-        .collect();
-    let fulfils = |call: &ToolCall, given: &Value, (tool, arguments): &(&str, Value)| {
-        *tool == call.tool
-            && arguments
-                .as_object()
-                .into_iter()
-                .flatten()
-                .all(|(key, value)| given.get(key) == Some(value))
-    };
     let acts = moves
         .iter()
         .enumerate()
@@ -330,28 +312,23 @@ fn against_expected(moves: &[Turn<'_>], expected: &[ExpectedCall], marks: &mut M
         .clone()
         .flat_map(|(index, each)| each.calls.iter().map(move |call| (index, call)))
     {
-        called.insert(call.tool.as_str());
-        let is_judged = marks.has(index, Signal::ChangesState)
-            && changes_state(&call.tool)
-            && call.failure == Failure::None;
-        let Some(given) = call.arguments.text().filter(|_| is_judged).map(parsed) else {
-            continue;
-        };
-        if !wanted.iter().any(|it| fulfils(call, &given, it)) {
-            let reason = match wanted.iter().any(|(tool, _)| *tool == call.tool) {
+        called.insert(call.name());
+        let is_judged =
+            marks.has(index, Signal::ChangesState) && changes_state(call.name()) && !call.failed;
+        if is_judged && call.text.is_some() && call.expected().is_empty() {
+            let reason = match expected.iter().any(|wanted| wanted.tool == call.name()) {
                 true => format!(
                     "it calls {} with other arguments than the task expects",
-                    call.tool
+                    call.name()
                 ),
-                false => format!("it calls {}, which the task does not expect", call.tool),
+                false => format!("it calls {}, which the task does not expect", call.name()),
             };
             marks.add(index, Signal::Unexpected, reason);
         }
     }
-    let omitted = wanted
-        .iter()
-        .find(|(tool, _)| changes_state(tool) && !called.contains(tool));
-    if let Some(((tool, _), (last, _))) = omitted.zip(acts.clone().next_back()) {
+    let mut tools = expected.iter().map(|wanted| wanted.tool.as_str());
+    let omitted = tools.find(|tool| changes_state(tool) && !called.contains(tool));
+    if let Some((tool, (last, _))) = omitted.zip(acts.clone().next_back()) {
         marks.add(
             last,
             Signal::OmitsExpected,

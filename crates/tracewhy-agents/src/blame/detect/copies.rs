@@ -6,7 +6,7 @@ use super::unmarked;
 use crate::blame::habits::Form;
 use crate::blame::signal::{Marks, Signal};
 use crate::blame::terms::{key, pieces, terms};
-use crate::blame::turns::Turn;
+use crate::index::Turn;
 
 /// A result of fewer terms is a stock phrase, which any call may get.
 const FEWEST_TERMS: usize = 6;

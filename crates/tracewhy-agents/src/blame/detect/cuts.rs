@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{quote, unmarked};
 use crate::blame::signal::{Marks, Signal};
 use crate::blame::terms::terms;
-use crate::blame::turns::Turn;
+use crate::index::Turn;
 
 /// A word that lacks fewer letters than this may be another form of the longer one.
 const FEWEST_LOST: usize = 2;
@@ -26,7 +26,7 @@ pub(super) fn detect(moves: &[Turn<'_>], marks: &mut Marks) {
     }
     let mut counts = BTreeMap::<&str, u32>::new();
     for each in moves {
-        let arguments = each.calls.iter().filter_map(|call| call.arguments.text());
+        let arguments = each.calls.iter().filter_map(|call| call.text);
         for term in arguments.chain([each.text]).flat_map(terms) {
             *counts.entry(term).or_default() += 1;
         }

@@ -7,7 +7,7 @@ use super::{mentions, quote};
 use crate::blame::flow::Flow;
 use crate::blame::signal::{Marks, Signal};
 use crate::blame::terms::{key, terms};
-use crate::blame::turns::{Role, Turn};
+use crate::index::{Role, Turn};
 
 const ASSUMING: &[&str] = &[
     "assum",

@@ -14,8 +14,8 @@ use tracewhy_model::run::Run;
 use super::flow::Flow;
 use super::habits::Habits;
 use super::signal::{Marks, Signal};
-use super::turns::{Role, Turn};
-use crate::causes::text::excerpt;
+use crate::index::text::excerpt;
+use crate::index::{IndexedRun, Role, Turn};
 
 /// How much of a text is quoted in a reason.
 const QUOTED: usize = 60;
@@ -25,7 +25,7 @@ pub(super) fn detect(
     run: &Run,
     moves: &[Turn<'_>],
     flow: &Flow<'_>,
-    passing: &[Run],
+    passing: &[IndexedRun<'_>],
     habits: &Habits,
 ) -> Marks {
     let mut marks = Marks(vec![Vec::new(); moves.len()]);

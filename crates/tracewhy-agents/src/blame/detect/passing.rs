@@ -4,27 +4,25 @@ use std::borrow::Cow;
 
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
-use tracewhy_model::run::{Run, Step, ToolCall};
 
 use super::results::HOLLOW;
 use crate::blame::signal::{Marks, Signal};
-use crate::blame::turns::{Role, Turn, moves};
-use crate::causes::text::{differing_parts, steady_hash};
+use crate::index::text::{differing_parts, stable_hash};
+use crate::index::{Call, IndexedRun, Role, Turn};
 
 /// An argument with more words than this is prose, which differs between any two runs.
 const PROSE_WORDS: usize = 12;
 
-pub(super) fn detect(ours: &[Turn<'_>], passing: &[Run], marks: &mut Marks) {
-    let mut results = HashMap::<_, Vec<&ToolCall>>::default();
-    for call in passing
-        .iter()
-        .flat_map(|run| &run.steps)
-        .filter_map(Step::call)
-    {
+pub(super) fn detect(ours: &[Turn<'_>], passing: &[IndexedRun<'_>], marks: &mut Marks) {
+    let mut results = HashMap::<_, Vec<&Call<'_>>>::default();
+    for call in passing.iter().flat_map(IndexedRun::tool_calls) {
         results.entry(identity(call)).or_default().push(call);
     }
-    let speeches = passing.iter().flat_map(moves).filter(Turn::is_speech);
-    let said: HashSet<_> = speeches.map(|each| steady_hash(each.text)).collect();
+    let speeches = passing
+        .iter()
+        .flat_map(IndexedRun::turns)
+        .filter(Turn::is_speech);
+    let said: HashSet<_> = speeches.map(|each| stable_hash(each.text)).collect();
     let (mut is_same_so_far, mut spoke_alike) = (true, false);
     for (index, each) in ours.iter().enumerate().filter(|_| !passing.is_empty()) {
         let unseen = each
@@ -37,12 +35,12 @@ pub(super) fn detect(ours: &[Turn<'_>], passing: &[Run], marks: &mut Marks) {
                 marks.add(
                     index,
                     Signal::OtherCall,
-                    format!("no passing run makes this call to {}", call.tool),
+                    format!("no passing run makes this call to {}", call.name()),
                 );
                 true
             }
             (Role::Act, None, Some(_)) => false,
-            (Role::Act, None, None) if said.contains(&steady_hash(each.text)) => {
+            (Role::Act, None, None) if said.contains(&stable_hash(each.text)) => {
                 spoke_alike = true;
                 false
             }
@@ -51,14 +49,14 @@ pub(super) fn detect(ours: &[Turn<'_>], passing: &[Run], marks: &mut Marks) {
             (Role::Act, None, None) => continue,
             (Role::Result, None, Some(call)) => {
                 let alike = &results[&identity(call)];
-                let is_same = alike.iter().any(|it| it.arguments == call.arguments);
+                let is_same = alike.iter().any(|it| it.text == call.text);
                 let theirs: Vec<_> = alike
                     .iter()
-                    .map(|it| it.reply.text().unwrap_or_default())
+                    .map(|it| it.result.unwrap_or_default())
                     .collect();
                 let differs = theirs
                     .iter()
-                    .all(|text| steady_hash(text) != steady_hash(each.text));
+                    .all(|text| stable_hash(text) != stable_hash(each.text));
                 // Other words get another answer, which says nothing unless it is of no use.
                 if differs && !is_same && !marks.any(index, HOLLOW) {
                     continue;
@@ -95,7 +93,7 @@ pub(super) fn detect(ours: &[Turn<'_>], passing: &[Run], marks: &mut Marks) {
 }
 
 /// A call's tool and arguments, without the prose among them.
-fn identity(call: &ToolCall) -> (&str, u64) {
+fn identity(call: &Call<'_>) -> (u64, u64) {
     fn drop_prose(json: &mut Value) {
         match json {
             Value::String(text) if is_prose(text) => text.clear(),
@@ -104,13 +102,13 @@ fn identity(call: &ToolCall) -> (&str, u64) {
             _ => {}
         }
     }
-    let mut text = Cow::from(call.arguments.text().unwrap_or_default());
+    let mut text = Cow::from(call.text.unwrap_or_default());
     if is_prose(&text) {
-        let mut json = serde_json::from_str(&text).unwrap_or_default();
+        let mut json = call.json().clone();
         drop_prose(&mut json);
         text = json.to_string().into();
     }
-    (&call.tool, steady_hash(&text))
+    (call.tool.hash, stable_hash(&text))
 }
 
 fn is_prose(text: &str) -> bool {

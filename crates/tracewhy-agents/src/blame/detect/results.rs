@@ -8,8 +8,7 @@ use super::{mentions, quote};
 use crate::blame::flow::{Flow, Passed};
 use crate::blame::signal::{Marks, Signal};
 use crate::blame::terms::{key, pieces};
-use crate::blame::turns::{Role, Turn};
-use crate::causes::indexed_run::leaves;
+use crate::index::{Role, Turn, leaves};
 
 /// A longer result has content, whatever it says.
 const SHORT_BYTES: usize = 120;
@@ -80,7 +79,7 @@ pub(super) fn detect(moves: &[Turn<'_>], flow: &Flow<'_>, marks: &mut Marks) {
     let last_failure = moves.iter().rposition(|each| each.failed);
     for (index, each) in results() {
         let (tool, text) = (each.tool().unwrap_or_default(), each.text.trim());
-        let is_recorded = each.calls.iter().all(|call| call.reply.text().is_some());
+        let is_recorded = each.calls.iter().all(|call| call.result.is_some());
         // A tool that acts need not answer, so its silence counts only if calls then fail.
         let is_done = !each.calls.is_empty()
             && changes_state(tool)
@@ -208,13 +207,8 @@ fn is_note(result: &Turn<'_>) -> bool {
             .as_str()
             .is_some_and(|it| it.split_whitespace().count() > 8)
     };
-    let has_prose = |json: Value| {
-        leaves(&json)
-            .iter()
-            .any(|(_, values)| values.iter().any(is_prose))
-    };
-    let arguments = result.calls.iter().filter_map(|call| call.arguments.text());
-    result.text.is_empty() && arguments.flat_map(serde_json::from_str).any(has_prose)
+    let mut arguments = result.calls.iter().flat_map(|call| leaves(call.json()));
+    result.text.is_empty() && arguments.any(|(_, values)| values.iter().any(is_prose))
 }
 
 /// Whether a list or an object is opened and never closed.

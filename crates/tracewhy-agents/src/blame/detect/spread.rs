@@ -6,7 +6,7 @@ use super::results::{HOLLOW, is_outage};
 use crate::blame::flow::{Flow, Tie};
 use crate::blame::horizon::downstream;
 use crate::blame::signal::{Aspect, Mark, Marks, Signal};
-use crate::blame::turns::Turn;
+use crate::index::Turn;
 
 /// Signs that are never part of a sound step.
 const WRONG: &[Signal] = &[

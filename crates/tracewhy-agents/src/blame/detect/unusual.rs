@@ -1,14 +1,13 @@
 //! Results that are unlike their tool's others, in passing runs or in the same run.
 
 use tracewhy_model::counted;
-use tracewhy_model::run::ToolCall;
 
 use super::calls::changes_state;
 use super::{QUOTED, quote, unmarked};
 use crate::blame::habits::{Form, Habit, Habits};
 use crate::blame::signal::{Marks, Signal};
-use crate::blame::turns::{Role, Turn};
-use crate::causes::text::{differing_parts, steady_hash};
+use crate::index::text::{differing_parts, stable_hash};
+use crate::index::{Call, Role, Turn};
 
 /// Fewer results than this show no habit.
 const FEWEST_RESULTS: u32 = 2;
@@ -22,7 +21,7 @@ const AFTER_A_CHANGE: f64 = 0.5;
 pub(super) fn detect(moves: &[Turn<'_>], habits: &Habits, marks: &mut Marks) {
     let mut has_acted = false;
     for (index, each) in moves.iter().enumerate() {
-        let is_made = |call: &&ToolCall| habits.of(call).and_then(|it| it.answers(call)).is_some();
+        let is_made = |call: &&Call<'_>| habits.of(call).and_then(|it| it.answers(call)).is_some();
         if each.role == Role::Act && !each.calls.is_empty() && each.calls.iter().all(is_made) {
             marks.add(index, Signal::UsualCall, "");
         }
@@ -30,7 +29,7 @@ pub(super) fn detect(moves: &[Turn<'_>], habits: &Habits, marks: &mut Marks) {
             if let Some(habit) = habits.of(call) {
                 same_call(index, call, habit, has_acted, marks);
             }
-            has_acted |= changes_state(&call.tool) && !each.failed;
+            has_acted |= changes_state(call.name()) && !each.failed;
         }
     }
     let own = Habits::of_calls(moves.iter().filter_map(Turn::answered));
@@ -40,7 +39,7 @@ pub(super) fn detect(moves: &[Turn<'_>], habits: &Habits, marks: &mut Marks) {
         };
         let form = Form::of(call);
         let is_silent = !form.echoes.is_empty() && form.echoes.iter().all(|it| !it.2);
-        if is_silent && !changes_state(&call.tool) {
+        if is_silent && !changes_state(call.name()) {
             marks.add(index, Signal::NoEcho, "");
         }
         let in_run = own
@@ -49,16 +48,16 @@ pub(super) fn detect(moves: &[Turn<'_>], habits: &Habits, marks: &mut Marks) {
         let known = habits.of(call).map(|it| (it, 0)).into_iter().chain(in_run);
         let known = known.max_by_key(|(habit, own)| habit.results - own);
         if let Some((habit, own)) = known.filter(|(it, own)| it.results - own >= FEWEST_RESULTS) {
-            other_form(index, &call.tool, &form, (habit, own), marks);
+            other_form(index, call.name(), &form, (habit, own), marks);
         }
     }
 }
 
-fn same_call(index: usize, call: &ToolCall, habit: &Habit, has_acted: bool, marks: &mut Marks) {
-    let Some((answers, result)) = habit.answers(call).zip(call.reply.text()) else {
+fn same_call(index: usize, call: &Call<'_>, habit: &Habit, has_acted: bool, marks: &mut Marks) {
+    let Some((answers, result)) = habit.answers(call).zip(call.result) else {
         return;
     };
-    if answers.results.contains(&steady_hash(result)) {
+    if answers.results.contains(&stable_hash(result)) {
         return marks.add(index, Signal::UsualResult, "");
     }
     // An error says so itself, and counts no more for being unusual.
@@ -73,7 +72,7 @@ fn same_call(index: usize, call: &ToolCall, habit: &Habit, has_acted: bool, mark
         });
         let reason = format!(
             "for the same call to {}, runs that passed get {old}, not {new}",
-            call.tool
+            call.name()
         );
         let strength = steadiness * if has_acted { AFTER_A_CHANGE } else { 1.0 };
         marks.graded(index, Signal::UnusualResult, strength, reason);

@@ -3,9 +3,8 @@
 use foldhash::HashSet;
 
 use super::{Found, Tools};
-use crate::causes::align::Pair;
 use crate::causes::divergence_kind::DivergenceKind;
-use crate::causes::indexed_run::{Argument, Call, Origin};
+use crate::index::{Argument, Call, Origin, Pair};
 
 pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'a>) {
     for uses in tools.values() {
@@ -13,14 +12,14 @@ pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'
         if let (Some(call), None) = (unparsed(&uses.ours), unparsed(&uses.theirs)) {
             found.at(pair, DivergenceKind::Unparsed, call, None);
         }
-        let arguments = uses.theirs.iter().flat_map(|call| &call.arguments);
+        let arguments = uses.theirs.iter().flat_map(|call| call.arguments());
         let labels = |it: &Argument| [it.name.hash, it.form.hash, it.setting.hash];
         let known: HashSet<_> = arguments.clone().flat_map(labels).collect();
         let unfounded = arguments.filter(|argument| is_unfounded(argument));
         let unfounded: HashSet<_> = unfounded.map(|argument| argument.name.hash).collect();
         for call in &uses.ours {
             for argument in call
-                .arguments
+                .arguments()
                 .iter()
                 .filter(|it| known.contains(&it.name.hash))
             {
@@ -56,13 +55,13 @@ pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'
         .run
         .calls
         .iter()
-        .flat_map(|call| &call.expected)
+        .flat_map(|call| call.expected())
         .collect();
     for (ours, theirs) in pair.matched().filter(|(a, b)| are_comparable(a, b)) {
-        if theirs.expected.iter().any(|index| !made.contains(index)) {
+        if theirs.expected().iter().any(|index| !made.contains(index)) {
             found.at(pair, DivergenceKind::UnexpectedArguments, ours, None);
         }
-        for argument in &ours.arguments {
+        for argument in ours.arguments() {
             let sign = match named(theirs, argument) {
                 None => DivergenceKind::AddsArgument,
                 Some(other) if other.value != argument.value => DivergenceKind::ArgumentDiffers,
@@ -71,7 +70,7 @@ pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'
             found.at(pair, sign, ours, Some(&argument.name));
         }
         for argument in theirs
-            .arguments
+            .arguments()
             .iter()
             .filter(|it| named(ours, it).is_none())
         {
@@ -86,12 +85,12 @@ pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'
 }
 
 fn are_comparable(one: &Call<'_>, other: &Call<'_>) -> bool {
-    let is_read = |call: &Call<'_>| call.given.is_some() && !call.unparsed;
-    is_read(one) && is_read(other) && one.given != other.given
+    let is_read = |call: &Call<'_>| call.arguments_hash.is_some() && !call.unparsed;
+    is_read(one) && is_read(other) && one.arguments_hash != other.arguments_hash
 }
 
 fn named<'a>(call: &'a Call<'_>, like: &Argument) -> Option<&'a Argument> {
-    call.arguments
+    call.arguments()
         .iter()
         .find(|argument| argument.name == like.name)
 }

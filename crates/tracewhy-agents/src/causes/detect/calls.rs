@@ -4,12 +4,9 @@ use foldhash::{HashMap, HashSet};
 use tracewhy_model::run::Ending;
 
 use super::{Found, Tools};
-use crate::causes::align::Pair;
 use crate::causes::divergence_kind::DivergenceKind;
-use crate::causes::indexed_run::Call;
+use crate::index::{Call, LOOP_REPEATS, Pair, repeats};
 
-/// One further try is a retry; two are a loop.
-const LOOP_REPEATS: usize = 2;
 /// How many more calls, beside twice as many, count as far more.
 const FAR_MORE: usize = 3;
 /// The order of only this many tools is compared, since their pairs grow with the square.
@@ -20,7 +17,7 @@ pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'
         .run
         .calls
         .iter()
-        .flat_map(|call| &call.expected)
+        .flat_map(|call| call.expected())
         .collect();
     let further = pair
         .run
@@ -33,8 +30,10 @@ pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'
     let with_arguments = further
         .clone()
         .rev()
-        .filter(|call| !call.arguments.is_empty());
-    let given_to: HashMap<_, _> = with_arguments.map(|call| (call.given, call)).collect();
+        .filter(|call| !call.arguments().is_empty());
+    let given_to: HashMap<_, _> = with_arguments
+        .map(|call| (call.arguments_hash, call))
+        .collect();
     let (mut last_place, mut before) = (usize::MAX, 0);
     // A run that was ended from outside did not leave out the calls that it never came to.
     let is_finished = pair.run.run.head.ending == Ending::Finished;
@@ -46,7 +45,7 @@ pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'
         if tools[&call.tool.hash].ours.is_empty() {
             found.push(DivergenceKind::NeverCalls, &call.tool, step, against);
         }
-        if call.expected.iter().any(|index| !made.contains(index)) {
+        if call.expected().iter().any(|index| !made.contains(index)) {
             found.push(DivergenceKind::SkipsExpected, &call.tool, step, against);
         }
         before = if place == last_place { before + 1 } else { 0 };
@@ -63,7 +62,7 @@ pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'
                 .is_some_and(|it| it.tool == other.tool)
         };
         let other = given_to
-            .get(&call.given)
+            .get(&call.arguments_hash)
             .copied()
             .or(other.filter(|other| !is_repeat(other)));
         if let Some(other) = other.filter(|other| other.by_user == call.by_user) {
@@ -88,23 +87,18 @@ pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'
         }
     }
     for uses in tools.values().filter(|uses| uses.ours.len() > LOOP_REPEATS) {
-        let (ours, theirs) = (repeats(&uses.ours), repeats(&uses.theirs));
-        if ours.len() >= theirs.len() + LOOP_REPEATS {
-            found.at(pair, DivergenceKind::Repeats, ours[0], None);
+        let [ours, theirs] = [&uses.ours, &uses.theirs].map(|calls| {
+            let (mut first, mut most) = (None, 0);
+            for (call, count) in repeats(calls.iter().copied()) {
+                (first, most) = (first.or(Some(call)), most.max(count));
+            }
+            (first, most)
+        });
+        if let Some(first) = ours.0.filter(|_| ours.1 >= theirs.1 + LOOP_REPEATS) {
+            found.at(pair, DivergenceKind::Repeats, first, None);
         }
     }
     order(tools, found);
-}
-
-/// The calls that bring nothing new: the same arguments and the same result as an earlier one.
-/// Where content is not recorded, a call straight after one to the same tool.
-fn repeats<'a>(calls: &[&'a Call<'a>]) -> Vec<&'a Call<'a>> {
-    let mut seen = HashMap::default();
-    let is_repeat = |call: &&Call<'_>| {
-        let earlier = seen.insert((call.given, call.got), call.step);
-        earlier.is_some_and(|step| call.given.is_some() || step + 1 == call.step)
-    };
-    calls.iter().copied().filter(is_repeat).collect()
 }
 
 fn order<'a>(tools: &Tools<'a>, found: &mut Found<'a>) {

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use tracewhy_model::run::{Action, Ending, Step};
+use tracewhy_model::run::Ending;
 
 use super::{Found, Tools};
-use crate::causes::align::Pair;
 use crate::causes::divergence_kind::DivergenceKind;
-use crate::causes::indexed_run::{Answer, IndexedRun, Origin};
+use crate::index::{Answer, Origin, Pair};
 
 pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'a>) {
     let (run, reference) = (pair.run, pair.reference);
@@ -41,7 +40,7 @@ pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'
         ),
         (None, None) => {}
     }
-    if says_expected(reference) && !says_expected(run) {
+    if reference.says_expected() == Some(true) && run.says_expected() != Some(true) {
         found.push(
             DivergenceKind::OmitsExpected,
             &run.agent,
@@ -91,12 +90,12 @@ fn answers<'a>(
     if ours.wording != theirs.wording {
         found.detailed(DivergenceKind::Answers, agent, &ours.wording, step, against);
     }
-    let has = |answer: &Answer<'_>, origin| answer.values.iter().any(|it| it.origin == origin);
+    let has = |answer: &Answer<'_>, origin| answer.values().iter().any(|it| it.origin == origin);
     if has(ours, Origin::Nowhere) && !has(theirs, Origin::Nowhere) {
         found.push(DivergenceKind::UnfoundedAnswer, agent, step, against);
     }
     let from_results = theirs
-        .values
+        .values()
         .iter()
         .filter(|it| matches!(it.origin, Origin::Result(_)));
     let mut from_results = from_results.peekable();
@@ -104,7 +103,7 @@ fn answers<'a>(
         found.push(DivergenceKind::OmitsResults, agent, step, against);
     }
     let values = |answer: &'a Answer<'a>| -> BTreeSet<_> {
-        answer.values.iter().map(|taken| &taken.value).collect()
+        answer.values().iter().map(|taken| &taken.value).collect()
     };
     let (our_values, their_values) = (values(ours), values(theirs));
     if our_values == their_values && !our_values.is_empty() {
@@ -113,21 +112,9 @@ fn answers<'a>(
     found.push(DivergenceKind::AnswerDiffers, agent, step, against);
     let same = pair
         .matched()
-        .filter(|(a, b)| a.given == b.given && a.got == b.got)
+        .filter(|(a, b)| a.arguments_hash == b.arguments_hash && a.result_hash() == b.result_hash())
         .count();
     if same == pair.theirs.len() && same == pair.ours.len() {
         found.push(DivergenceKind::OnlyAnswerDiffers, agent, step, against);
     }
-}
-
-/// Whether the agent's messages hold every expected text, apart from case and digit grouping.
-fn says_expected(trail: &IndexedRun<'_>) -> bool {
-    let plain = |text: &str| text.to_lowercase().replace(',', "");
-    trail.run.expected.answers.iter().all(|expected| {
-        let expected = plain(expected);
-        trail.run.steps.iter().any(|step| match &step.action {
-            Action::Say(text) => step.actor != Step::USER && plain(text).contains(&expected),
-            Action::Call(_) => false,
-        })
-    })
 }

@@ -11,10 +11,9 @@ use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
-use super::align::Pair;
 use super::divergence_kind::{DivergenceKind, Key};
-use super::indexed_run::{Call, IndexedRun};
-use super::text::Label;
+use crate::index::text::Label;
+use crate::index::{Call, IndexedRun, Pair};
 
 static NO_DETAIL: LazyLock<Label> = LazyLock::new(|| Label::new(""));
 

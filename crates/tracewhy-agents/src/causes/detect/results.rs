@@ -1,12 +1,11 @@
 //! What the calls bring back.
 
 use foldhash::HashSet;
+use tracewhy_model::run::{Reply, Step};
 
 use super::{Found, Tools};
-use crate::causes::align::Pair;
 use crate::causes::divergence_kind::DivergenceKind;
-use crate::causes::indexed_run::{Call, Taken};
-use tracewhy_model::run::{Reply, Step};
+use crate::index::{Call, Pair, UsedValue};
 
 /// A result that is this many times shorter or longer is not the same record with other values.
 const OTHER_SIZE: f64 = 1.5;
@@ -21,34 +20,34 @@ pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'
         let wordings = uses
             .theirs
             .iter()
-            .map(|call| (call.failed, call.wording.hash));
+            .map(|call| (call.failed, call.wording().hash));
         let known: HashSet<_> = wordings.collect();
         let is_answered = !uses.theirs.is_empty() && uses.theirs.iter().all(|c| !c.unanswered);
         for call in &uses.ours {
-            let is_new = !known.contains(&(call.failed, call.wording.hash));
+            let is_new = !known.contains(&(call.failed, call.wording().hash));
             if call.unanswered {
                 if is_answered && Some(call.step) < last_closed {
                     found.at(pair, DivergenceKind::Unanswered, call, None);
                 }
             } else if call.failed && is_new {
-                found.at(pair, DivergenceKind::Fails, call, Some(&call.wording));
+                found.at(pair, DivergenceKind::Fails, call, Some(call.wording()));
             } else if is_new && call.result.is_some() {
                 found.at(
                     pair,
                     DivergenceKind::ReturnsUnseen,
                     call,
-                    Some(&call.wording),
+                    Some(call.wording()),
                 );
                 if is_answered {
-                    found.at(pair, DivergenceKind::Returns, call, Some(&call.wording));
+                    found.at(pair, DivergenceKind::Returns, call, Some(call.wording()));
                 }
             }
         }
     }
     for (ours, theirs) in pair.matched() {
         // Another agent's turn has no arguments, and counts as the same call.
-        if ours.got != theirs.got && !ours.failed && !theirs.failed {
-            if ours.given == theirs.given {
+        if ours.result_hash() != theirs.result_hash() && !ours.failed && !theirs.failed {
+            if ours.arguments_hash == theirs.arguments_hash {
                 same_call(pair, ours, theirs, found);
             }
             lost_fields(pair, ours, theirs, found);
@@ -71,9 +70,9 @@ fn same_call<'a>(pair: &Pair<'a>, ours: &'a Call<'a>, theirs: &'a Call<'a>, foun
     } else if exceeds(new, old) {
         found.at(pair, DivergenceKind::Grows, ours, None);
     }
-    let is_lost = |it: &Taken| old.contains(&it.value) && !new.contains(&it.value);
+    let is_lost = |it: &UsedValue| old.contains(&it.value) && !new.contains(&it.value);
     for argument in ours
-        .arguments
+        .arguments()
         .iter()
         .filter(|it| it.parts.iter().any(is_lost))
     {

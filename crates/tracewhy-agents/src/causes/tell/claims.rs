@@ -11,8 +11,8 @@ use super::story::{Story, quote};
 use crate::causes::block::SAME_SCORE;
 use crate::causes::diagnosis::Diagnosis;
 use crate::causes::divergence_kind::DivergenceKind;
-use crate::causes::text::capitalised;
 use crate::causes::witness::{Flow, Witness};
+use crate::index::text::capitalised;
 use crate::scores::literal;
 
 fn row<const N: usize>(counts: [(&'static str, u64); N]) -> Vec<Row> {

@@ -6,15 +6,13 @@ use std::io;
 use similar::{Algorithm, capture_diff_slices};
 use tracewhy_model::run::{Action, Failure, Run, Step};
 use tracewhy_model::{AlignedStep, Example, ExampleRun, FaultKind, Part, ShownStep};
+use tracewhy_verify::Cause;
 
 use super::story::{Story, quote};
-use crate::causes::align::Pair;
 use crate::causes::diagnosis::Diagnosis;
-use crate::causes::indexed_run::IndexedRun;
-use crate::causes::survey::trails;
-use crate::causes::text::excerpt;
 use crate::causes::witness::{Sighting, Witness};
-use tracewhy_verify::Cause;
+use crate::index::text::excerpt;
+use crate::index::{IndexedRun, Pair};
 
 /// How much of a text is shown.
 const SHOWN_CHARACTERS: usize = 400;
@@ -57,7 +55,7 @@ pub(super) fn example(
         diagnosis.runs.load(witness.candidate)?,
         diagnosis.runs.load(witness.baseline)?,
     ];
-    let trails = trails(&runs);
+    let trails = IndexedRun::all(&runs);
     let rows = rows(&Pair::new(&trails[0], &trails[1]));
     let mut steps: Vec<_> = rows.iter().map(|&row| aligned(&runs, row)).collect();
     // Naming the main agent at every step would say nothing.

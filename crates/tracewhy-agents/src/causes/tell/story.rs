@@ -6,8 +6,8 @@ use tracewhy_model::FaultKind;
 
 use crate::causes::diagnosis::Diagnosis;
 use crate::causes::divergence_kind::DivergenceKind;
-use crate::causes::text::excerpt;
 use crate::causes::witness::{QUOTED, Sighting, Witness};
+use crate::index::text::excerpt;
 
 /// A stop is placed at a tool if this share of the runs stop after it, and else at the agent.
 const ONE_PLACE: f64 = 0.6;

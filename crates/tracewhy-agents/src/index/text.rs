@@ -5,20 +5,20 @@ use xxhash_rust::xxh3::xxh3_64;
 /// How much of a text makes its wording. Placeholders and error messages are shorter.
 const WORDING_CHARACTERS: usize = 120;
 /// Shorter values occur by chance in any text.
-pub(super) const SHORTEST_VALUE: usize = 3;
+pub(crate) const SHORTEST_VALUE: usize = 3;
 /// A token with this many hexadecimal digits is an id or a clock reading, and differs in every run.
 const VOLATILE_DIGITS: usize = 16;
 
 /// A short text with its hash, by which it is compared.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Label {
+pub(crate) struct Label {
     pub text: String,
     /// Never zero, which stands for "any".
     pub hash: u64,
 }
 
 impl Label {
-    pub(super) fn new(text: impl Into<String>) -> Self {
+    pub(crate) fn new(text: impl Into<String>) -> Self {
         let text = text.into();
         let hash = hash(&text);
         Self { text, hash }
@@ -31,7 +31,7 @@ impl PartialEq for Label {
     }
 }
 
-pub(super) fn hash(text: &str) -> u64 {
+fn hash(text: &str) -> u64 {
     xxh3_64(text.as_bytes()) | 1
 }
 
@@ -48,7 +48,7 @@ pub(crate) fn excerpt(text: &str, characters: usize) -> String {
 }
 
 /// The start of a text, with `*` for each word that holds a digit.
-pub(super) fn wording(text: &str) -> Label {
+pub(crate) fn wording(text: &str) -> Label {
     let start = excerpt(text, WORDING_CHARACTERS);
     let words = start.split(' ');
     let masked: Vec<_> = words.map(|w| if has_digit(w) { "*" } else { w }).collect();
@@ -60,7 +60,7 @@ pub(super) fn wording(text: &str) -> Label {
 }
 
 /// A hash of a text without its generated ids and fine clock readings.
-pub(crate) fn steady_hash(text: &str) -> u64 {
+pub(crate) fn stable_hash(text: &str) -> u64 {
     let is_part = |byte: &u8| byte.is_ascii_hexdigit() || b"-:.T".contains(byte);
     let (mut kept, mut from, mut at) = (Vec::new(), 0, 0);
     for token in text.as_bytes().split(|byte| !is_part(byte)) {
@@ -79,7 +79,7 @@ pub(crate) fn steady_hash(text: &str) -> u64 {
 }
 
 /// The numbers, dates, ids and addresses in prose.
-pub(super) fn values(text: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn values(text: &str) -> impl Iterator<Item = &str> {
     let splits = |c: char| c.is_whitespace() || !c.is_ascii() || "()[]{}<>\"'`*|;=$".contains(c);
     let words = text.split(splits);
     let trimmed = words.map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
@@ -87,7 +87,7 @@ pub(super) fn values(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The names in lines such as `name: value`, also in a list.
-pub(super) fn line_names(text: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn line_names(text: &str) -> impl Iterator<Item = &str> {
     let is_name =
         |name: &&str| !name.is_empty() && name.chars().all(|c| c.is_alphabetic() || c == '_');
     let lines = text.lines().map(|line| line.trim_start_matches([' ', '-']));
@@ -97,7 +97,7 @@ pub(super) fn line_names(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// What a text looks like: its pattern if it is a date or a number, else what characters it has.
-pub(super) fn form(text: &str) -> String {
+pub(crate) fn form(text: &str) -> String {
     let is_pattern = |c: char| c.is_ascii_digit() || " -/:.,TZ+".contains(c);
     if text.trim().is_empty() {
         "empty text".to_owned()
@@ -132,12 +132,26 @@ pub(crate) fn differing_parts(one: &str, other: &str, characters: usize) -> [Str
 }
 
 /// A clause as the start of a sentence. A `name` that it starts with keeps its spelling.
-pub(super) fn capitalised(clause: &str, name: &str) -> String {
+pub(crate) fn capitalised(clause: &str, name: &str) -> String {
     let mut sentence = clause.to_owned();
     if let Some(first) = sentence.get_mut(..1).filter(|_| !clause.starts_with(name)) {
         first.make_ascii_uppercase();
     }
     sentence
+}
+
+/// Whether `text` has `part`, and not as a piece of a longer word or number.
+pub(crate) fn mentions(text: &str, part: &str) -> bool {
+    let joins = |a: Option<char>, b: Option<char>| {
+        [a, b]
+            .iter()
+            .all(|c| c.is_some_and(|c| c.is_ascii_alphanumeric()))
+    };
+    text.match_indices(part).any(|(start, _)| {
+        let (before, after) = (&text[..start], &text[start + part.len()..]);
+        !joins(before.chars().next_back(), part.chars().next())
+            && !joins(part.chars().next_back(), after.chars().next())
+    })
 }
 
 fn has_digit(text: &str) -> bool {
@@ -161,13 +175,13 @@ mod tests {
             "0b1c2d3e-aaaa-4bbb-8ccc-0123456789ab",
             "ffffffff-1111-4222-9333-ba9876543210",
         );
-        let one = steady_hash(&text(id, "2030-01-31T14:05:00.123Z", 5));
-        let with = |time, total| steady_hash(&text(other_id, time, total));
+        let one = stable_hash(&text(id, "2030-01-31T14:05:00.123Z", 5));
+        let with = |time, total| stable_hash(&text(other_id, time, total));
         assert_eq!(one, with("2030-02-01T09:00:59.999Z", 5));
         assert_ne!(one, with("2030-01-31T14:05:00.123Z", 6));
         assert_ne!(
-            steady_hash("2030-01-31T14:05:00"),
-            steady_hash("2030-01-31T15:05:00")
+            stable_hash("2030-01-31T14:05:00"),
+            stable_hash("2030-01-31T15:05:00")
         );
     }
 
