@@ -17,7 +17,7 @@ Vector = NDArray[np.float64]
 Signals = Callable[[Json], list[dict[str, float]]]
 """From a run's graph to the signals of its nodes."""
 
-TABLE = ROOT / "crates/tracewhy-agents/src/blame/signal.rs"
+DETECTORS = sorted((ROOT / "crates/tracewhy-agents/src/blame/detect").glob("*.rs"))
 ROW = re.compile(r'= "(\w+)", (Error|Context), (-?[\d.]+);')
 SET_BY_HAND = (
     "failed_result",
@@ -50,7 +50,8 @@ def shown(graph: Json) -> list[dict[str, float]]:
 
 class Model:
     def __init__(self, signals: Signals = shown, more: Sequence[str] = ()) -> None:
-        rows = ROW.findall(TABLE.read_text()) + [(name, "Context", "0") for name in more]
+        rows = [row for path in DETECTORS for row in ROW.findall(path.read_text())]
+        rows += [(name, "Context", "0") for name in more]
         self.signals, self.names = signals, [name for name, _, _ in rows]
         self.is_error = np.array([aspect == "Error" for _, aspect, _ in rows])
         self.is_fixed = np.array([name in SET_BY_HAND for name in self.names])
@@ -131,7 +132,7 @@ def made(data: Path) -> list[Labelled]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Writes newly fitted weights into signal.rs.")
+    parser = argparse.ArgumentParser(description="Writes newly fitted weights into the detectors.")
     parser.add_argument("data", type=Path, help="the real agent runs")
     data, model = parser.parse_args().data, Model()
     runs = [run for each in real(data).values() for run in each] + made(data)
@@ -140,7 +141,8 @@ def main() -> None:
     def row(match: re.Match[str]) -> str:
         return f'= "{match[1]}", {match[2]}, {round(weights[match[1]], 1) + 0.0};'
 
-    TABLE.write_text(ROW.sub(row, TABLE.read_text()))
+    for path in DETECTORS:
+        path.write_text(ROW.sub(row, path.read_text()))
 
 
 if __name__ == "__main__":

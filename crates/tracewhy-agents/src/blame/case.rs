@@ -12,10 +12,10 @@ use tracewhy_model::{Notation, Side};
 use tracewhy_summary::{Entry, Runs, Task};
 
 use super::CHARACTERS_A_TOKEN;
-use super::detect::detect;
+use super::detect::{Input, detect};
 use super::flow::{Flow, Tie};
 use super::habits::Habits;
-use super::signal::{Aspect, Mark, Signal};
+use super::signal::{Mark, Signal};
 use crate::index::{IndexedRun, Role, Turn};
 use crate::scores::Scale;
 
@@ -76,12 +76,17 @@ impl Case {
         let (indexed, passing) = (IndexedRun::new(run), IndexedRun::all(passing));
         let moves = indexed.turns();
         let flow = Flow::new(run, &moves);
-        let marks = detect(run, &moves, &flow, &passing, habits).0;
+        let input = Input {
+            run,
+            moves: &moves,
+            flow: &flow,
+            passing: &passing,
+            habits,
+        };
+        let marks = detect(&input).0;
         let (mut graph, mut facts) = (ErrorGraph::default(), Vec::new());
         for (index, (each, marks)) in moves.iter().zip(marks).enumerate() {
-            let errors = marks
-                .iter()
-                .filter(|mark| mark.signal.aspect() == Aspect::Error);
+            let errors = marks.iter().filter(|mark| mark.is_error());
             let weight: f64 = errors.map(|mark| mark.weight().max(0.0)).sum();
             let text = each.shown().into_owned();
             graph.nodes.push(Node {
@@ -247,10 +252,10 @@ fn tie_gaps(graph: &mut ErrorGraph, facts: &[Facts]) {
     for (node, facts) in facts.iter().enumerate() {
         let has = |signal| facts.marks.iter().any(|mark| mark.signal == signal);
         ties.extend(
-            gap.take_if(|_| has(Signal::UnsupportedId))
+            gap.take_if(|_| has(Signal::UNSUPPORTED_ID))
                 .map(|from| (from, node)),
         );
-        gap = has(Signal::Gap).then_some(node).or(gap);
+        gap = has(Signal::GAP).then_some(node).or(gap);
     }
     graph
         .edges
@@ -269,9 +274,7 @@ fn faulted<'a>(act: &Turn<'a>, marks: &[Mark]) -> Option<&'a str> {
         let tool = tools.find(|&tool| mark.reason.split([' ', ',']).any(|word| word == tool))?;
         Some((tool, mark.weight()))
     };
-    let errors = marks
-        .iter()
-        .filter(|mark| mark.signal.aspect() == Aspect::Error);
+    let errors = marks.iter().filter(|mark| mark.is_error());
     errors
         .filter_map(named)
         .max_by(|a, b| a.1.total_cmp(&b.1))

@@ -9,7 +9,7 @@ use tracewhy_model::graph::Node;
 use super::case::{Case, Facts};
 use super::horizon::amplifiers;
 use super::redo::{Fate, region};
-use super::signal::{Aspect, Mark, Signal};
+use super::signal::{Mark, Signal};
 use crate::index::Role;
 use crate::index::text::excerpt;
 use crate::region::wm_sar;
@@ -21,13 +21,13 @@ const LEAD: f64 = 2.0;
 /// Errors that sound steps show too, or that an unmarked fault brings about in later ones. No step
 /// stands out by them alone.
 const SLIGHT: &[Signal] = &[
-    Signal::Unsupported,
-    Signal::UnsupportedId,
-    Signal::Altered,
-    Signal::InVain,
-    Signal::Repeat,
-    Signal::Fails,
-    Signal::CallFails,
+    Signal::UNSUPPORTED,
+    Signal::UNSUPPORTED_ID,
+    Signal::ALTERED,
+    Signal::IN_VAIN,
+    Signal::REPEAT,
+    Signal::FAILS,
+    Signal::CALL_FAILS,
 ];
 const CANDIDATES: usize = 5;
 /// How many signals a reason gives, and the least weight for one to be worth a mention.
@@ -110,8 +110,7 @@ impl Case {
         };
         let first = &run.candidates[0];
         let next = run.candidates.get(1).map_or(0.0, |it| it.score);
-        let is_telling =
-            |mark: &Mark| mark.signal.aspect() == Aspect::Error && !SLIGHT.contains(&mark.signal);
+        let is_telling = |mark: &Mark| mark.is_error() && !SLIGHT.contains(&mark.signal);
         let is_given = first.cause == GIVEN;
         let errs =
             is_given || first.cause != POSITION && self.facts[root].marks.iter().any(is_telling);
@@ -168,13 +167,13 @@ impl Case {
 
     fn fates(&self) -> Vec<Fate> {
         let spoilt = [
-            Signal::Fails,
-            Signal::Empty,
-            Signal::CallFails,
-            Signal::CodeFails,
-            Signal::Inherits,
-            Signal::UnsupportedId,
-            Signal::Provoked,
+            Signal::FAILS,
+            Signal::EMPTY,
+            Signal::CALL_FAILS,
+            Signal::CODE_FAILS,
+            Signal::INHERITS,
+            Signal::UNSUPPORTED_ID,
+            Signal::PROVOKED,
         ];
         let fate = |(node, facts): (usize, &Facts)| {
             let is_spoilt = match self.is_rated {
@@ -225,7 +224,7 @@ impl Case {
             signals: facts
                 .marks
                 .iter()
-                .map(|it| (it.signal.name(), it.strength))
+                .map(|it| (it.signal.0.name, it.strength))
                 .collect(),
         };
         let edges = self.graph.edges.iter();
@@ -255,11 +254,10 @@ fn by_signals(role: Role, marks: &[Mark]) -> Share {
         .iter()
         .filter(|it| !it.reason.is_empty() && it.weight() >= REASONS.1)
         .collect();
-    let is_error = |mark: &Mark| mark.signal.aspect() == Aspect::Error;
     // Marks come in the order of the story that they tell, but a repeat says the least.
-    told.sort_by_key(|mark| (!is_error(mark), mark.signal == Signal::Repeat));
-    let cause = told.first().filter(|mark| is_error(mark));
-    let cause = cause.map_or(POSITION, |mark| mark.signal.name());
+    told.sort_by_key(|mark| (!mark.is_error(), mark.signal == Signal::REPEAT));
+    let cause = told.first().filter(|mark| mark.is_error());
+    let cause = cause.map_or(POSITION, |mark| mark.signal.0.name);
     let reasons: Vec<_> = told
         .iter()
         .take(REASONS.0)

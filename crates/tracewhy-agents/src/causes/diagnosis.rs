@@ -103,8 +103,8 @@ impl<'a> Diagnosis<'a> {
     pub(super) fn lacks_contrast(&self) -> bool {
         self.causes.first().is_some_and(|cause| {
             let mark = &self.nodes[cause.seeds[0]].mark;
-            let is_result = mark.key.sign.kind() == FaultKind::ResultChanged;
-            (mark.key.sign.nature() != Nature::Fault || is_result)
+            let is_result = mark.key.sign.fault_kind == FaultKind::ResultChanged;
+            (mark.key.sign.nature != Nature::Fault || is_result)
                 && mark.tests.focus() == Focus::Unknown
         })
     }

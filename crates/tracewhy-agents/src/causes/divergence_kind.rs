@@ -1,5 +1,9 @@
 //! The ways in which a run can differ from another run of its task.
 
+use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
+use std::ops::Deref;
+
 use tracewhy_model::FaultKind;
 
 /// What a sign means by itself.
@@ -28,137 +32,115 @@ pub(super) enum Pool {
     Both,
 }
 
-macro_rules! signs {
-    ($($(#[$doc:meta])* $sign:ident = $name:literal, $kind:ident, $nature:ident, [$($pool:ident),*];)*) => {
-        /// Of two signs that show at the same step of the same runs, the earlier in this list is
-        /// the cause of the later, or the more exact account of it.
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub(super) enum DivergenceKind {
-            $($(#[$doc])* $sign,)*
-        }
+/// Between which runs a divergence means something.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Scope {
+    /// Between runs of different tasks too.
+    AnyTask,
+    SameTask,
+    /// It is a tool's other result for the same call, which the agent's choices seldom explain.
+    SameCall,
+}
 
-        impl DivergenceKind {
-            /// Its name in the `divergences` view.
-            pub(super) fn name(self) -> &'static str {
-                match self { $(Self::$sign => $name,)* }
-            }
+/// The parts from which a divergence is put in words.
+pub(super) struct Words<'a> {
+    pub tool: &'a str,
+    pub detail: &'a str,
+    /// `, among others` if there are several details.
+    pub among: &'a str,
+    /// ` after TOOL`, unless the divergence is placed at the agent.
+    pub after: &'a str,
+    /// ` gets other arguments and`, if that is why the tool answers otherwise.
+    pub provoked: &'a str,
+    /// A typical result, in quotes.
+    pub result: &'a str,
+    pub has_result: bool,
+}
 
-            pub(super) fn kind(self) -> FaultKind {
-                match self { $(Self::$sign => FaultKind::$kind,)* }
-            }
+#[derive(Debug)]
+pub(super) struct Definition {
+    /// Of two divergences at the same step of the same runs, the one with the lower rank is the
+    /// cause of the other, or the more exact account of it.
+    pub rank: u16,
+    /// Its name in the `divergences` view.
+    pub name: &'static str,
+    pub fault_kind: FaultKind,
+    pub nature: Nature,
+    pub scope: Scope,
+    pub pools: &'static [Pool],
+    /// What happens, as a clause.
+    pub wording: fn(&Words<'_>) -> String,
+}
 
-            pub(super) fn nature(self) -> Nature {
-                match self { $(Self::$sign => Nature::$nature,)* }
-            }
+/// Each is declared with [`kinds`], in the file of the detector that finds it.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct DivergenceKind(pub &'static Definition);
 
-            pub(super) fn pools(self) -> &'static [Pool] {
-                match self { $(Self::$sign => &[$(Pool::$pool),*],)* }
-            }
-        }
+/// Declares constants of [`DivergenceKind`]. A row has the fields of [`Definition`] in their order.
+macro_rules! kinds {
+    ($($(#[$doc:meta])* $id:ident = $rank:literal, $name:literal, $fault:ident, $nature:ident,
+        $scope:ident, [$($pool:ident),*], $wording:expr;)*) => {
+        impl $crate::causes::divergence_kind::DivergenceKind {$(
+            $(#[$doc])*
+            pub(in crate::causes) const $id: Self = {
+                use $crate::causes::divergence_kind as kind;
+                static DEFINITION: kind::Definition = kind::Definition {
+                    rank: $rank,
+                    name: $name,
+                    fault_kind: tracewhy_model::FaultKind::$fault,
+                    nature: kind::Nature::$nature,
+                    scope: kind::Scope::$scope,
+                    pools: &[$(kind::Pool::$pool),*],
+                    wording: $wording,
+                };
+                Self(&DEFINITION)
+            };
+        )*}
     };
 }
-
-signs! {
-    /// The run hits a limit.
-    Limit = "limit", LimitReached, Fault, [Tools];
-    /// The run crashes.
-    Crash = "crash", Crash, Fault, [Both];
-    /// It repeats one call at least twice more than the reference does.
-    Repeats = "repeats", Loop, Fault, [Tools];
-    /// It ends by calling a tool that the reference never calls, with work left undone.
-    GivesUp = "gives_up", EarlyStop, Anomaly, [];
-    /// It calls a tool where the reference calls the one in the detail.
-    Replaces = "replaces", WrongTool, Anomaly, [Tools];
-    /// It ends after this tool, and the reference goes on for several calls.
-    StopsShort = "stops_short", EarlyStop, Choice, [Tools];
-    /// It never calls a tool that the reference calls.
-    NeverCalls = "never_calls", StepMissing, Choice, [];
-    /// It calls a tool less often.
-    CallsLess = "calls_less", StepMissing, Choice, [];
-    /// It ends after this tool, and the reference goes on.
-    Stops = "stops", EarlyStop, Choice, [Tools];
-    /// It lacks an expected call that the reference makes.
-    SkipsExpected = "skips_expected", StepMissing, Choice, [Tools];
-    /// It calls a tool before the one in the detail, and the reference after.
-    Precedes = "precedes", OrderChanged, Anomaly, [Tools, Details];
-    /// It calls a tool that the reference never calls.
-    NewTool = "new_tool", WrongTool, Choice, [];
-    /// It calls a tool at least twice as often, and three times more.
-    CallsFarMore = "calls_far_more", Loop, Choice, [];
-    /// It calls a tool more often.
-    CallsMore = "calls_more", WrongTool, Choice, [];
-    /// Its arguments are not JSON.
-    Unparsed = "unparsed", BadArguments, Fault, [Tools];
-    /// It leaves out an argument.
-    DropsArgument = "drops_argument", BadArguments, Anomaly, [Tools];
-    /// It writes an argument in another form.
-    ArgumentForm = "argument_form", BadArguments, Anomaly, [Tools];
-    /// It passes a further argument.
-    AddsArgument = "adds_argument", BadArguments, Anomaly, [Tools];
-    /// It passes one value that the reference does not.
-    ArgumentSetting = "argument_setting", BadArguments, Anomaly, [Tools];
-    /// It passes a value that it had not read, where the reference passes one that it had.
-    UnfoundedArgument = "unfounded_argument", BadArguments, Anomaly, [Tools, Details];
-    /// Its arguments miss an expected call that the reference's fulfil.
-    UnexpectedArguments = "unexpected_arguments", BadArguments, Choice, [];
-    /// An argument has another value.
-    ArgumentDiffers = "argument_differs", BadArguments, Difference, [Tools, Details];
-    /// A call fails with a message that the reference does not get.
-    Fails = "fails", ToolError, Fault, [Tools, Details, Both];
-    /// A call gets no result.
-    Unanswered = "unanswered", ToolError, Fault, [Tools];
-    /// A call returns a wording that the reference does not get from that tool.
-    Returns = "returns", ResultChanged, Fault, [Tools];
-    /// The same, whether or not the reference calls the tool. It counts only if no baseline run
-    /// at all gets that wording.
-    ReturnsUnseen = "returns_unseen", ResultChanged, Fault, [Tools];
-    /// A call returns a record without a field that its counterpart's has.
-    LacksField = "lacks_field", ResultChanged, Fault, [Tools, Details];
-    /// The same call returns much less.
-    Shrinks = "shrinks", ResultChanged, Fault, [Tools];
-    /// The same call returns much more, or the same with an addition.
-    Grows = "grows", ResultChanged, Fault, [Tools];
-    /// The same call returns a result that no longer has the value of an argument.
-    Strays = "strays", ResultChanged, Fault, [Tools];
-    /// The same call returns something else.
-    ResultDiffers = "result_differs", ResultChanged, Difference, [Tools];
-    /// It ends without an answer.
-    NoAnswer = "no_answer", AnswerChanged, Anomaly, [Tools];
-    /// It gives one stock answer.
-    Answers = "answers", AnswerChanged, Anomaly, [Tools];
-    /// It does not say what is expected, and the reference does.
-    OmitsExpected = "omits_expected", AnswerChanged, Anomaly, [Tools];
-    /// Its answer has a value that it had not read, and the reference's has none.
-    UnfoundedAnswer = "unfounded_answer", AnswerChanged, Anomaly, [Tools];
-    /// Its answer has none of the values that the reference's takes from results.
-    OmitsResults = "omits_results", AnswerChanged, Anomaly, [Tools];
-    /// It makes the same calls, gets the same results, and answers otherwise.
-    OnlyAnswerDiffers = "only_answer_differs", AnswerChanged, Difference, [Tools];
-    /// Its answer has other values.
-    AnswerDiffers = "answer_differs", AnswerChanged, Symptom, [Tools];
-}
+pub(super) use kinds;
 
 impl DivergenceKind {
     /// Whether it holds both ways between two runs.
     pub(super) fn is_mutual(self) -> bool {
-        matches!(self.nature(), Nature::Difference | Nature::Symptom)
+        matches!(self.nature, Nature::Difference | Nature::Symptom)
     }
+}
 
-    /// Whether it is a tool's other answer to the same call, which the agent's choices seldom explain.
-    pub(super) fn is_other_answer(self) -> bool {
-        use DivergenceKind::{Grows, LacksField, ResultDiffers, Shrinks, Strays};
-        matches!(self, LacksField | Shrinks | Grows | Strays | ResultDiffers)
+impl Deref for DivergenceKind {
+    type Target = Definition;
+
+    fn deref(&self) -> &Definition {
+        self.0
     }
+}
 
-    /// Whether it means the same between runs of different tasks.
-    pub(super) fn needs_no_pairing(self) -> bool {
-        use DivergenceKind::{
-            Crash, Fails, Limit, Repeats, Returns, ReturnsUnseen, Unanswered, Unparsed,
-        };
-        matches!(
-            self,
-            Limit | Crash | Repeats | Unparsed | Fails | Unanswered | Returns | ReturnsUnseen
-        )
+impl Ord for DivergenceKind {
+    fn cmp(&self, other: &Self) -> Ordering {
+        match self == other {
+            true => Ordering::Equal,
+            false => (self.rank, self.name).cmp(&(other.rank, other.name)),
+        }
+    }
+}
+
+impl PartialOrd for DivergenceKind {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for DivergenceKind {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.0, other.0)
+    }
+}
+
+impl Eq for DivergenceKind {}
+
+impl Hash for DivergenceKind {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.rank.hash(state);
     }
 }
 

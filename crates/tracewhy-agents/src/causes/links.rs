@@ -7,7 +7,7 @@ use tracewhy_model::Nanos;
 use tracewhy_stats::Share;
 use tracewhy_verify::{Began, Deviation, Graph, Link, Rule, Standing};
 
-use super::divergence_kind::DivergenceKind;
+use super::divergence_kind::DivergenceKind as Kind;
 use super::judge::{Judge, LENIENT};
 use super::select::Node;
 use super::survey::{Survey, without};
@@ -205,9 +205,9 @@ fn promote_sources(nodes: &mut [Node], channels: &BTreeMap<(usize, usize), Chann
     for (&(from, to), channel) in channels {
         let (source, effect) = (&nodes[from], &nodes[to]);
         if matches!(channel, Channel::SameStep | Channel::Value)
-            && effect.mark.key.sign == DivergenceKind::UnfoundedArgument
+            && effect.mark.key.sign == Kind::UNFOUNDED_ARGUMENT
             && effect.standing > Standing::Hint
-            && source.mark.key.sign.kind() != BadArguments
+            && source.mark.key.sign.fault_kind != BadArguments
             && !source.mark.is_real
         {
             let harms = effect.harms;
@@ -218,7 +218,7 @@ fn promote_sources(nodes: &mut [Node], channels: &BTreeMap<(usize, usize), Chann
 }
 
 fn deviation(index: usize, node: &Node, steps: &Steps) -> Deviation<State> {
-    let kind = node.mark.key.sign.kind();
+    let kind = node.mark.key.sign.fault_kind;
     let step = |step: Option<&u32>| Nanos(step.copied().unwrap_or_default().into());
     Deviation {
         component: format!("{index:04}"),
@@ -257,10 +257,11 @@ impl Linker<'_> {
         let share = |test: fn(std::cmp::Ordering) -> bool| {
             both.iter().filter(|&&order| test(order)).count() as f64 / both.len().max(1) as f64
         };
-        let is_ended = |node: &Node| matches!(node.mark.key.sign.kind(), LimitReached | Crash);
+        let is_ended = |node: &Node| matches!(node.mark.key.sign.fault_kind, LimitReached | Crash);
         let (channel, may_leave) = if both.is_empty() {
             return None;
-        } else if is_ended(cause) && matches!(effect.mark.key.sign.kind(), WrongTool | StepMissing)
+        } else if is_ended(cause)
+            && matches!(effect.mark.key.sign.fault_kind, WrongTool | StepMissing)
         {
             (Channel::Interrupted, LEFT_BY_A_CAUSE)
         } else if share(|order| order.is_le()) < IN_ORDER {
@@ -278,7 +279,7 @@ impl Linker<'_> {
             )
         };
         // A run that stops early also lacks calls that the baseline happens to make sooner.
-        let kinds = [cause, effect].map(|node| node.mark.key.sign.kind());
+        let kinds = [cause, effect].map(|node| node.mark.key.sign.fault_kind);
         let may_leave = if kinds == [StepMissing, EarlyStop] {
             LEFT_OF_A_STOP
         } else {
@@ -316,7 +317,7 @@ impl Linker<'_> {
     /// baseline's result, or the other is a tool's own answer to an unchanged call.
     fn is_bystander(&self, node: usize, channels: &BTreeMap<(usize, usize), Channel>) -> bool {
         let others = || (0..self.nodes.len()).filter(|&other| other != node);
-        let kind = |node: usize| self.nodes[node].mark.key.sign.kind();
+        let kind = |node: usize| self.nodes[node].mark.key.sign.fault_kind;
         let feeds = |to| channels.get(&(node, to)) == Some(&Channel::Value) && self.nodes[to].harms;
         if kind(node) != ResultChanged || others().any(feeds) {
             return false;

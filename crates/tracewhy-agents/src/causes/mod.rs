@@ -94,8 +94,8 @@ pub fn divergences(runs: &Runs) -> io::Result<Vec<Divergence>> {
             let places = (0..loaded.len()).filter(|place| exposed >> place & 1 == 1);
             rows.extend(places.map(|place| Divergence {
                 run: block.runs[place],
-                kind: finding.sign.kind(),
-                sign: finding.sign.name(),
+                kind: finding.sign.fault_kind,
+                sign: finding.sign.name,
                 tool: finding.tool.text.clone(),
                 detail: finding.detail.text.clone(),
                 step: steps[place],

@@ -6,7 +6,7 @@ use tracewhy_model::{FaultKind, Verdict};
 use tracewhy_stats::{extreme_level, tarone_count};
 use tracewhy_verify::Standing;
 
-use super::divergence_kind::{DivergenceKind, Key, Nature};
+use super::divergence_kind::{DivergenceKind as Kind, Key, Nature, Scope};
 use super::judge::{Focus, Judge, LENIENT, Tests};
 use super::survey::{Hit, Survey, without};
 
@@ -108,7 +108,7 @@ pub(super) fn marks(survey: &Survey, judge: &Judge<'_>, verdict: Verdict) -> Vec
     marks.retain(|mark| !mark.must_be_new() || (mark.deviates && survey.is_unseen(mark.key)));
     if verdict == Verdict::Worse {
         let is_asked =
-            |mark: &Mark| mark.key.sign.nature() != Nature::Symptom && mark.tests.harm.p <= LENIENT;
+            |mark: &Mark| mark.key.sign.nature != Nature::Symptom && mark.tests.harm.p <= LENIENT;
         let asked = marks.iter().filter(|mark| is_asked(mark));
         let level = level(
             &distinct(
@@ -158,7 +158,7 @@ pub(super) fn nodes(
     let (mut nodes, mut rest, mut room) = (Vec::new(), Vec::new(), FOLLOWED);
     for mark in marks {
         let least = mark.tests.deviation.p.min(mark.tests.harmful_deviation.p);
-        let is_fault = mark.deviates && mark.key.sign.nature() == Nature::Fault;
+        let is_fault = mark.deviates && mark.key.sign.nature == Nature::Fault;
         let room = if mark.is_real {
             &mut room.0
         } else {
@@ -190,7 +190,7 @@ pub(super) fn nodes(
 /// How many separate habits of the agent are sure to have changed. With a new model there are many,
 /// and some of them go with harm by chance.
 fn rivals(survey: &Survey, marks: &[Mark]) -> f64 {
-    let is_habit = |mark: &&Mark| mark.deviates && mark.key.sign.nature() != Nature::Fault;
+    let is_habit = |mark: &&Mark| mark.deviates && mark.key.sign.nature != Nature::Fault;
     let mut separate: Vec<BTreeSet<usize>> = Vec::new();
     for mark in marks.iter().filter(is_habit).take(FOLLOWED.0) {
         let runs: BTreeSet<_> = survey
@@ -253,7 +253,7 @@ fn tools(survey: &Survey, key: Key) -> Vec<(u64, u64)> {
 impl Mark {
     /// How much of its weight counts while it is only a lead. A rare sign is the better lead.
     pub(super) fn promise(&self) -> f64 {
-        match self.key.sign.nature() {
+        match self.key.sign.nature {
             Nature::Fault => 1.0,
             Nature::Anomaly => 0.8,
             Nature::Choice | Nature::Difference => 0.6,
@@ -262,35 +262,30 @@ impl Mark {
     }
 
     fn nature(&self) -> Nature {
-        self.key.sign.nature()
+        self.key.sign.nature
     }
 
     /// Whether it is a tool's other answer, and the runs that show it usually fail, on either side.
     fn is_bad_answer(&self) -> bool {
-        self.key.sign.is_other_answer() && self.tests.in_failures.rate() >= USUALLY
+        self.key.sign.scope == Scope::SameCall && self.tests.in_failures.rate() >= USUALLY
     }
 
     /// Whether it is a rare sort of sign, and nearly every run that shows it fails, on either side.
     /// Most of an agent's choices are left out: a run that goes wrong makes many others.
     fn is_fatal(&self) -> bool {
         let is_rare = matches!(self.nature(), Nature::Fault | Nature::Anomaly)
-            || matches!(
-                self.key.sign,
-                DivergenceKind::Stops | DivergenceKind::StopsShort | DivergenceKind::NewTool
-            );
+            || [Kind::STOPS, Kind::STOPS_SHORT, Kind::NEW_TOOL].contains(&self.key.sign);
         is_rare && self.tests.in_failures.rate() >= NEARLY_ALL
     }
 
     fn must_be_new(&self) -> bool {
-        self.key.sign == DivergenceKind::ReturnsUnseen
+        self.key.sign == Kind::RETURNS_UNSEEN
     }
 
     /// Whether any failed run would show it, so that it says little of where the run went wrong.
     pub(super) fn is_generic(&self) -> bool {
-        match self.key.sign {
-            DivergenceKind::SkipsExpected => self.key.is_pool(),
-            sign => sign.kind() == FaultKind::AnswerChanged && !self.deviates,
-        }
+        self.key.sign == Kind::SKIPS_EXPECTED && self.key.is_pool()
+            || self.key.sign.fault_kind == FaultKind::AnswerChanged && !self.deviates
     }
 
     fn usually_harms(&self) -> bool {
@@ -318,7 +313,7 @@ fn standing(mark: &Mark, has_state: bool, verdict: Verdict, rivals: f64) -> (Sta
     } = *mark;
     let focus = tests.focus();
     // A fault needs no proof of harm, and what passed a corrected test of harm has had it.
-    let rivals = if deviates && sign.nature() != Nature::Fault {
+    let rivals = if deviates && sign.nature != Nature::Fault {
         rivals
     } else {
         1.0
@@ -326,14 +321,14 @@ fn standing(mark: &Mark, has_state: bool, verdict: Verdict, rivals: f64) -> (Sta
     let [harm, contrast] = [tests.harm, tests.contrast].map(|rise| rise.p * rivals);
     let harms = harm <= LENIENT && focus != Focus::Spread;
     // A tool with state answers otherwise because the agent did otherwise.
-    let is_provoked = sign.kind() == FaultKind::ResultChanged && has_state && !mark.is_new();
-    if !mark.is_real || sign.nature() == Nature::Symptom || is_provoked {
+    let is_provoked = sign.fault_kind == FaultKind::ResultChanged && has_state && !mark.is_new();
+    if !mark.is_real || sign.nature == Nature::Symptom || is_provoked {
         return (Standing::Effect, harms);
     }
     let is_sure = deviates && verdict != Verdict::Better;
     let risked = tests.exposed.risked;
     // A result that is new and never harms is a change, but no fault.
-    let is_benign = sign.kind() == FaultKind::ResultChanged
+    let is_benign = sign.fault_kind == FaultKind::ResultChanged
         && risked.total > 0
         && tests.harm.excess <= 0.0
         && risked.rate() < USUALLY;
@@ -345,16 +340,10 @@ fn standing(mark: &Mark, has_state: bool, verdict: Verdict, rivals: f64) -> (Sta
     let only_fails = mark.is_fatal()
         && tests.harm.p <= TRACE_OF_HARM
         && tests.failure.p * rivals <= HINT_OF_HARM;
-    let needs_no_contrast = deviates
-        || matches!(
-            sign,
-            DivergenceKind::ResultDiffers | DivergenceKind::OnlyAnswerDiffers
-        );
+    let needs_no_contrast =
+        deviates || [Kind::RESULT_DIFFERS, Kind::ONLY_ANSWER_DIFFERS].contains(&sign);
     let standing = match (harms, focus) {
-        _ if is_sure
-            && sign.nature() == Nature::Fault
-            && (harms || mark.is_new() && !is_benign) =>
-        {
+        _ if is_sure && sign.nature == Nature::Fault && (harms || mark.is_new() && !is_benign) => {
             Standing::Alone
         }
         (true, Focus::Kept) if !mark.is_generic() => Standing::IfItHarms,
@@ -365,9 +354,7 @@ fn standing(mark: &Mark, has_state: bool, verdict: Verdict, rivals: f64) -> (Sta
         {
             Standing::Hint
         }
-        (true, _)
-            if sign == DivergenceKind::ResultDiffers && !deviates && !mark.usually_harms() =>
-        {
+        (true, _) if sign == Kind::RESULT_DIFFERS && !deviates && !mark.usually_harms() => {
             Standing::IfItExplains
         }
         (true, _) if needs_no_contrast => Standing::IfNothingElse,

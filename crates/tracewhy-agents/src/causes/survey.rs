@@ -9,7 +9,7 @@ use tracewhy_summary::Runs;
 
 use super::block::{Block, CANDIDATES, Pairs, WIDTH, blocks};
 use super::detect::{Finding, detect};
-use super::divergence_kind::{DivergenceKind, Key};
+use super::divergence_kind::{DivergenceKind, Key, Scope};
 use crate::index::{IndexedRun, Pair};
 use crate::scores::Scale;
 
@@ -80,7 +80,7 @@ pub(super) fn observe<'a>(
             let findings = detect(&Pair::new(run, reference));
             for finding in findings
                 .into_iter()
-                .filter(|f| paired || f.sign.needs_no_pairing())
+                .filter(|finding| paired || finding.sign.scope == Scope::AnyTask)
             {
                 let entry = seen.entry(finding.key()).or_insert(Seen {
                     finding,
@@ -133,7 +133,7 @@ impl Survey {
             let mut marks = BTreeMap::<Key, Vec<&[(Key, Hit)]>>::new();
             for mark in of_sign.chunk_by(|a, b| a.0 == b.0) {
                 let key = mark[0].0;
-                let pools = key.sign.pools().iter().map(|&pool| key.pooled(pool));
+                let pools = key.sign.pools.iter().map(|&pool| key.pooled(pool));
                 for key in pools.chain([key]) {
                     marks.entry(key).or_default().push(mark);
                 }

@@ -10,13 +10,11 @@ use super::detect::{Finding, detect};
 use super::divergence_kind::Key;
 use super::select::Node;
 use super::survey::Survey;
-use crate::index::text::{SHORTEST_VALUE, differing_parts, excerpt};
+use crate::index::text::{QUOTED, SHORTEST_VALUE, differing_parts, excerpt};
 use crate::index::{Call, IndexedRun, Pair};
 
 /// The runs looked at for each sign.
 const SAMPLE: usize = 24;
-/// How much of a result or an argument is quoted.
-pub(super) const QUOTED: usize = 80;
 
 /// A candidate run beside a baseline run.
 #[derive(Debug)]

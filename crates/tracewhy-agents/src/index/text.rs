@@ -4,6 +4,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 /// How much of a text makes its wording. Placeholders and error messages are shorter.
 const WORDING_CHARACTERS: usize = 120;
+/// How much of a result or an argument is quoted.
+pub(crate) const QUOTED: usize = 80;
 /// Shorter values occur by chance in any text.
 pub(crate) const SHORTEST_VALUE: usize = 3;
 /// A token with this many hexadecimal digits is an id or a clock reading, and differs in every run.
@@ -45,6 +47,10 @@ pub(crate) fn excerpt(text: &str, characters: usize) -> String {
     shown.extend(spaced.by_ref().take(characters));
     shown.extend(spaced.next().map(|_| '…'));
     shown
+}
+
+pub(crate) fn quote(text: &str) -> String {
+    format!("\"{}\"", excerpt(text, QUOTED))
 }
 
 /// The start of a text, with `*` for each word that holds a digit.

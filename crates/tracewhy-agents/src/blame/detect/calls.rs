@@ -2,12 +2,12 @@
 
 use foldhash::HashSet;
 use serde_json::Value;
-use tracewhy_model::run::{ExpectedCall, Run};
+use tracewhy_model::run::ExpectedCall;
 
 use super::results::HOLLOW;
-use super::{mentions, quote};
+use super::{Input, mentions, quote};
 use crate::blame::flow::{Flow, Passed};
-use crate::blame::signal::{Marks, Signal};
+use crate::blame::signal::{Marks, Signal, signals};
 use crate::blame::terms::{key, terms};
 use crate::index::{Call, Role, Turn, leaves};
 
@@ -40,7 +40,51 @@ const ARGUMENT: &[&str] = &["argument", "parameter", "field", "property"];
 /// A larger result is not parsed to compare it with its call.
 const PARSED_BYTES: usize = 64 << 10;
 
-pub(super) fn detect(run: &Run, moves: &[Turn<'_>], flow: &Flow<'_>, marks: &mut Marks) {
+signals! {
+    /// It passes a value that nothing earlier gave.
+    UNSUPPORTED = "unsupported_argument", Error, 0.3;
+    /// That value is an id, which cannot be worked out.
+    UNSUPPORTED_ID = "unsupported_id", Error, 0.3;
+    /// It is nearly one that was given.
+    ALTERED = "altered_value", Error, 0.3;
+    /// It is only a number or a date, which may have been worked out.
+    WORKED_OUT = "worked_out", Context, -0.3;
+    /// Such a value is then refused, finds nothing, or is not the one that comes back.
+    REJECTED = "rejected_argument", Error, 2.9;
+    /// Such a value is no id, and the call finds nothing.
+    IN_VAIN = "fruitless_argument", Error, 2.8;
+    /// Such a value comes back in a sound result.
+    CONFIRMED = "confirmed", Context, -0.2;
+    /// Its arguments are not JSON.
+    UNPARSED = "unparsed_arguments", Error, 3.0;
+    /// Its call fails.
+    CALL_FAILS = "failing_call", Error, 0.3;
+    /// Its code fails, or prints nothing.
+    CODE_FAILS = "failing_code", Error, 1.1;
+    /// It repeats an earlier call or message.
+    REPEAT = "repeat", Error, 0.3;
+    /// Its tool is not named as one that only reads.
+    CHANGES_STATE = "changes_state", Context, 0.7;
+    /// It changes state in a way that the task does not expect.
+    UNEXPECTED = "unexpected_call", Error, 3.0;
+    /// It ends the run with an expected change not made.
+    OMITS_EXPECTED = "omits_expected", Error, 2.5;
+    /// It is about another thing than was asked for.
+    MISMATCH = "mismatched_result", Error, 1.1;
+    /// After it, the agent passes an id that it did not give.
+    GAP = "missing_value", Error, 1.5;
+    /// It is the source of an id that a later call is refused for.
+    BAD_SOURCE = "rejected_value", Error, 1.4;
+    /// A later call succeeds with an id that it has slightly otherwise.
+    CONTRADICTED = "contradicted_result", Error, 1.4;
+    /// Its own call was at fault.
+    PROVOKED = "provoked", Context, -1.0;
+}
+
+pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
+    let &Input {
+        run, moves, flow, ..
+    } = input;
     let mut made = HashSet::default();
     // The latest result without use, until an id that nothing gave is put down to it.
     let mut hollow = None;
@@ -52,33 +96,21 @@ pub(super) fn detect(run: &Run, moves: &[Turn<'_>], flow: &Flow<'_>, marks: &mut
         for call in each.calls.iter().filter(|_| each.role == Role::Act) {
             let tool = call.name();
             if call.text.is_some() && !made.insert(call.request()) {
-                marks.add(
-                    index,
-                    Signal::Repeat,
-                    format!("it repeats a call to {tool}"),
-                );
+                let reason = format!("it repeats a call to {tool}");
+                marks.add(index, Signal::REPEAT, reason);
             }
             if call.unparsed {
-                marks.add(
-                    index,
-                    Signal::Unparsed,
-                    format!("its arguments for {tool} are not JSON"),
-                );
+                let reason = format!("its arguments for {tool} are not JSON");
+                marks.add(index, Signal::UNPARSED, reason);
             }
             if let Some(name) = blank_id(call) {
-                marks.add(
-                    index,
-                    Signal::Unsupported,
-                    format!("it passes {tool} an empty {name}"),
-                );
-                marks.add(index, Signal::UnsupportedId, "");
+                let reason = format!("it passes {tool} an empty {name}");
+                marks.add(index, Signal::UNSUPPORTED, reason);
+                marks.add(index, Signal::UNSUPPORTED_ID, "");
             }
             if changes_state(tool) && !call.by_user {
-                marks.add(
-                    index,
-                    Signal::ChangesState,
-                    format!("it acts through {tool}"),
-                );
+                let reason = format!("it acts through {tool}");
+                marks.add(index, Signal::CHANGES_STATE, reason);
             }
         }
         let unknown = flow.passed[index]
@@ -94,7 +126,7 @@ pub(super) fn detect(run: &Run, moves: &[Turn<'_>], flow: &Flow<'_>, marks: &mut
                     each.position,
                     quote(&passed.value)
                 );
-                marks.add(source, Signal::Gap, reason);
+                marks.add(source, Signal::GAP, reason);
             }
         }
     }
@@ -124,18 +156,15 @@ fn unsupported(index: usize, passed: &Passed<'_>, marks: &mut Marks) {
         quote(value),
         call.name()
     );
-    marks.add(index, Signal::Unsupported, reason);
+    marks.add(index, Signal::UNSUPPORTED, reason);
     if passed.is_id {
-        marks.add(index, Signal::UnsupportedId, "");
+        marks.add(index, Signal::UNSUPPORTED_ID, "");
     } else if is_number(passed) {
-        marks.add(index, Signal::WorkedOut, "");
+        marks.add(index, Signal::WORKED_OUT, "");
     }
     if let Some((like, _)) = passed.like {
-        marks.add(
-            index,
-            Signal::Altered,
-            format!("the run had {}, not {}", quote(like), quote(value)),
-        );
+        let reason = format!("the run had {}, not {}", quote(like), quote(value));
+        marks.add(index, Signal::ALTERED, reason);
     }
 }
 
@@ -143,30 +172,30 @@ fn unsupported(index: usize, passed: &Passed<'_>, marks: &mut Marks) {
 fn answer(moves: &[Turn<'_>], flow: &Flow<'_>, [act, index]: [usize; 2], marks: &mut Marks) {
     let result = &moves[index];
     let (tool, step) = (result.tool().unwrap_or_default(), result.position);
-    let is_hollow = marks.any(index, &[Signal::Fails, Signal::Empty]);
+    let is_hollow = marks.any(index, &[Signal::FAILS, Signal::EMPTY]);
     let open = result
         .calls
         .first()
-        .filter(|_| is_hollow && !marks.has(index, Signal::Recovered));
+        .filter(|_| is_hollow && !marks.has(index, Signal::RECOVERED));
     if let Some(fault) = open.and_then(|call| misuse(call, result.text)) {
         let reason = format!("{fault}, and gets {} at step {step}", quote(result.text));
-        marks.add(act, Signal::Rejected, reason);
-        marks.add(index, Signal::Provoked, "");
+        marks.add(act, Signal::REJECTED, reason);
+        marks.add(index, Signal::PROVOKED, "");
     }
     match (result.calls.is_empty(), result.failed) {
         (true, true) => marks.add(
             act,
-            Signal::CodeFails,
+            Signal::CODE_FAILS,
             format!("its code fails at step {step}"),
         ),
         (true, false) if is_hollow => marks.add(
             act,
-            Signal::CodeFails,
+            Signal::CODE_FAILS,
             format!("its code gives nothing at step {step}"),
         ),
         (false, true) => marks.add(
             act,
-            Signal::CallFails,
+            Signal::CALL_FAILS,
             format!("{tool} then fails at step {step}"),
         ),
         _ => {}
@@ -205,31 +234,25 @@ fn answer(moves: &[Turn<'_>], flow: &Flow<'_>, [act, index]: [usize; 2], marks: 
                     (true, false) => "gives nothing for",
                     (true, true) => "refuses",
                 };
-                marks.add(
-                    act,
-                    Signal::Rejected,
-                    format!("{tool} {answer} {value} at step {step}"),
-                );
-                marks.add(index, Signal::Provoked, "");
+                let reason = format!("{tool} {answer} {value} at step {step}");
+                marks.add(act, Signal::REJECTED, reason);
+                marks.add(index, Signal::PROVOKED, "");
             }
             None if finds_nothing => marks.add(
                 act,
-                Signal::InVain,
+                Signal::IN_VAIN,
                 format!("{tool} gives nothing for {value} at step {step}"),
             ),
             None if !is_hollow => {
-                marks.graded(act, Signal::Confirmed, f64::from(u8::from(is_echoed)), "");
+                marks.graded(act, Signal::CONFIRMED, f64::from(u8::from(is_echoed)), "");
                 let source = passed
                     .like
                     .filter(|&(_, at)| moves.get(at).is_some_and(|it| it.role == Role::Result));
                 if let Some((like, source)) = source.filter(|(like, _)| {
                     passed.is_id && is_echoed && !held.contains(&key(like)) && !flow.is_passed(like)
                 }) {
-                    marks.add(
-                        source,
-                        Signal::Contradicted,
-                        format!("it has {}, where step {step} has {value}", quote(like)),
-                    );
+                    let reason = format!("it has {}, where step {step} has {value}", quote(like));
+                    marks.add(source, Signal::CONTRADICTED, reason);
                 }
             }
             Some(source)
@@ -238,22 +261,17 @@ fn answer(moves: &[Turn<'_>], flow: &Flow<'_>, [act, index]: [usize; 2], marks: 
                     && passed.is_id
                     && moves.get(source).is_some_and(|it| it.role != Role::Told) =>
             {
-                marks.add(
-                    source,
-                    Signal::BadSource,
-                    format!("it is the source of {value}, which {tool} refuses at step {step}"),
-                );
-                marks.add(index, Signal::Provoked, "");
+                let reason =
+                    format!("it is the source of {value}, which {tool} refuses at step {step}");
+                marks.add(source, Signal::BAD_SOURCE, reason);
+                marks.add(index, Signal::PROVOKED, "");
             }
             Some(_) if is_other => {
-                marks.add(
-                    index,
-                    Signal::Mismatch,
-                    format!(
-                        "{tool} was asked for {value}, and returns another {}",
-                        passed.name
-                    ),
+                let reason = format!(
+                    "{tool} was asked for {value}, and returns another {}",
+                    passed.name
                 );
+                marks.add(index, Signal::MISMATCH, reason);
             }
             _ => {}
         }
@@ -314,7 +332,7 @@ fn against_expected(moves: &[Turn<'_>], expected: &[ExpectedCall], marks: &mut M
     {
         called.insert(call.name());
         let is_judged =
-            marks.has(index, Signal::ChangesState) && changes_state(call.name()) && !call.failed;
+            marks.has(index, Signal::CHANGES_STATE) && changes_state(call.name()) && !call.failed;
         if is_judged && call.text.is_some() && call.expected().is_empty() {
             let reason = match expected.iter().any(|wanted| wanted.tool == call.name()) {
                 true => format!(
@@ -323,16 +341,13 @@ fn against_expected(moves: &[Turn<'_>], expected: &[ExpectedCall], marks: &mut M
                 ),
                 false => format!("it calls {}, which the task does not expect", call.name()),
             };
-            marks.add(index, Signal::Unexpected, reason);
+            marks.add(index, Signal::UNEXPECTED, reason);
         }
     }
     let mut tools = expected.iter().map(|wanted| wanted.tool.as_str());
     let omitted = tools.find(|tool| changes_state(tool) && !called.contains(tool));
     if let Some((tool, (last, _))) = omitted.zip(acts.clone().next_back()) {
-        marks.add(
-            last,
-            Signal::OmitsExpected,
-            format!("it ends the run without the expected call to {tool}"),
-        );
+        let reason = format!("it ends the run without the expected call to {tool}");
+        marks.add(last, Signal::OMITS_EXPECTED, reason);
     }
 }

@@ -2,9 +2,10 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::Input;
 use super::unmarked;
 use crate::blame::habits::Form;
-use crate::blame::signal::{Marks, Signal};
+use crate::blame::signal::{Marks, Signal, signals};
 use crate::blame::terms::{key, pieces, terms};
 use crate::index::Turn;
 
@@ -13,7 +14,13 @@ const FEWEST_TERMS: usize = 6;
 /// What it counts for if nothing but their order says which call the result is for.
 const BY_ORDER: f64 = 0.5;
 
-pub(super) fn detect(moves: &[Turn<'_>], marks: &mut Marks) {
+signals! {
+    /// It is just what another call gets, and fits that call better.
+    COPIED = "copied_result", Error, 2.5;
+}
+
+pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
+    let moves = input.moves;
     let mut alike = HashMap::<&str, Vec<&Turn<'_>>>::default();
     for each in moves.iter().filter(|it| it.answered().is_some()) {
         alike.entry(each.text).or_default().push(each);
@@ -42,7 +49,7 @@ pub(super) fn detect(moves: &[Turn<'_>], marks: &mut Marks) {
             owner.position
         );
         let strength = if ours == best { BY_ORDER } else { 1.0 };
-        marks.graded(index, Signal::Copied, strength, reason);
+        marks.graded(index, Signal::COPIED, strength, reason);
     }
 }
 

@@ -2,21 +2,26 @@
 
 use std::collections::BTreeMap;
 
-use super::{quote, unmarked};
-use crate::blame::signal::{Marks, Signal};
+use super::{Input, quote, unmarked};
+use crate::blame::signal::{Marks, Signal, signals};
 use crate::blame::terms::terms;
-use crate::index::Turn;
 
 /// A word that lacks fewer letters than this may be another form of the longer one.
 const FEWEST_LOST: usize = 2;
 
-pub(super) fn detect(moves: &[Turn<'_>], marks: &mut Marks) {
+signals! {
+    /// Its text stops in a word or a quotation, or short of its tool's usual ending.
+    CUT = "cut_short", Error, 1.5;
+}
+
+pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
+    let moves = input.moves;
     let mut last_words = Vec::new();
     for (index, each) in unmarked(moves, marks) {
         let (tool, text) = (each.tool().unwrap_or_default(), each.text);
         if is_left_open(text) {
             let reason = format!("the result of {tool} stops within quotes or brackets");
-            marks.add(index, Signal::Cut, reason);
+            marks.add(index, Signal::CUT, reason);
         } else if text.ends_with(char::is_alphabetic) {
             last_words.extend(terms(text).skip(1).last().map(|word| (index, tool, word)));
         }
@@ -45,7 +50,7 @@ pub(super) fn detect(moves: &[Turn<'_>], marks: &mut Marks) {
                 quote(word),
                 quote(whole)
             );
-            marks.add(index, Signal::Cut, reason);
+            marks.add(index, Signal::CUT, reason);
         }
     }
 }

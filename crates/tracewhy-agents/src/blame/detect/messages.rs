@@ -3,9 +3,9 @@
 use foldhash::{HashMap, HashSet};
 
 use super::results::HOLLOW;
-use super::{mentions, quote};
+use super::{Input, mentions, quote};
 use crate::blame::flow::Flow;
-use crate::blame::signal::{Marks, Signal};
+use crate::blame::signal::{Marks, Signal, signals};
 use crate::blame::terms::{key, terms};
 use crate::index::{Role, Turn};
 
@@ -44,7 +44,35 @@ const BRIEF_BYTES: usize = 400;
 /// An agent that speaks in more than this share of the turns, among others, coordinates them.
 const COORDINATING: f64 = 0.55;
 
-pub(super) fn detect(moves: &[Turn<'_>], flow: &Flow<'_>, marks: &mut Marks) {
+signals! {
+    /// It says again what was asked.
+    RESTATES = "restates", Context, -0.9;
+    /// It opens the run, and is not about what was asked.
+    OFF_TASK = "off_task", Error, 2.9;
+    /// It is the first to do any work.
+    FIRST_WORK = "first_work", Context, -0.3;
+    /// The share of the work that comes after it.
+    EARLY = "early", Context, -0.1;
+    /// It holds code.
+    CODE = "code", Context, 1.2;
+    /// It states facts that nothing earlier gave, and that are used again.
+    CLAIMS = "unsupported_claims", Error, 0.4;
+    /// It says nothing new.
+    ECHO = "echo", Context, -2.0;
+    /// The share of the answer's facts that come from it.
+    ANSWER_SOURCE = "answer_source", Context, 0.9;
+    /// It is the first to assume or make up its data.
+    ASSUMES = "assumption", Error, 1.3;
+    /// It states facts right after the attempt to find them failed.
+    IGNORES_FAILURE = "ignored_failure", Error, 1.4;
+    /// The next message first speaks of a problem.
+    CORRECTED = "corrected", Error, 0.3;
+    /// It does what a coordinating agent asked.
+    DELEGATED = "delegated", Context, 0.6;
+}
+
+pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
+    let &Input { moves, flow, .. } = input;
     let speeches: Vec<_> = (0..moves.len())
         .filter(|&index| moves[index].is_speech())
         .collect();
@@ -72,7 +100,7 @@ pub(super) fn detect(moves: &[Turn<'_>], flow: &Flow<'_>, marks: &mut Marks) {
         if !each.is_speech() {
             continue;
         }
-        let is_brief = marks.any(index, &[Signal::Restates, Signal::OffTask]);
+        let is_brief = marks.any(index, &[Signal::RESTATES, Signal::OFF_TASK]);
         let is_run = moves
             .get(index + 1)
             .is_some_and(|next| next.asker == Some(index));
@@ -82,7 +110,7 @@ pub(super) fn detect(moves: &[Turn<'_>], flow: &Flow<'_>, marks: &mut Marks) {
             is_run || is_own && each.text.contains("```"),
         );
         if has_code {
-            marks.add(index, Signal::Code, "it writes code that the run relies on");
+            marks.add(index, Signal::CODE, "it writes code that the run relies on");
         }
         let facts = || {
             fresh
@@ -91,10 +119,10 @@ pub(super) fn detect(moves: &[Turn<'_>], flow: &Flow<'_>, marks: &mut Marks) {
                 .map_or(String::new(), |it| quote(it))
         };
         if !said.insert(each.text) {
-            marks.add(index, Signal::Repeat, "it repeats an earlier message");
+            marks.add(index, Signal::REPEAT, "it repeats an earlier message");
         }
         if fresh.len() < 2 && each.text.len() < BRIEF_BYTES && !has_code {
-            marks.add(index, Signal::Echo, "");
+            marks.add(index, Signal::ECHO, "");
         } else if is_own {
             work.push(index);
         }
@@ -105,7 +133,7 @@ pub(super) fn detect(moves: &[Turn<'_>], flow: &Flow<'_>, marks: &mut Marks) {
             );
             marks.graded(
                 index,
-                Signal::Claims,
+                Signal::CLAIMS,
                 f64::from(uses[index].min(fresh.len() as u32)).ln_1p() / 2.0,
                 reason,
             );
@@ -114,19 +142,13 @@ pub(super) fn detect(moves: &[Turn<'_>], flow: &Flow<'_>, marks: &mut Marks) {
             .take_if(|_| has_code || fresh.len() > 2)
             .filter(|_| !has_code)
         {
-            marks.add(
-                index,
-                Signal::IgnoresFailure,
-                format!("it states {} although step {step} gave nothing", facts()),
-            );
+            let reason = format!("it states {} although step {step} gave nothing", facts());
+            marks.add(index, Signal::IGNORES_FAILURE, reason);
         }
         if let Some(word) = mentions(each.text, ASSUMING).filter(|_| !assumed && !is_brief) {
             assumed = true;
-            marks.add(
-                index,
-                Signal::Assumes,
-                format!("it is the first to go on by an assumption (\"{word}…\")"),
-            );
+            let reason = format!("it is the first to go on by an assumption (\"{word}…\")");
+            marks.add(index, Signal::ASSUMES, reason);
         }
         let complains = !is_brief && mentions(each.text, COMPLAINTS).is_some();
         if let Some(&before) = work
@@ -134,26 +156,20 @@ pub(super) fn detect(moves: &[Turn<'_>], flow: &Flow<'_>, marks: &mut Marks) {
             .rfind(|&&it| it < index)
             .filter(|_| complains && !complained)
         {
-            marks.add(
-                before,
-                Signal::Corrected,
-                format!("step {} then speaks of a problem", each.position),
-            );
+            let reason = format!("step {} then speaks of a problem", each.position);
+            marks.add(before, Signal::CORRECTED, reason);
         }
         complained |= complains;
         if coordinator.is_some_and(|name| name != each.actor) {
-            marks.add(index, Signal::Delegated, "");
+            marks.add(index, Signal::DELEGATED, "");
         }
     }
     for (rank, &index) in work.iter().enumerate() {
-        marks.graded(index, Signal::Early, 1.0 / (1.0 + rank as f64).sqrt(), "");
+        marks.graded(index, Signal::EARLY, 1.0 / (1.0 + rank as f64).sqrt(), "");
     }
     if let Some(&first) = work.first() {
-        marks.add(
-            first,
-            Signal::FirstWork,
-            "it is the first work of the run, on which the rest builds",
-        );
+        let reason = "it is the first work of the run, on which the rest builds";
+        marks.add(first, Signal::FIRST_WORK, reason);
     }
     answer(moves, flow, &speeches, marks);
 }
@@ -184,13 +200,10 @@ fn request(moves: &[Turn<'_>], speeches: &[usize], marks: &mut Marks) {
     // A brief that the harness wrote shares the request's place in the log.
     let is_brief = request.position == moves[first].position;
     if is_brief && share < ON_TASK {
-        marks.add(
-            first,
-            Signal::OffTask,
-            "it opens the run with something else than was asked",
-        );
+        let reason = "it opens the run with something else than was asked";
+        marks.add(first, Signal::OFF_TASK, reason);
     } else if is_brief || share >= RESTATED {
-        marks.add(first, Signal::Restates, "");
+        marks.add(first, Signal::RESTATES, "");
     }
 }
 
@@ -198,7 +211,7 @@ fn request(moves: &[Turn<'_>], speeches: &[usize], marks: &mut Marks) {
 fn answer(moves: &[Turn<'_>], flow: &Flow<'_>, speeches: &[usize], marks: &mut Marks) {
     let is_worked = |origin: &&usize| {
         moves.get(**origin).is_some_and(|it| it.role != Role::Told)
-            && !marks.has(**origin, Signal::Restates)
+            && !marks.has(**origin, Signal::RESTATES)
     };
     let origins = |&index: &usize| {
         let own = flow.fresh[index]
@@ -226,11 +239,7 @@ fn answer(moves: &[Turn<'_>], flow: &Flow<'_>, speeches: &[usize], marks: &mut M
         .into_iter()
         .filter(|&(index, _)| moves[index].is_speech())
     {
-        marks.graded(
-            index,
-            Signal::AnswerSource,
-            share,
-            "the answer's facts come from it",
-        );
+        let reason = "the answer's facts come from it";
+        marks.graded(index, Signal::ANSWER_SOURCE, share, reason);
     }
 }

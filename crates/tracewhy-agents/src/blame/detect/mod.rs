@@ -6,6 +6,7 @@ mod cuts;
 mod messages;
 mod passing;
 mod results;
+mod roles;
 mod spread;
 mod unusual;
 
@@ -14,38 +15,41 @@ use tracewhy_model::run::Run;
 use super::flow::Flow;
 use super::habits::Habits;
 use super::signal::{Marks, Signal};
-use crate::index::text::excerpt;
-use crate::index::{IndexedRun, Role, Turn};
+use crate::index::text::{differing_parts, excerpt};
+use crate::index::{IndexedRun, Turn};
 
 /// How much of a text is quoted in a reason.
 const QUOTED: usize = 60;
 
-/// `passing` are passing runs of the same task, and `habits` are those of other passing runs.
-pub(super) fn detect(
-    run: &Run,
-    moves: &[Turn<'_>],
-    flow: &Flow<'_>,
-    passing: &[IndexedRun<'_>],
-    habits: &Habits,
-) -> Marks {
-    let mut marks = Marks(vec![Vec::new(); moves.len()]);
-    let has_calls = moves.iter().any(|each| !each.calls.is_empty());
-    for (index, each) in moves.iter().enumerate() {
-        match each.role {
-            Role::Result => marks.add(index, Signal::Result, ""),
-            Role::Act if !each.calls.is_empty() => marks.add(index, Signal::Call, ""),
-            Role::Act if has_calls => marks.add(index, Signal::Narration, ""),
-            Role::Act | Role::Told => {}
-        }
-    }
-    results::detect(moves, flow, &mut marks);
-    unusual::detect(moves, habits, &mut marks);
-    copies::detect(moves, &mut marks);
-    cuts::detect(moves, &mut marks);
-    calls::detect(run, moves, flow, &mut marks);
-    messages::detect(moves, flow, &mut marks);
-    passing::detect(moves, passing, &mut marks);
-    spread::detect(moves, flow, &mut marks);
+/// What the detectors look at.
+pub(super) struct Input<'a> {
+    pub run: &'a Run,
+    pub moves: &'a [Turn<'a>],
+    pub flow: &'a Flow<'a>,
+    /// Passing runs of the same task.
+    pub passing: &'a [IndexedRun<'a>],
+    /// Those of other passing runs.
+    pub habits: &'a Habits,
+}
+
+/// Each file declares the signals that it finds. A detector sees the marks of those before it.
+const DETECTORS: &[fn(&Input<'_>, &mut Marks)] = &[
+    roles::detect,
+    results::detect,
+    unusual::detect,
+    copies::detect,
+    cuts::detect,
+    calls::detect,
+    messages::detect,
+    passing::detect,
+    spread::detect,
+];
+
+pub(super) fn detect(input: &Input<'_>) -> Marks {
+    let mut marks = Marks(vec![Vec::new(); input.moves.len()]);
+    DETECTORS
+        .iter()
+        .for_each(|detect| detect(input, &mut marks));
     marks
 }
 
@@ -56,13 +60,21 @@ fn unmarked<'m, 'a>(moves: &'m [Turn<'a>], marks: &Marks) -> Vec<(usize, &'m Tur
     let is_open = |&(index, each): &(usize, &Turn<'_>)| {
         each.answered().is_some()
             && !marks.any(index, results::HOLLOW)
-            && !marks.has(index, Signal::UsualResult)
+            && !marks.has(index, Signal::USUAL_RESULT)
     };
     moves.iter().enumerate().filter(is_open).collect()
 }
 
 fn quote(text: &str) -> String {
     format!("\"{}\"", excerpt(text, QUOTED))
+}
+
+/// Two results around the place where they differ.
+fn contrast(old: &str, new: &str) -> [String; 2] {
+    differing_parts(old, new, QUOTED).map(|part| match part.is_empty() {
+        true => "nothing".to_owned(),
+        false => part,
+    })
 }
 
 /// Whether a text has any of some phrases, which are in lower case.

@@ -6,14 +6,31 @@ use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::results::HOLLOW;
-use crate::blame::signal::{Marks, Signal};
-use crate::index::text::{differing_parts, stable_hash};
+use super::{Input, contrast};
+use crate::blame::signal::{Marks, Signal, signals};
+use crate::index::text::stable_hash;
 use crate::index::{Call, IndexedRun, Role, Turn};
 
 /// An argument with more words than this is prose, which differs between any two runs.
 const PROSE_WORDS: usize = 12;
 
-pub(super) fn detect(ours: &[Turn<'_>], passing: &[IndexedRun<'_>], marks: &mut Marks) {
+signals! {
+    /// A passing run has the very same step.
+    IN_PASSING_RUN = "in_passing_run", Context, -2.9;
+    /// No passing run makes this call.
+    OTHER_CALL = "differs_from_passing", Error, 0.3;
+    /// A passing run gets another result for the same call.
+    OTHER_RESULT = "result_differs", Error, 1.5;
+    /// It is the first step that differs from all passing runs.
+    FIRST_DIVERGENCE = "first_divergence", Error, 1.8;
+}
+
+pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
+    let &Input {
+        moves: ours,
+        passing,
+        ..
+    } = input;
     let mut results = HashMap::<_, Vec<&Call<'_>>>::default();
     for call in passing.iter().flat_map(IndexedRun::tool_calls) {
         results.entry(identity(call)).or_default().push(call);
@@ -32,11 +49,8 @@ pub(super) fn detect(ours: &[Turn<'_>], passing: &[IndexedRun<'_>], marks: &mut 
         let differs = match (each.role, unseen, each.calls.first()) {
             (Role::Told, ..) | (Role::Result, Some(_), _) | (Role::Result, _, None) => continue,
             (Role::Act, Some(call), _) => {
-                marks.add(
-                    index,
-                    Signal::OtherCall,
-                    format!("no passing run makes this call to {}", call.name()),
-                );
+                let reason = format!("no passing run makes this call to {}", call.name());
+                marks.add(index, Signal::OTHER_CALL, reason);
                 true
             }
             (Role::Act, None, Some(_)) => false,
@@ -63,31 +77,18 @@ pub(super) fn detect(ours: &[Turn<'_>], passing: &[IndexedRun<'_>], marks: &mut 
                 }
                 if differs {
                     let which = if is_same { "the same" } else { "a like" };
-                    let [old, new] =
-                        differing_parts(theirs[0], each.text, super::QUOTED).map(|it| {
-                            if it.is_empty() {
-                                "nothing".to_owned()
-                            } else {
-                                it
-                            }
-                        });
-                    marks.add(
-                        index,
-                        Signal::OtherResult,
-                        format!("for {which} call a passing run gets {old}, not {new}"),
-                    );
+                    let [old, new] = contrast(theirs[0], each.text);
+                    let reason = format!("for {which} call a passing run gets {old}, not {new}");
+                    marks.add(index, Signal::OTHER_RESULT, reason);
                 }
                 differs
             }
         };
         if !differs {
-            marks.add(index, Signal::InPassingRun, "");
+            marks.add(index, Signal::IN_PASSING_RUN, "");
         } else if std::mem::take(&mut is_same_so_far) {
-            marks.add(
-                index,
-                Signal::FirstDivergence,
-                "it is the first step that differs from all passing runs",
-            );
+            let reason = "it is the first step that differs from all passing runs";
+            marks.add(index, Signal::FIRST_DIVERGENCE, reason);
         }
     }
 }

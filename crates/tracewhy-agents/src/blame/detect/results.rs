@@ -4,9 +4,9 @@ use foldhash::HashSet;
 use serde_json::Value;
 
 use super::calls::{UNKNOWN, changes_state};
-use super::{mentions, quote};
-use crate::blame::flow::{Flow, Passed};
-use crate::blame::signal::{Marks, Signal};
+use super::{Input, mentions, quote};
+use crate::blame::flow::Passed;
+use crate::blame::signal::{Marks, Signal, signals};
 use crate::blame::terms::{key, pieces};
 use crate::index::{Role, Turn, leaves};
 
@@ -67,9 +67,21 @@ const ENVELOPE: &[&str] = &[
 ];
 
 /// What a result without use shows.
-pub(super) const HOLLOW: &[Signal] = &[Signal::Fails, Signal::Empty, Signal::Malformed];
+pub(super) const HOLLOW: &[Signal] = &[Signal::FAILS, Signal::EMPTY, Signal::MALFORMED];
 
-pub(super) fn detect(moves: &[Turn<'_>], flow: &Flow<'_>, marks: &mut Marks) {
+signals! {
+    /// It is an error.
+    FAILS = "failed_result", Error, 0.5;
+    /// It holds nothing.
+    EMPTY = "empty_result", Error, 2.0;
+    /// It breaks off.
+    MALFORMED = "malformed_result", Error, 3.3;
+    /// The same tool then works.
+    RECOVERED = "recovered", Context, -1.5;
+}
+
+pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
+    let &Input { moves, flow, .. } = input;
     let results = || {
         moves
             .iter()
@@ -87,23 +99,14 @@ pub(super) fn detect(moves: &[Turn<'_>], flow: &Flow<'_>, marks: &mut Marks) {
             && text != "[]"
             && last_failure < Some(index);
         if each.failed {
-            marks.add(
-                index,
-                Signal::Fails,
-                format!("{tool} fails with {}", quote(text)),
-            );
+            let reason = format!("{tool} fails with {}", quote(text));
+            marks.add(index, Signal::FAILS, reason);
         } else if is_recorded && is_empty(text) && !is_note(each) && !is_done {
-            marks.add(
-                index,
-                Signal::Empty,
-                format!("{tool} returns nothing of use: {}", quote(text)),
-            );
+            let reason = format!("{tool} returns nothing of use: {}", quote(text));
+            marks.add(index, Signal::EMPTY, reason);
         } else if breaks_off(text) {
-            marks.add(
-                index,
-                Signal::Malformed,
-                format!("the result of {tool} breaks off"),
-            );
+            let reason = format!("the result of {tool} breaks off");
+            marks.add(index, Signal::MALFORMED, reason);
         }
     }
     // The tools that work later, and the ids that they then work for.
@@ -130,7 +133,7 @@ pub(super) fn detect(moves: &[Turn<'_>], flow: &Flow<'_>, marks: &mut Marks) {
         if works.contains(&(each.tool(), None))
             && (wanted.peek().is_none() || wanted.any(|it| works.contains(&entry(it))))
         {
-            marks.add(index, Signal::Recovered, "");
+            marks.add(index, Signal::RECOVERED, "");
         }
     }
 }

@@ -2,48 +2,72 @@
 
 use tracewhy_model::counted;
 
+use super::Input;
 use super::results::{HOLLOW, is_outage};
-use crate::blame::flow::{Flow, Tie};
+use crate::blame::flow::Tie;
 use crate::blame::horizon::downstream;
-use crate::blame::signal::{Aspect, Mark, Marks, Signal};
-use crate::index::Turn;
+use crate::blame::signal::{Mark, Marks, Signal, signals};
 
 /// Signs that are never part of a sound step.
 const WRONG: &[Signal] = &[
-    Signal::Rejected,
-    Signal::Unparsed,
-    Signal::Mismatch,
-    Signal::BadSource,
-    Signal::Contradicted,
-    Signal::Gap,
-    Signal::Malformed,
-    Signal::OtherResult,
-    Signal::Copied,
-    Signal::OddForm,
-    Signal::Cut,
-    Signal::UnusualResult,
+    Signal::REJECTED,
+    Signal::UNPARSED,
+    Signal::MISMATCH,
+    Signal::BAD_SOURCE,
+    Signal::CONTRADICTED,
+    Signal::GAP,
+    Signal::MALFORMED,
+    Signal::OTHER_RESULT,
+    Signal::COPIED,
+    Signal::ODD_FORM,
+    Signal::CUT,
+    Signal::UNUSUAL_RESULT,
 ];
 
 /// The weights were fitted on runs of up to about this many steps.
 const USUAL_LENGTH: f64 = 120.0;
-const USUAL: &[Signal] = &[Signal::UsualCall, Signal::UsualResult];
-const UNSUPPORTED: &[Signal] = &[Signal::Unsupported, Signal::UnsupportedId];
+const USUAL: &[Signal] = &[Signal::USUAL_CALL, Signal::USUAL_RESULT];
+const UNSUPPORTED: &[Signal] = &[Signal::UNSUPPORTED, Signal::UNSUPPORTED_ID];
 
-pub(super) fn detect(moves: &[Turn<'_>], flow: &Flow<'_>, marks: &mut Marks) {
+signals! {
+    /// It is the first trouble that the run does not recover from.
+    FIRST_TROUBLE = "first_trouble", Context, -0.7;
+    /// That trouble is a tool's report that it is down, which no earlier step need have caused.
+    OUTAGE = "outage", Context, 1.8;
+    /// It is the last trouble before the errors that end the run.
+    LEADS_ERRORS = "leads_errors", Context, 1.1;
+    /// It comes after the first such trouble.
+    AFTERMATH = "aftermath", Context, -1.7;
+    /// It is one of those errors, or comes after the first.
+    SYMPTOM = "symptom", Context, -1.6;
+    /// It shows no error, in a run so long that such steps would drown those that do.
+    CROWDED = "crowded", Context, -1.0;
+    /// It uses what a troubled step gave.
+    INHERITS = "inherits", Context, 0.0;
+    /// It shows an error, and no step that it depends on does.
+    ORIGIN = "origin", Context, -0.4;
+    /// It shows an error, and calls fail for good after it.
+    ERRORS_FOLLOW = "errors_follow", Context, 1.2;
+    /// The share of the run that lies within a few dependencies after a message.
+    REACH = "reach", Context, 0.7;
+}
+
+pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
+    let &Input { moves, flow, .. } = input;
     let is_usual = |index| marks.any(index, USUAL);
     let is_troubled = |index| {
         let is_open =
-            marks.any(index, HOLLOW) && !marks.any(index, &[Signal::Recovered, Signal::Provoked]);
-        let is_made_up = marks.any(index, &[Signal::UnsupportedId, Signal::Altered])
-            && !marks.has(index, Signal::Confirmed);
+            marks.any(index, HOLLOW) && !marks.any(index, &[Signal::RECOVERED, Signal::PROVOKED]);
+        let is_made_up = marks.any(index, &[Signal::UNSUPPORTED_ID, Signal::ALTERED])
+            && !marks.has(index, Signal::CONFIRMED);
         (is_open || is_made_up) && !is_usual(index) || marks.any(index, WRONG)
     };
     let troubled: Vec<_> = (0..moves.len()).map(is_troubled).collect();
-    let is_loud = |index| marks.has(index, Signal::Fails) && !marks.has(index, Signal::Recovered);
+    let is_loud = |index| marks.has(index, Signal::FAILS) && !marks.has(index, Signal::RECOVERED);
     let loud: Vec<_> = (0..moves.len()).filter(|&index| is_loud(index)).collect();
     let errs = |index: usize| {
         let is_borne_out =
-            marks.has(index, Signal::Confirmed) && !marks.has(index, Signal::Rejected);
+            marks.has(index, Signal::CONFIRMED) && !marks.has(index, Signal::REJECTED);
         let is_excused = |mark: &Mark| is_borne_out && UNSUPPORTED.contains(&mark.signal);
         marks.0[index]
             .iter()
@@ -57,10 +81,10 @@ pub(super) fn detect(moves: &[Turn<'_>], flow: &Flow<'_>, marks: &mut Marks) {
             .for_each(|&(parent, _)| children[parent].push(index));
         let is_tainted = |&(parent, tie): &(usize, Tie)| troubled[parent] && tie < Tie::Delegation;
         if moves[index].asker.is_none() && parents.iter().any(is_tainted) {
-            marks.add(index, Signal::Inherits, "");
+            marks.add(index, Signal::INHERITS, "");
         }
         if errs[index] && parents.iter().all(|&(parent, _)| !errs[parent]) {
-            marks.add(index, Signal::Origin, "");
+            marks.add(index, Signal::ORIGIN, "");
         }
         let later = &loud[loud.partition_point(|&it| it <= index)..];
         let own = later
@@ -69,11 +93,8 @@ pub(super) fn detect(moves: &[Turn<'_>], flow: &Flow<'_>, marks: &mut Marks) {
             .count();
         if errs[index] && later.len() > own && !moves[index].is_speech() {
             let errors = counted((later.len() - own) as u64, "failed call");
-            marks.add(
-                index,
-                Signal::ErrorsFollow,
-                format!("the run goes on to {errors}"),
-            );
+            let reason = format!("the run goes on to {errors}");
+            marks.add(index, Signal::ERRORS_FOLLOW, reason);
         }
     }
     let reached = downstream(&children, &vec![1.0; moves.len()]);
@@ -83,52 +104,46 @@ pub(super) fn detect(moves: &[Turn<'_>], flow: &Flow<'_>, marks: &mut Marks) {
         .filter(|&(it, _)| moves[it].is_speech())
     {
         let reason = format!("it feeds {}", counted(reached as u64, "later step"));
-        marks.graded(index, Signal::Reach, reached / moves.len() as f64, reason);
+        marks.graded(index, Signal::REACH, reached / moves.len() as f64, reason);
     }
     if let Some(first) = troubled.iter().position(|&is| is) {
-        marks.add(
-            first,
-            Signal::FirstTrouble,
-            "it is the first trouble that the run does not recover from",
-        );
-        if marks.has(first, Signal::Fails) && is_outage(moves[first].text) {
-            marks.add(first, Signal::Outage, "the tool itself seems to be down");
+        let reason = "it is the first trouble that the run does not recover from";
+        marks.add(first, Signal::FIRST_TROUBLE, reason);
+        if marks.has(first, Signal::FAILS) && is_outage(moves[first].text) {
+            marks.add(first, Signal::OUTAGE, "the tool itself seems to be down");
         }
-        (first + 1..moves.len()).for_each(|later| marks.add(later, Signal::Aftermath, ""));
+        (first + 1..moves.len()).for_each(|later| marks.add(later, Signal::AFTERMATH, ""));
     }
     let is_suspect = |index: usize| {
         troubled[index]
             || marks.any(index, HOLLOW)
-                && !marks.any(index, &[Signal::Provoked, Signal::UsualResult])
+                && !marks.any(index, &[Signal::PROVOKED, Signal::USUAL_RESULT])
     };
     let lead = loud
         .first()
         .and_then(|&first| (0..first).rfind(|&index| is_suspect(index)));
     let crowd = errs.iter().filter(|&&errs| !errs).count() as f64 / USUAL_LENGTH;
     for index in (0..moves.len()).filter(|&index| !errs[index]) {
-        marks.graded(index, Signal::Crowded, crowd.ln(), "");
+        marks.graded(index, Signal::CROWDED, crowd.ln(), "");
     }
     if let Some(lead) = lead {
-        (loud[0]..moves.len()).for_each(|later| marks.add(later, Signal::Symptom, ""));
-        marks.add(
-            lead,
-            Signal::LeadsErrors,
-            format!(
-                "the errors from step {} on come after it",
-                moves[loud[0]].position
-            ),
+        (loud[0]..moves.len()).for_each(|later| marks.add(later, Signal::SYMPTOM, ""));
+        let reason = format!(
+            "the errors from step {} on come after it",
+            moves[loud[0]].position
         );
+        marks.add(lead, Signal::LEADS_ERRORS, reason);
     }
 }
 
 /// Whether a mark is an error that sound steps seldom show.
 fn is_plain_error(mark: &Mark) -> bool {
     let usual = [
-        Signal::Claims,
-        Signal::CallFails,
-        Signal::Repeat,
-        Signal::Corrected,
-        Signal::OtherCall,
+        Signal::CLAIMS,
+        Signal::CALL_FAILS,
+        Signal::REPEAT,
+        Signal::CORRECTED,
+        Signal::OTHER_CALL,
     ];
-    mark.signal.aspect() == Aspect::Error && !usual.contains(&mark.signal)
+    mark.is_error() && !usual.contains(&mark.signal)
 }

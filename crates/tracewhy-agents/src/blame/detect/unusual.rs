@@ -3,10 +3,10 @@
 use tracewhy_model::counted;
 
 use super::calls::changes_state;
-use super::{QUOTED, quote, unmarked};
+use super::{Input, contrast, quote, unmarked};
 use crate::blame::habits::{Form, Habit, Habits};
-use crate::blame::signal::{Marks, Signal};
-use crate::index::text::{differing_parts, stable_hash};
+use crate::blame::signal::{Marks, Signal, signals};
+use crate::index::text::stable_hash;
 use crate::index::{Call, Role, Turn};
 
 /// Fewer results than this show no habit.
@@ -18,12 +18,26 @@ const LACKED: f64 = 0.2;
 /// What another answer counts for once the run may have changed what it asks about.
 const AFTER_A_CHANGE: f64 = 0.5;
 
-pub(super) fn detect(moves: &[Turn<'_>], habits: &Habits, marks: &mut Marks) {
+signals! {
+    /// It lacks the words that its tool's other results have.
+    ODD_FORM = "unusual_form", Error, 2.4;
+    /// It has none of the values that its call was given.
+    NO_ECHO = "no_echo", Context, 0.5;
+    /// Passing runs in the same input make this call.
+    USUAL_CALL = "usual_call", Context, 0.6;
+    /// They get this result for it.
+    USUAL_RESULT = "usual_result", Context, -0.2;
+    /// They all get another, from a tool whose answers are steady.
+    UNUSUAL_RESULT = "unusual_result", Error, 2.8;
+}
+
+pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
+    let &Input { moves, habits, .. } = input;
     let mut has_acted = false;
     for (index, each) in moves.iter().enumerate() {
         let is_made = |call: &&Call<'_>| habits.of(call).and_then(|it| it.answers(call)).is_some();
         if each.role == Role::Act && !each.calls.is_empty() && each.calls.iter().all(is_made) {
-            marks.add(index, Signal::UsualCall, "");
+            marks.add(index, Signal::USUAL_CALL, "");
         }
         if let Some(call) = each.answered() {
             if let Some(habit) = habits.of(call) {
@@ -40,7 +54,7 @@ pub(super) fn detect(moves: &[Turn<'_>], habits: &Habits, marks: &mut Marks) {
         let form = Form::of(call);
         let is_silent = !form.echoes.is_empty() && form.echoes.iter().all(|it| !it.2);
         if is_silent && !changes_state(call.name()) {
-            marks.add(index, Signal::NoEcho, "");
+            marks.add(index, Signal::NO_ECHO, "");
         }
         let in_run = own
             .of(call)
@@ -58,24 +72,18 @@ fn same_call(index: usize, call: &Call<'_>, habit: &Habit, has_acted: bool, mark
         return;
     };
     if answers.results.contains(&stable_hash(result)) {
-        return marks.add(index, Signal::UsualResult, "");
+        return marks.add(index, Signal::USUAL_RESULT, "");
     }
     // An error says so itself, and counts no more for being unusual.
-    let is_open = answers.results.len() == 1 && !marks.has(index, Signal::Fails);
+    let is_open = answers.results.len() == 1 && !marks.has(index, Signal::FAILS);
     if let Some(steadiness) = habit.steadiness().filter(|_| is_open) {
-        let [old, new] = differing_parts(&answers.example, result, QUOTED).map(|it| {
-            if it.is_empty() {
-                "nothing".to_owned()
-            } else {
-                it
-            }
-        });
+        let [old, new] = contrast(&answers.example, result);
         let reason = format!(
             "for the same call to {}, runs that passed get {old}, not {new}",
             call.name()
         );
         let strength = steadiness * if has_acted { AFTER_A_CHANGE } else { 1.0 };
-        marks.graded(index, Signal::UnusualResult, strength, reason);
+        marks.graded(index, Signal::UNUSUAL_RESULT, strength, reason);
     }
 }
 
@@ -98,11 +106,11 @@ fn other_form(
             counted(usual as u64, "word"),
             quote(lacked[0])
         );
-        marks.graded(index, Signal::OddForm, sureness(others), reason);
+        marks.graded(index, Signal::ODD_FORM, sureness(others), reason);
     }
     if habit.ends_otherwise(form, own) {
         let reason = format!("the result does not end as the others of {tool} do");
-        marks.graded(index, Signal::Cut, sureness(others), reason);
+        marks.graded(index, Signal::CUT, sureness(others), reason);
     }
     for (name, value, _) in form.echoes.iter().filter(|it| !it.2) {
         if let Some(count) = habit.echoing(name, own).filter(|&it| it >= FEWEST_RESULTS) {
@@ -110,7 +118,7 @@ fn other_form(
                 "the result does not have {}, though others of {tool} repeat their {name}",
                 quote(value)
             );
-            marks.graded(index, Signal::Mismatch, sureness(count), reason);
+            marks.graded(index, Signal::MISMATCH, sureness(count), reason);
         }
     }
 }

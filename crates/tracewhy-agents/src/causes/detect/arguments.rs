@@ -3,14 +3,43 @@
 use foldhash::HashSet;
 
 use super::{Found, Tools};
-use crate::causes::divergence_kind::DivergenceKind;
+use crate::causes::divergence_kind::{DivergenceKind as Kind, Words, kinds};
 use crate::index::{Argument, Call, Origin, Pair};
+
+kinds! {
+    /// Its arguments are not JSON.
+    UNPARSED = 150, "unparsed", BadArguments, Fault, AnyTask, [Tools],
+        |Words { tool, .. }| format!("{tool} gets arguments that are not JSON");
+    /// It leaves out an argument.
+    DROPS_ARGUMENT = 160, "drops_argument", BadArguments, Anomaly, SameTask, [Tools],
+        |Words { tool, detail, .. }| format!("{tool} is called without {detail}");
+    /// It writes an argument in another form.
+    ARGUMENT_FORM = 170, "argument_form", BadArguments, Anomaly, SameTask, [Tools],
+        |Words { tool, detail, .. }| format!("{tool} gets {detail}");
+    /// It passes a further argument.
+    ADDS_ARGUMENT = 180, "adds_argument", BadArguments, Anomaly, SameTask, [Tools],
+        |Words { tool, detail, .. }| format!("{tool} gets a further argument, {detail}");
+    /// It passes one value that the reference does not.
+    ARGUMENT_SETTING = 190, "argument_setting", BadArguments, Anomaly, SameTask, [Tools],
+        |Words { tool, detail, .. }| format!("{tool} gets {detail}");
+    /// It passes a value that it had not read, where the reference passes one that it had.
+    UNFOUNDED_ARGUMENT = 200, "unfounded_argument", BadArguments, Anomaly, SameTask, [Tools, Details],
+        |Words { tool, detail, among, .. }|
+            format!("{tool} gets a value for {detail}{among} that nothing earlier in the run gave");
+    /// Its arguments miss an expected call that the reference's fulfil.
+    UNEXPECTED_ARGUMENTS = 210, "unexpected_arguments", BadArguments, Choice, SameTask, [],
+        |Words { tool, .. }| format!("{tool} gets other arguments than are expected");
+    /// An argument has another value.
+    ARGUMENT_DIFFERS = 220, "argument_differs", BadArguments, Difference, SameTask, [Tools, Details],
+        |Words { tool, detail, among, .. }|
+            format!("{tool} gets another value for {detail}{among}");
+}
 
 pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'a>) {
     for uses in tools.values() {
         let unparsed = |calls: &[&'a Call<'a>]| calls.iter().copied().find(|call| call.unparsed);
         if let (Some(call), None) = (unparsed(&uses.ours), unparsed(&uses.theirs)) {
-            found.at(pair, DivergenceKind::Unparsed, call, None);
+            found.at(pair, Kind::UNPARSED, call, None);
         }
         let arguments = uses.theirs.iter().flat_map(|call| call.arguments());
         let labels = |it: &Argument| [it.name.hash, it.form.hash, it.setting.hash];
@@ -24,29 +53,14 @@ pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'
                 .filter(|it| known.contains(&it.name.hash))
             {
                 if !known.contains(&argument.form.hash) {
-                    found.at(
-                        pair,
-                        DivergenceKind::ArgumentForm,
-                        call,
-                        Some(&argument.form),
-                    );
+                    found.at(pair, Kind::ARGUMENT_FORM, call, Some(&argument.form));
                 }
                 if !known.contains(&argument.setting.hash) && pair.counterpart(call.step).is_some()
                 {
-                    found.at(
-                        pair,
-                        DivergenceKind::ArgumentSetting,
-                        call,
-                        Some(&argument.setting),
-                    );
+                    found.at(pair, Kind::ARGUMENT_SETTING, call, Some(&argument.setting));
                 }
                 if is_unfounded(argument) && !unfounded.contains(&argument.name.hash) {
-                    found.at(
-                        pair,
-                        DivergenceKind::UnfoundedArgument,
-                        call,
-                        Some(&argument.name),
-                    );
+                    found.at(pair, Kind::UNFOUNDED_ARGUMENT, call, Some(&argument.name));
                 }
             }
         }
@@ -59,12 +73,12 @@ pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'
         .collect();
     for (ours, theirs) in pair.matched().filter(|(a, b)| are_comparable(a, b)) {
         if theirs.expected().iter().any(|index| !made.contains(index)) {
-            found.at(pair, DivergenceKind::UnexpectedArguments, ours, None);
+            found.at(pair, Kind::UNEXPECTED_ARGUMENTS, ours, None);
         }
         for argument in ours.arguments() {
             let sign = match named(theirs, argument) {
-                None => DivergenceKind::AddsArgument,
-                Some(other) if other.value != argument.value => DivergenceKind::ArgumentDiffers,
+                None => Kind::ADDS_ARGUMENT,
+                Some(other) if other.value != argument.value => Kind::ARGUMENT_DIFFERS,
                 Some(_) => continue,
             };
             found.at(pair, sign, ours, Some(&argument.name));
@@ -74,12 +88,7 @@ pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'
             .iter()
             .filter(|it| named(ours, it).is_none())
         {
-            found.at(
-                pair,
-                DivergenceKind::DropsArgument,
-                ours,
-                Some(&argument.name),
-            );
+            found.at(pair, Kind::DROPS_ARGUMENT, ours, Some(&argument.name));
         }
     }
 }

@@ -4,13 +4,44 @@ use foldhash::{HashMap, HashSet};
 use tracewhy_model::run::Ending;
 
 use super::{Found, Tools};
-use crate::causes::divergence_kind::DivergenceKind;
+use crate::causes::divergence_kind::{DivergenceKind as Kind, Words, kinds};
 use crate::index::{Call, LOOP_REPEATS, Pair, repeats};
 
 /// How many more calls, beside twice as many, count as far more.
 const FAR_MORE: usize = 3;
 /// The order of only this many tools is compared, since their pairs grow with the square.
 const ORDERED_TOOLS: usize = 24;
+
+kinds! {
+    /// It repeats one call at least twice more than the reference does.
+    REPEATS = 30, "repeats", Loop, Fault, AnyTask, [Tools],
+        |Words { tool, .. }| format!("the same call to {tool} is repeated");
+    /// It calls a tool where the reference calls the one in the detail.
+    REPLACES = 50, "replaces", WrongTool, Anomaly, SameTask, [Tools],
+        |Words { tool, detail, .. }| format!("{tool} is called in place of {detail}");
+    /// It never calls a tool that the reference calls.
+    NEVER_CALLS = 70, "never_calls", StepMissing, Choice, SameTask, [],
+        |Words { tool, .. }| format!("{tool} is not called");
+    /// It calls a tool less often.
+    CALLS_LESS = 80, "calls_less", StepMissing, Choice, SameTask, [],
+        |Words { tool, .. }| format!("a call to {tool} is left out");
+    /// It lacks an expected call that the reference makes.
+    SKIPS_EXPECTED = 100, "skips_expected", StepMissing, Choice, SameTask, [Tools],
+        |Words { tool, .. }| format!("an expected call to {tool} is left out");
+    /// It calls a tool before the one in the detail, and the reference after.
+    PRECEDES = 110, "precedes", OrderChanged, Anomaly, SameTask, [Tools, Details],
+        |Words { tool, detail, among, .. }|
+            format!("{tool} is called before {detail}{among}, and not after");
+    /// It calls a tool that the reference never calls.
+    NEW_TOOL = 120, "new_tool", WrongTool, Choice, SameTask, [],
+        |Words { tool, .. }| format!("{tool} is called where the baseline does without it");
+    /// It calls a tool at least twice as often, and three times more.
+    CALLS_FAR_MORE = 130, "calls_far_more", Loop, Choice, SameTask, [],
+        |Words { tool, .. }| format!("{tool} is called over and over");
+    /// It calls a tool more often.
+    CALLS_MORE = 140, "calls_more", WrongTool, Choice, SameTask, [],
+        |Words { tool, .. }| format!("{tool} is called more often");
+}
 
 pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'a>) {
     let made: HashSet<_> = pair
@@ -41,12 +72,12 @@ pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'
     let was_reached = |&(_, place): &(_, usize)| is_finished || Some(place) <= last_matched;
     for (call, place) in pair.missing().filter(was_reached) {
         let (step, against) = (pair.run.step_of(place), Some(call.step));
-        found.push(DivergenceKind::CallsLess, &call.tool, step, against);
+        found.push(Kind::CALLS_LESS, &call.tool, step, against);
         if tools[&call.tool.hash].ours.is_empty() {
-            found.push(DivergenceKind::NeverCalls, &call.tool, step, against);
+            found.push(Kind::NEVER_CALLS, &call.tool, step, against);
         }
         if call.expected().iter().any(|index| !made.contains(index)) {
-            found.push(DivergenceKind::SkipsExpected, &call.tool, step, against);
+            found.push(Kind::SKIPS_EXPECTED, &call.tool, step, against);
         }
         before = if place == last_place { before + 1 } else { 0 };
         last_place = place;
@@ -66,24 +97,18 @@ pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'
             .copied()
             .or(other.filter(|other| !is_repeat(other)));
         if let Some(other) = other.filter(|other| other.by_user == call.by_user) {
-            found.detailed(
-                DivergenceKind::Replaces,
-                &other.tool,
-                &call.tool,
-                other.step,
-                against,
-            );
+            found.detailed(Kind::REPLACES, &other.tool, &call.tool, other.step, against);
         }
     }
     for call in further {
         let uses = &tools[&call.tool.hash];
         let (ours, theirs) = (uses.ours.len(), uses.theirs.len());
-        found.at(pair, DivergenceKind::CallsMore, call, None);
+        found.at(pair, Kind::CALLS_MORE, call, None);
         if theirs == 0 {
-            found.at(pair, DivergenceKind::NewTool, call, None);
+            found.at(pair, Kind::NEW_TOOL, call, None);
         }
         if ours >= (theirs + FAR_MORE).max(2 * theirs) {
-            found.at(pair, DivergenceKind::CallsFarMore, call, None);
+            found.at(pair, Kind::CALLS_FAR_MORE, call, None);
         }
     }
     for uses in tools.values().filter(|uses| uses.ours.len() > LOOP_REPEATS) {
@@ -95,7 +120,7 @@ pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'
             (first, most)
         });
         if let Some(first) = ours.0.filter(|_| ours.1 >= theirs.1 + LOOP_REPEATS) {
-            found.at(pair, DivergenceKind::Repeats, first, None);
+            found.at(pair, Kind::REPEATS, first, None);
         }
     }
     order(tools, found);
@@ -114,7 +139,7 @@ fn order<'a>(tools: &Tools<'a>, found: &mut Found<'a>) {
             .filter(|later| later.1.step < theirs.step)
         {
             found.detailed(
-                DivergenceKind::Precedes,
+                Kind::PRECEDES,
                 &early.tool,
                 &late.tool,
                 early.step,

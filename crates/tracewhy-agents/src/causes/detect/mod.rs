@@ -15,6 +15,16 @@ use super::divergence_kind::{DivergenceKind, Key};
 use crate::index::text::Label;
 use crate::index::{Call, IndexedRun, Pair};
 
+type Detector = for<'a> fn(&Pair<'a>, &Tools<'a>, &mut Found<'a>);
+
+/// Each file declares the kinds that it finds, with their wording. The order is of no account.
+const DETECTORS: &[Detector] = &[
+    arguments::detect,
+    calls::detect,
+    ending::detect,
+    results::detect,
+];
+
 static NO_DETAIL: LazyLock<Label> = LazyLock::new(|| Label::new(""));
 
 /// One sign, at one place.
@@ -43,10 +53,9 @@ impl Finding<'_> {
 pub(super) fn detect<'a>(pair: &Pair<'a>) -> Vec<Finding<'a>> {
     let mut found = Found(Vec::new());
     let tools = by_tool(pair.run, pair.reference);
-    calls::detect(pair, &tools, &mut found);
-    arguments::detect(pair, &tools, &mut found);
-    results::detect(pair, &tools, &mut found);
-    ending::detect(pair, &tools, &mut found);
+    for detector in DETECTORS {
+        detector(pair, &tools, &mut found);
+    }
     found
         .0
         .sort_by_key(|finding| (finding.step, finding.key(), finding.against));

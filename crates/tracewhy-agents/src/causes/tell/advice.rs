@@ -3,7 +3,7 @@
 use tracewhy_model::{FaultKind, SetupChange};
 
 use super::story::Story;
-use crate::causes::divergence_kind::DivergenceKind;
+use crate::causes::divergence_kind::DivergenceKind as Kind;
 
 /// Runs that hit a limit are overlong if they make this many times the baseline's calls.
 const OVERLONG: f64 = 1.5;
@@ -57,55 +57,55 @@ fn by_kind(story: &Story<'_>, left_out: Option<&str>) -> String {
             .and_then(|it| it.results.as_ref())
             .filter(|_| story.quoted.is_none()),
     );
-    match (story.kind, story.sign) {
-        (_, DivergenceKind::Replaces) => format!(
+    match story.kind {
+        _ if story.sign == Kind::REPLACES => format!(
             "Check whether the description of {detail} names the requests for which {tool} is now picked; add them to it as examples, and say when {tool} is not the one to use."
         ),
-        (FaultKind::WrongTool, _) => format!(
+        FaultKind::WrongTool => format!(
             "Check whether the description of {tool}, or the prompt, invites it on these tasks, and say there when it is not to be used."
         ),
-        (_, DivergenceKind::Unparsed) => format!(
+        _ if story.sign == Kind::UNPARSED => format!(
             "Check whether the model's output is cut off, or escaped wrongly, in calls to {tool}; strict tool schemas would rule that out."
         ),
-        (_, DivergenceKind::DropsArgument) => format!(
+        _ if story.sign == Kind::DROPS_ARGUMENT => format!(
             "Check whether the schema of {tool} still marks {detail} as required, and says what it is for.{arguments}"
         ),
-        (_, DivergenceKind::UnfoundedArgument) => format!(
+        _ if story.sign == Kind::UNFOUNDED_ARGUMENT => format!(
             "Check where {detail} should come from, and tell the agent to copy it from there, or have {tool} reject unknown values.{arguments}"
         ),
-        (FaultKind::BadArguments, _) => format!(
+        FaultKind::BadArguments => format!(
             "Check whether the schema of {tool} or the system prompt says what form its arguments must have; state the rule there, or have the tool escape and normalise them.{arguments}"
         ),
-        (FaultKind::ToolError | FaultKind::ResultChanged, _) if story.is_spread => format!(
+        FaultKind::ToolError | FaultKind::ResultChanged if story.is_spread => format!(
             "Check for a layer that all {} tools share, such as a filter, a proxy or a wrapper, and run without it.{results}",
             story.components.len()
         ),
-        (FaultKind::ToolError, _) if typical.is_some_and(|it| it.same_arguments == Some(true)) => format!(
+        FaultKind::ToolError if typical.is_some_and(|it| it.same_arguments == Some(true)) => format!(
             "Check {tool} and what it depends on, by replaying a call that the baseline made with the same arguments."
         ),
-        (FaultKind::ToolError, _) => format!(
+        FaultKind::ToolError => format!(
             "Check whether {tool} or its input is at fault, by replaying the baseline's call and the candidate's.{arguments}"
         ),
-        (FaultKind::ResultChanged, _) => format!(
+        FaultKind::ResultChanged => format!(
             "Check what changed in {tool} or in its data, by replaying the baseline's call.{results}"
         ),
-        (FaultKind::StepMissing, _) => format!(
+        FaultKind::StepMissing => format!(
             "Check whether {tool} is still on offer, and whether the prompt still says when it is needed."
         ),
-        (FaultKind::Loop, _) => format!(
+        FaultKind::Loop => format!(
             "Check whether the result of {tool} tells the agent how to go on, and cap how often one call may be repeated."
         ),
-        (FaultKind::OrderChanged, _) => format!(
+        FaultKind::OrderChanged => format!(
             "Check whether {tool} must wait for {detail}; if so, say that in its description, or have it refuse an early call."
         ),
-        (_, DivergenceKind::GivesUp) => format!(
+        _ if story.sign == Kind::GIVES_UP => format!(
             "Check what the prompt says must be tried before {tool}, and make that explicit.{left_out}"
         ),
-        (FaultKind::EarlyStop, _) => format!(
+        FaultKind::EarlyStop => format!(
             "Check what tells the agent that it is done, and have it go through the request once more before it ends.{left_out}"
         ),
-        (FaultKind::LimitReached, _) => limit(story),
-        (FaultKind::Crash, _) => {
+        FaultKind::LimitReached => limit(story),
+        FaultKind::Crash => {
             "Check the harness's log of one of these runs, and rerun them once the crash is fixed.".to_owned()
         }
         _ => "Check what the prompt says of the answer's content and form, and whether the scorer still accepts it.".to_owned(),

@@ -7,12 +7,12 @@ use rayon::prelude::*;
 use tracewhy_model::run::{Failure, Step, ToolCall};
 use tracewhy_model::{Direction, Evidence, FaultKind, Figure, Row, Side, counted};
 
-use super::story::{Story, quote};
+use super::story::Story;
 use crate::causes::block::SAME_SCORE;
 use crate::causes::diagnosis::Diagnosis;
-use crate::causes::divergence_kind::DivergenceKind;
+use crate::causes::divergence_kind::DivergenceKind as Kind;
 use crate::causes::witness::{Flow, Witness};
-use crate::index::text::capitalised;
+use crate::index::text::{capitalised, quote};
 use crate::scores::literal;
 
 fn row<const N: usize>(counts: [(&'static str, u64); N]) -> Vec<Row> {
@@ -35,20 +35,20 @@ impl Subject<'_> {
     /// Its rows of the `divergences` view.
     fn rows(&self) -> String {
         let key = self.diagnosis.nodes[self.node].mark.key;
-        let mut rows = format!("divergences WHERE sign = '{}'", key.sign.name());
+        let mut rows = format!("divergences WHERE sign = '{}'", key.sign.name);
         if key.tool != 0 {
             rows += &format!(
                 " AND tool = {}",
                 literal(self.diagnosis.survey.name(key.tool))
             );
         }
-        let may_be_blank = matches!(
-            key.sign,
-            DivergenceKind::Returns
-                | DivergenceKind::ReturnsUnseen
-                | DivergenceKind::Fails
-                | DivergenceKind::Crash
-        );
+        let may_be_blank = [
+            Kind::RETURNS,
+            Kind::RETURNS_UNSEEN,
+            Kind::FAILS,
+            Kind::CRASH,
+        ]
+        .contains(&key.sign);
         if key.detail != 0 && (may_be_blank || !self.story.detail.is_empty()) {
             rows += &format!(" AND detail = {}", literal(&self.story.detail));
         }
@@ -172,7 +172,7 @@ impl Subject<'_> {
     pub(super) fn calls(&self) -> io::Result<Option<Evidence>> {
         let story = self.story;
         let tool = (!story.is_spread).then_some(story.component.as_str());
-        let must_fail = story.sign == DivergenceKind::Fails;
+        let must_fail = story.sign == Kind::FAILS;
         let calls = tool.map_or("Calls".to_owned(), |tool| format!("Calls to {tool}"));
         let mut conditions: Vec<_> = tool
             .iter()

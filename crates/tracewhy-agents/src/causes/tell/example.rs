@@ -8,10 +8,10 @@ use tracewhy_model::run::{Action, Failure, Run, Step};
 use tracewhy_model::{AlignedStep, Example, ExampleRun, FaultKind, Part, ShownStep};
 use tracewhy_verify::Cause;
 
-use super::story::{Story, quote};
+use super::story::Story;
 use crate::causes::diagnosis::Diagnosis;
 use crate::causes::witness::{Sighting, Witness};
-use crate::index::text::excerpt;
+use crate::index::text::{excerpt, quote};
 use crate::index::{IndexedRun, Pair};
 
 /// How much of a text is shown.
@@ -67,7 +67,7 @@ pub(super) fn example(
         .filter(|step| step.actor == trails[0].agent.text)
         .for_each(|step| step.actor.clear());
     let place = |node: usize, sighting: &Sighting| {
-        let is_answer = diagnosis.nodes[node].mark.key.sign.kind() == FaultKind::AnswerChanged;
+        let is_answer = diagnosis.nodes[node].mark.key.sign.fault_kind == FaultKind::AnswerChanged;
         let found = rows
             .iter()
             .position(|&(theirs, ours)| match sighting.at_call {

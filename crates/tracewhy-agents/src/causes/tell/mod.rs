@@ -11,7 +11,7 @@ use std::io;
 use tracewhy_model::{Difference, Exposure, FaultKind, Hop, RootCause, SetupChange, Suspect};
 
 use super::diagnosis::Diagnosis;
-use super::divergence_kind::DivergenceKind;
+use super::divergence_kind::DivergenceKind as Kind;
 use super::links::Channel;
 use claims::Subject;
 use story::Story;
@@ -194,7 +194,7 @@ impl<'a> Teller<'a> {
     fn left_out(&self, seed: usize) -> Option<&str> {
         let nodes = &self.diagnosis.nodes;
         let is_missed = |&node: &usize| {
-            self.stories[node].sign == DivergenceKind::NeverCalls
+            self.stories[node].sign == Kind::NEVER_CALLS
                 && nodes[node].harms
                 && self.diagnosis.overlap(seed, node) >= ON_THE_PATH
         };

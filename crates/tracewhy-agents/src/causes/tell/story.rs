@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use tracewhy_model::FaultKind;
 
 use crate::causes::diagnosis::Diagnosis;
-use crate::causes::divergence_kind::DivergenceKind;
-use crate::causes::witness::{QUOTED, Sighting, Witness};
-use crate::index::text::excerpt;
+use crate::causes::divergence_kind::{DivergenceKind as Kind, Words};
+use crate::causes::witness::{Sighting, Witness};
+use crate::index::text::quote;
 
 /// A stop is placed at a tool if this share of the runs stop after it, and else at the agent.
 const ONE_PLACE: f64 = 0.6;
@@ -17,7 +17,7 @@ const SAME_ARGUMENTS: f64 = 0.25;
 const ONE_TEXT: f64 = 0.8;
 
 pub(in crate::causes) struct Story<'a> {
-    pub sign: DivergenceKind,
+    pub sign: Kind,
     pub component: String,
     pub components: Vec<String>,
     pub kind: FaultKind,
@@ -40,7 +40,7 @@ impl<'a> Story<'a> {
         let mut components: Vec<_> = node.tools.iter().map(name).collect();
         let is_scattered =
             (node.tools[0].1 as f64) < ONE_PLACE * node.mark.tests.exposed.runs as f64;
-        if sign.kind() == FaultKind::EarlyStop && is_scattered {
+        if sign.fault_kind == FaultKind::EarlyStop && is_scattered {
             components = vec![agent.to_owned()];
         }
         let seen = || sightings.iter().map(|(_, sighting)| *sighting);
@@ -53,18 +53,14 @@ impl<'a> Story<'a> {
                 .filter_map(|it| it.result.as_deref()),
         );
         let quoted = whole.filter(|&(_, count)| count as f64 >= ONE_TEXT * sightings.len() as f64);
-        let quoted = quoted.filter(|_| {
-            matches!(
-                sign,
-                DivergenceKind::Returns | DivergenceKind::ReturnsUnseen | DivergenceKind::Fails
-            )
-        });
+        let quoted =
+            quoted.filter(|_| [Kind::RETURNS, Kind::RETURNS_UNSEEN, Kind::FAILS].contains(&sign));
         let mut story = Self {
             sign,
             component: components[0].clone(),
             is_spread: components.len() > 1,
             components,
-            kind: sign.kind(),
+            kind: sign.fault_kind,
             finding: String::new(),
             detail: detail.map(|(text, _)| text.to_owned()).unwrap_or_default(),
             quoted: quoted.map(|(text, _)| text.to_owned()),
@@ -74,7 +70,7 @@ impl<'a> Story<'a> {
             story.kind = FaultKind::BadArguments;
         }
         story.finding = story.clause(agent, node.mark.key.detail != 0);
-        if sign == DivergenceKind::Replaces {
+        if sign == Kind::REPLACES {
             story.components.push(story.detail.clone());
         }
         story
@@ -87,11 +83,8 @@ impl<'a> Story<'a> {
         let compared: Vec<_> = seen.clone().filter_map(|it| it.same_arguments).collect();
         let same = compared.iter().filter(|&&same| same).count();
         let echoing = seen.filter(|it| it.echoes_argument).count();
-        let is_about_arguments = match self.sign {
-            DivergenceKind::Fails => !is_new || 2 * echoing > self.sightings.len(),
-            DivergenceKind::Returns => !is_new,
-            _ => false,
-        };
+        let is_about_arguments = self.sign == Kind::RETURNS && !is_new
+            || self.sign == Kind::FAILS && (!is_new || 2 * echoing > self.sightings.len());
         is_about_arguments && (same as f64) < SAME_ARGUMENTS * compared.len() as f64
     }
 
@@ -124,85 +117,16 @@ impl<'a> Story<'a> {
             FaultKind::BadArguments => " gets other arguments and",
             _ => "",
         };
-        match self.sign {
-            DivergenceKind::Limit => "the run hits a limit".to_owned(),
-            DivergenceKind::Crash if detail.is_empty() => "the run crashes".to_owned(),
-            DivergenceKind::Crash => format!("the run crashes with {}{among}", quote(detail)),
-            DivergenceKind::GivesUp => {
-                format!("the run ends with {tool}, leaving out steps that the baseline takes")
-            }
-            DivergenceKind::Replaces => format!("{tool} is called in place of {detail}"),
-            DivergenceKind::StopsShort | DivergenceKind::Stops => {
-                format!("the run ends{after} while the baseline goes on")
-            }
-            DivergenceKind::NeverCalls => format!("{tool} is not called"),
-            DivergenceKind::CallsLess => format!("a call to {tool} is left out"),
-            DivergenceKind::SkipsExpected => format!("an expected call to {tool} is left out"),
-            DivergenceKind::Precedes => {
-                format!("{tool} is called before {detail}{among}, and not after")
-            }
-            DivergenceKind::Repeats => format!("the same call to {tool} is repeated"),
-            DivergenceKind::NewTool => {
-                format!("{tool} is called where the baseline does without it")
-            }
-            DivergenceKind::CallsFarMore => format!("{tool} is called over and over"),
-            DivergenceKind::CallsMore => format!("{tool} is called more often"),
-            DivergenceKind::Unparsed => format!("{tool} gets arguments that are not JSON"),
-            DivergenceKind::DropsArgument => format!("{tool} is called without {detail}"),
-            DivergenceKind::ArgumentForm | DivergenceKind::ArgumentSetting => {
-                format!("{tool} gets {detail}")
-            }
-            DivergenceKind::AddsArgument => format!("{tool} gets a further argument, {detail}"),
-            DivergenceKind::UnfoundedArgument => {
-                format!(
-                    "{tool} gets a value for {detail}{among} that nothing earlier in the run gave"
-                )
-            }
-            DivergenceKind::UnexpectedArguments => {
-                format!("{tool} gets other arguments than are expected")
-            }
-            DivergenceKind::ArgumentDiffers => {
-                format!("{tool} gets another value for {detail}{among}")
-            }
-            DivergenceKind::Fails if result.is_none_or(str::is_empty) => {
-                format!("{tool}{provoked} fails")
-            }
-            DivergenceKind::Fails => format!("{tool}{provoked} fails with {like}{text}"),
-            DivergenceKind::Unanswered => format!("{tool} returns no result"),
-            DivergenceKind::Returns | DivergenceKind::ReturnsUnseen if detail.is_empty() => {
-                format!("{tool}{provoked} returns nothing")
-            }
-            DivergenceKind::Returns | DivergenceKind::ReturnsUnseen => {
-                format!("{tool}{provoked} returns {like}{text}")
-            }
-            DivergenceKind::LacksField => format!("{tool} returns no {detail}{among}"),
-            DivergenceKind::Shrinks => format!("{tool} returns less for the same call"),
-            DivergenceKind::Grows => format!("{tool} returns more for the same call"),
-            DivergenceKind::Strays => {
-                format!("{tool} returns a result without the {detail} that it is given")
-            }
-            DivergenceKind::ResultDiffers => {
-                format!("{tool} returns something else for the same call")
-            }
-            DivergenceKind::NoAnswer => "the run ends without an answer".to_owned(),
-            DivergenceKind::Answers => format!("the answer is {}", quote(detail)),
-            DivergenceKind::OmitsExpected => "the answer lacks what is expected".to_owned(),
-            DivergenceKind::UnfoundedAnswer => {
-                "the answer has a value that nothing in the run gave".to_owned()
-            }
-            DivergenceKind::OmitsResults => {
-                "the answer lacks the values that the baseline's takes from results".to_owned()
-            }
-            DivergenceKind::OnlyAnswerDiffers => {
-                "the answer differs, after the same calls and results".to_owned()
-            }
-            DivergenceKind::AnswerDiffers => "the answer differs".to_owned(),
-        }
+        (self.sign.wording)(&Words {
+            tool: &tool,
+            detail,
+            among,
+            after: &after,
+            provoked,
+            result: &format!("{like}{text}"),
+            has_result: result.is_some_and(|result| !result.is_empty()),
+        })
     }
-}
-
-pub(super) fn quote(text: &str) -> String {
-    format!("\"{}\"", excerpt(text, QUOTED))
 }
 
 /// The most frequent item with its count; of equals, the least.
