@@ -1,4 +1,7 @@
-//! A directed graph with no more to it than its adjacency.
+//! A directed graph with no more to it than its adjacency, in compressed rows for the power iteration.
+
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::{DiGraph, NodeIndex};
 
 /// Nodes are numbered from 0. Each list of children is ascending and has no repeats.
 #[derive(Debug, Clone, Default)]
@@ -76,49 +79,26 @@ impl Digraph {
         members.is_empty() || self.induced(members).reach(0).len() == members.len()
     }
 
-    /// The strongly connected components, each ascending (Tarjan 1972, without recursion).
-    /// Each comes after all those that it leads to.
+    /// The strongly connected components, each ascending. Each comes after all those that it leads
+    /// to. Petgraph's other algorithm for them is recursive, and a long run would overflow the stack.
     pub(super) fn components(&self) -> Vec<Vec<usize>> {
-        const UNSEEN: usize = 0;
-        const DONE: usize = usize::MAX;
-        let mut low = vec![UNSEEN; self.len()];
-        let (mut components, mut open, mut path) = (Vec::new(), Vec::new(), Vec::new());
-        for start in 0..self.len() {
-            let mut entering = (low[start] == UNSEEN).then_some(start);
-            loop {
-                if let Some(node) = entering.take() {
-                    open.push(node);
-                    low[node] = open.len();
-                    path.push((node, open.len(), self.of(node).iter()));
-                }
-                let Some((node, height, children)) = path.last_mut() else {
-                    break;
-                };
-                let (node, height) = (*node, *height);
-                match children.next() {
-                    Some(&child) if low[child] == UNSEEN => entering = Some(child),
-                    Some(&child) => low[node] = low[node].min(low[child]),
-                    None => {
-                        path.pop();
-                        if low[node] == height {
-                            let mut members = open.split_off(height - 1);
-                            members.iter().for_each(|&member| low[member] = DONE);
-                            members.sort_unstable();
-                            components.push(members);
-                        } else if let Some(&(parent, ..)) = path.last() {
-                            low[parent] = low[parent].min(low[node]);
-                        }
-                    }
-                }
-            }
+        let mut graph = DiGraph::<(), (), usize>::with_capacity(self.len(), self.targets.len());
+        for _ in 0..self.len() {
+            graph.add_node(());
         }
-        components
+        graph.extend_with_edges(self.edges());
+        let ascending = |nodes: Vec<NodeIndex<usize>>| {
+            let mut members = Vec::from_iter(nodes.into_iter().map(NodeIndex::index));
+            members.sort_unstable();
+            members
+        };
+        kosaraju_scc(&graph).into_iter().map(ascending).collect()
     }
 
     /// The components that have a cycle.
     pub(super) fn loops(&self) -> Vec<Vec<usize>> {
         let mut components = self.components();
-        components.retain(|it| it.len() > 1 || self.of(it[0]).contains(&it[0]));
+        components.retain(|nodes| nodes.len() > 1 || self.of(nodes[0]).contains(&nodes[0]));
         components
     }
 }
