@@ -4,7 +4,7 @@ use tracewhy_agents::{Grouping, compare_scores};
 use tracewhy_model::run::Run;
 use tracewhy_model::{GroupScore, Standing, Verdict};
 
-use crate::check::{assert_reproduced, collect, compare, marked, pairs, run};
+use crate::outcome::check::{assert_reproduced, collect, compare, marked, pairs, run};
 
 fn with(field: &str, value: impl ToString, mut run: Run) -> Run {
     run.head.fields.insert(field.to_owned(), value.to_string());

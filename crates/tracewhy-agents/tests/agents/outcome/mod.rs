@@ -1,8 +1,6 @@
 //! Scores, the gate and the component matrix, from runs made in memory.
 
-mod chance;
-mod check;
-mod gate;
+pub(crate) mod check;
+pub(crate) mod gate;
 mod matrix;
-mod power;
 mod scores;

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use tracewhy_agents::{wm_sar, wm_sar_published};
 
-use crate::build::{both_ways, chain, graph, ring, scattered};
+use crate::region::build::{both_ways, chain, graph, ring, scattered};
 
 const NODES: usize = 10_000;
 const ROOT: usize = 4000;

@@ -6,7 +6,7 @@ use tracewhy_agents::{Grouping, Scores, compare_scores};
 use tracewhy_model::Verdict;
 use tracewhy_model::run::{Ending, Run};
 
-use crate::check::{collect, run};
+use crate::outcome::check::{collect, run};
 
 const TRIALS: usize = 500;
 

@@ -3,7 +3,7 @@
 use tracewhy_agents::wm_sar;
 use tracewhy_model::graph::ErrorGraph;
 
-use crate::build::{chain, graph, ring};
+use crate::region::build::{chain, graph, ring};
 
 #[track_caller]
 fn check_root(graph: &ErrorGraph, root: usize) {

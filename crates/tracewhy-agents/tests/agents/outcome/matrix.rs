@@ -8,7 +8,7 @@ use tracewhy_model::run::{
 use tracewhy_model::{Component, ComponentRow, Explanation, Reference, Verdict};
 use tracewhy_summary::Runs;
 
-use crate::check::{assert_reproduced, collect, marked, run, table};
+use crate::outcome::check::{assert_reproduced, collect, marked, run, table};
 
 /// A call is `tool` or `tool:argument`, and fails with the text after a `!`.
 fn call(text: &str) -> ToolCall {

@@ -3,7 +3,7 @@
 use tracewhy_agents::{compare_regions, testbed, wm_sar};
 use tracewhy_model::graph::{Comparison, MethodScore};
 
-use crate::build::{chain, graph};
+use crate::region::build::{chain, graph};
 
 fn compare(first_seed: u64, cyclic: bool, budget: Option<f64>) -> Comparison {
     let graphs = (first_seed..first_seed + 50).map(|seed| testbed(seed, cyclic));
@@ -93,7 +93,7 @@ fn a_standard_error_of_two_graphs_is_half_their_gap() {
     assert!((radius.standard_error.unwrap() - (a - b).abs() / 2.0).abs() < 1e-12);
 }
 
-/// The figures of many batches: `cargo test --release --test region -- --ignored --nocapture`.
+/// The figures of many batches: `cargo test --release --test agents region:: -- --ignored --nocapture`.
 #[test]
 #[ignore = "slow without --release"]
 fn the_targets_hold_on_twenty_more_batches() {

@@ -6,7 +6,7 @@ use rand::{RngExt, SeedableRng};
 use tracewhy_agents::{compare_regions, wm_sar, wm_sar_published};
 use tracewhy_model::graph::{ErrorGraph, Repair};
 
-use crate::build::{graph, scattered};
+use crate::region::build::{graph, scattered};
 
 const CASES: u64 = 120;
 const METHODS: [fn(&ErrorGraph, Option<f64>) -> Repair; 2] = [wm_sar, wm_sar_published];

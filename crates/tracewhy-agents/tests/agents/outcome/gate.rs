@@ -3,7 +3,7 @@
 use tracewhy_model::run::Run;
 use tracewhy_model::{Explanation, Tolerances};
 
-use crate::check::{compare, pairs};
+use crate::outcome::check::{compare, pairs};
 
 pub(crate) fn explain(sides: [Vec<Run>; 2]) -> Explanation {
     let scores = compare(sides);

@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use tracewhy_agents::{wm_sar, wm_sar_published};
 use tracewhy_model::graph::{ErrorGraph, Stability};
 
-use crate::build::{both_ways, chain, graph, ring, scattered};
+use crate::region::build::{both_ways, chain, graph, ring, scattered};
 
 /// With no error, the operator's radius is the adjacency's.
 #[track_caller]

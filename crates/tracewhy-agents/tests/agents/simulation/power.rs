@@ -5,8 +5,8 @@ use rand::{RngExt, SeedableRng};
 use tracewhy_model::run::Run;
 use tracewhy_model::{Tolerances, Verdict};
 
-use crate::check::{compare, run};
-use crate::gate::explain;
+use crate::outcome::check::{compare, run};
+use crate::outcome::gate::explain;
 
 const TRIALS: usize = 1000;
 /// The chances that tasks pass: all alike, or mostly sure one way or the other.
@@ -117,7 +117,7 @@ fn the_detectable_change_has_the_power_that_it_states() {
 fn the_runs_that_are_said_to_be_needed_settle_a_doubt() {
     let mut random = StdRng::seed_from_u64(8);
     let counts = [("11", 20), ("10", 10), ("01", 5), ("00", 5)];
-    let scores = compare(crate::check::pairs(&counts));
+    let scores = compare(crate::outcome::check::pairs(&counts));
     assert_eq!(scores.verdict, Verdict::Inconclusive);
     let needed = scores.needed.expect("a next step");
     let more: usize = needed
@@ -128,7 +128,7 @@ fn the_runs_that_are_said_to_be_needed_settle_a_doubt() {
     let marks = Vec::from_iter(counts.iter().flat_map(|&(pair, count)| vec![pair; count]));
     let is_found = |_: &usize| {
         let drawn = (0..40 + more).map(|_| (marks[random.random_range(0..40)], 1));
-        compare(crate::check::pairs(&Vec::from_iter(drawn))).verdict == Verdict::Worse
+        compare(crate::outcome::check::pairs(&Vec::from_iter(drawn))).verdict == Verdict::Worse
     };
     let found = (0..400).filter(is_found).count();
     println!("{needed} Found {found} times of 400");

@@ -1,0 +1,5 @@
+//! The tests of the crate. `-- --skip simulation` leaves out the slow ones.
+
+mod outcome;
+mod region;
+mod simulation;
