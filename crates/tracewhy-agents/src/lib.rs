@@ -10,6 +10,7 @@ mod causes;
 mod counting;
 mod index;
 mod matrix;
+mod query;
 mod region;
 mod scores;
 

@@ -34,26 +34,18 @@ pub fn summarise(runs: Vec<BlamedRun>) -> Blame {
     let blamed = runs.iter().filter(|run| run.step.is_some()).count();
     let clear = runs.iter().filter(|run| run.stands_out).count();
     let all = counted(runs.len() as u64, "run");
-    blame.summary = match (
-        &runs[..],
-        blame.groups.first().filter(|it| it.cause != UNCLEAR),
-    ) {
+    let commonest = blame.groups.first().filter(|group| group.cause != UNCLEAR);
+    blame.summary = match (&runs[..], commonest) {
         ([only], _) => only.summary.clone(),
         _ if blamed == 0 => {
             format!("None of the {all} has a step to blame: each passed, or is too short.")
         }
         (_, None) => format!("Of {all}, {blamed} have a likeliest step, but none stands out."),
-        (
-            _,
-            Some(CauseGroup {
-                cause,
-                component,
-                runs,
-            }),
-        ) => format!(
-            "Of {all}, {blamed} have a likeliest step, and it stands out in {clear}. The commonest cause is at {component} ({}), in {}.",
-            cause.replace('_', " "),
-            counted(runs.len() as u64, "run")
+        (_, Some(group)) => format!(
+            "Of {all}, {blamed} have a likeliest step, and it stands out in {clear}. The commonest cause is at {} ({}), in {}.",
+            group.component,
+            group.cause.replace('_', " "),
+            counted(group.runs.len() as u64, "run")
         ),
     };
     blame.runs = runs;

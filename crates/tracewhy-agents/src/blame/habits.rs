@@ -73,10 +73,7 @@ impl Habits {
             scale.has_passed(&entry.head).unwrap_or(is_taken_to)
         };
         let tasks = runs.tasks().iter().enumerate();
-        let all = tasks.flat_map(|(task, it)| {
-            let sides = it.baseline.clone().chain(it.candidate.clone());
-            sides.map(move |run| (task, run))
-        });
+        let all = tasks.flat_map(|(index, task)| task.runs().map(move |run| (index, run)));
         let passing: Vec<_> = all.filter(has_passed).collect();
         let stride = passing.len().div_ceil(LEARNT.0).max(1);
         let mut habits = Self::default();

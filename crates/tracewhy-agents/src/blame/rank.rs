@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use tracewhy_model::Notation::Percent;
-use tracewhy_model::blame::{BlamedRun, Candidate, StepEdge, StepGraph, StepNode, Tokens};
+use tracewhy_model::blame::{BlamedRun, Candidate, StepEdge, StepGraph, StepNode};
 use tracewhy_model::graph::Node;
 
 use super::case::{Case, Facts};
@@ -103,11 +103,7 @@ impl Case {
         run.region = nodes.iter().map(|&node| self.facts[node].step).collect();
         run.region.sort_unstable();
         run.region.dedup();
-        let cost = nodes.iter().map(|&node| self.graph.nodes[node].cost).sum();
-        run.tokens = Tokens {
-            region: cost,
-            ..run.tokens
-        };
+        run.tokens.region = nodes.iter().map(|&node| self.graph.nodes[node].cost).sum();
         let first = &run.candidates[0];
         let next = run.candidates.get(1).map_or(0.0, |it| it.score);
         let is_telling = |mark: &Mark| mark.is_error() && !SLIGHT.contains(&mark.signal);
@@ -195,11 +191,7 @@ impl Case {
         candidate.step = facts.step;
         candidate.score = score.min(1.0);
         candidate.reason.clone_from(&share.reason);
-        candidate.agent.clone_from(if node.agent.is_empty() {
-            &node.id
-        } else {
-            &node.agent
-        });
+        candidate.agent.clone_from(agent(node));
         candidate.tool.clone_from(&facts.tool);
         candidate.cause = share.cause;
         candidate.text = excerpt(&node.text, SHOWN_CHARACTERS);
@@ -210,12 +202,7 @@ impl Case {
         let node = |(id, (node, facts)): (usize, (&Node, &Facts))| StepNode {
             id,
             step: facts.step,
-            agent: if node.agent.is_empty() {
-                &node.id
-            } else {
-                &node.agent
-            }
-            .clone(),
+            agent: agent(node).clone(),
             tool: facts.tool.clone(),
             text: excerpt(&node.text, SHOWN_CHARACTERS),
             error: node.error,
@@ -245,6 +232,14 @@ impl Case {
                 })
                 .collect(),
         }
+    }
+}
+
+/// A node of a graph file need not have an agent.
+fn agent(node: &Node) -> &String {
+    match node.agent.is_empty() {
+        true => &node.id,
+        false => &node.agent,
     }
 }
 

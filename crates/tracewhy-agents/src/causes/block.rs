@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use tracewhy_model::Side;
 use tracewhy_model::run::{Ending, Run};
 use tracewhy_stats::Stratum;
-use tracewhy_summary::{Runs, Task};
+use tracewhy_summary::Runs;
 
 use crate::scores::Scale;
 
@@ -171,14 +171,9 @@ impl Block {
         let falls = across
             .filter(|&(i, j)| pairs.has(i, j))
             .filter_map(|(i, j)| Some(self.outcomes[j]? - self.outcomes[i]?));
-        falls.fold(Loss::default(), |all, fall| {
-            all.plus(
-                Loss {
-                    sum: fall * weight,
-                    weight,
-                },
-                1.0,
-            )
+        falls.fold(Loss::default(), |all, fall| Loss {
+            sum: all.sum + fall * weight,
+            weight: all.weight + weight,
         })
     }
 
@@ -222,16 +217,10 @@ pub(super) fn blocks(runs: &Runs, scale: Scale) -> Vec<Block> {
         }
         return blocks;
     }
-    let firsts = |side: fn(&Task) -> Range<usize>| -> Vec<_> {
-        runs.tasks()
-            .iter()
-            .filter_map(|task| side(task).next())
-            .collect()
-    };
-    let (baseline, candidate) = (
-        firsts(|t| t.baseline.clone()),
-        firsts(|t| t.candidate.clone()),
-    );
+    let [baseline, candidate] = [Side::Baseline, Side::Candidate].map(|side| {
+        let tasks = runs.tasks().iter();
+        Vec::from_iter(tasks.filter_map(|task| task.side(side).next()))
+    });
     let all = 0..runs.entries().len();
     let mean = dealer.mean(all.filter(|&run| runs.entries()[run].side == Side::Baseline));
     let repeats: Vec<_> = runs

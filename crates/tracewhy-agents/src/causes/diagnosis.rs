@@ -1,6 +1,5 @@
 //! From runs to the fewest signs that account for the rest.
 
-use std::collections::BTreeSet;
 use std::io;
 
 use tracewhy_model::{FaultKind, Side};
@@ -11,7 +10,7 @@ use super::divergence_kind::Nature;
 use super::judge::{Focus, Judge};
 use super::links::{Web, web};
 use super::select::{Mark, Node, marks, nodes};
-use super::survey::{Survey, without};
+use super::survey::{Exposed, Survey, without};
 use super::witness::{Sighting, Witness, witnesses};
 use crate::scores::{Scale, Scores};
 
@@ -41,7 +40,7 @@ impl<'a> Diagnosis<'a> {
         let judge = Judge::new(&survey, runs, scores.clusters.as_deref());
         let (mut nodes, others) = nodes(&survey, &judge, marks(&survey, &judge, verdict), verdict);
         let witnesses = witnesses(runs, &survey, &nodes)?;
-        let web = web(&survey, &judge, &mut nodes, &witnesses);
+        let web = web(&judge, &mut nodes, &witnesses);
         let mut found = cover(&web.graph).causes;
         found.sort_by_key(|cause| !nodes[cause.seeds[0]].harms);
         let mut causes: Vec<Cause> = Vec::new();
@@ -73,18 +72,23 @@ impl<'a> Diagnosis<'a> {
 
     /// Of the harmed runs that show `cause`, or of all if none is, the share that show `effect`.
     pub(super) fn overlap(&self, cause: usize, effect: usize) -> f64 {
-        let exposed = |node: usize| self.survey.exposed(&self.nodes[node].hits);
-        let effects: BTreeSet<_> = exposed(effect).map(|it| it.run).collect();
-        let any_harmed = self.nodes[cause].mark.tests.exposed.harmed > 0;
-        let counted = || exposed(cause).filter(|it| it.harmed || !any_harmed);
-        counted().filter(|it| effects.contains(&it.run)).count() as f64 / counted().count() as f64
+        let (cause, effects) = (&self.nodes[cause], &self.nodes[effect].steps);
+        let is_counted = |run: &Exposed| run.harmed || cause.tests.exposed.harmed == 0;
+        let counted = || self.survey.exposed(&cause.hits).filter(is_counted);
+        let both = counted().filter(|run| effects.contains_key(&run.run));
+        both.count() as f64 / counted().count() as f64
     }
 
     /// The harmed runs that show the first cause and all harmed runs, if most of the loss is elsewhere.
     pub(super) fn partial(&self) -> Option<[u64; 2]> {
-        let tests = &self.nodes[self.causes.first()?.seeds[0]].mark.tests;
+        let tests = &self.nodes[self.causes.first()?.seeds[0]].tests;
         let (some, others) = (tests.exposed.harmed, tests.unexposed.harmed);
         tests.is_partial().then_some([some, some + others])
+    }
+
+    /// Whether a named cause leads to a node.
+    pub(super) fn is_reached(&self, node: usize) -> bool {
+        (self.causes.iter()).any(|cause| cause.reach.nodes.contains_key(&node))
     }
 
     /// Whether a run can be seen to do worse than the baseline.
@@ -94,7 +98,7 @@ impl<'a> Diagnosis<'a> {
                 .side(side)
                 .any(|it| self.scale.merit(&it.head).is_some())
         };
-        let is_harmed = |node: &Node| node.mark.tests.exposed.harmed > 0;
+        let is_harmed = |node: &Node| node.tests.exposed.harmed > 0;
         is_scored(Side::Baseline) && is_scored(Side::Candidate) || self.nodes.iter().any(is_harmed)
     }
 
@@ -111,17 +115,10 @@ impl<'a> Diagnosis<'a> {
 
     /// The witnesses that show a node, the harmed first.
     pub(super) fn sightings(&self, node: usize) -> Vec<(&Witness, &Sighting)> {
-        let exposed = self.survey.exposed(&self.nodes[node].hits);
-        let exposed: BTreeSet<_> = exposed.map(|run| run.run).collect();
-        let shows = |witness: &&Witness| exposed.contains(&witness.candidate);
-        let witnesses = self
-            .witnesses
-            .iter()
-            .filter(|it| it.sightings.contains_key(&node));
-        let mut found: Vec<_> = witnesses
-            .filter(shows)
-            .map(|it| (it, &it.sightings[&node]))
-            .collect();
+        let shows = |witness: &&Witness| self.nodes[node].steps.contains_key(&witness.candidate);
+        let exposed = self.witnesses.iter().filter(shows);
+        let found = exposed.filter_map(|witness| Some((witness, witness.sightings.get(&node)?)));
+        let mut found = Vec::from_iter(found);
         found.sort_by_key(|(witness, _)| !witness.harmed);
         found
     }

@@ -10,7 +10,7 @@ use tracewhy_verify::{Began, Deviation, Graph, Link, Rule, Standing};
 use super::divergence_kind::DivergenceKind as Kind;
 use super::judge::{Judge, LENIENT};
 use super::select::Node;
-use super::survey::{Survey, without};
+use super::survey::without;
 use super::witness::{Sighting, Witness};
 
 /// A cause must leave less than this share of an effect unexplained.
@@ -121,34 +121,16 @@ pub(super) struct Web {
     pub screened: BTreeSet<(usize, usize)>,
 }
 
-/// For each candidate run that shows a sign, the step at which it does.
-pub(super) type Steps = BTreeMap<usize, u32>;
-
-pub(super) fn web(
-    survey: &Survey,
-    judge: &Judge<'_>,
-    nodes: &mut [Node],
-    witnesses: &[Witness],
-) -> Web {
-    let steps_of = |node: &Node| {
-        survey
-            .exposed(&node.hits)
-            .map(|it| (it.run, it.step))
-            .collect()
-    };
-    let steps: Vec<Steps> = nodes.iter().map(steps_of).collect();
+pub(super) fn web(judge: &Judge<'_>, nodes: &mut [Node], witnesses: &[Witness]) -> Web {
     let linker = Linker {
         judge,
         nodes,
-        steps: &steps,
         witnesses,
     };
     let mut channels = BTreeMap::new();
     for (from, cause) in nodes.iter().enumerate() {
         // A mere difference that is no cause itself must not lend one node another's effects.
-        if cause.standing != Standing::Hint
-            && !(cause.mark.is_generic() && cause.mark.key.is_pool())
-        {
+        if cause.standing != Standing::Hint && !(cause.is_generic() && cause.key.is_pool()) {
             let linked = |to| Some(((from, to), linker.channel(from, to)?));
             channels.extend((0..nodes.len()).filter(|&to| to != from).filter_map(linked));
         }
@@ -166,9 +148,7 @@ pub(super) fn web(
     promote_sources(nodes, &channels);
     let harmful = (0..nodes.len()).filter(|&node| nodes[node].harms);
     channels.extend(harmful.map(|node| ((node, nodes.len()), Channel::Harm)));
-    let mut deviations: Vec<_> = (0..nodes.len())
-        .map(|i| deviation(i, &nodes[i], &steps[i]))
-        .collect();
+    let mut deviations = Vec::from_iter(nodes.iter().enumerate().map(deviation));
     deviations.push(Deviation {
         component: String::new(),
         state: None,
@@ -180,7 +160,7 @@ pub(super) fn web(
     });
     let link = |(&(from, to), &channel): (&(usize, usize), &Channel)| {
         let needs = nodes.get(to).map_or(0.0, |effect| {
-            let tests = &effect.mark.tests;
+            let tests = &effect.tests;
             let baseline = tests.in_baseline.min(tests.exposed.runs);
             LEFT_BY_A_CAUSE * (tests.exposed.runs - baseline).min(tests.exposed.harmed) as f64
         });
@@ -205,10 +185,10 @@ fn promote_sources(nodes: &mut [Node], channels: &BTreeMap<(usize, usize), Chann
     for (&(from, to), channel) in channels {
         let (source, effect) = (&nodes[from], &nodes[to]);
         if matches!(channel, Channel::SameStep | Channel::Value)
-            && effect.mark.key.sign == Kind::UNFOUNDED_ARGUMENT
+            && effect.key.sign == Kind::UNFOUNDED_ARGUMENT
             && effect.standing > Standing::Hint
-            && source.mark.key.sign.fault_kind != BadArguments
-            && !source.mark.is_real
+            && source.key.sign.fault_kind != BadArguments
+            && !source.is_real
         {
             let harms = effect.harms;
             nodes[from].standing = Standing::IfItExplains;
@@ -217,52 +197,48 @@ fn promote_sources(nodes: &mut [Node], channels: &BTreeMap<(usize, usize), Chann
     }
 }
 
-fn deviation(index: usize, node: &Node, steps: &Steps) -> Deviation<State> {
-    let kind = node.mark.key.sign.fault_kind;
+fn deviation((index, node): (usize, &Node)) -> Deviation<State> {
+    let (kind, steps) = (node.key.sign.fault_kind, &node.steps);
     let step = |step: Option<&u32>| Nanos(step.copied().unwrap_or_default().into());
     Deviation {
         component: format!("{index:04}"),
         state: Some(kind),
         began: Began {
             // A limit is in force from the start.
-            earliest: step(
-                steps
-                    .values()
-                    .min()
-                    .filter(|_| !matches!(kind, LimitReached | Crash)),
-            ),
+            earliest: step(steps.values().min().filter(|_| !is_ended(node))),
             latest: step(steps.values().max()),
         },
         standing: node.standing,
-        weight: node.mark.tests.weight(),
+        weight: node.tests.weight(),
         size: steps.len() as f64,
         alarm: false,
     }
 }
 
+fn is_ended(node: &Node) -> bool {
+    matches!(node.key.sign.fault_kind, LimitReached | Crash)
+}
+
 struct Linker<'a> {
     judge: &'a Judge<'a>,
     nodes: &'a [Node],
-    steps: &'a [Steps],
     witnesses: &'a [Witness],
 }
 
 impl Linker<'_> {
     fn channel(&self, from: usize, to: usize) -> Option<Channel> {
         let (cause, effect) = (&self.nodes[from], &self.nodes[to]);
-        let both = self.steps[from]
+        let both = cause
+            .steps
             .iter()
-            .filter_map(|(run, a)| Some(a.cmp(self.steps[to].get(run)?)));
+            .filter_map(|(run, a)| Some(a.cmp(effect.steps.get(run)?)));
         let both: Vec<_> = both.collect();
         let share = |test: fn(std::cmp::Ordering) -> bool| {
             both.iter().filter(|&&order| test(order)).count() as f64 / both.len().max(1) as f64
         };
-        let is_ended = |node: &Node| matches!(node.mark.key.sign.fault_kind, LimitReached | Crash);
         let (channel, may_leave) = if both.is_empty() {
             return None;
-        } else if is_ended(cause)
-            && matches!(effect.mark.key.sign.fault_kind, WrongTool | StepMissing)
-        {
+        } else if is_ended(cause) && matches!(effect.key.sign.fault_kind, WrongTool | StepMissing) {
             (Channel::Interrupted, LEFT_BY_A_CAUSE)
         } else if share(|order| order.is_le()) < IN_ORDER {
             return None;
@@ -279,17 +255,17 @@ impl Linker<'_> {
             )
         };
         // A run that stops early also lacks calls that the baseline happens to make sooner.
-        let kinds = [cause, effect].map(|node| node.mark.key.sign.fault_kind);
+        let kinds = [cause, effect].map(|node| node.key.sign.fault_kind);
         let may_leave = if kinds == [StepMissing, EarlyStop] {
             LEFT_OF_A_STOP
         } else {
             may_leave
         };
         let (all, rest) = (
-            effect.mark.tests,
+            effect.tests,
             self.judge.test(&without(&effect.hits, &cause.hits)),
         );
-        let (all, rest) = match effect.mark.deviates && !effect.harms {
+        let (all, rest) = match effect.deviates && !effect.harms {
             true => (all.deviation, rest.deviation),
             false => (all.harmful_deviation, rest.harmful_deviation),
         };
@@ -305,11 +281,7 @@ impl Linker<'_> {
         let rest = self.judge.test(&without(&cause.hits, &effect.hits));
         let spared = rest.exposed.risked;
         rest.harm.p > LENIENT
-            && self
-                .judge
-                .contrast(spared, effect.mark.tests.exposed.risked)
-                .p
-                <= LENIENT
+            && self.judge.contrast(spared, effect.tests.exposed.risked).p <= LENIENT
     }
 
     /// Whether a changed result goes with harm only because its tasks also meet another fault. It
@@ -317,7 +289,7 @@ impl Linker<'_> {
     /// baseline's result, or the other is a tool's own answer to an unchanged call.
     fn is_bystander(&self, node: usize, channels: &BTreeMap<(usize, usize), Channel>) -> bool {
         let others = || (0..self.nodes.len()).filter(|&other| other != node);
-        let kind = |node: usize| self.nodes[node].mark.key.sign.fault_kind;
+        let kind = |node: usize| self.nodes[node].key.sign.fault_kind;
         let feeds = |to| channels.get(&(node, to)) == Some(&Channel::Value) && self.nodes[to].harms;
         if kind(node) != ResultChanged || others().any(feeds) {
             return false;
@@ -350,7 +322,7 @@ impl Linker<'_> {
 
     /// Orders accounts of one step. A pool that says more than its members comes before them.
     fn exactness(&self, node: usize) -> impl Ord {
-        let key = self.nodes[node].mark.key;
+        let key = self.nodes[node].key;
         (key.sign, key.tool != 0, key.detail != 0, node)
     }
 
@@ -366,13 +338,13 @@ impl Linker<'_> {
     }
 
     fn follows(&self, from: usize, to: usize, both: u64) -> bool {
-        let [causes, effects] = [from, to].map(|node| self.steps[node].len() as u64);
+        let [causes, effects] = [from, to].map(|node| self.nodes[node].steps.len() as u64);
         let with = Share::new(both, causes);
         let without = Share::new(effects - both, self.judge.candidates() - causes);
         // Of many signs, some go together by chance. One must not take another's place for that.
         let rivals = match [from, to].map(|node| self.nodes[node].standing > Standing::Hint) {
             [_, false] => 1,
-            [true, true] => self.nodes.iter().filter(|node| node.mark.is_real).count(),
+            [true, true] => self.nodes.iter().filter(|node| node.is_real).count(),
             [false, true] => return false,
         };
         with.rate() >= NEARLY_ALWAYS

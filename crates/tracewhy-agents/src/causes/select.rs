@@ -1,6 +1,7 @@
 //! Which signs are real, after allowing for how many were tried, and which may be causes.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Deref;
 
 use tracewhy_model::{FaultKind, Verdict};
 use tracewhy_stats::{extreme_level, tarone_count};
@@ -17,10 +18,10 @@ type Family = (fn(&Mark) -> bool, [f64; 2]);
 /// Rare signs have families of their own, so that an agent's many harmless choices do not drown
 /// them. No family may depend on which side a run is on.
 const FAMILIES: [Family; 5] = [
-    (|it| it.nature() == Nature::Fault, [0.01, 0.015]),
-    (|it| it.nature() == Nature::Anomaly, [0.015, 0.015]),
+    (|it| it.key.sign.nature == Nature::Fault, [0.01, 0.015]),
+    (|it| it.key.sign.nature == Nature::Anomaly, [0.015, 0.015]),
     (
-        |it| matches!(it.nature(), Nature::Choice | Nature::Difference),
+        |it| matches!(it.key.sign.nature, Nature::Choice | Nature::Difference),
         [0.015, 0.01],
     ),
     (Mark::is_bad_answer, [0.01, 0.02]),
@@ -57,11 +58,21 @@ pub(super) struct Mark {
 pub(super) struct Node {
     pub mark: Mark,
     pub hits: Vec<Hit>,
+    /// For each candidate run that shows it, the step at which it does.
+    pub steps: BTreeMap<usize, u32>,
     /// The tools at which it shows first, those of the most harmed runs first, with their runs.
     pub tools: Vec<(u64, u64)>,
     pub standing: Standing,
     /// Whether its runs are shown to score lower.
     pub harms: bool,
+}
+
+impl Deref for Node {
+    type Target = Mark;
+
+    fn deref(&self) -> &Mark {
+        &self.mark
+    }
 }
 
 /// Every sign with an uncorrected test in its favour, strongest first.
@@ -176,7 +187,9 @@ pub(super) fn nodes(
         *room = room.saturating_sub(1);
         let tools = tools(survey, mark.key);
         let (standing, harms) = standing(&mark, survey.has_state(tools[0].0), verdict, rivals);
+        let steps = survey.exposed(&hits).map(|run| (run.run, run.step));
         nodes.push(Node {
+            steps: steps.collect(),
             mark,
             hits,
             tools,
@@ -261,10 +274,6 @@ impl Mark {
         }
     }
 
-    fn nature(&self) -> Nature {
-        self.key.sign.nature
-    }
-
     /// Whether it is a tool's other answer, and the runs that show it usually fail, on either side.
     fn is_bad_answer(&self) -> bool {
         self.key.sign.scope == Scope::SameCall && self.tests.in_failures.rate() >= USUALLY
@@ -273,7 +282,7 @@ impl Mark {
     /// Whether it is a rare sort of sign, and nearly every run that shows it fails, on either side.
     /// Most of an agent's choices are left out: a run that goes wrong makes many others.
     fn is_fatal(&self) -> bool {
-        let is_rare = matches!(self.nature(), Nature::Fault | Nature::Anomaly)
+        let is_rare = matches!(self.key.sign.nature, Nature::Fault | Nature::Anomaly)
             || [Kind::STOPS, Kind::STOPS_SHORT, Kind::NEW_TOOL].contains(&self.key.sign);
         is_rare && self.tests.in_failures.rate() >= NEARLY_ALL
     }
@@ -294,23 +303,14 @@ impl Mark {
 
     /// Whether the baseline next to never shows it.
     pub(super) fn is_new(&self) -> bool {
-        let Tests {
-            in_baseline,
-            exposed,
-            ..
-        } = self.tests;
-        !self.key.sign.is_mutual() && in_baseline as f64 <= NEW * exposed.runs as f64
+        let (baseline, candidate) = (self.tests.in_baseline, self.tests.exposed.runs);
+        !self.key.sign.is_mutual() && baseline as f64 <= NEW * candidate as f64
     }
 }
 
 /// What it takes for a mark to be a cause, and whether it harms.
 fn standing(mark: &Mark, has_state: bool, verdict: Verdict, rivals: f64) -> (Standing, bool) {
-    let Mark {
-        key: Key { sign, .. },
-        tests,
-        deviates,
-        ..
-    } = *mark;
+    let (sign, tests, deviates) = (mark.key.sign, mark.tests, mark.deviates);
     let focus = tests.focus();
     // A fault needs no proof of harm, and what passed a corrected test of harm has had it.
     let rivals = if deviates && sign.nature != Nature::Fault {

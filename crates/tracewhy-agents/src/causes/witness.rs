@@ -80,7 +80,7 @@ pub(super) fn witnesses(runs: &Runs, survey: &Survey, nodes: &[Node]) -> io::Res
             chosen.extend(best.map(|other| (run.run, block.runs[other], run.harmed)));
         }
     }
-    let keys: Vec<_> = nodes.iter().map(|node| node.mark.key).collect();
+    let keys: Vec<_> = nodes.iter().map(|node| node.key).collect();
     chosen
         .into_par_iter()
         .map(|pair| witness(runs, pair, &keys))

@@ -13,6 +13,7 @@ mod turns;
 use std::cell::OnceCell;
 use std::rc::Rc;
 
+use foldhash::HashSet;
 use tracewhy_model::run::{Action, Run, Step};
 
 pub(crate) use align::{Pair, assign};
@@ -109,6 +110,15 @@ impl<'a> IndexedRun<'a> {
     /// The calls to tools that an agent made, and not a simulated user.
     pub(crate) fn own_calls(&self) -> impl Iterator<Item = &Call<'a>> + Clone {
         self.tool_calls().filter(|call| !call.by_user)
+    }
+
+    /// Which of the task's expected calls it makes.
+    pub(crate) fn fulfilled(&self) -> HashSet<usize> {
+        self.calls
+            .iter()
+            .flat_map(Call::expected)
+            .copied()
+            .collect()
     }
 
     /// Whether the agent says all that the task expects. `None` if nothing is expected or said.

@@ -5,14 +5,15 @@ use std::collections::BTreeMap;
 
 use tracewhy_model::run::{Ending, RunHead};
 use tracewhy_model::{
-    Component, ComponentRow, ComponentShare, Evidence, Figure, Matrix, Reference, RunCount,
-    Suspect, ToolCount, counted,
+    Component, ComponentRow, ComponentShare, Evidence, Matrix, Reference, RunCount, Suspect,
+    ToolCount, counted,
 };
 use tracewhy_summary::{Entry, Runs};
 
 use super::assessment::Assessment;
 use super::base_rates::BaseRates;
-use crate::scores::{Scale, literal};
+use crate::query::{literal, with_counts};
+use crate::scores::Scale;
 
 /// How many tools are listed as suspects.
 const MOST_SUSPECTS: usize = 10;
@@ -60,10 +61,8 @@ impl<'a> Tally<'a> {
             columns.iter().map(select).collect::<Vec<_>>().join(",\n  "),
             self.scale.failure_in_sql()
         );
-        let row = columns
-            .iter()
-            .map(|&(name, _, count)| (name, Figure::Count(count)));
-        Evidence::new(claim, sql, vec![row.collect()])
+        let counts = columns.iter().map(|&(name, _, count)| (name, count));
+        with_counts(claim, sql, &Vec::from_iter(counts))
     }
 
     /// The failed runs that had nothing to be compared with.
@@ -198,27 +197,21 @@ impl<'a> Tally<'a> {
         let tool = self.tools(Some(component)).into_iter().next();
         let name = component.name();
         let is_first = format!("has_failed AND first_wrong = '{name}'");
-        let mut columns = vec![
-            ("first_in_failures", is_first.clone(), first),
-            ("wrong", format!("NOT {name}"), wrong.runs),
-            (
-                "wrong_failed",
-                format!("NOT {name} AND has_failed"),
-                wrong.failed,
-            ),
-            (
-                "wrong_passed",
-                format!("NOT {name} AND NOT has_failed"),
-                wrong.passed,
-            ),
-            ("fine", name.to_owned(), fine.runs),
-            ("fine_failed", format!("{name} AND has_failed"), fine.failed),
-            (
-                "fine_passed",
-                format!("{name} AND NOT has_failed"),
-                fine.passed,
-            ),
-        ];
+        let mut columns = vec![("first_in_failures", is_first.clone(), first)];
+        let wrong_names = ["wrong", "wrong_failed", "wrong_passed"];
+        let fine_names = ["fine", "fine_failed", "fine_passed"];
+        for (names, not, count) in [(wrong_names, "NOT ", wrong), (fine_names, "", fine)] {
+            let outcomes = ["", " AND has_failed", " AND NOT has_failed"];
+            let counts = [count.runs, count.failed, count.passed];
+            let column = |nth: usize| {
+                (
+                    names[nth],
+                    format!("{not}{name}{}", outcomes[nth]),
+                    counts[nth],
+                )
+            };
+            columns.extend((0..names.len()).map(column));
+        }
         let mut at = String::new();
         if let Some(ToolCount { tool, failures }) = &tool {
             columns.push((

@@ -39,7 +39,7 @@ pub(super) fn sheets(
     scale: Scale,
     base_rates: &mut BaseRates,
 ) -> io::Result<Vec<Assessment>> {
-    let all = task.baseline.start..task.candidate.end;
+    let all = task.runs();
     let has_passed = |&index: &usize| scale.has_passed(&runs.entries()[index].head) == Some(true);
     let mut passes: Vec<_> = all.clone().filter(has_passed).take(MOST_PEERS).collect();
     passes.sort_by_key(|&index| runs.entries()[index].calls);

@@ -3,8 +3,8 @@
 use tracewhy_model::{Direction, Evidence, Figure, Notation, Row, Side, counted};
 
 use super::design::{ROUNDING, Tested};
-use super::literal;
 use super::measure::{Kind, Measure};
+use crate::query::literal;
 
 /// A field, and the value that the runs of a claim share.
 type Group<'a> = Option<(&'a str, &'a str)>;

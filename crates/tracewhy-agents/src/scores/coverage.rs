@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tracewhy_model::run::Ending;
 use tracewhy_model::{
-    AgentFindings, Direction, Notation, RunSet, Side, Standing, TOLERATED_GAP, TaskList, Unchecked,
-    counted, is_same_name, names_usage_or_setting,
+    AgentFindings, Direction, Effect, Notation, RunSet, Side, Standing, TOLERATED_GAP, TaskList,
+    Unchecked, counted, is_same_name, names_usage_or_setting,
 };
 use tracewhy_summary::{Entry, Score, Task};
 
-use super::design::{Design, LEVEL, Tested, repeats};
+use super::design::{Design, LEVEL, SIDES, Tested};
 use super::measure::{Kind, USAGE};
 use super::metrics::{MOST_SCORES, TestedScore};
 use super::scale::extent;
@@ -20,26 +20,20 @@ const MOST_CATEGORIES: usize = 12;
 const MANY_CRASHES: f64 = 0.2;
 const MOST_NAMED: usize = 4;
 const SHARE: Kind = Kind::Score([0.0, 1.0], Direction::Unknown);
-const SIDES: [Side; 2] = [Side::Baseline, Side::Candidate];
 
 pub(super) fn unchecked(
     design: &Design,
     scores: &[TestedScore],
     findings: &AgentFindings,
 ) -> Vec<Unchecked> {
-    let sides = findings
-        .sides
-        .baseline
+    let sides = &findings.sides;
+    let of_sides = SIDES
         .iter()
-        .chain([&findings.sides.candidate]);
-    let of_sides = SIDES.into_iter().zip(sides);
-    let mut all = Vec::from_iter(of_sides.flat_map(|(side, set)| runs_left_out(design, side, set)));
+        .zip(sides.baseline.iter().chain([&sides.candidate]));
+    let mut all =
+        Vec::from_iter(of_sides.flat_map(|(&side, set)| runs_left_out(design, side, set)));
     all.extend(uncompared_tasks(findings));
-    all.extend(
-        SIDES
-            .into_iter()
-            .filter_map(|side| pooled_models(design, side)),
-    );
+    all.extend(SIDES.iter().filter_map(|&side| pooled_models(design, side)));
     if let Some(headline) = scores.first() {
         // Once the user has chosen one score, no other can trip the gate.
         let all_gate = !design.is_score_chosen();
@@ -70,12 +64,8 @@ fn runs_left_out(design: &Design, side: Side, set: &RunSet) -> Vec<Unchecked> {
         (count > 0)
             .then(|| Unchecked::new(what, why).hiding_harm_if(is_large(count, set.runs), needed))
     };
-    let only = if design.is_paired {
-        set.unmatched_tasks.count
-    } else {
-        0
-    };
-    let unmatched = (only > 0).then(|| {
+    let only = set.unmatched_tasks.count;
+    let unmatched = (design.is_paired && only > 0).then(|| {
         let what = format!("{only} of the {name}'s {}", counted(set.tasks, "task"));
         Unchecked::new(what, "the other side did not run them").hiding_harm_if(
             side == Side::Baseline && is_large(only, set.tasks),
@@ -108,7 +98,7 @@ fn runs_left_out(design: &Design, side: Side, set: &RunSet) -> Vec<Unchecked> {
 /// Runs of several models on one task are no repeats: a fall of one may hide behind another.
 fn pooled_models(design: &Design, side: Side) -> Option<Unchecked> {
     let models = |task: &Task| {
-        let runs = design.runs.entries()[repeats(task, side)].iter();
+        let runs = design.runs.entries()[task.side(side)].iter();
         BTreeSet::from_iter(
             runs.map(|run| run.model.as_str())
                 .filter(|it| !it.is_empty()),
@@ -153,7 +143,7 @@ fn missing_values(design: &Design, score: &Score) -> Option<Unchecked> {
         |task: &&Task| task.is_paired() || !design.is_paired || is_absent != [false; 2];
     let [before, after] = SIDES.map(|side| {
         let all = runs.tasks().iter().filter(is_counted);
-        let all = all.flat_map(|task| &runs.entries()[repeats(task, side)]);
+        let all = all.flat_map(|task| &runs.entries()[task.side(side)]);
         share(
             all.filter(|run| run.head.score.is_some() && !run.head.is_imputed),
             has,
@@ -208,31 +198,16 @@ fn unknown_direction(score: &TestedScore) -> Option<Unchecked> {
 }
 
 fn excess_scores(design: &Design) -> Option<Unchecked> {
-    let excess = design
-        .runs
-        .scores()
-        .len()
-        .checked_sub(MOST_SCORES)
-        .filter(|&it| it > 0)?;
+    let excess = design.runs.scores().len().saturating_sub(MOST_SCORES);
     let what = counted(excess as u64, "named score");
     let why = format!("only the {MOST_SCORES} that most runs have are compared");
-    Some(
-        Unchecked::new(what, why)
-            .hiding_harm("Fewer scores, or --field score=NAME to gate on one."),
-    )
+    let needed = "Fewer scores, or --field score=NAME to gate on one.";
+    (excess > 0).then(|| Unchecked::new(what, why).hiding_harm(needed))
 }
 
-/// The first of these that moved beyond chance, after Bonferroni's correction for `tests`.
-fn moved<T>(
-    mut all: impl Iterator<Item = (T, Option<Tested>)>,
-    tests: usize,
-) -> Option<(T, Tested)> {
-    all.find_map(|(key, tested)| {
-        Some((
-            key,
-            tested.filter(|it| it.effect.p_value * tests as f64 <= LEVEL)?,
-        ))
-    })
+/// The effect, if it is beyond chance after Bonferroni's correction for `tests`.
+fn moved(tested: Option<Tested>, tests: usize) -> Option<Effect> {
+    Some(tested?.effect).filter(|effect| effect.p_value * tests as f64 <= LEVEL)
 }
 
 /// Scores that are categories. If their shares moved, there is no telling whether for the worse.
@@ -252,12 +227,12 @@ fn labels(design: &Design) -> Vec<Unchecked> {
     free_texts.for_each(BTreeSet::clear);
     let tests = categories.values().map(BTreeSet::len).sum();
     let item = |(name, labels): (&&String, &BTreeSet<&String>)| {
-        let tested = labels.iter().map(|&label| {
+        let first_moved = labels.iter().find_map(|&label| {
             let is_it = |run: &Entry| Some(f64::from(run.head.labels.get(*name)? == label));
-            (label, design.test_value(is_it, SHARE))
+            Some((label, moved(design.test_value(is_it, SHARE), tests)?))
         });
         let (what, why) = (format!("the score {name}"), "it is not a number");
-        let Some((label, Tested { effect, .. })) = moved(tested, tests) else {
+        let Some((label, effect)) = first_moved else {
             return Unchecked::new(what, why);
         };
         let [from, to] = Notation::Percent.pair([effect.baseline, effect.candidate]);
@@ -297,7 +272,7 @@ fn numeric_fields(design: &Design) -> Vec<Unchecked> {
         let varies = extents.iter().any(|[low, high]| low < high);
         let kind = if is_share { SHARE } else { Kind::Amount };
         let tested = design.test_value(|run| value(run, name), kind);
-        let ((), Tested { effect, .. }) = moved([((), tested)].into_iter(), names.len())?;
+        let effect = moved(tested, names.len())?;
         let [from, to] = Notation::Plain.pair([effect.baseline, effect.candidate]);
         let what = format!("the move of {name} from {from} to {to}");
         let why = "it may be a score, but the log does not say so";

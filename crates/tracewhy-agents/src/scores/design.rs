@@ -1,14 +1,13 @@
 //! How runs are compared: by task or not, in which clusters, on what scale.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 
 use tracewhy_model::run::{ChosenBy, Ending};
 use tracewhy_model::{Direction, Effect, Mean, Side, Standing};
 use tracewhy_stats::{
     Difference, Observation, bounded_mean, paired_difference, unpaired_difference,
 };
-use tracewhy_summary::{Entry, Runs, Task};
+use tracewhy_summary::{Entry, Runs};
 
 use super::claim;
 use super::fields::{self, Grouping, GroupingError};
@@ -16,6 +15,7 @@ use super::measure::{Kind, Measure};
 use super::scale::{Scale, extent};
 use super::validity::lacking_repeats;
 
+pub(super) const SIDES: [Side; 2] = [Side::Baseline, Side::Candidate];
 /// A change is established at this two-sided p-value.
 pub(super) const LEVEL: f64 = 0.05;
 /// Up to this p-value, a change is too likely to be called none.
@@ -127,27 +127,19 @@ impl<'a> Design<'a> {
     }
 
     pub(super) fn everything(&self) -> Selection<'a> {
-        let entries = self.runs.entries();
-        let runs = |(index, task): (usize, &Task)| {
-            let runs = entries[task.baseline.start..task.candidate.end].iter();
-            runs.map(move |entry| (index, entry))
-        };
+        let (entries, tasks) = (self.runs.entries(), self.runs.tasks().iter().enumerate());
+        let runs =
+            tasks.flat_map(|(index, task)| task.runs().map(move |run| (index, &entries[run])));
         Selection {
             group: None,
-            runs: self
-                .runs
-                .tasks()
-                .iter()
-                .enumerate()
-                .flat_map(runs)
-                .collect(),
+            runs: runs.collect(),
         }
     }
 
     fn cells(&self, selection: &Selection, value: impl Fn(&Entry) -> Option<f64>) -> Vec<Cell> {
         let cell = |runs: &[(usize, &Entry)]| Cell {
             cluster: self.clusters[runs[0].0],
-            values: [Side::Baseline, Side::Candidate].map(|side| {
+            values: SIDES.map(|side| {
                 let runs = runs.iter().filter(|(_, entry)| entry.side == side);
                 runs.filter_map(|(_, entry)| value(entry)).collect()
             }),
@@ -329,13 +321,6 @@ pub(super) fn standing(p_value: f64, level: f64) -> Standing {
         p if p <= level => Standing::Established,
         p if p <= BORDERLINE => Standing::Borderline,
         _ => Standing::WithinChance,
-    }
-}
-
-pub(super) fn repeats(task: &Task, side: Side) -> Range<usize> {
-    match side {
-        Side::Baseline => task.baseline.clone(),
-        Side::Candidate => task.candidate.clone(),
     }
 }
 

@@ -64,7 +64,7 @@ pub(super) fn values<'a>(
     field: &str,
 ) -> impl Iterator<Item = &'a String> {
     let value = move |entry: &'a Entry| entry.head.fields.get(field);
-    let entries = &runs.entries()[task.baseline.start..task.candidate.end];
+    let entries = &runs.entries()[task.runs()];
     entries.iter().filter_map(value)
 }
 

@@ -93,7 +93,7 @@ impl Regrading {
 /// For each distinct transcript of a task, its scores on each side.
 fn by_transcript(design: &Design, score: &TestedScore, task: &Task) -> Vec<[Vec<f64>; 2]> {
     let mut by_transcript = BTreeMap::<u64, [Vec<f64>; 2]>::new();
-    for run in &design.runs.entries()[task.baseline.start..task.candidate.end] {
+    for run in &design.runs.entries()[task.runs()] {
         if let (Some(transcript), Some(value)) = (run.transcript, score.scale.score.of(&run.head)) {
             by_transcript.entry(transcript).or_default()[run.side as usize].push(value);
         }

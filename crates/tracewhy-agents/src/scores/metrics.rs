@@ -1,9 +1,9 @@
 //! The tests of all named scores, corrected for their number.
 
-use tracewhy_model::{Direction, Metric, Outcome, Side, Standing, counted};
+use tracewhy_model::{Direction, Metric, Outcome, Standing, counted};
 use tracewhy_stats::{Test, holm};
 
-use super::design::{Design, LEVEL, Tested, repeats, standing};
+use super::design::{Design, LEVEL, SIDES, Tested, standing};
 use super::measure::Measure;
 use super::scale::Scale;
 use super::tasks;
@@ -64,19 +64,9 @@ pub(super) fn compare<'a>(design: &Design<'a>) -> Vec<TestedScore<'a>> {
 /// (Tarone, 1990), and neither does one that repeats another under a second name.
 fn correct(mut family: Vec<&mut TestedScore>) {
     let key = |score: &TestedScore| {
-        let Tested {
-            effect,
-            gained,
-            lost,
-            ..
-        } = &score.tested;
-        (
-            effect.baseline,
-            effect.candidate,
-            effect.p_value,
-            *gained,
-            *lost,
-        )
+        let (tested, effect) = (&score.tested, &score.tested.effect);
+        let means = [effect.baseline, effect.candidate];
+        (means, [tested.gained, tested.lost], effect.p_value)
     };
     let mut distinct = Vec::new();
     for score in &family {
@@ -167,9 +157,11 @@ fn metric(design: &Design, scale: Scale, tested: &Tested, gates: bool) -> Metric
 }
 
 fn method(design: &Design, scale: Scale, tested: &Tested) -> String {
-    let has_repeats = design.runs.tasks().iter().any(|task| {
-        [Side::Baseline, Side::Candidate].map(|side| repeats(task, side).len() > 1) != [false; 2]
-    });
+    let has_repeats = design
+        .runs
+        .tasks()
+        .iter()
+        .any(|task| SIDES.map(|side| task.side(side).len() > 1) != [false; 2]);
     let is_binary = scale.is_pass_fail() && !has_repeats && design.cluster_field.is_none();
     let mut method = String::from(match tested.difference.test {
         Test::SignFlip if is_binary => "exact McNemar test, paired by task",

@@ -191,17 +191,3 @@ pub(crate) fn describe_set(
     }
     Ok(findings)
 }
-
-/// An SQL constant whose value is `text`, on one line and without control characters.
-pub(crate) fn literal(text: &str) -> String {
-    let escape = |c: char| match c {
-        '\'' => "''".to_owned(),
-        _ if c.is_control() => format!("' || chr({}) || '", u32::from(c)),
-        _ => c.to_string(),
-    };
-    let quoted: String = text.chars().map(escape).collect();
-    match text.contains(char::is_control) {
-        true => format!("('{quoted}')"),
-        false => format!("'{quoted}'"),
-    }
-}

@@ -1,7 +1,9 @@
 //! Scores that lie far outside the scale of the rest, and would swamp any mean.
 
-use tracewhy_model::{Direction, Notation, Side};
+use tracewhy_model::{Direction, Notation};
 use tracewhy_summary::{Entry, Runs, Score};
+
+use super::design::SIDES;
 
 /// The scales that scores are usually given on, narrowest first.
 const USUAL_SCALES: [[f64; 2]; 5] = [
@@ -32,7 +34,7 @@ pub(super) fn find(runs: &Runs, score: &Score) -> Option<String> {
     let trimmed = values.len() / ONE_IN;
     let middle = beyond(&values[trimmed..values.len() - trimmed], &values, score);
     // A judge's code for a failure may be common, but it is one value, and often on one side.
-    let mut sides = [Side::Baseline, Side::Candidate].into_iter();
+    let mut sides = SIDES.into_iter();
     let (scale, outliers) = middle.or_else(|| {
         sides.find_map(|side| {
             let own = Vec::from_iter(values.iter().copied().filter(|it| it.1.side == side));

@@ -4,7 +4,7 @@ use tracewhy_model::run::{Ending, RunHead};
 use tracewhy_model::{Direction, Notation};
 use tracewhy_summary::{Runs, Score};
 
-use super::literal;
+use crate::query::literal;
 
 /// One score, and its values in these runs.
 #[derive(Debug, Clone, Copy)]

@@ -5,8 +5,9 @@ use tracewhy_model::{Direction, Evidence, Figure, Notation, Row, RunSet, Side, S
 use tracewhy_stats::all_pass;
 use tracewhy_summary::{Entry, Task};
 
-use super::design::{Design, repeats};
+use super::design::{Design, SIDES};
 use super::measure::{UNSCORED, is_unscored, measures};
+use crate::query::with_counts;
 
 /// The columns of pass^k. Few evaluations repeat a task more often than this.
 const PASS_K: [&str; 8] = [
@@ -18,7 +19,7 @@ const MOST_NAMED: usize = 5;
 pub(super) fn describe(design: &Design, side: Side) -> RunSet {
     let runs = design.runs;
     let count = |test: fn(&Entry) -> bool| runs.side(side).filter(|e| test(e)).count() as u64;
-    let tasks = || runs.tasks().iter().filter(|t| !repeats(t, side).is_empty());
+    let tasks = || runs.tasks().iter().filter(|t| !t.side(side).is_empty());
     let is_compared = runs.side(Side::Baseline).next().is_some();
     let unmatched = tasks().filter(|task| is_compared && !task.is_paired());
     let mut set = RunSet {
@@ -37,20 +38,11 @@ pub(super) fn describe(design: &Design, side: Side) -> RunSet {
         false => "The input".to_owned(),
     };
     set.evidence.push(counts(&set, &subject, name));
-    if set.unmatched_tasks.count > 0 {
-        let tasks = set.unmatched_tasks.count;
-        set.evidence.push(Evidence::new(
-            format!(
-                "{subject} has {} that the other side lacks.",
-                counted(tasks, "task")
-            ),
-            format!(
-                "SELECT count(*) AS tasks\n\
-                 FROM (SELECT task FROM runs GROUP BY task HAVING bool_and(side = '{name}'))"
-            ),
-            vec![Row::from([("tasks", Figure::Count(tasks))])],
-        ));
-    }
+    set.evidence.extend(about_tasks(
+        set.unmatched_tasks.count,
+        |tasks| format!("{subject} has {tasks} that the other side lacks."),
+        &format!("FROM (SELECT task FROM runs GROUP BY task HAVING bool_and(side = '{name}'))"),
+    ));
     if design.has_scores(side) {
         set.score = design.mean(&design.everything(), side);
         set.measures = Vec::from_iter(measures(runs.side(side)).into_iter().cloned());
@@ -59,6 +51,12 @@ pub(super) fn describe(design: &Design, side: Side) -> RunSet {
         }
     }
     set
+}
+
+/// A claim about the tasks that a query's `source` selects, if there are any.
+fn about_tasks(count: u64, claim: impl Fn(String) -> String, source: &str) -> Option<Evidence> {
+    let sql = format!("SELECT count(*) AS tasks\n{source}");
+    (count > 0).then(|| with_counts(claim(counted(count, "task")), sql, &[("tasks", count)]))
 }
 
 fn counts(set: &RunSet, subject: &str, side: &str) -> Evidence {
@@ -84,15 +82,14 @@ fn counts(set: &RunSet, subject: &str, side: &str) -> Evidence {
         ("limited", set.limited),
         ("unscored", set.unscored),
     ];
-    let row = row.map(|(name, count)| (name, Figure::Count(count)));
-    Evidence::new(claim, sql, vec![row.into()])
+    with_counts(claim, sql, &row)
 }
 
 /// Adds the flaky tasks and pass^k. Every k is over the same tasks, so that the figures compare.
 fn reliability(design: &Design, side: Side, subject: &str, set: &mut RunSet) {
     let runs = design.runs;
     let tally = |task: &Task| {
-        let entries = runs.entries()[repeats(task, side)].iter();
+        let entries = runs.entries()[task.side(side)].iter();
         let scored = entries.filter(|entry| entry.head.score.is_some());
         let passed = scored.filter_map(|entry| design.scale.has_passed(&entry.head));
         let (passes, tries) = passed.fold((0, 0), |(p, t), passed| (p + u64::from(passed), t + 1));
@@ -112,17 +109,11 @@ fn reliability(design: &Design, side: Side, subject: &str, set: &mut RunSet) {
         },
         side.name()
     );
-    if set.flaky_tasks.count > 0 {
-        let tasks = set.flaky_tasks.count;
-        set.evidence.push(Evidence::new(
-            format!(
-                "{subject} both passes and fails {}.",
-                counted(tasks, "task")
-            ),
-            format!("SELECT count(*) AS tasks\n{per_task}\nWHERE passes > 0 AND passes < tries"),
-            vec![Row::from([("tasks", Figure::Count(tasks))])],
-        ));
-    }
+    set.evidence.extend(about_tasks(
+        set.flaky_tasks.count,
+        |tasks| format!("{subject} both passes and fails {tasks}."),
+        &format!("{per_task}\nWHERE passes > 0 AND passes < tries"),
+    ));
 
     let mut tries: Vec<u64> = tallies.iter().map(|&(.., tries)| tries).collect();
     tries.sort_unstable();
@@ -170,10 +161,7 @@ pub(super) fn warnings(design: &Design, sides: &Sides) -> Vec<String> {
                 .to_owned(),
         );
     }
-    for (side, set) in [
-        (Side::Baseline, baseline),
-        (Side::Candidate, &sides.candidate),
-    ] {
+    for (side, set) in SIDES.into_iter().zip([baseline, &sides.candidate]) {
         let name = side.name();
         if design.is_paired && set.unmatched_tasks.count > 0 {
             warnings.push(format!(

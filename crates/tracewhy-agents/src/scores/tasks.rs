@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use tracewhy_model::{BrokenTasks, Evidence, Figure, Row, Side, TaskOutcome, TaskStatus, counted};
+use tracewhy_model::{BrokenTasks, Evidence, Side, TaskOutcome, TaskStatus, counted};
 use tracewhy_stats::{Stratum, sign_flip, stratified_rise};
 use tracewhy_summary::{Entry, Task};
 
-use super::design::{Design, ROUNDING, repeats};
+use super::design::{Design, ROUNDING, SIDES};
 use super::scale::{Scale, extent};
-
-const SIDES: [Side; 2] = [Side::Baseline, Side::Candidate];
+use crate::query::with_counts;
 
 /// The runs of a task on one side that have a score.
 fn scored<'a>(
@@ -18,7 +17,7 @@ fn scored<'a>(
     task: &Task,
     side: Side,
 ) -> impl Iterator<Item = &'a Entry> + Clone {
-    let runs = design.runs.entries()[repeats(task, side)].iter();
+    let runs = design.runs.entries()[task.side(side)].iter();
     runs.filter(move |run| scale.score.of(&run.head).is_some())
 }
 
@@ -37,7 +36,7 @@ fn tallies(design: &Design, scale: Scale, task: &Task) -> [[usize; 2]; 2] {
 pub(super) fn outcomes(design: &Design) -> Vec<TaskOutcome> {
     let outcome = |task: &Task| {
         let [baseline, candidate] = SIDES.map(|side| {
-            let runs = design.runs.entries()[repeats(task, side)].iter();
+            let runs = design.runs.entries()[task.side(side)].iter();
             let values = Vec::from_iter(runs.filter_map(&design.headline.value));
             (!values.is_empty()).then(|| tracewhy_stats::mean(&values))
         });
@@ -122,7 +121,5 @@ fn claim(scale: Scale, broken: u64, fixed: u64) -> Evidence {
         scale.failure_in_sql(),
         scale.sql()
     );
-    let row = [("broken", broken), ("fixed", fixed)];
-    let row = row.map(|(name, count)| (name, Figure::Count(count)));
-    Evidence::new(claim, sql, vec![Row::from(row)])
+    with_counts(claim, sql, &[("broken", broken), ("fixed", fixed)])
 }

@@ -6,7 +6,7 @@ use tracewhy_model::run::{ChosenBy, Ending};
 use tracewhy_model::{Direction, Side, TOLERATED_GAP, counted};
 use tracewhy_summary::{Runs, Task};
 
-use super::design::{Design, repeats};
+use super::design::{Design, SIDES};
 use super::grading::Regrading;
 use super::measure::measures;
 use super::metrics::TestedScore;
@@ -157,7 +157,7 @@ fn missing_repeats(runs: &Runs, warnings: &mut Vec<String>) -> Option<ValidityTh
 }
 
 fn mixed_reducers(runs: &Runs) -> Option<ValidityThreat> {
-    let [before, after] = [Side::Baseline, Side::Candidate].map(|side| {
+    let [before, after] = SIDES.map(|side| {
         let reductions = runs.side(side).flat_map(|run| &run.head.reduced);
         let names = BTreeSet::from_iter(reductions.map(|it| it.reducer.as_str()));
         Some(Vec::from_iter(names).join(", ")).filter(|names| !names.is_empty())
@@ -177,10 +177,7 @@ fn mixed_reducers(runs: &Runs) -> Option<ValidityThreat> {
 fn mixed_measures(runs: &Runs, warnings: &mut Vec<String>) -> Option<ValidityThreat> {
     let names = measures(runs.entries().iter());
     let names = Vec::from_iter(names.into_iter().take(MOST_NAMED).map(String::as_str));
-    if names.len() < 2 {
-        return None;
-    }
-    if is_one_measure_a_task(runs) {
+    if names.len() < 2 || is_one_measure_a_task(runs) {
         return None;
     }
     let what = format!(
@@ -197,8 +194,7 @@ fn mixed_measures(runs: &Runs, warnings: &mut Vec<String>) -> Option<ValidityThr
 
 /// Whether the runs are a set of evals that each have their own scorer, on one scale.
 fn is_one_measure_a_task(runs: &Runs) -> bool {
-    let of_task =
-        |task: &Task| measures(runs.entries()[task.baseline.start..task.candidate.end].iter());
+    let of_task = |task: &Task| measures(runs.entries()[task.runs()].iter());
     let is_alike =
         |name: &String| Direction::of_score(name).unwrap_or_default() == Direction::Higher;
     let [low, high] = extent(runs.entries().iter().filter_map(|run| run.head.score));
@@ -211,8 +207,8 @@ fn is_one_measure_a_task(runs: &Runs) -> bool {
 /// For each task, how many repeats the candidate is short of. None if the baseline is at least half
 /// as uneven, as the repeats are then so by design.
 pub(super) fn lacking_repeats(runs: &Runs) -> Vec<usize> {
-    let [(_, before), (short, after)] = [Side::Baseline, Side::Candidate].map(|side| {
-        let count = |task: &Task| task.is_paired().then(|| repeats(task, side).len());
+    let [(_, before), (short, after)] = SIDES.map(|side| {
+        let count = |task: &Task| task.is_paired().then(|| task.side(side).len());
         let mut counts: Vec<_> = runs.tasks().iter().filter_map(count).collect();
         counts.sort_unstable_by(|a, b| b.cmp(a));
         let full = counts.get(counts.len() / FULL_IN).copied().unwrap_or(1);

@@ -83,6 +83,19 @@ pub struct Task {
 }
 
 impl Task {
+    /// Its runs on both sides.
+    pub fn runs(&self) -> Range<usize> {
+        self.baseline.start..self.candidate.end
+    }
+
+    /// Its runs on one side.
+    pub fn side(&self, side: Side) -> Range<usize> {
+        match side {
+            Side::Baseline => self.baseline.clone(),
+            Side::Candidate => self.candidate.clone(),
+        }
+    }
+
     /// Whether both sides ran it.
     pub fn is_paired(&self) -> bool {
         !self.baseline.is_empty() && !self.candidate.is_empty()

@@ -5,7 +5,7 @@ use serde_json::Value;
 use tracewhy_model::run::ExpectedCall;
 
 use super::results::HOLLOW;
-use super::{Input, mentions, quote};
+use super::{Input, mentions, of_role, quote};
 use crate::blame::flow::{Flow, Passed};
 use crate::blame::signal::{Marks, Signal, signals};
 use crate::blame::terms::{key, terms};
@@ -182,23 +182,17 @@ fn answer(moves: &[Turn<'_>], flow: &Flow<'_>, [act, index]: [usize; 2], marks: 
         marks.add(act, Signal::REJECTED, reason);
         marks.add(index, Signal::PROVOKED, "");
     }
-    match (result.calls.is_empty(), result.failed) {
-        (true, true) => marks.add(
-            act,
-            Signal::CODE_FAILS,
-            format!("its code fails at step {step}"),
-        ),
-        (true, false) if is_hollow => marks.add(
-            act,
-            Signal::CODE_FAILS,
-            format!("its code gives nothing at step {step}"),
-        ),
-        (false, true) => marks.add(
-            act,
-            Signal::CALL_FAILS,
-            format!("{tool} then fails at step {step}"),
-        ),
-        _ => {}
+    if result.calls.is_empty() && (result.failed || is_hollow) {
+        let outcome = if result.failed {
+            "fails"
+        } else {
+            "gives nothing"
+        };
+        let reason = format!("its code {outcome} at step {step}");
+        marks.add(act, Signal::CODE_FAILS, reason);
+    } else if result.failed {
+        let reason = format!("{tool} then fails at step {step}");
+        marks.add(act, Signal::CALL_FAILS, reason);
     }
     let finds_nothing = is_hollow && (!result.failed || mentions(result.text, UNKNOWN).is_some());
     let is_own = |it: &&Passed<'_>| result.calls.iter().any(|&call| std::ptr::eq(call, it.call));
@@ -321,10 +315,7 @@ pub(super) fn changes_state(tool: &str) -> bool {
 
 /// Expected calls are one valid path, so only those that change state are held against a run.
 fn against_expected(moves: &[Turn<'_>], expected: &[ExpectedCall], marks: &mut Marks) {
-    let acts = moves
-        .iter()
-        .enumerate()
-        .filter(|(_, each)| each.role == Role::Act);
+    let acts = of_role(moves, Role::Act);
     let mut called = HashSet::default();
     for (index, call) in acts
         .clone()

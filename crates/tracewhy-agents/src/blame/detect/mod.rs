@@ -16,7 +16,7 @@ use super::flow::Flow;
 use super::habits::Habits;
 use super::signal::{Marks, Signal};
 use crate::index::text::{differing_parts, excerpt};
-use crate::index::{IndexedRun, Turn};
+use crate::index::{IndexedRun, Role, Turn};
 
 /// How much of a text is quoted in a reason.
 const QUOTED: usize = 60;
@@ -54,6 +54,15 @@ pub(super) fn detect(input: &Input<'_>) -> Marks {
 }
 
 pub(super) use results::is_empty;
+
+/// The turns of one role, each with its index.
+fn of_role<'a>(
+    moves: &'a [Turn<'a>],
+    role: Role,
+) -> impl DoubleEndedIterator<Item = (usize, &'a Turn<'a>)> + Clone {
+    let all = moves.iter().enumerate();
+    all.filter(move |(_, each)| each.role == role)
+}
 
 /// The results of tools that show nothing wrong so far, and that no passing run bears out.
 fn unmarked<'m, 'a>(moves: &'m [Turn<'a>], marks: &Marks) -> Vec<(usize, &'m Turn<'a>)> {

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use serde_json::Value;
 
 use super::calls::{UNKNOWN, changes_state};
-use super::{Input, mentions, quote};
+use super::{Input, mentions, of_role, quote};
 use crate::blame::flow::Passed;
 use crate::blame::signal::{Marks, Signal, signals};
 use crate::blame::terms::{key, pieces};
@@ -82,12 +82,7 @@ signals! {
 
 pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
     let &Input { moves, flow, .. } = input;
-    let results = || {
-        moves
-            .iter()
-            .enumerate()
-            .filter(|(_, each)| each.role == Role::Result)
-    };
+    let results = || of_role(moves, Role::Result);
     let last_failure = moves.iter().rposition(|each| each.failed);
     for (index, each) in results() {
         let (tool, text) = (each.tool().unwrap_or_default(), each.text.trim());

@@ -65,12 +65,7 @@ pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'
             }
         }
     }
-    let made: HashSet<_> = pair
-        .run
-        .calls
-        .iter()
-        .flat_map(|call| call.expected())
-        .collect();
+    let made = pair.run.fulfilled();
     for (ours, theirs) in pair.matched().filter(|(a, b)| are_comparable(a, b)) {
         if theirs.expected().iter().any(|index| !made.contains(index)) {
             found.at(pair, Kind::UNEXPECTED_ARGUMENTS, ours, None);

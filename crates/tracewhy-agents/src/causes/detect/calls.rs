@@ -1,6 +1,6 @@
 //! Which tools are called, how often and in what order.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use tracewhy_model::run::Ending;
 
 use super::{Found, Tools};
@@ -44,19 +44,9 @@ kinds! {
 }
 
 pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'a>) {
-    let made: HashSet<_> = pair
-        .run
-        .calls
-        .iter()
-        .flat_map(|call| call.expected())
-        .collect();
-    let further = pair
-        .run
-        .calls
-        .iter()
-        .zip(&pair.theirs)
-        .filter(|(_, other)| other.is_none());
-    let further = further.map(|(call, _)| call);
+    let made = pair.run.fulfilled();
+    let calls = pair.run.calls.iter().zip(&pair.theirs);
+    let further = calls.filter_map(|(call, other)| other.is_none().then_some(call));
     // A further call that takes over the arguments of a missing one stands in for it, wherever it is.
     let with_arguments = further
         .clone()
@@ -82,20 +72,12 @@ pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'
         before = if place == last_place { before + 1 } else { 0 };
         last_place = place;
         let slot = place + before;
-        let other = pair
-            .run
-            .calls
-            .get(slot)
-            .filter(|_| pair.theirs[slot].is_none());
-        let is_repeat = |other: &Call<'_>| {
-            pair.run.calls[..slot]
-                .last()
-                .is_some_and(|it| it.tool == other.tool)
+        let calls = &pair.run.calls;
+        let is_in_place = |other: &&Call<'_>| {
+            pair.theirs[slot].is_none() && (slot == 0 || calls[slot - 1].tool != other.tool)
         };
-        let other = given_to
-            .get(&call.arguments_hash)
-            .copied()
-            .or(other.filter(|other| !is_repeat(other)));
+        let other = given_to.get(&call.arguments_hash).copied();
+        let other = other.or(calls.get(slot).filter(is_in_place));
         if let Some(other) = other.filter(|other| other.by_user == call.by_user) {
             found.detailed(Kind::REPLACES, &other.tool, &call.tool, other.step, against);
         }

@@ -1,11 +1,10 @@
 //! The claims about a sign, each with the query that returns its figures.
 
-use std::collections::BTreeMap;
 use std::io;
 
 use rayon::prelude::*;
 use tracewhy_model::run::{Failure, Step, ToolCall};
-use tracewhy_model::{Direction, Evidence, FaultKind, Figure, Row, Side, counted};
+use tracewhy_model::{Direction, Evidence, FaultKind, Side, counted};
 
 use super::story::Story;
 use crate::causes::block::SAME_SCORE;
@@ -13,15 +12,7 @@ use crate::causes::diagnosis::Diagnosis;
 use crate::causes::divergence_kind::DivergenceKind as Kind;
 use crate::causes::witness::{Flow, Witness};
 use crate::index::text::{capitalised, quote};
-use crate::scores::literal;
-
-fn row<const N: usize>(counts: [(&'static str, u64); N]) -> Vec<Row> {
-    vec![
-        counts
-            .map(|(name, count)| (name, Figure::Count(count)))
-            .into(),
-    ]
-}
+use crate::query::{literal, with_counts};
 
 /// A node and its story.
 #[derive(Clone, Copy)]
@@ -34,7 +25,7 @@ pub(super) struct Subject<'a> {
 impl Subject<'_> {
     /// Its rows of the `divergences` view.
     fn rows(&self) -> String {
-        let key = self.diagnosis.nodes[self.node].mark.key;
+        let key = self.diagnosis.nodes[self.node].key;
         let mut rows = format!("divergences WHERE sign = '{}'", key.sign.name);
         if key.tool != 0 {
             rows += &format!(
@@ -63,7 +54,7 @@ impl Subject<'_> {
 
     /// How many runs of each side show it.
     fn exposure(&self) -> Evidence {
-        let tests = &self.diagnosis.nodes[self.node].mark.tests;
+        let tests = &self.diagnosis.nodes[self.node].tests;
         let (candidate, baseline) = (tests.exposed.runs, tests.in_baseline);
         let has_repeats = self
             .diagnosis
@@ -86,16 +77,13 @@ impl Subject<'_> {
              count(DISTINCT run) FILTER (side = 'baseline') AS baseline\nFROM {}",
             self.rows()
         );
-        Evidence::new(
-            claim,
-            sql,
-            row([("candidate", candidate), ("baseline", baseline)]),
-        )
+        let counts = [("candidate", candidate), ("baseline", baseline)];
+        with_counts(claim, sql, &counts)
     }
 
     /// How the runs that show it fared, and the others.
     pub(super) fn harm(&self) -> Evidence {
-        let tests = &self.diagnosis.nodes[self.node].mark.tests;
+        let tests = &self.diagnosis.nodes[self.node].tests;
         let (with, without) = (tests.exposed, tests.unexposed);
         let others = match without.runs {
             0 => String::new(),
@@ -130,13 +118,13 @@ impl Subject<'_> {
             ("others", without.runs),
             ("others_harmed", without.harmed),
         ];
-        Evidence::new(claim, sql, row(counts))
+        with_counts(claim, sql, &counts)
     }
 
     /// How many runs fail with it and without, where few of its runs could do worse than the baseline.
     pub(super) fn failures(&self) -> Option<Evidence> {
         let node = &self.diagnosis.nodes[self.node];
-        let (with, without) = (node.mark.tests.exposed, node.mark.tests.unexposed);
+        let (with, without) = (node.tests.exposed, node.tests.unexposed);
         if node.harms || with.failed <= with.harmed || without.runs == 0 {
             return None;
         }
@@ -165,7 +153,7 @@ impl Subject<'_> {
             ("others", without.runs),
             ("others_failed", without.failed),
         ];
-        Some(Evidence::new(claim, sql, row(counts)))
+        Some(with_counts(claim, sql, &counts))
     }
 
     /// A plain count of calls, which can be checked without any alignment.
@@ -201,21 +189,14 @@ impl Subject<'_> {
                 && !(must_fail && call.failure == Failure::None)
         };
         let runs = self.diagnosis.runs;
+        let in_run = |run| {
+            let steps = runs.load(run)?.steps;
+            Ok(steps.iter().filter_map(Step::call).filter(fits).count() as u64)
+        };
         let count = |side| -> io::Result<u64> {
-            let indexes = (0..runs.entries().len()).into_par_iter();
-            let of_run = |run| {
-                Ok(runs
-                    .load(run)?
-                    .steps
-                    .iter()
-                    .filter_map(Step::call)
-                    .filter(fits)
-                    .count() as u64)
-            };
-            indexes
-                .filter(|&run| runs.entries()[run].side == side)
-                .map(of_run)
-                .sum()
+            let all = (0..runs.entries().len()).into_par_iter();
+            let of_side = all.filter(|&run| runs.entries()[run].side == side);
+            of_side.map(in_run).sum()
         };
         let (baseline, candidate) = (count(Side::Baseline)?, count(Side::Candidate)?);
         let [before, after] = [Side::Baseline, Side::Candidate].map(|side| runs.side(side).count());
@@ -226,20 +207,14 @@ impl Subject<'_> {
              count(*) FILTER (side = 'candidate') AS candidate\nFROM steps WHERE {}",
             conditions.join(" AND ")
         );
-        let rows = row([("baseline", baseline), ("candidate", candidate)]);
-        Ok((baseline + candidate > 0).then(|| Evidence::new(claim, sql, rows)))
+        let counts = [("baseline", baseline), ("candidate", candidate)];
+        Ok((baseline + candidate > 0).then(|| with_counts(claim, sql, &counts)))
     }
 
     /// How often an effect comes after it, and how often without it.
     pub(super) fn hop(&self, effect: Subject<'_>) -> Evidence {
-        let steps = |node: usize| -> BTreeMap<_, _> {
-            let exposed = self
-                .diagnosis
-                .survey
-                .exposed(&self.diagnosis.nodes[node].hits);
-            exposed.map(|run| (run.run, run.step)).collect()
-        };
-        let (causes, effects) = (steps(self.node), steps(effect.node));
+        let [causes, effects] =
+            [self.node, effect.node].map(|node| &self.diagnosis.nodes[node].steps);
         let follows =
             |(run, step): &(&usize, &u32)| causes.get(run).is_some_and(|cause| cause <= step);
         let after = effects.iter().filter(follows).count() as u64;
@@ -273,7 +248,7 @@ impl Subject<'_> {
             ("followed", after),
             ("alone", alone),
         ];
-        Evidence::new(claim, sql, row(counts))
+        with_counts(claim, sql, &counts)
     }
 
     /// One value that passes from it into an effect.
@@ -316,7 +291,7 @@ impl Subject<'_> {
                 steps[1],
                 literal(&flow.value)
             );
-            Some(Evidence::new(claim, sql, row([("steps_with_it", 2)])))
+            Some(with_counts(claim, sql, &[("steps_with_it", 2)]))
         };
         self.story.sightings.iter().find_map(passes)
     }

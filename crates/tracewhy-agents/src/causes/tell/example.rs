@@ -67,7 +67,7 @@ pub(super) fn example(
         .filter(|step| step.actor == trails[0].agent.text)
         .for_each(|step| step.actor.clear());
     let place = |node: usize, sighting: &Sighting| {
-        let is_answer = diagnosis.nodes[node].mark.key.sign.fault_kind == FaultKind::AnswerChanged;
+        let is_answer = diagnosis.nodes[node].key.sign.fault_kind == FaultKind::AnswerChanged;
         let found = rows
             .iter()
             .position(|&(theirs, ours)| match sighting.at_call {

@@ -73,10 +73,7 @@ impl<'a> Teller<'a> {
                 continue;
             }
             let (path, links) = self.paths(cause);
-            for hop in links
-                .into_iter()
-                .map(|link| self.hop(link, &story.component, seed))
-            {
+            for hop in links.into_iter().map(|link| self.hop(link, seed)) {
                 if !hops
                     .iter()
                     .any(|known| (&known.from, &known.to) == (&hop.from, &hop.to))
@@ -84,7 +81,7 @@ impl<'a> Teller<'a> {
                     hops.push(hop);
                 }
             }
-            let toll = node.mark.tests.exposed;
+            let toll = node.tests.exposed;
             let mut exposure = Exposure::new(
                 story.finding.clone(),
                 story.components.clone(),
@@ -144,7 +141,7 @@ impl<'a> Teller<'a> {
                 .filter(|hop| hop.0 == from && hop.1 < nodes.len());
             let is_fresh = |&to: &usize| {
                 let is_forward = self.diagnosis.web.channels[&(from, to)] != Channel::Interrupted;
-                let is_one_tool = !self.stories[to].is_spread || nodes[to].mark.is_real;
+                let is_one_tool = !self.stories[to].is_spread || nodes[to].is_real;
                 is_forward
                     && is_one_tool
                     && path.iter().all(|&node| self.place(node) != self.place(to))
@@ -174,7 +171,7 @@ impl<'a> Teller<'a> {
         for _ in 0..SIDE_EFFECTS {
             let next = effects(seed, &drawn)
                 .into_iter()
-                .find(|&to| nodes[to].mark.is_real || self.place(to) == ANSWER);
+                .find(|&to| nodes[to].is_real || self.place(to) == ANSWER);
             links.extend(next.map(|to| (seed, to)));
             drawn.extend(next);
         }
@@ -203,7 +200,7 @@ impl<'a> Teller<'a> {
             .map(|node| self.place(node))
     }
 
-    fn hop(&self, (from, to): (usize, usize), start: &str, seed: usize) -> Hop {
+    fn hop(&self, (from, to): (usize, usize), seed: usize) -> Hop {
         let cause = self.subject(from);
         let evidence = match to < self.stories.len() {
             true => [cause.hop(self.subject(to))]
@@ -212,13 +209,12 @@ impl<'a> Teller<'a> {
                 .collect(),
             false => vec![cause.harm()],
         };
+        let start = match from == seed {
+            true => &cause.story.component,
+            false => self.place(from),
+        };
         Hop {
-            from: if from == seed {
-                start
-            } else {
-                self.place(from)
-            }
-            .to_owned(),
+            from: start.to_owned(),
             to: self.place(to).to_owned(),
             evidence,
         }
@@ -231,33 +227,27 @@ impl<'a> Teller<'a> {
         } = self.diagnosis;
         let is_accounted = |node: usize| {
             let restates = |(&(from, to), &channel): (&(usize, usize), &Channel)| {
-                to == node && channel == Channel::SameStep && nodes[from].mark.deviates
+                to == node && channel == Channel::SameStep && nodes[from].deviates
             };
             let is_named = |cause: &Cause| self.place(cause.seeds[0]) == self.place(node);
-            causes
-                .iter()
-                .any(|cause| cause.reach.nodes.contains_key(&node) || is_named(cause))
+            self.diagnosis.is_reached(node)
+                || causes.iter().any(is_named)
                 || web.channels.iter().any(restates)
         };
-        let is_listed = |&node: &usize| nodes[node].mark.deviates && !is_accounted(node);
+        let is_listed = |&node: &usize| nodes[node].deviates && !is_accounted(node);
         let mut listed: Vec<_> = (0..nodes.len()).filter(is_listed).collect();
-        let p = |node: usize| nodes[node].mark.tests.deviation.p;
+        let p = |node: usize| nodes[node].tests.deviation.p;
         listed.sort_by(|&a, &b| p(a).total_cmp(&p(b)));
         let mut differences = Vec::<Difference>::new();
         for subject in listed.into_iter().map(|node| self.subject(node)) {
-            let Story {
-                component,
-                kind,
-                finding,
-                ..
-            } = subject.story;
+            let story = subject.story;
             if differences.len() < LISTED.1
-                && differences.iter().all(|it| it.component != *component)
+                && differences.iter().all(|it| it.component != story.component)
             {
                 differences.push(Difference {
-                    component: component.clone(),
-                    kind: *kind,
-                    finding: finding.clone(),
+                    component: story.component.clone(),
+                    kind: story.kind,
+                    finding: story.finding.clone(),
                     evidence: subject.toll(),
                 });
             }
@@ -267,32 +257,22 @@ impl<'a> Teller<'a> {
 
     /// The causes, which score above 1, and then the other components by their strongest sign.
     pub(super) fn suspects(&self) -> Vec<Suspect> {
-        let Diagnosis {
-            nodes,
-            others,
-            causes,
-            survey,
-            ..
-        } = self.diagnosis;
+        let (nodes, causes) = (&self.diagnosis.nodes, &self.diagnosis.causes);
         let squeeze = |weight: f64| weight / (1.0 + weight);
         let followed = nodes.iter().enumerate().map(|(index, node)| {
-            let weight = node.mark.tests.weight();
-            let is_reached = causes
-                .iter()
-                .any(|cause| cause.reach.nodes.contains_key(&index));
+            let weight = node.tests.weight();
+            let is_reached = self.diagnosis.is_reached(index);
             let score = match causes.iter().position(|cause| cause.seeds[0] == index) {
                 Some(rank) => (causes.len() - rank) as f64 + squeeze(weight),
                 None if is_reached || node.standing == Standing::Hint => squeeze(DISCOUNT * weight),
-                None => squeeze(weight * node.mark.promise()),
+                None => squeeze(weight * node.promise()),
             };
             (self.stories[index].component.as_str(), score)
         });
-        let weak = others.iter().filter(|mark| mark.key.tool != 0);
+        let weak = (self.diagnosis.others.iter()).filter(|mark| mark.key.tool != 0);
         let weak = weak.map(|mark| {
-            (
-                survey.name(mark.key.tool),
-                squeeze(mark.tests.weight() * mark.promise()),
-            )
+            let score = squeeze(mark.tests.weight() * mark.promise());
+            (self.diagnosis.survey.name(mark.key.tool), score)
         });
         let mut best = BTreeMap::<&str, f64>::new();
         for (component, score) in followed.chain(weak) {

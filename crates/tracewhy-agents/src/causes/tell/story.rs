@@ -35,11 +35,10 @@ pub(in crate::causes) struct Story<'a> {
 impl<'a> Story<'a> {
     pub(in crate::causes) fn new(diagnosis: &'a Diagnosis<'_>, index: usize, agent: &str) -> Self {
         let node = &diagnosis.nodes[index];
-        let (sign, sightings) = (node.mark.key.sign, diagnosis.sightings(index));
+        let (sign, sightings) = (node.key.sign, diagnosis.sightings(index));
         let name = |&(tool, _): &(u64, u64)| diagnosis.survey.name(tool).to_owned();
         let mut components: Vec<_> = node.tools.iter().map(name).collect();
-        let is_scattered =
-            (node.tools[0].1 as f64) < ONE_PLACE * node.mark.tests.exposed.runs as f64;
+        let is_scattered = (node.tools[0].1 as f64) < ONE_PLACE * node.tests.exposed.runs as f64;
         if sign.fault_kind == FaultKind::EarlyStop && is_scattered {
             components = vec![agent.to_owned()];
         }
@@ -66,10 +65,10 @@ impl<'a> Story<'a> {
             quoted: quoted.map(|(text, _)| text.to_owned()),
             sightings,
         };
-        if story.is_provoked(node.mark.is_new()) {
+        if story.is_provoked(node.is_new()) {
             story.kind = FaultKind::BadArguments;
         }
-        story.finding = story.clause(agent, node.mark.key.detail != 0);
+        story.finding = story.clause(agent, node.key.detail != 0);
         if sign == Kind::REPLACES {
             story.components.push(story.detail.clone());
         }
