@@ -13,8 +13,8 @@ use tracewhy_summary::{Entry, Runs, Task};
 
 use super::CHARACTERS_A_TOKEN;
 use super::detect::{Input, detect};
-use super::flow::{Flow, Tie};
-use super::habits::Habits;
+use super::flow::{Dependency, Flow};
+use super::profiles::ToolProfiles;
 use super::signal::{Mark, Signal};
 use crate::index::{IndexedRun, Role, Turn};
 use crate::scores::Scale;
@@ -30,7 +30,7 @@ pub struct Case {
     /// Its names, with no answer yet.
     pub(super) blank: BlamedRun,
     /// Why it is not blamed, if it is not.
-    pub(super) excuse: Option<String>,
+    pub(super) skip_reason: Option<String>,
     /// How it ended, for an LLM.
     pub(super) ending: String,
     pub(super) graph: ErrorGraph,
@@ -62,7 +62,7 @@ impl Case {
         (blank.id, blank.source) = (stem(source), source.to_owned());
         Self {
             blank,
-            excuse: (graph.nodes.len() < 2)
+            skip_reason: (graph.nodes.len() < 2)
                 .then(|| "The graph has no steps to choose between.".to_owned()),
             ending: String::new(),
             facts: (0..graph.nodes.len()).map(facts).collect(),
@@ -72,52 +72,52 @@ impl Case {
         }
     }
 
-    fn of_run(run: &Run, passing: &[Run], habits: &Habits, blank: BlamedRun) -> Self {
+    fn of_run(run: &Run, passing: &[Run], profiles: &ToolProfiles, blank: BlamedRun) -> Self {
         let (indexed, passing) = (IndexedRun::new(run), IndexedRun::all(passing));
-        let moves = indexed.turns();
-        let flow = Flow::new(run, &moves);
+        let turns = indexed.turns();
+        let flow = Flow::new(run, &turns);
         let input = Input {
             run,
-            moves: &moves,
+            turns: &turns,
             flow: &flow,
             passing: &passing,
-            habits,
+            profiles,
         };
         let marks = detect(&input).0;
         let (mut graph, mut facts) = (ErrorGraph::default(), Vec::new());
-        for (index, (each, marks)) in moves.iter().zip(marks).enumerate() {
+        for (index, (turn, marks)) in turns.iter().zip(marks).enumerate() {
             let errors = marks.iter().filter(|mark| mark.is_error());
             let weight: f64 = errors.map(|mark| mark.weight().max(0.0)).sum();
-            let text = each.shown().into_owned();
+            let text = turn.shown().into_owned();
             graph.nodes.push(Node {
                 id: index.to_string(),
-                agent: each.actor.to_owned(),
+                agent: turn.actor.to_owned(),
                 error: 1.0 - (-weight / PLAIN_ERROR).exp(),
                 cost: (text.chars().count() as f64 / CHARACTERS_A_TOKEN)
                     .ceil()
                     .max(1.0),
                 text,
             });
-            let edge = |&(from, tie): &(usize, Tie)| Edge {
+            let edge = |&(from, dependency): &(usize, Dependency)| Edge {
                 from,
                 to: index,
-                kind: tie.name().to_owned(),
+                kind: dependency.name().to_owned(),
             };
             graph.edges.extend(flow.parents[index].iter().map(edge));
-            let tool = faulted(each, &marks).or(each.tool()).map(str::to_owned);
+            let tool = faulted(turn, &marks).or(turn.tool()).map(str::to_owned);
             facts.push(Facts {
-                step: each.position,
-                role: each.role,
+                step: turn.position,
+                role: turn.role,
                 tool,
                 marks,
             });
         }
-        tie_gaps(&mut graph, &facts);
-        let mut steps = moves
+        link_gaps(&mut graph, &facts);
+        let mut steps = turns
             .iter()
-            .filter(|each| each.role != Role::Told)
-            .map(|each| each.position);
-        let excuse = match steps.next() {
+            .filter(|turn| turn.role != Role::User)
+            .map(|turn| turn.position);
+        let skip_reason = match steps.next() {
             None => Some("The log holds no step of an agent's.".to_owned()),
             Some(only) if steps.all(|step| step == only) => Some(format!(
                 "The agent took one step, step {only}, so there is nothing to choose between."
@@ -130,7 +130,7 @@ impl Case {
         };
         Self {
             blank,
-            excuse,
+            skip_reason,
             ending,
             graph,
             facts,
@@ -141,7 +141,7 @@ impl Case {
 
     /// Whether there is a step to look for.
     pub fn is_open(&self) -> bool {
-        self.excuse.is_none()
+        self.skip_reason.is_none()
     }
 }
 
@@ -154,7 +154,7 @@ pub struct Cases<'a> {
     /// Whether runs that passed are blamed too.
     all: bool,
     /// What the runs that passed show of the tools.
-    habits: OnceLock<io::Result<Habits>>,
+    profiles: OnceLock<io::Result<ToolProfiles>>,
 }
 
 impl<'a> Cases<'a> {
@@ -169,7 +169,7 @@ impl<'a> Cases<'a> {
             listed: listed.filter(is_wanted).collect(),
             scale: Scale::of(runs),
             all,
-            habits: OnceLock::new(),
+            profiles: OnceLock::new(),
         }
     }
 
@@ -189,10 +189,10 @@ impl<'a> Cases<'a> {
         !self.all && self.scale.has_passed(&self.runs.entries()[run].head) == Some(true)
     }
 
-    fn habits(&self) -> io::Result<&Habits> {
-        let learn = || Habits::of_passing(self.runs, self.scale);
-        let habits = self.habits.get_or_init(learn).as_ref();
-        habits.map_err(|error| io::Error::new(error.kind(), error.to_string()))
+    fn profiles(&self) -> io::Result<&ToolProfiles> {
+        let learn = || ToolProfiles::of_passing(self.runs, self.scale);
+        let profiles = self.profiles.get_or_init(learn).as_ref();
+        profiles.map_err(|error| io::Error::new(error.kind(), error.to_string()))
     }
 
     /// Loads and examines one run.
@@ -204,26 +204,30 @@ impl<'a> Cases<'a> {
         blank.source.clone_from(&head.source);
         if self.has_passed(index) {
             let score = Notation::Plain.value(head.score.unwrap_or_default());
-            let excuse = format!(
+            let skip_reason = format!(
                 "The run passed, with a score of {score}, so no step is blamed. --all blames it anyway."
             );
             return Ok(Case {
-                excuse: Some(excuse),
-                ..Case::of_run(&Run::default(), &[], &Habits::default(), blank)
+                skip_reason: Some(skip_reason),
+                ..Case::of_run(&Run::default(), &[], &ToolProfiles::default(), blank)
             });
         }
         let passing: io::Result<Vec<_>> = self
             .passing(task)
             .map(|run| self.runs.load_bare(run))
             .collect();
-        let (passing, none) = (passing?, Habits::default());
-        // Its own task's runs say more than any habit, and a run that passed would bear itself out.
-        let is_alone = passing.is_empty() && self.scale.has_passed(head) != Some(true);
-        let habits = if is_alone { self.habits()? } else { &none };
+        let (passing, none) = (passing?, ToolProfiles::default());
+        // Its own task's runs say more than any profile, and a run that passed would bear itself out.
+        let has_no_reference = passing.is_empty() && self.scale.has_passed(head) != Some(true);
+        let profiles = if has_no_reference {
+            self.profiles()?
+        } else {
+            &none
+        };
         Ok(Case::of_run(
             &self.runs.load_bare(index)?,
             &passing,
-            habits,
+            profiles,
             blank,
         ))
     }
@@ -234,24 +238,24 @@ impl<'a> Cases<'a> {
             .listed
             .iter()
             .filter(|&&(_, run)| !self.has_passed(run));
-        let alone = failed
+        let without_reference = failed
             .filter(|(task, _)| self.passing(task).next().is_none())
             .count();
         let has_baseline = self.runs.side(Side::Baseline).next().is_some();
-        let runs = tracewhy_model::counted(alone as u64, "run");
+        let runs = tracewhy_model::counted(without_reference as u64, "run");
         let warning = format!(
             "the baseline has no passing run for the task of {runs}; each is judged by itself"
         );
-        Vec::from_iter((has_baseline && alone > 0).then_some(warning))
+        Vec::from_iter((has_baseline && without_reference > 0).then_some(warning))
     }
 }
 
 /// Ties a result that lacks an id to the call that then made one up, which must be redone with it.
-fn tie_gaps(graph: &mut ErrorGraph, facts: &[Facts]) {
-    let (mut gap, mut ties) = (None, BTreeSet::new());
+fn link_gaps(graph: &mut ErrorGraph, facts: &[Facts]) {
+    let (mut gap, mut links) = (None, BTreeSet::new());
     for (node, facts) in facts.iter().enumerate() {
         let has = |signal| facts.marks.iter().any(|mark| mark.signal == signal);
-        ties.extend(
+        links.extend(
             gap.take_if(|_| has(Signal::UNSUPPORTED_ID))
                 .map(|from| (from, node)),
         );
@@ -259,11 +263,11 @@ fn tie_gaps(graph: &mut ErrorGraph, facts: &[Facts]) {
     }
     graph
         .edges
-        .retain(|edge| !ties.contains(&(edge.from, edge.to)));
-    graph.edges.extend(ties.into_iter().map(|(from, to)| Edge {
+        .retain(|edge| !links.contains(&(edge.from, edge.to)));
+    graph.edges.extend(links.into_iter().map(|(from, to)| Edge {
         from,
         to,
-        kind: Tie::Value.name().to_owned(),
+        kind: Dependency::Value.name().to_owned(),
     }));
 }
 

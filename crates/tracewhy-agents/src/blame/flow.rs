@@ -6,15 +6,15 @@ use tracewhy_model::run::Run;
 use super::terms::{Known, facts, is_id, key, pieces, terms};
 use crate::index::{Call, Role, Turn, leaves};
 
-/// How many earlier moves one move is tied to by values, the latest first.
+/// How many earlier turns one turn is tied to by values, the latest first.
 const MOST_SOURCES: usize = 6;
-/// How many facts of one move are followed.
+/// How many facts of one turn are followed.
 const MOST_FACTS: usize = 200;
 /// An argument of more terms than this is prose or code, which the agent writes and does not copy.
 const LONGEST_VALUE: usize = 6;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Tie {
+pub(super) enum Dependency {
     Result,
     Value,
     Retry,
@@ -23,7 +23,7 @@ pub(super) enum Tie {
     Next,
 }
 
-impl Tie {
+impl Dependency {
     pub(super) fn name(self) -> &'static str {
         ["result", "value", "retry", "delegation", "next"][self as usize]
     }
@@ -35,27 +35,27 @@ pub(super) struct Passed<'a> {
     pub name: String,
     pub value: String,
     pub is_id: bool,
-    /// A move, [`Known::SETUP`], or none if nothing earlier gave it.
+    /// A turn, [`Known::SETUP`], or none if nothing earlier gave it.
     pub origin: Option<usize>,
-    /// For a value that nothing gave, the one most like it and the move that had that.
+    /// For a value that nothing gave, the one most like it and the turn that had that.
     pub like: Option<(&'a str, usize)>,
 }
 
 #[derive(Default)]
 pub(super) struct Flow<'a> {
-    /// For each move, the earlier moves that it depends on.
-    pub parents: Vec<Vec<(usize, Tie)>>,
-    /// For each move, the terms of its arguments.
+    /// For each turn, the earlier turns that it depends on.
+    pub parents: Vec<Vec<(usize, Dependency)>>,
+    /// For each turn, the terms of its arguments.
     pub passed: Vec<Vec<Passed<'a>>>,
-    /// For each move, the facts that it is the first to say.
+    /// For each turn, the facts that it is the first to say.
     pub fresh: Vec<Vec<&'a str>>,
-    /// For each move, the origin of each other fact that it says.
+    /// For each turn, the origin of each other fact that it says.
     pub repeated: Vec<Vec<usize>>,
     all_passed: HashSet<u64>,
 }
 
 impl<'a> Flow<'a> {
-    pub(super) fn new(run: &'a Run, moves: &[Turn<'a>]) -> Self {
+    pub(super) fn new(run: &'a Run, turns: &[Turn<'a>]) -> Self {
         let (mut flow, mut known) = (Self::default(), Known::default());
         let schemas = run
             .setup
@@ -66,15 +66,15 @@ impl<'a> Flow<'a> {
             .chain([&run.setup.system_prompt])
             .for_each(|text| known.add(text, Known::SETUP));
         let mut failures = HashMap::default();
-        for (index, each) in moves.iter().enumerate() {
-            let calls = each.calls.iter().filter(|_| each.role == Role::Act);
+        for (index, turn) in turns.iter().enumerate() {
+            let calls = turn.calls.iter().filter(|_| turn.role == Role::Act);
             let passed: Vec<_> = calls
                 .clone()
                 .flat_map(|call| passed(call, &known))
                 .take(MOST_FACTS)
                 .collect();
-            let said = if each.role == Role::Act {
-                each.text
+            let said = if turn.role == Role::Act {
+                turn.text
             } else {
                 ""
             };
@@ -95,23 +95,23 @@ impl<'a> Flow<'a> {
             let mut parents: Vec<_> = sources
                 .into_iter()
                 .take(MOST_SOURCES)
-                .map(|it| (it, Tie::Value))
+                .map(|it| (it, Dependency::Value))
                 .collect();
-            parents.extend(each.asker.map(|asker| (asker, Tie::Result)));
+            parents.extend(turn.asker.map(|asker| (asker, Dependency::Result)));
             parents.extend(
                 calls
                     .clone()
-                    .filter_map(|call| Some((failures.remove(call.name())?, Tie::Retry))),
+                    .filter_map(|call| Some((failures.remove(call.name())?, Dependency::Retry))),
             );
-            if let Some(before) = index.checked_sub(1).filter(|_| each.asker.is_none()) {
-                let is_handed = [&moves[before], each].iter().all(|it| it.role == Role::Act)
-                    && moves[before].actor != each.actor;
+            if let Some(before) = index.checked_sub(1).filter(|_| turn.asker.is_none()) {
+                let is_handed = [&turns[before], turn].iter().all(|it| it.role == Role::Act)
+                    && turns[before].actor != turn.actor;
                 parents.push((
                     before,
                     if is_handed {
-                        Tie::Delegation
+                        Dependency::Delegation
                     } else {
-                        Tie::Next
+                        Dependency::Next
                     },
                 ));
             }
@@ -119,11 +119,11 @@ impl<'a> Flow<'a> {
             parents.dedup_by_key(|parent| parent.0);
 
             failures.extend(
-                each.tool()
-                    .filter(|_| each.failed)
+                turn.tool()
+                    .filter(|_| turn.failed)
                     .map(|tool| (tool, index)),
             );
-            known.add(each.text, index);
+            known.add(turn.text, index);
             calls
                 .filter_map(|call| call.text)
                 .for_each(|text| known.add(text, index));

@@ -10,7 +10,7 @@ use tracewhy_model::blame::{BlamedRun, Decision, Prompt};
 
 use super::CHARACTERS_A_TOKEN;
 use super::case::Case;
-use super::flow::Tie;
+use super::flow::Dependency;
 use crate::index::Role;
 
 /// The most characters of one step that are sent. A longer one loses its middle.
@@ -104,15 +104,15 @@ impl Case {
     /// Asks how wrong each step is, or says why the run cannot be sent.
     pub fn rating_question(&self) -> Result<Question, String> {
         let (all, least) = RATED_CHARACTERS;
-        let each = (all / self.facts.len().max(1)).min(STEP_CHARACTERS);
-        if each < least {
+        let per_step = (all / self.facts.len().max(1)).min(STEP_CHARACTERS);
+        if per_step < least {
             return Err(format!(
                 "a run of over {} steps is too long to be rated",
                 all / least
             ));
         }
-        let user = self.lines(&mut (0..self.facts.len()), &self.blank, each);
-        let rated = self.facts.iter().filter(|facts| facts.role != Role::Told);
+        let user = self.lines(&mut (0..self.facts.len()), &self.blank, per_step);
+        let rated = self.facts.iter().filter(|facts| facts.role != Role::User);
         let steps: BTreeSet<_> = rated.map(|facts| facts.step).collect();
         let rating = object(
             json!({"step": {"type": "integer", "enum": steps}, "error": {"type": "number", "enum": [0.25, 0.5, 0.75, 1]}}),
@@ -131,7 +131,7 @@ impl Case {
         let mut errors = vec![0.0; self.facts.len()];
         for Rating { step, error } in ratings.errors {
             let is_it = |&node: &usize| {
-                self.facts[node].step == step && self.facts[node].role != Role::Told
+                self.facts[node].step == step && self.facts[node].role != Role::User
             };
             let node = (0..errors.len()).find(is_it);
             let node = node.ok_or(format!("step {step} is not a step of an agent or a tool"))?;
@@ -167,7 +167,7 @@ impl Case {
         run: &BlamedRun,
         characters: usize,
     ) -> String {
-        let request = self.facts.iter().position(|facts| facts.role == Role::Told);
+        let request = self.facts.iter().position(|facts| facts.role == Role::User);
         let task = request
             .map(|node| json!({"task": middle_cut(&self.graph.nodes[node].text, STEP_CHARACTERS)}));
         let ending = (!self.ending.is_empty())
@@ -178,7 +178,7 @@ impl Case {
             .graph
             .edges
             .iter()
-            .filter(|edge| edge.kind == Tie::Result.name() && !nodes.contains(&edge.from))
+            .filter(|edge| edge.kind == Dependency::Result.name() && !nodes.contains(&edge.from))
             .filter(|edge| self.facts[edge.to].role == Role::Result)
             .map(|edge| (edge.to, &self.graph.nodes[edge.from].text))
             .collect();

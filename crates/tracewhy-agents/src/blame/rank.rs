@@ -8,7 +8,7 @@ use tracewhy_model::graph::Node;
 
 use super::case::{Case, Facts};
 use super::horizon::amplifiers;
-use super::redo::{Fate, region};
+use super::redo::{Impact, region};
 use super::signal::{Mark, Signal};
 use crate::index::Role;
 use crate::index::text::excerpt;
@@ -35,7 +35,7 @@ const REASONS: (usize, f64) = (3, 0.3);
 const SHOWN_CHARACTERS: usize = 240;
 /// The cause of a step that shows no error of its own.
 const POSITION: &str = "position";
-const NO_SIGN: &str = "it shows no sign of an error";
+const NO_ERROR: &str = "it shows no sign of an error";
 /// The cause of a step whose error was given.
 const GIVEN: &str = "given_error";
 
@@ -74,8 +74,8 @@ impl Case {
     pub fn blame(&self, settings: &Settings) -> (BlamedRun, Vec<usize>) {
         let mut run = self.blank.clone();
         run.tokens.whole = self.graph.nodes.iter().map(|node| node.cost).sum();
-        if let Some(excuse) = &self.excuse {
-            run.summary.clone_from(excuse);
+        if let Some(skip_reason) = &self.skip_reason {
+            run.summary.clone_from(skip_reason);
             return (run, Vec::new());
         }
         run.wm_sar =
@@ -96,7 +96,7 @@ impl Case {
         };
         let nodes = match &run.wm_sar {
             Some(repair) => repair.region.clone(),
-            None => region(&self.graph, &scores, &self.fates(), root, settings.budget),
+            None => region(&self.graph, &scores, &self.impacts(), root, settings.budget),
         };
         let candidate = |&(node, score): &(usize, f64)| self.candidate(node, score, &shares[node]);
         run.candidates = ranked.iter().take(CANDIDATES).map(candidate).collect();
@@ -106,10 +106,10 @@ impl Case {
         run.tokens.region = nodes.iter().map(|&node| self.graph.nodes[node].cost).sum();
         let first = &run.candidates[0];
         let next = run.candidates.get(1).map_or(0.0, |it| it.score);
-        let is_telling = |mark: &Mark| mark.is_error() && !SLIGHT.contains(&mark.signal);
+        let is_decisive = |mark: &Mark| mark.is_error() && !SLIGHT.contains(&mark.signal);
         let is_given = first.cause == GIVEN;
         let errs =
-            is_given || first.cause != POSITION && self.facts[root].marks.iter().any(is_telling);
+            is_given || first.cause != POSITION && self.facts[root].marks.iter().any(is_decisive);
         run.stands_out = errs && first.score > STANDS_OUT && first.score >= LEAD * next;
         run.summary = summary(first, &first.reason[..shares[root].lead], run.stands_out);
         (run.step, run.agent) = (Some(first.step), Some(first.agent.clone()));
@@ -161,8 +161,8 @@ impl Case {
         ranked
     }
 
-    fn fates(&self) -> Vec<Fate> {
-        let spoilt = [
+    fn impacts(&self) -> Vec<Impact> {
+        let affected = [
             Signal::FAILS,
             Signal::EMPTY,
             Signal::CALL_FAILS,
@@ -171,18 +171,18 @@ impl Case {
             Signal::UNSUPPORTED_ID,
             Signal::PROVOKED,
         ];
-        let fate = |(node, facts): (usize, &Facts)| {
-            let is_spoilt = match self.is_rated {
+        let impact = |(node, facts): (usize, &Facts)| {
+            let is_affected = match self.is_rated {
                 true => self.graph.nodes[node].error > 0.0,
-                false => facts.marks.iter().any(|it| spoilt.contains(&it.signal)),
+                false => facts.marks.iter().any(|it| affected.contains(&it.signal)),
             };
-            match is_spoilt {
-                _ if facts.role == Role::Told || self.graph.sink == Some(node) => Fate::Fixed,
-                true => Fate::Spoilt,
-                false => Fate::Sound,
+            match is_affected {
+                _ if facts.role == Role::User || self.graph.sink == Some(node) => Impact::Fixed,
+                true => Impact::Affected,
+                false => Impact::Sound,
             }
         };
-        self.facts.iter().enumerate().map(fate).collect()
+        self.facts.iter().enumerate().map(impact).collect()
     }
 
     fn candidate(&self, node: usize, score: f64, share: &Share) -> Candidate {
@@ -245,28 +245,28 @@ fn agent(node: &Node) -> &String {
 
 /// A conditional logit: the weights are the logarithms of odds.
 fn by_signals(role: Role, marks: &[Mark]) -> Share {
-    let mut told: Vec<_> = marks
+    let mut reported: Vec<_> = marks
         .iter()
         .filter(|it| !it.reason.is_empty() && it.weight() >= REASONS.1)
         .collect();
-    // Marks come in the order of the story that they tell, but a repeat says the least.
-    told.sort_by_key(|mark| (!mark.is_error(), mark.signal == Signal::REPEAT));
-    let cause = told.first().filter(|mark| mark.is_error());
+    // Marks come in the order in which they are best read, but a repeat says the least.
+    reported.sort_by_key(|mark| (!mark.is_error(), mark.signal == Signal::REPEAT));
+    let cause = reported.first().filter(|mark| mark.is_error());
     let cause = cause.map_or(POSITION, |mark| mark.signal.0.name);
-    let reasons: Vec<_> = told
+    let reasons: Vec<_> = reported
         .iter()
         .take(REASONS.0)
         .map(|mark| mark.reason.as_str())
         .collect();
     Share {
-        score: if role == Role::Told {
+        score: if role == Role::User {
             0.0
         } else {
             marks.iter().map(Mark::weight).sum::<f64>().exp()
         },
-        lead: reasons.first().unwrap_or(&NO_SIGN).len(),
+        lead: reasons.first().unwrap_or(&NO_ERROR).len(),
         reason: if reasons.is_empty() {
-            NO_SIGN.to_owned()
+            NO_ERROR.to_owned()
         } else {
             reasons.join("; ")
         },

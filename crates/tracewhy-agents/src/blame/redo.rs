@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, BinaryHeap};
 
 use tracewhy_model::graph::ErrorGraph;
 
-use super::flow::Tie;
+use super::flow::Dependency;
 
 /// The share of a run's cost that a region may have, unless a budget is given.
 const USUAL_BUDGET: f64 = 0.4;
@@ -17,8 +17,8 @@ const RIVALS: usize = 8;
 
 /// What an error does to a node that it reaches.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Fate {
-    Spoilt,
+pub(super) enum Impact {
+    Affected,
     Sound,
     /// It cannot be redone: it is the user's, or where the failure shows.
     Fixed,
@@ -28,26 +28,26 @@ pub(super) enum Fate {
 pub(super) fn region(
     graph: &ErrorGraph,
     scores: &[f64],
-    fates: &[Fate],
+    impacts: &[Impact],
     root: usize,
     budget: Option<f64>,
 ) -> Vec<usize> {
     let cost = |node: usize| graph.nodes[node].cost;
     let whole: f64 = (0..scores.len()).map(cost).sum();
     let mut room = budget.unwrap_or(USUAL_BUDGET * whole) - cost(root);
-    let (mut near, mut tied) = (
+    let (mut near, mut dependents) = (
         vec![Vec::new(); scores.len()],
         vec![Vec::new(); scores.len()],
     );
     for edge in graph
         .edges
         .iter()
-        .filter(|edge| fates[edge.from] != Fate::Fixed && fates[edge.to] != Fate::Fixed)
+        .filter(|edge| impacts[edge.from] != Impact::Fixed && impacts[edge.to] != Impact::Fixed)
     {
         near[edge.from].push(edge.to);
         near[edge.to].push(edge.from);
-        if edge.kind != Tie::Next.name() && edge.kind != Tie::Delegation.name() {
-            tied[edge.from].push(edge.to);
+        if edge.kind != Dependency::Next.name() && edge.kind != Dependency::Delegation.name() {
+            dependents[edge.from].push(edge.to);
         }
     }
     let mut region = BTreeSet::from([root]);
@@ -74,10 +74,10 @@ pub(super) fn region(
     let mut seen = BTreeSet::from([root]);
     while let Some(std::cmp::Reverse(node)) = open.pop() {
         if region.contains(&node) || take(&mut region, &[node]) {
-            let spoilt = tied[node]
+            let affected = dependents[node]
                 .iter()
-                .filter(|&&child| fates[child] == Fate::Spoilt && seen.insert(child));
-            open.extend(spoilt.map(|&child| std::cmp::Reverse(child)));
+                .filter(|&&child| impacts[child] == Impact::Affected && seen.insert(child));
+            open.extend(affected.map(|&child| std::cmp::Reverse(child)));
         }
     }
     region.into_iter().collect()

@@ -1,4 +1,4 @@
-//! The signs that a step is where a run went wrong, and what each counts for.
+//! The signals that a step is where a run went wrong, and what each counts for.
 //!
 //! A step's share of the blame grows with the exponential of its weighted signals. The weights are
 //! fitted and cross-validated by `evals/blame/fit.py`, but for the few that it lists as set by hand.
@@ -65,7 +65,7 @@ impl Mark {
     }
 }
 
-/// The signals of each move.
+/// The signals of each turn.
 pub(super) struct Marks(pub Vec<Vec<Mark>>);
 
 impl Marks {

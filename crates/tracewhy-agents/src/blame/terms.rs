@@ -85,7 +85,7 @@ pub(super) fn facts(text: &str) -> impl Iterator<Item = &str> {
         .map(|(_, term)| term)
 }
 
-/// Every term so far, with the move that first had it.
+/// Every term so far, with the turn that first had it.
 #[derive(Default)]
 pub(super) struct Known<'a> {
     origins: HashMap<u64, usize>,

@@ -101,12 +101,12 @@ pub(super) struct Block {
     pub failing: Pairs,
     outcomes: Vec<Option<f64>>,
     /// For each candidate run, how it fared against the baseline.
-    pub fates: Vec<Fate>,
+    pub run_outcomes: Vec<RunOutcome>,
 }
 
 /// How a candidate run fared against the baseline's mean on its task.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Fate {
+pub(super) struct RunOutcome {
     /// It crashed, or scored below that mean.
     pub harmed: bool,
     /// The baseline had something to lose.
@@ -124,10 +124,10 @@ pub(super) struct Loss {
 }
 
 impl Loss {
-    pub(super) fn plus(self, other: Self, sign: f64) -> Self {
+    pub(super) fn plus(self, other: Self, factor: f64) -> Self {
         Self {
-            sum: self.sum + sign * other.sum,
-            weight: self.weight + sign * other.weight,
+            sum: self.sum + factor * other.sum,
+            weight: self.weight + factor * other.weight,
         }
     }
 
@@ -177,8 +177,8 @@ impl Block {
         })
     }
 
-    /// The runs that show a sign, as bits. A candidate is set against the baseline's runs. A
-    /// baseline run is against the candidate's or, if the sign holds both ways, its own repeats.
+    /// The runs that show a divergence, as bits. A candidate is set against the baseline's runs. A
+    /// baseline run is against the candidate's or, if the divergence holds both ways, its own repeats.
     /// It must show against most of those runs, or against any if they do not differ so themselves.
     pub(super) fn exposed(&self, pairs: Pairs, is_mutual: bool) -> u8 {
         let shows = |&run: &usize| {
@@ -200,9 +200,9 @@ impl Block {
     }
 }
 
-/// Deals the runs into blocks: within each task if the sides are paired, and else across tasks.
+/// Divides the runs into blocks: within each task if the sides are paired, and else across tasks.
 pub(super) fn blocks(runs: &Runs, scale: Scale) -> Vec<Block> {
-    let dealer = Dealer {
+    let builder = BlockBuilder {
         runs,
         scale,
         worst: scale.direction().sign() * scale.worst(),
@@ -212,8 +212,8 @@ pub(super) fn blocks(runs: &Runs, scale: Scale) -> Vec<Block> {
         for task in runs.tasks().iter().filter(|task| task.is_paired()) {
             let sides =
                 [&task.baseline, &task.candidate].map(|side| side.clone().collect::<Vec<_>>());
-            let mean = dealer.mean(task.baseline.clone());
-            blocks.extend(dealer.deal(&sides[0], &sides[1], mean));
+            let mean = builder.mean(task.baseline.clone());
+            blocks.extend(builder.blocks(&sides[0], &sides[1], mean));
         }
         return blocks;
     }
@@ -222,29 +222,29 @@ pub(super) fn blocks(runs: &Runs, scale: Scale) -> Vec<Block> {
         Vec::from_iter(tasks.filter_map(|task| task.side(side).next()))
     });
     let all = 0..runs.entries().len();
-    let mean = dealer.mean(all.filter(|&run| runs.entries()[run].side == Side::Baseline));
+    let mean = builder.mean(all.filter(|&run| runs.entries()[run].side == Side::Baseline));
     let repeats: Vec<_> = runs
         .tasks()
         .iter()
         .flat_map(|t| t.candidate.clone().skip(1))
         .collect();
-    blocks.extend(dealer.deal(&baseline, &candidate, mean));
+    blocks.extend(builder.blocks(&baseline, &candidate, mean));
     let untested = |block| Block {
         tested: false,
         ..block
     };
-    blocks.extend(dealer.deal(&baseline, &repeats, mean).map(untested));
+    blocks.extend(builder.blocks(&baseline, &repeats, mean).map(untested));
     blocks
 }
 
-struct Dealer<'a> {
+struct BlockBuilder<'a> {
     runs: &'a Runs,
     scale: Scale<'a>,
     /// The merit of a crash that has no score.
     worst: f64,
 }
 
-impl Dealer<'_> {
+impl BlockBuilder<'_> {
     fn mean(&self, runs: impl Iterator<Item = usize>) -> Option<f64> {
         let scores = runs.filter_map(|run| self.scale.merit(&self.runs.entries()[run].head));
         let (sum, count) = scores.fold((0.0, 0), |(sum, count), score| (sum + score, count + 1));
@@ -261,14 +261,14 @@ impl Dealer<'_> {
         self.scale.has_passed(&self.runs.entries()[run].head) == Some(false)
     }
 
-    fn fate(&self, run: usize, mean: Option<f64>) -> Fate {
+    fn run_outcome(&self, run: usize, mean: Option<f64>) -> RunOutcome {
         let head = &self.runs.entries()[run].head;
         let is_lower = self
             .scale
             .merit(head)
             .zip(mean)
             .is_some_and(|(s, m)| s < m - SAME_SCORE);
-        Fate {
+        RunOutcome {
             harmed: is_lower || head.ending == Ending::Crashed,
             failed: self.has_failed(run),
             at_risk: self.outcome(run).is_some()
@@ -276,7 +276,7 @@ impl Dealer<'_> {
         }
     }
 
-    fn deal(
+    fn blocks(
         &self,
         baseline: &[usize],
         candidate: &[usize],
@@ -305,7 +305,10 @@ impl Dealer<'_> {
                 tested: index < baseline.len(),
                 worse: Pairs::all(is_worse),
                 failing: Pairs::all(|i, _| runs.get(i).is_some_and(|&run| self.has_failed(run))),
-                fates: ours.iter().map(|&run| self.fate(run, mean)).collect(),
+                run_outcomes: ours
+                    .iter()
+                    .map(|&run| self.run_outcome(run, mean))
+                    .collect(),
                 outcomes,
                 runs,
             }

@@ -1,4 +1,4 @@
-//! From runs to the fewest signs that account for the rest.
+//! From runs to the fewest divergences that account for the rest.
 
 use std::io;
 
@@ -7,11 +7,11 @@ use tracewhy_summary::Runs;
 use tracewhy_verify::{Cause, cover};
 
 use super::divergence_kind::Nature;
-use super::judge::{Focus, Judge};
-use super::links::{Web, web};
-use super::select::{Mark, Node, marks, nodes};
-use super::survey::{Exposed, Survey, without};
-use super::witness::{Sighting, Witness, witnesses};
+use super::links::{CausalGraph, causal_graph};
+use super::samples::{Occurrence, SampledPair, samples};
+use super::scan::{Exposed, Scan, without};
+use super::select::{Hypothesis, Node, hypotheses, nodes};
+use super::significance::{Focus, Tester};
 use crate::scores::{Scale, Scores};
 
 /// How many causes are named.
@@ -23,12 +23,12 @@ pub(super) struct Diagnosis<'a> {
     pub runs: &'a Runs,
     /// That of the score whose causes are sought.
     pub scale: Scale<'a>,
-    pub survey: Survey,
+    pub scan: Scan,
     pub nodes: Vec<Node>,
-    /// The marks too weak to follow.
-    pub others: Vec<Mark>,
-    pub witnesses: Vec<Witness>,
-    pub web: Web,
+    /// The hypotheses too weak to follow.
+    pub others: Vec<Hypothesis>,
+    pub samples: Vec<SampledPair>,
+    pub links: CausalGraph,
     /// Strongest first. Each has one seed.
     pub causes: Vec<Cause>,
 }
@@ -36,19 +36,20 @@ pub(super) struct Diagnosis<'a> {
 impl<'a> Diagnosis<'a> {
     pub(super) fn new(runs: &'a Runs, scores: &Scores) -> io::Result<Self> {
         let (scale, verdict) = (scores.traced_scale(runs), scores.verdict);
-        let survey = Survey::new(runs, scale)?;
-        let judge = Judge::new(&survey, runs, scores.clusters.as_deref());
-        let (mut nodes, others) = nodes(&survey, &judge, marks(&survey, &judge, verdict), verdict);
-        let witnesses = witnesses(runs, &survey, &nodes)?;
-        let web = web(&judge, &mut nodes, &witnesses);
-        let mut found = cover(&web.graph).causes;
+        let scan = Scan::new(runs, scale)?;
+        let tester = Tester::new(&scan, runs, scores.clusters.as_deref());
+        let (mut nodes, others) =
+            nodes(&scan, &tester, hypotheses(&scan, &tester, verdict), verdict);
+        let samples = samples(runs, &scan, &nodes)?;
+        let links = causal_graph(&tester, &mut nodes, &samples);
+        let mut found = cover(&links.graph).causes;
         found.sort_by_key(|cause| !nodes[cause.seeds[0]].harms);
         let mut causes: Vec<Cause> = Vec::new();
         for cause in found {
             let node = &nodes[cause.seeds[0]];
             let touched =
                 |hits: Vec<_>, earlier: &Cause| without(&hits, &nodes[earlier.seeds[0]].hits);
-            let rest = judge.test(&causes.iter().fold(node.hits.clone(), touched));
+            let rest = tester.test(&causes.iter().fold(node.hits.clone(), touched));
             let p = if node.harms {
                 rest.harm.p
             } else {
@@ -61,11 +62,11 @@ impl<'a> Diagnosis<'a> {
         Ok(Self {
             runs,
             scale,
-            survey,
+            scan,
             nodes,
             others,
-            witnesses,
-            web,
+            samples,
+            links,
             causes,
         })
     }
@@ -74,7 +75,7 @@ impl<'a> Diagnosis<'a> {
     pub(super) fn overlap(&self, cause: usize, effect: usize) -> f64 {
         let (cause, effects) = (&self.nodes[cause], &self.nodes[effect].steps);
         let is_counted = |run: &Exposed| run.harmed || cause.tests.exposed.harmed == 0;
-        let counted = || self.survey.exposed(&cause.hits).filter(is_counted);
+        let counted = || self.scan.exposed(&cause.hits).filter(is_counted);
         let both = counted().filter(|run| effects.contains_key(&run.run));
         both.count() as f64 / counted().count() as f64
     }
@@ -106,20 +107,20 @@ impl<'a> Diagnosis<'a> {
     /// if it is a choice of the agent's, or a changed result.
     pub(super) fn lacks_contrast(&self) -> bool {
         self.causes.first().is_some_and(|cause| {
-            let mark = &self.nodes[cause.seeds[0]].mark;
-            let is_result = mark.key.sign.fault_kind == FaultKind::ResultChanged;
-            (mark.key.sign.nature != Nature::Fault || is_result)
-                && mark.tests.focus() == Focus::Unknown
+            let hypothesis = &self.nodes[cause.seeds[0]].hypothesis;
+            let is_result = hypothesis.key.kind.fault_kind == FaultKind::ResultChanged;
+            (hypothesis.key.kind.nature != Nature::Fault || is_result)
+                && hypothesis.tests.focus() == Focus::Unknown
         })
     }
 
-    /// The witnesses that show a node, the harmed first.
-    pub(super) fn sightings(&self, node: usize) -> Vec<(&Witness, &Sighting)> {
-        let shows = |witness: &&Witness| self.nodes[node].steps.contains_key(&witness.candidate);
-        let exposed = self.witnesses.iter().filter(shows);
-        let found = exposed.filter_map(|witness| Some((witness, witness.sightings.get(&node)?)));
+    /// The sampled pairs that show a node, the harmed first.
+    pub(super) fn occurrences(&self, node: usize) -> Vec<(&SampledPair, &Occurrence)> {
+        let shows = |sample: &&SampledPair| self.nodes[node].steps.contains_key(&sample.candidate);
+        let exposed = self.samples.iter().filter(shows);
+        let found = exposed.filter_map(|sample| Some((sample, sample.occurrences.get(&node)?)));
         let mut found = Vec::from_iter(found);
-        found.sort_by_key(|(witness, _)| !witness.harmed);
+        found.sort_by_key(|(sample, _)| !sample.harmed);
         found
     }
 }

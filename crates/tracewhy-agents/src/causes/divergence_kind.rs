@@ -6,7 +6,7 @@ use std::ops::Deref;
 
 use tracewhy_model::FaultKind;
 
-/// What a sign means by itself.
+/// What a divergence means by itself.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Nature {
     /// Something is wrong, whatever the score.
@@ -21,7 +21,7 @@ pub(super) enum Nature {
     Symptom,
 }
 
-/// Over what a sign is also tested as one.
+/// Over what a divergence is also tested as one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Pool {
     /// The same detail at any tool.
@@ -144,10 +144,10 @@ impl Hash for DivergenceKind {
     }
 }
 
-/// A sign at a tool with a detail, both as hashes. Zero stands for any.
+/// A divergence at a tool with a detail, both as hashes. Zero stands for any.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Key {
-    pub sign: DivergenceKind,
+    pub kind: DivergenceKind,
     pub tool: u64,
     pub detail: u64,
 }
@@ -172,6 +172,6 @@ impl Key {
 
     pub(super) fn includes(self, other: Self) -> bool {
         let fits = |ours, theirs| ours == 0 || ours == theirs;
-        self.sign == other.sign && fits(self.tool, other.tool) && fits(self.detail, other.detail)
+        self.kind == other.kind && fits(self.tool, other.tool) && fits(self.detail, other.detail)
     }
 }

@@ -1,4 +1,4 @@
-//! The graph of signs, for the forward verifier.
+//! The graph of divergences, for the forward verifier.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,10 +8,10 @@ use tracewhy_stats::Share;
 use tracewhy_verify::{Began, Deviation, Graph, Link, Rule, Standing};
 
 use super::divergence_kind::DivergenceKind as Kind;
-use super::judge::{Judge, LENIENT};
+use super::samples::{Occurrence, SampledPair};
+use super::scan::without;
 use super::select::Node;
-use super::survey::without;
-use super::witness::{Sighting, Witness};
+use super::significance::{LENIENT, Tester};
 
 /// A cause must leave less than this share of an effect unexplained.
 const LEFT_BY_A_CAUSE: f64 = 0.5;
@@ -114,18 +114,22 @@ const RULES: &[Rule<State, Channel>] = &[
 ];
 
 /// The nodes in order, and then the score.
-pub(super) struct Web {
+pub(super) struct CausalGraph {
     pub graph: Graph<State>,
     pub channels: BTreeMap<(usize, usize), Channel>,
     /// The links by which an effect merely follows, and without which the cause does no harm.
     pub screened: BTreeSet<(usize, usize)>,
 }
 
-pub(super) fn web(judge: &Judge<'_>, nodes: &mut [Node], witnesses: &[Witness]) -> Web {
+pub(super) fn causal_graph(
+    tester: &Tester<'_>,
+    nodes: &mut [Node],
+    samples: &[SampledPair],
+) -> CausalGraph {
     let linker = Linker {
-        judge,
+        tester,
         nodes,
-        witnesses,
+        samples,
     };
     let mut channels = BTreeMap::new();
     for (from, cause) in nodes.iter().enumerate() {
@@ -172,7 +176,7 @@ pub(super) fn web(judge: &Judge<'_>, nodes: &mut [Node], witnesses: &[Witness]) 
         }
     };
     let graph = Graph::new(deviations, channels.iter().map(link), RULES);
-    Web {
+    CausalGraph {
         graph,
         channels,
         screened,
@@ -180,15 +184,15 @@ pub(super) fn web(judge: &Judge<'_>, nodes: &mut [Node], witnesses: &[Witness]) 
 }
 
 /// An argument that nothing supports was most often meant to come from an earlier call. Once it is
-/// established, the sign that took its source away needs no corrected test of its own.
+/// established, the divergence that took its source away needs no corrected test of its own.
 fn promote_sources(nodes: &mut [Node], channels: &BTreeMap<(usize, usize), Channel>) {
     for (&(from, to), channel) in channels {
         let (source, effect) = (&nodes[from], &nodes[to]);
         if matches!(channel, Channel::SameStep | Channel::Value)
-            && effect.key.sign == Kind::UNFOUNDED_ARGUMENT
+            && effect.key.kind == Kind::UNFOUNDED_ARGUMENT
             && effect.standing > Standing::Hint
-            && source.key.sign.fault_kind != BadArguments
-            && !source.is_real
+            && source.key.kind.fault_kind != BadArguments
+            && !source.is_significant
         {
             let harms = effect.harms;
             nodes[from].standing = Standing::IfItExplains;
@@ -198,7 +202,7 @@ fn promote_sources(nodes: &mut [Node], channels: &BTreeMap<(usize, usize), Chann
 }
 
 fn deviation((index, node): (usize, &Node)) -> Deviation<State> {
-    let (kind, steps) = (node.key.sign.fault_kind, &node.steps);
+    let (kind, steps) = (node.key.kind.fault_kind, &node.steps);
     let step = |step: Option<&u32>| Nanos(step.copied().unwrap_or_default().into());
     Deviation {
         component: format!("{index:04}"),
@@ -216,13 +220,13 @@ fn deviation((index, node): (usize, &Node)) -> Deviation<State> {
 }
 
 fn is_ended(node: &Node) -> bool {
-    matches!(node.key.sign.fault_kind, LimitReached | Crash)
+    matches!(node.key.kind.fault_kind, LimitReached | Crash)
 }
 
 struct Linker<'a> {
-    judge: &'a Judge<'a>,
+    tester: &'a Tester<'a>,
     nodes: &'a [Node],
-    witnesses: &'a [Witness],
+    samples: &'a [SampledPair],
 }
 
 impl Linker<'_> {
@@ -238,7 +242,7 @@ impl Linker<'_> {
         };
         let (channel, may_leave) = if both.is_empty() {
             return None;
-        } else if is_ended(cause) && matches!(effect.key.sign.fault_kind, WrongTool | StepMissing) {
+        } else if is_ended(cause) && matches!(effect.key.kind.fault_kind, WrongTool | StepMissing) {
             (Channel::Interrupted, LEFT_BY_A_CAUSE)
         } else if share(|order| order.is_le()) < IN_ORDER {
             return None;
@@ -255,7 +259,7 @@ impl Linker<'_> {
             )
         };
         // A run that stops early also lacks calls that the baseline happens to make sooner.
-        let kinds = [cause, effect].map(|node| node.key.sign.fault_kind);
+        let kinds = [cause, effect].map(|node| node.key.kind.fault_kind);
         let may_leave = if kinds == [StepMissing, EarlyStop] {
             LEFT_OF_A_STOP
         } else {
@@ -263,7 +267,7 @@ impl Linker<'_> {
         };
         let (all, rest) = (
             effect.tests,
-            self.judge.test(&without(&effect.hits, &cause.hits)),
+            self.tester.test(&without(&effect.hits, &cause.hits)),
         );
         let (all, rest) = match effect.deviates && !effect.harms {
             true => (all.deviation, rest.deviation),
@@ -278,10 +282,10 @@ impl Linker<'_> {
         if !(cause.harms && effect.harms && effect.standing >= Standing::IfItHarms) {
             return false;
         }
-        let rest = self.judge.test(&without(&cause.hits, &effect.hits));
+        let rest = self.tester.test(&without(&cause.hits, &effect.hits));
         let spared = rest.exposed.risked;
         rest.harm.p > LENIENT
-            && self.judge.contrast(spared, effect.tests.exposed.risked).p <= LENIENT
+            && self.tester.contrast(spared, effect.tests.exposed.risked).p <= LENIENT
     }
 
     /// Whether a changed result goes with harm only because its tasks also meet another fault. It
@@ -289,7 +293,7 @@ impl Linker<'_> {
     /// baseline's result, or the other is a tool's own answer to an unchanged call.
     fn is_bystander(&self, node: usize, channels: &BTreeMap<(usize, usize), Channel>) -> bool {
         let others = || (0..self.nodes.len()).filter(|&other| other != node);
-        let kind = |node: usize| self.nodes[node].key.sign.fault_kind;
+        let kind = |node: usize| self.nodes[node].key.kind.fault_kind;
         let feeds = |to| channels.get(&(node, to)) == Some(&Channel::Value) && self.nodes[to].harms;
         if kind(node) != ResultChanged || others().any(feeds) {
             return false;
@@ -310,11 +314,11 @@ impl Linker<'_> {
         })
     }
 
-    fn nearly_always(&self, node: usize, holds: fn(&Sighting) -> bool) -> bool {
+    fn nearly_always(&self, node: usize, holds: fn(&Occurrence) -> bool) -> bool {
         let seen = || {
-            self.witnesses
+            self.samples
                 .iter()
-                .filter_map(|it| it.sightings.get(&node))
+                .filter_map(|it| it.occurrences.get(&node))
         };
         let count = seen().filter(|it| holds(it)).count();
         count > 0 && count as f64 >= NEARLY_ALWAYS * seen().count() as f64
@@ -323,13 +327,14 @@ impl Linker<'_> {
     /// Orders accounts of one step. A pool that says more than its members comes before them.
     fn exactness(&self, node: usize) -> impl Ord {
         let key = self.nodes[node].key;
-        (key.sign, key.tool != 0, key.detail != 0, node)
+        (key.kind, key.tool != 0, key.detail != 0, node)
     }
 
     fn passes_values(&self, from: usize, to: usize) -> bool {
-        let shows =
-            |it: &&Witness| it.sightings.contains_key(&from) && it.sightings.contains_key(&to);
-        let both = self.witnesses.iter().filter(shows);
+        let shows = |it: &&SampledPair| {
+            it.occurrences.contains_key(&from) && it.occurrences.contains_key(&to)
+        };
+        let both = self.samples.iter().filter(shows);
         let passing = both
             .clone()
             .filter(|it| it.flows.contains_key(&(from, to)))
@@ -340,14 +345,14 @@ impl Linker<'_> {
     fn follows(&self, from: usize, to: usize, both: u64) -> bool {
         let [causes, effects] = [from, to].map(|node| self.nodes[node].steps.len() as u64);
         let with = Share::new(both, causes);
-        let without = Share::new(effects - both, self.judge.candidates() - causes);
-        // Of many signs, some go together by chance. One must not take another's place for that.
+        let without = Share::new(effects - both, self.tester.candidates() - causes);
+        // Of many divergences, some go together by chance. One must not take another's place for that.
         let rivals = match [from, to].map(|node| self.nodes[node].standing > Standing::Hint) {
             [_, false] => 1,
-            [true, true] => self.nodes.iter().filter(|node| node.is_real).count(),
+            [true, true] => self.nodes.iter().filter(|node| node.is_significant).count(),
             [false, true] => return false,
         };
         with.rate() >= NEARLY_ALWAYS
-            || self.judge.contrast(without, with).p * rivals as f64 <= LENIENT
+            || self.tester.contrast(without, with).p * rivals as f64 <= LENIENT
     }
 }

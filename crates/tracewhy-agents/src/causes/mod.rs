@@ -4,14 +4,14 @@ mod block;
 mod detect;
 mod diagnosis;
 mod divergence_kind;
-mod judge;
 mod links;
+mod report;
+mod samples;
+mod scan;
 mod select;
 mod sentence;
 mod setup;
-mod survey;
-mod tell;
-mod witness;
+mod significance;
 
 use std::io;
 
@@ -23,7 +23,7 @@ use crate::index::IndexedRun;
 use crate::scores::Scale;
 use crate::{Scores, counting};
 use diagnosis::Diagnosis;
-use tell::Teller;
+use report::Reporter;
 
 /// Adds to what the scores show where the candidate's runs depart from the baseline's.
 pub fn explain_runs(runs: &Runs, mut scores: Scores) -> io::Result<Explanation> {
@@ -45,21 +45,21 @@ fn explain_counted(runs: &Runs, mut scores: Scores) -> io::Result<Explanation> {
     let first = runs.load(candidates.position(|is| is).unwrap_or_default())?;
     let agent = IndexedRun::new(&first).agent.text;
     let diagnosis = Diagnosis::new(runs, &scores)?;
-    let teller = Teller::new(&diagnosis, &agent);
+    let reporter = Reporter::new(&diagnosis, &agent);
     let mut explanation = Explanation::default();
     explanation.setup_changes = setup::setup_changes(runs, &agent)?;
     // Harm is told by the scores, so no cause is named from scores that are in question.
     let is_traceable = !(scores.is_outside_agent || scores.findings.is_incomparable);
     if is_traceable {
         (explanation.root_causes, explanation.propagation) =
-            teller.causes(&explanation.setup_changes)?;
-        explanation.suspects = teller.suspects();
+            reporter.causes(&explanation.setup_changes)?;
+        explanation.suspects = reporter.suspects();
     }
     if explanation.root_causes.iter().any(|it| it.reaches_users) {
         scores.doubt_harm();
     }
     let mut findings = scores.findings;
-    findings.differences = teller.differences();
+    findings.differences = reporter.differences();
     let deviates = !(explanation.root_causes.is_empty() && findings.differences.is_empty());
     explanation.verdict = match scores.verdict {
         Verdict::NoChange if deviates => Verdict::Changed,
@@ -67,7 +67,7 @@ fn explain_counted(runs: &Runs, mut scores: Scores) -> io::Result<Explanation> {
     };
     explanation.agents = Some(findings);
     explanation.summary = match is_traceable {
-        true => sentence::summary(&scores.sentence, &explanation, &diagnosis, &teller),
+        true => sentence::summary(&scores.sentence, &explanation, &diagnosis, &reporter),
         false => format!("{}.", scores.sentence),
     };
     explanation.needed = scores.needed;
@@ -77,25 +77,25 @@ fn explain_counted(runs: &Runs, mut scores: Scores) -> io::Result<Explanation> {
     Ok(explanation)
 }
 
-/// Every sign that a run shows against the runs that it is compared with, in order of task.
+/// Every divergence that a run shows against the runs that it is compared with, in order of task.
 pub fn divergences(runs: &Runs) -> io::Result<Vec<Divergence>> {
     let paired = runs.are_paired();
     let of_block = |block: &block::Block| {
         let loaded = block.load(runs)?;
-        let trails = IndexedRun::all(&loaded);
+        let indexed_runs = IndexedRun::all(&loaded);
         let mut rows = Vec::new();
-        for survey::Seen {
+        for scan::Seen {
             finding,
             pairs,
             steps,
-        } in survey::observe(block, &trails, paired)
+        } in scan::observe(block, &indexed_runs, paired)
         {
-            let exposed = block.exposed(pairs, finding.sign.is_mutual());
+            let exposed = block.exposed(pairs, finding.kind.is_mutual());
             let places = (0..loaded.len()).filter(|place| exposed >> place & 1 == 1);
             rows.extend(places.map(|place| Divergence {
                 run: block.runs[place],
-                kind: finding.sign.fault_kind,
-                sign: finding.sign.name,
+                kind: finding.kind.fault_kind,
+                sign: finding.kind.name,
                 tool: finding.tool.text.clone(),
                 detail: finding.detail.text.clone(),
                 step: steps[place],

@@ -3,14 +3,14 @@
 use tracewhy_model::{Explanation, Standing, Verdict};
 
 use super::diagnosis::Diagnosis;
-use super::tell::Teller;
+use super::report::Reporter;
 
 /// The sentence about the score, followed by the first cause or the plainest difference.
 pub(super) fn summary(
     scores: &str,
     explanation: &Explanation,
     diagnosis: &Diagnosis<'_>,
-    teller: &Teller<'_>,
+    reporter: &Reporter<'_>,
 ) -> String {
     let scores = match (explanation.verdict, scores.split_once(':')) {
         (Verdict::Changed, Some((_, rest))) => format!("Changed:{rest}"),
@@ -29,7 +29,7 @@ pub(super) fn summary(
         (Verdict::Worse, Some(true), _) if diagnosis.lacks_contrast() => format!(
             " It may start where {finding}, but too few runs are without that to rule out another change."
         ),
-        (Verdict::Worse, Some(true), _) => match (teller.rival(), diagnosis.partial()) {
+        (Verdict::Worse, Some(true), _) => match (reporter.rival(), diagnosis.partial()) {
             (Some(rival), _) => {
                 format!(" It may start where {finding}, but harm shows only when, later, {rival}.")
             }
@@ -53,7 +53,7 @@ pub(super) fn summary(
         }
         _ => String::new(),
     };
-    let earlier = teller.forerunner().map_or(String::new(), |finding| {
+    let earlier = reporter.earlier_change().map_or(String::new(), |finding| {
         format!(" Before that, {finding}, which shows no harm alone.")
     });
     format!("{scores}.{rest}{earlier}")

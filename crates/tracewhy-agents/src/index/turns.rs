@@ -13,7 +13,7 @@ const EXIT_CODE_BYTES: usize = 100;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
     /// A message of the user's. It is never blamed.
-    Told,
+    User,
     /// A message of an agent's, with the calls in it.
     Act,
     Result,
@@ -99,7 +99,7 @@ impl<'a> IndexedRun<'a> {
                 (last.position, last.role, last.actor) == (*position, Role::Act, actor)
             };
             match (action, spoken.last_mut().filter(|last| is_open(last))) {
-                (Action::Say(text), _) if actor == Step::USER => spoken.push(new(Role::Told, text)),
+                (Action::Say(text), _) if actor == Step::USER => spoken.push(new(Role::User, text)),
                 (Action::Say(text), _) => spoken.push(new(Role::Act, text)),
                 (Action::Call(_), Some(act)) => act.calls.extend(calls.next()),
                 (Action::Call(_), None) => spoken.push(Turn {
@@ -108,54 +108,54 @@ impl<'a> IndexedRun<'a> {
                 }),
             }
         }
-        let mut moves = Vec::new();
-        for each in spoken {
-            let answered = each.calls.iter().filter(|call| !call.unanswered);
+        let mut turns = Vec::new();
+        for turn in spoken {
+            let answered = turn.calls.iter().filter(|call| !call.unanswered);
             let results: Vec<_> = answered
                 .map(|&call| Turn {
                     position: (run.steps[call.step].call())
                         .and_then(|logged| logged.reply_position)
-                        .unwrap_or(each.position),
+                        .unwrap_or(turn.position),
                     role: Role::Result,
-                    actor: each.actor,
+                    actor: turn.actor,
                     text: call.result.unwrap_or_default(),
                     calls: vec![call],
-                    asker: Some(moves.len()),
+                    asker: Some(turns.len()),
                     failed: call.failed,
                 })
                 .collect();
-            moves.push(each);
-            moves.extend(results);
+            turns.push(turn);
+            turns.extend(results);
         }
-        mark_programs(&mut moves);
-        moves
+        mark_programs(&mut turns);
+        turns
     }
 }
 
 /// In a group chat, code is run by a speaker who answers with an exit code. All that such a speaker
 /// says is a result.
-fn mark_programs(moves: &mut [Turn<'_>]) {
-    let exit = |each: &Turn<'_>| exit_code(each.text).filter(|_| each.is_speech());
+fn mark_programs(turns: &mut [Turn<'_>]) {
+    let exit = |turn: &Turn<'_>| exit_code(turn.text).filter(|_| turn.is_speech());
     let runs_code = |pair: &&[Turn<'_>]| {
         pair[0].text.contains("```") && pair[0].actor != pair[1].actor && exit(&pair[1]).is_some()
     };
-    let programs: BTreeSet<_> = moves
+    let programs: BTreeSet<_> = turns
         .windows(2)
         .filter(runs_code)
         .map(|pair| pair[1].actor)
         .collect();
     let mut code = None;
-    for (index, each) in moves
+    for (index, turn) in turns
         .iter_mut()
         .enumerate()
-        .filter(|(_, each)| each.is_speech())
+        .filter(|(_, turn)| turn.is_speech())
     {
-        if programs.contains(each.actor) {
-            let status = exit(each);
-            each.role = Role::Result;
-            each.failed = status.is_some_and(|status| status != 0);
-            each.asker = status.and(code);
-        } else if each.text.contains("```") {
+        if programs.contains(turn.actor) {
+            let status = exit(turn);
+            turn.role = Role::Result;
+            turn.failed = status.is_some_and(|status| status != 0);
+            turn.asker = status.and(code);
+        } else if turn.text.contains("```") {
             code = Some(index);
         }
     }

@@ -92,10 +92,14 @@ pub(super) fn next_step(matrix: &Matrix) -> Option<String> {
     ))
 }
 
-pub(super) fn needed(findings: &AgentFindings, failed_alone: u64, failed: u64) -> Option<String> {
+pub(super) fn needed(
+    findings: &AgentFindings,
+    failed_without_reference: u64,
+    failed: u64,
+) -> Option<String> {
     let needed = if findings.sides.candidate.score.is_none() {
         "A score for each run, in the log or in a table beside it."
-    } else if 2 * failed_alone > failed {
+    } else if 2 * failed_without_reference > failed {
         "Expected calls for each task, or repeats of which some pass. Most failed runs have nothing \
          to be compared with, so their tool choice and plan cannot be judged."
     } else {

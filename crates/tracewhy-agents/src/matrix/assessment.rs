@@ -2,23 +2,23 @@
 
 use tracewhy_model::{Component, ComponentRow, Reference};
 
-use super::base_rates::{BaseRates, Habit};
+use super::base_rates::{BaseRates, Deviation};
 
 #[derive(Default)]
 pub(super) struct Assessment {
-    /// Whether a component without a slip is fine, rather than unknown.
+    /// Whether a component without a mistake is fine, rather than unknown.
     is_judged: [bool; 5],
-    slips: Vec<Slip>,
+    mistakes: Vec<Mistake>,
     pub(super) against: Reference,
     pub(super) has_failed_call: bool,
 }
 
-struct Slip {
+struct Mistake {
     step: usize,
     component: Component,
     tool: Option<String>,
-    /// The departure that it rests on, which base rates may excuse.
-    habit: Option<Habit>,
+    /// The deviation that it rests on, which base rates may excuse.
+    deviation: Option<Deviation>,
 }
 
 impl Assessment {
@@ -28,53 +28,60 @@ impl Assessment {
 
     /// Notes what is wrong whatever other runs do.
     pub(super) fn fault(&mut self, step: usize, component: Component, tool: Option<&str>) {
-        self.slips.push(Slip {
+        self.mistakes.push(Mistake {
             step,
             component,
             tool: tool.map(str::to_owned),
-            habit: None,
+            deviation: None,
         });
     }
 
-    /// Notes a departure from the path.
-    pub(super) fn depart(&mut self, step: usize, habit: Habit) {
-        let (component, tool) = match &habit {
-            Habit::Omits(tool) | Habit::Swaps(_, tool) => (Component::Plan, tool),
-            Habit::Varies(tool, _) => (Component::Arguments, tool),
-            Habit::Adds(tool) | Habit::CallsBeside(tool) => (Component::ToolChoice, tool),
+    /// Notes a deviation from the path.
+    pub(super) fn deviate(&mut self, step: usize, deviation: Deviation) {
+        let (component, tool) = match &deviation {
+            Deviation::Omits(tool) | Deviation::Swaps(_, tool) => (Component::Plan, tool),
+            Deviation::Varies(tool, _) => (Component::Arguments, tool),
+            Deviation::Adds(tool) | Deviation::CallsBeside(tool) => (Component::ToolChoice, tool),
         };
-        self.slips.push(Slip {
+        self.mistakes.push(Mistake {
             step,
             component,
             tool: Some(tool.clone()),
-            habit: Some(habit),
+            deviation: Some(deviation),
         });
     }
 
     pub(super) fn row(&self, base_rates: &BaseRates) -> ComponentRow {
-        let counts = |slip: &&Slip| {
-            slip.habit
+        let counts = |mistake: &&Mistake| {
+            mistake
+                .deviation
                 .as_ref()
                 .is_none_or(|it| base_rates.counts_against(it))
         };
-        let mut slips: Vec<_> = self.slips.iter().filter(counts).collect();
+        let mut mistakes: Vec<_> = self.mistakes.iter().filter(counts).collect();
         // A tool off the path is wrong only in place of a missing call, which it then accounts for.
-        let is_missing = |slip: &&Slip| matches!(slip.habit, Some(Habit::Omits(_)));
-        let is_off_path = |slip: &&Slip| matches!(slip.habit, Some(Habit::CallsBeside(_)));
-        let missing = slips.iter().copied().filter(is_missing).count();
+        let is_missing =
+            |mistake: &&Mistake| matches!(mistake.deviation, Some(Deviation::Omits(_)));
+        let is_off_path =
+            |mistake: &&Mistake| matches!(mistake.deviation, Some(Deviation::CallsBeside(_)));
+        let missing = mistakes.iter().copied().filter(is_missing).count();
         if missing == 0 {
-            slips.retain(|slip| !is_off_path(slip));
-        } else if missing <= slips.iter().copied().filter(is_off_path).count() {
-            slips.retain(|slip| !is_missing(slip));
+            mistakes.retain(|mistake| !is_off_path(mistake));
+        } else if missing <= mistakes.iter().copied().filter(is_off_path).count() {
+            mistakes.retain(|mistake| !is_missing(mistake));
         }
-        let first = slips.iter().min_by_key(|slip| (slip.step, slip.component));
+        let first = mistakes
+            .iter()
+            .min_by_key(|mistake| (mistake.step, mistake.component));
         ComponentRow {
             fine: Component::ALL.map(|component| {
-                let is_wrong = slips.iter().any(|slip| slip.component == component);
+                let is_wrong = mistakes
+                    .iter()
+                    .any(|mistake| mistake.component == component);
                 (is_wrong || self.is_judged[component as usize]).then_some(!is_wrong)
             }),
-            first_wrong: first.map(|slip| slip.component),
-            tool: first.and_then(|slip| slip.tool.clone()),
+            first_wrong: first.map(|mistake| mistake.component),
+            tool: first.and_then(|mistake| mistake.tool.clone()),
             judged_against: self.against,
         }
     }

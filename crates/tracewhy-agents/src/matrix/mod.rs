@@ -1,11 +1,11 @@
 //! Which part of an agent's work goes wrong in the runs that fail. All of it is association.
 
 mod advice;
-mod alone;
 mod assessment;
 mod base_rates;
-mod departures;
+mod deviations;
 mod path;
+mod single_run;
 mod tally;
 mod task;
 
@@ -41,13 +41,13 @@ pub enum RunSetError {
 pub fn explain_run_set(runs: &Runs, grouping: &Grouping) -> Result<Explanation, RunSetError> {
     let mut explanation = Explanation::default();
     let mut findings = describe_set(runs, grouping, &mut explanation.warnings)?;
-    let (sheets, base_rates) = sheets(runs)?;
-    let tally = Tally::new(runs, &sheets, &base_rates);
+    let (assessments, base_rates) = assess_all(runs)?;
+    let tally = Tally::new(runs, &assessments, &base_rates);
     let mut matrix = tally.matrix();
     matrix.next_step = advice::next_step(&matrix);
     explanation.verdict = Verdict::NoBaseline;
     explanation.summary = advice::summary(&findings, &matrix);
-    explanation.needed = advice::needed(&findings, tally.failed_alone(), matrix.failed);
+    explanation.needed = advice::needed(&findings, tally.failed_without_reference(), matrix.failed);
     explanation.suspects = tally.suspects();
     let all = findings.sides.candidate.runs;
     if all < FEW_RUNS && matrix.failed > 0 {
@@ -65,24 +65,27 @@ pub fn explain_run_set(runs: &Runs, grouping: &Grouping) -> Result<Explanation, 
 
 /// The row of the component matrix for each of [`Runs::entries`].
 pub fn component_rows(runs: &Runs) -> io::Result<Vec<ComponentRow>> {
-    let (sheets, base_rates) = sheets(runs)?;
-    Ok(sheets.iter().map(|sheet| sheet.row(&base_rates)).collect())
+    let (assessments, base_rates) = assess_all(runs)?;
+    Ok(assessments
+        .iter()
+        .map(|assessment| assessment.row(&base_rates))
+        .collect())
 }
 
 /// What each run shows, and what is usual in all of them.
-fn sheets(runs: &Runs) -> io::Result<(Vec<Assessment>, BaseRates)> {
+fn assess_all(runs: &Runs) -> io::Result<(Vec<Assessment>, BaseRates)> {
     let scale = Scale::of(runs);
     let batch = |tasks: &[_]| {
-        let (mut sheets, mut base_rates) = (Vec::new(), BaseRates::default());
+        let (mut assessments, mut base_rates) = (Vec::new(), BaseRates::default());
         for each in tasks {
-            sheets.extend(task::sheets(runs, each, scale, &mut base_rates)?);
+            assessments.extend(task::assess(runs, each, scale, &mut base_rates)?);
         }
-        Ok((sheets, base_rates))
+        Ok((assessments, base_rates))
     };
     let batches: io::Result<Vec<_>> = runs.tasks().par_chunks(BATCH).map(batch).collect();
     let (mut all, mut usual) = (Vec::new(), BaseRates::default());
-    for (sheets, base_rates) in batches? {
-        all.extend(sheets);
+    for (assessments, base_rates) in batches? {
+        all.extend(assessments);
         usual.merge(base_rates);
     }
     Ok((all, usual))

@@ -23,7 +23,7 @@ pub(super) struct Path {
 pub(super) type Fit = Vec<Option<Match>>;
 
 pub(super) struct Match {
-    /// An index into the attempt's calls.
+    /// An index into the run's calls.
     pub(super) call: usize,
     /// Whether each wanted argument fits.
     pub(super) fits: Vec<bool>,
@@ -40,9 +40,9 @@ impl Path {
     }
 
     /// The calls that worked in a run that passed. Prose is worded anew each time, so it is left out.
-    pub(super) fn taken(attempt: &IndexedRun) -> Option<Self> {
+    pub(super) fn taken(indexed: &IndexedRun) -> Option<Self> {
         let mut seen = BTreeSet::new();
-        let worked = attempt.tool_calls().filter(|call| !call.failed);
+        let worked = indexed.tool_calls().filter(|call| !call.failed);
         let requests = worked.map(Call::request).filter(|&it| seen.insert(it));
         let mut path = Self::new(
             requests
@@ -65,10 +65,10 @@ impl Path {
     }
 
     /// Assigns calls to those of the path, tool by tool, so that the most fit.
-    pub(super) fn fit(&self, attempt: &IndexedRun) -> Fit {
+    pub(super) fn fit(&self, indexed: &IndexedRun) -> Fit {
         let mut fit = Fit::new();
         for wanted in self.calls.chunk_by(|a, b| a.tool == b.tool) {
-            let calls = attempt.calls.iter().enumerate();
+            let calls = indexed.calls.iter().enumerate();
             let made = Vec::from_iter(
                 calls.filter(|(_, call)| call.is_tool && call.name() == wanted[0].tool),
             );

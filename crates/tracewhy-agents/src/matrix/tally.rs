@@ -35,17 +35,17 @@ pub(super) struct Tally<'a> {
 type Column = (&'static str, String, u64);
 
 impl<'a> Tally<'a> {
-    pub(super) fn new(runs: &'a Runs, sheets: &[Assessment], base_rates: &BaseRates) -> Self {
+    pub(super) fn new(runs: &'a Runs, assessments: &[Assessment], base_rates: &BaseRates) -> Self {
         let scale = Scale::of(runs);
-        let judged = |(Entry { head, .. }, sheet): (&'a Entry, &Assessment)| Judged {
+        let judged = |(Entry { head, .. }, assessment): (&'a Entry, &Assessment)| Judged {
             head,
-            row: sheet.row(base_rates),
+            row: assessment.row(base_rates),
             passed: scale.has_passed(head) == Some(true),
             failed: scale.has_passed(head) == Some(false),
-            has_failed_call: sheet.has_failed_call,
+            has_failed_call: assessment.has_failed_call,
         };
         Self {
-            runs: runs.entries().iter().zip(sheets).map(judged).collect(),
+            runs: runs.entries().iter().zip(assessments).map(judged).collect(),
             scale,
         }
     }
@@ -66,7 +66,7 @@ impl<'a> Tally<'a> {
     }
 
     /// The failed runs that had nothing to be compared with.
-    pub(super) fn failed_alone(&self) -> u64 {
+    pub(super) fn failed_without_reference(&self) -> u64 {
         self.count(|run| run.failed && run.row.judged_against == Reference::RunAlone)
     }
 

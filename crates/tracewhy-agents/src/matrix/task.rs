@@ -7,11 +7,11 @@ use tracewhy_model::Reference;
 use tracewhy_model::run::ExpectedCall;
 use tracewhy_summary::{Runs, Task};
 
-use super::alone;
 use super::assessment::Assessment;
 use super::base_rates::BaseRates;
-use super::departures::{Comparison, Peer};
+use super::deviations::{Comparison, Peer};
 use super::path::{Fit, Path};
+use super::single_run;
 use crate::index::IndexedRun;
 use crate::scores::Scale;
 
@@ -27,13 +27,13 @@ enum Source {
 }
 
 /// A path, with how each passing run fits it.
-struct Standard {
+struct ReferencePath {
     source: Source,
     path: Option<Path>,
     fits: Vec<Fit>,
 }
 
-pub(super) fn sheets(
+pub(super) fn assess(
     runs: &Runs,
     task: &Task,
     scale: Scale,
@@ -51,46 +51,46 @@ pub(super) fn sheets(
     let passes: Vec<_> = passes
         .filter(|(_, pass)| !pass.run.steps.is_empty())
         .collect();
-    let mut last: Option<Standard> = None;
-    let sheet = |index| {
+    let mut last: Option<ReferencePath> = None;
+    let assessment = |index| {
         let run = runs.load(index)?;
-        let attempt = IndexedRun::new(&run);
+        let indexed = IndexedRun::new(&run);
         let shortest = passes.iter().position(|(other, _)| *other != index);
         let source = run.expected.calls.clone().map(Source::Expected);
         let source = source
             .or(shortest.map(Source::Taken))
             .filter(|_| !run.steps.is_empty());
         let Some(source) = source else {
-            return Ok(alone::sheet(&attempt, &BTreeSet::new()));
+            return Ok(single_run::assess(&indexed, &BTreeSet::new()));
         };
-        last.take_if(|standard| standard.source != source);
-        let standard = last.get_or_insert_with(|| Standard::new(source, &passes));
-        let Some(path) = &standard.path else {
-            return Ok(alone::sheet(&attempt, &BTreeSet::new()));
+        last.take_if(|reference| reference.source != source);
+        let reference = last.get_or_insert_with(|| ReferencePath::new(source, &passes));
+        let Some(path) = &reference.path else {
+            return Ok(single_run::assess(&indexed, &BTreeSet::new()));
         };
         let peers = passes
             .iter()
-            .zip(&standard.fits)
+            .zip(&reference.fits)
             .filter(|((other, _), _)| *other != index);
         let comparison = Comparison {
-            attempt: &attempt,
+            indexed: &indexed,
             has_passed: has_passed(&index),
             path,
-            fit: path.fit(&attempt),
+            fit: path.fit(&indexed),
             peers: peers
-                .map(|((_, attempt), fit)| Peer { attempt, fit })
+                .map(|((_, indexed), fit)| Peer { indexed, fit })
                 .collect(),
-            against: match standard.source {
+            against: match reference.source {
                 Source::Expected(_) => Reference::ExpectedCalls,
                 Source::Taken(_) => Reference::PassingRuns,
             },
         };
-        Ok(comparison.sheet(base_rates))
+        Ok(comparison.assess(base_rates))
     };
-    all.map(sheet).collect()
+    all.map(assessment).collect()
 }
 
-impl Standard {
+impl ReferencePath {
     fn new(source: Source, passes: &[(usize, IndexedRun)]) -> Self {
         let path = match &source {
             Source::Expected(calls) => Path::expected(calls),

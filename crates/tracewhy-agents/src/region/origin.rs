@@ -34,7 +34,7 @@ enum Source {
     /// The parent that comes nearest to accounting for it.
     Parent(usize),
     /// A cycle of so many nodes, each of which accounts for the next.
-    Circle(usize),
+    Cycle(usize),
 }
 
 /// The likeliest origins, best first. Only nodes from which a path leads to the sink are named.
@@ -45,15 +45,15 @@ pub(super) fn origins(network: &Network<'_>) -> Vec<Origin> {
     for (node, _) in upstream.unwrap_or_default() {
         matters[node] = true;
     }
-    let mut ledger = Ledger::new(network);
-    ledger.settle();
-    let total: f64 = ledger.mass.iter().sum();
+    let mut attribution = Attribution::new(network);
+    attribution.settle();
+    let total: f64 = attribution.mass.iter().sum();
     let mut origins: Vec<_> = (0..count)
-        .filter(|&node| ledger.mass[node] > 0.0 && matters[node] && network.can_repair(node))
+        .filter(|&node| attribution.mass[node] > 0.0 && matters[node] && network.can_repair(node))
         .map(|node| Origin {
             node,
-            share: ledger.mass[node] / total,
-            source: ledger.sources[node],
+            share: attribution.mass[node] / total,
+            source: attribution.sources[node],
         })
         .collect();
     origins.sort_by(|a, b| b.share.total_cmp(&a.share));
@@ -63,14 +63,14 @@ pub(super) fn origins(network: &Network<'_>) -> Vec<Origin> {
 }
 
 /// Who holds how much of the error, and to whom each node hands it back.
-struct Ledger {
+struct Attribution {
     mass: Vec<f64>,
     sources: Vec<Source>,
     /// For each node, parents and the share of its mass that each takes.
-    debts: Vec<Vec<(usize, f64)>>,
+    transfers: Vec<Vec<(usize, f64)>>,
 }
 
-impl Ledger {
+impl Attribution {
     fn new(network: &Network<'_>) -> Self {
         let error = &network.error;
         let mut component = vec![0; network.len()];
@@ -95,25 +95,26 @@ impl Ledger {
                 return (Source::Itself, Vec::new());
             };
             // Parents that fit about as well share the blame. Only the best may be on a cycle
-            // with the node, so that the cycles of debts stay simple.
+            // with the node, so that the cycles of transfers stay simple.
             fits.retain(|&(it, fit)| it == best || !is_on_cycle(it) && fit > FULL_FIT * most);
             let each = (most / FULL_FIT).min(1.0) / fits.len() as f64;
-            let debts = fits.iter().map(|&(parent, _)| (parent, each));
-            (Source::Parent(best), debts.collect())
+            let transfers = fits.iter().map(|&(parent, _)| (parent, each));
+            (Source::Parent(best), transfers.collect())
         };
-        let (sources, debts) = (0..network.len()).map(account).unzip();
+        let (sources, transfers) = (0..network.len()).map(account).unzip();
         Self {
             mass: error.clone(),
             sources,
-            debts,
+            transfers,
         }
     }
 
     fn settle(&mut self) {
-        let owed = self.debts.iter().enumerate();
-        let owed = owed.flat_map(|(node, debts)| debts.iter().map(move |debt| (node, debt.0)));
+        let edges = self.transfers.iter().enumerate();
+        let edges = edges
+            .flat_map(|(node, transfers)| transfers.iter().map(move |transfer| (node, transfer.0)));
         // Components come after all that they lead to, so in reverse each has its whole mass.
-        for members in Digraph::new(self.mass.len(), owed)
+        for members in Digraph::new(self.mass.len(), edges)
             .components()
             .iter()
             .rev()
@@ -128,21 +129,25 @@ impl Ledger {
     fn hand_back(&mut self, node: usize) {
         let mass = self.mass[node];
         self.mass[node] *= self.kept(node);
-        for &(parent, share) in &self.debts[node] {
+        for &(parent, share) in &self.transfers[node] {
             self.mass[parent] += share * mass;
         }
     }
 
     /// The share of a node's error that no parent accounts for.
     fn kept(&self, node: usize) -> f64 {
-        let kept = 1.0 - self.debts[node].iter().map(|debt| debt.1).sum::<f64>();
+        let kept = 1.0
+            - self.transfers[node]
+                .iter()
+                .map(|transfer| transfer.1)
+                .sum::<f64>();
         if kept > ROUNDING { kept } else { 0.0 }
     }
 
     /// Opens a cycle where error enters it from outside, or else where the fit is worst.
     fn settle_cycle(&mut self, members: &[usize]) {
         let is_member = |node: &usize| members.binary_search(node).is_ok();
-        let entry = members.iter().find(|&&node| self.debts[node].len() > 1);
+        let entry = members.iter().find(|&&node| self.transfers[node].len() > 1);
         let worst = members
             .iter()
             .max_by(|&&a, &&b| self.kept(a).total_cmp(&self.kept(b)));
@@ -150,18 +155,23 @@ impl Ledger {
             let mass: f64 = members.iter().map(|&node| self.mass[node]).sum();
             for &node in members {
                 self.mass[node] = mass / members.len() as f64;
-                self.sources[node] = Source::Circle(members.len());
+                self.sources[node] = Source::Cycle(members.len());
             }
             return;
         };
-        let next = |&node: &usize| self.debts[node].iter().map(|debt| debt.0).find(is_member);
+        let next = |&node: &usize| {
+            self.transfers[node]
+                .iter()
+                .map(|transfer| transfer.0)
+                .find(is_member)
+        };
         let order = Vec::from_iter(successors(next(&opening), next).take(members.len()));
-        let debts = &mut self.debts[opening];
-        let sharers = debts.len() as f64;
-        debts.retain(|debt| !is_member(&debt.0));
-        debts
+        let transfers = &mut self.transfers[opening];
+        let sharers = transfers.len() as f64;
+        transfers.retain(|transfer| !is_member(&transfer.0));
+        transfers
             .iter_mut()
-            .for_each(|debt| debt.1 *= sharers / (sharers - 1.0));
+            .for_each(|transfer| transfer.1 *= sharers / (sharers - 1.0));
         order.into_iter().for_each(|node| self.hand_back(node));
     }
 }
@@ -208,7 +218,7 @@ impl Origin {
                 let theirs = Plain.value(theirs);
                 format!("it errs ({error}), and its parent `{id}` ({theirs}) {relation}; {traced}")
             }
-            Source::Circle(nodes) => {
+            Source::Cycle(nodes) => {
                 format!("it is one of {nodes} nodes on a cycle, any of which may have erred first")
             }
         };

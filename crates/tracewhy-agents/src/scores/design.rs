@@ -210,9 +210,9 @@ impl<'a> Design<'a> {
         (failure, Kind::Score(bounds, self.scale.direction()))
     }
 
-    /// Whether the score worsened, surely or by much, if a run of either side failed where it
+    /// Whether the score worsened, significantly or by much, if a run of either side failed where it
     /// crashed or has no score.
-    pub(super) fn worsens_with_mishaps(&self) -> bool {
+    pub(super) fn worsens_with_run_errors(&self) -> bool {
         let (failure, kind) = self.with_failures();
         let value = |run: &Entry| match run.head.ending {
             Ending::Crashed => Some(failure),
@@ -225,7 +225,7 @@ impl<'a> Design<'a> {
         })
     }
 
-    /// Whether `crashes` surely rose, and did not among the valid runs.
+    /// Whether `crashes` significantly rose, and did not among the valid runs.
     pub(super) fn rests_on_invalid_runs(&self, crashes: &Tested) -> bool {
         let has_risen = |it: &Tested| it.effect.difference > 0.0 && it.effect.p_value <= LEVEL;
         let if_valid = |run: &Entry| {

@@ -35,7 +35,7 @@ pub(super) fn compared(design: &Design, warnings: &mut Vec<String>) -> Vec<Group
 }
 
 /// Each group's mean, with no baseline.
-pub(super) fn alone(design: &Design, warnings: &mut Vec<String>) -> Vec<Group> {
+pub(super) fn of_one_set(design: &Design, warnings: &mut Vec<String>) -> Vec<Group> {
     each(design, warnings, |selection| {
         design
             .mean(selection, Side::Candidate)

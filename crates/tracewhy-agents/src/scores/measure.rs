@@ -90,16 +90,16 @@ impl<'a> Measure<'a> {
 
     pub(super) fn crashes() -> Self {
         let has_crashed = |run: &Entry| run.head.ending == Ending::Crashed;
-        Self::mishap("that crashed", "ending = 'crashed'", has_crashed)
+        Self::run_error("that crashed", "ending = 'crashed'", has_crashed)
     }
 
     pub(super) fn limits() -> Self {
         let is_limited = |run: &Entry| run.head.ending == Ending::Limit;
-        Self::mishap("that hit a limit", "ending = 'limit'", is_limited)
+        Self::run_error("that hit a limit", "ending = 'limit'", is_limited)
     }
 
     pub(super) fn missing() -> Self {
-        Self::mishap("with neither a score nor a crash", UNSCORED, is_unscored)
+        Self::run_error("with neither a score nor a crash", UNSCORED, is_unscored)
     }
 
     pub(super) fn amount((column, subject, value): Amount) -> Self {
@@ -111,7 +111,7 @@ impl<'a> Measure<'a> {
         }
     }
 
-    fn mishap(which: &str, condition: &str, holds: fn(&Entry) -> bool) -> Self {
+    fn run_error(which: &str, condition: &str, holds: fn(&Entry) -> bool) -> Self {
         Self {
             subject: format!("The share of runs {which}"),
             sql: format!("({condition})::INTEGER"),

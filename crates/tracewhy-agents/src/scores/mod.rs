@@ -93,8 +93,8 @@ pub fn compare_scores(runs: &Runs, grouping: &Grouping) -> Result<Scores, Groupi
         missing: (design.expects_scores().then(|| test(Measure::missing()))).flatten(),
     };
     tests.share_error_rate();
-    if !tests.scores.is_empty() && design.worsens_with_mishaps() {
-        tests.doubt_mishaps();
+    if !tests.scores.is_empty() && design.worsens_with_run_errors() {
+        tests.doubt_run_errors();
     }
     let usage = measure::USAGE.into_iter().filter_map(|amount| {
         Some(UsageEffect {
@@ -157,7 +157,7 @@ pub fn compare_scores(runs: &Runs, grouping: &Grouping) -> Result<Scores, Groupi
     })
 }
 
-/// The first score that surely got worse, or else that broke tasks, or else the headline.
+/// The first score that significantly got worse, or else that broke tasks, or else the headline.
 fn traced(scores: &[TestedScore]) -> usize {
     let first = |test: fn(&Metric) -> bool| {
         (scores.iter()).position(|TestedScore { metric, .. }| metric.gates && test(metric))
@@ -187,7 +187,7 @@ pub(crate) fn describe_set(
     let mut findings = of_tasks(&design);
     findings.sides.candidate = sides::describe(&design, Side::Candidate);
     if design.has_scores(Side::Candidate) {
-        findings.groups = groups::alone(&design, warnings);
+        findings.groups = groups::of_one_set(&design, warnings);
     }
     Ok(findings)
 }

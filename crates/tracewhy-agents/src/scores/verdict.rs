@@ -9,12 +9,13 @@ use super::metrics::{TestedScore, has_broken_tasks};
 use super::validity::ValidityThreat;
 
 // Chance may give `worse` or `better` 5% of the time in all. A fall in the scores always has half of
-// that. A rise has the other half, unless there are enough mishaps to test: then it is split.
+// that. A rise has the other half, unless there are enough run errors to test: then it is split.
 // These levels are two-sided, so each spends half its size.
-/// What the tests of mishaps share. It lets six new crashes against none be established.
-const MISHAP_LEVEL: f64 = 0.04;
+/// What the tests of run errors (crashes, missing scores and limits) share. It lets
+/// six new crashes against none be established.
+const RUN_ERROR_LEVEL: f64 = 0.04;
 /// What is then left for a rise in the score.
-const RISE_LEVEL: f64 = LEVEL - MISHAP_LEVEL;
+const RISE_LEVEL: f64 = LEVEL - RUN_ERROR_LEVEL;
 
 const MORE: &str = "More tasks, or more repeats of each, on both sides.";
 
@@ -46,13 +47,15 @@ impl Tests<'_> {
     /// Divides the error rate among the tests that could reach it (Tarone, 1990).
     pub(super) fn share_error_rate(&mut self) {
         let limits = self.limits.as_mut().filter(|_| self.scores.is_empty());
-        let mishaps = [self.crashes.as_mut(), self.missing.as_mut(), limits];
-        let mishaps: Vec<_> = mishaps.into_iter().flatten().collect();
-        let least = mishaps.iter().map(|test| test.difference.least_by_values);
-        let live = least.filter(|&p| p <= MISHAP_LEVEL).count();
-        for Tested { effect, .. } in mishaps {
+        let run_errors = [self.crashes.as_mut(), self.missing.as_mut(), limits];
+        let run_errors: Vec<_> = run_errors.into_iter().flatten().collect();
+        let least = run_errors
+            .iter()
+            .map(|test| test.difference.least_by_values);
+        let live = least.filter(|&p| p <= RUN_ERROR_LEVEL).count();
+        for Tested { effect, .. } in run_errors {
             if effect.standing == Standing::Established && effect.difference > 0.0 {
-                effect.standing = standing(effect.p_value, MISHAP_LEVEL / live.max(1) as f64);
+                effect.standing = standing(effect.p_value, RUN_ERROR_LEVEL / live.max(1) as f64);
             }
         }
         if let Some(TestedScore { metric, .. }) = self.scores.first_mut().filter(|_| live > 0)
@@ -63,8 +66,8 @@ impl Tests<'_> {
         }
     }
 
-    /// A harm that is split between lost tasks and mishaps may escape each test by itself.
-    pub(super) fn doubt_mishaps(&mut self) {
+    /// A harm that is split between lost tasks and run errors may escape each test by itself.
+    pub(super) fn doubt_run_errors(&mut self) {
         for Tested { effect, .. } in [&mut self.crashes, &mut self.missing].into_iter().flatten() {
             if effect.standing == Standing::WithinChance && effect.difference > 0.0 {
                 effect.standing = Standing::Borderline;
@@ -88,7 +91,7 @@ impl Tests<'_> {
             growth: growth(&score.tested, score.level),
         });
         let limits = self.limits.as_ref().filter(|_| self.scores.is_empty());
-        let mishaps = [
+        let run_errors = [
             (
                 "crashes",
                 self.crashes.as_ref().filter(|_| !self.are_crashes_invalid),
@@ -96,16 +99,16 @@ impl Tests<'_> {
             ("runs without a score", self.missing.as_ref()),
             ("runs that hit a limit", limits),
         ];
-        let mishaps = mishaps.into_iter().filter_map(|(subject, test)| {
+        let run_errors = run_errors.into_iter().filter_map(|(subject, test)| {
             test.filter(|it| it.effect.difference > 0.0)
                 .map(|test| Harm {
                     subject,
                     effect: &test.effect,
                     notation: Notation::Percent,
-                    growth: growth(test, MISHAP_LEVEL),
+                    growth: growth(test, RUN_ERROR_LEVEL),
                 })
         });
-        let all = scores.chain(mishaps);
+        let all = scores.chain(run_errors);
         all.filter(|harm| harm.effect.standing == wanted).collect()
     }
 
@@ -296,7 +299,7 @@ fn too_few(design: &Design, score: &Tested, change: &str) -> Decision {
     )
 }
 
-/// `NoChange`, or `Changed` if a score or some tasks surely moved, though not for the worse.
+/// `NoChange`, or `Changed` if a score or some tasks significantly moved, though not for the worse.
 fn no_harm(tests: &Tests, change: &str, findings: &AgentFindings) -> Decision {
     let headline = &tests.scores[0].metric;
     let effect = &headline.outcome.effect;

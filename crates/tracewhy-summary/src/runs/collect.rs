@@ -8,7 +8,7 @@ use tracewhy_model::run::{Action, Arguments, Reply, Run, Step};
 use tracewhy_model::{Side, stable_hash};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::shelf::Shelf;
+use super::spill_buffer::SpillBuffer;
 use super::{Directions, Entry, Naming, Runs, Task, copies, scores, stamps};
 
 /// How much of a first message goes into the name of a task that has no id.
@@ -17,7 +17,7 @@ const PROMPT_CHARACTERS: usize = 48;
 /// Gathers [`Runs`].
 #[derive(Debug)]
 pub struct RunCollector {
-    shelf: Shelf,
+    buffer: SpillBuffer,
     directions: Directions,
     /// The entries so far, or the first failure to keep one.
     entries: Mutex<io::Result<Vec<Entry>>>,
@@ -27,7 +27,7 @@ impl RunCollector {
     /// A collector that holds about `memory` bytes of steps, and spills the rest.
     pub fn new(memory: usize) -> Self {
         Self {
-            shelf: Shelf::new(memory),
+            buffer: SpillBuffer::new(memory),
             directions: Directions::default(),
             entries: Mutex::new(Ok(Vec::new())),
         }
@@ -70,7 +70,7 @@ impl RunCollector {
             fingerprint: xxh3_64_with_seed(&head, content),
             content,
             prompt: run.head.task.is_empty().then(|| prompt(&run)).flatten(),
-            slot: self.shelf.put(bytes)?,
+            slot: self.buffer.put(bytes)?,
             model: run.setup.model,
             head: run.head,
         })
@@ -95,8 +95,8 @@ impl RunCollector {
             };
         }
         let (copies, possible_repeats) = copies::remove(&mut entries);
-        let shelf = Arc::new(self.shelf);
-        let arrange = |entries| arrange(entries, naming, &self.directions, Arc::clone(&shelf));
+        let buffer = Arc::new(self.buffer);
+        let arrange = |entries| arrange(entries, naming, &self.directions, Arc::clone(&buffer));
         let with_possible_repeats = (!possible_repeats.is_empty())
             .then(|| arrange([&entries[..], &possible_repeats].concat()).map(Box::new))
             .transpose()?;
@@ -112,7 +112,7 @@ fn arrange(
     mut entries: Vec<Entry>,
     naming: Naming,
     directions: &Directions,
-    shelf: Arc<Shelf>,
+    buffer: Arc<SpillBuffer>,
 ) -> io::Result<Runs> {
     entries.sort_by(|a, b| order(a, b).then_with(|| a.head.source.cmp(&b.head.source)));
     let read = entries.len();
@@ -128,7 +128,7 @@ fn arrange(
         duplicates: (read - entries.len()) as u64,
         entries,
         naming,
-        shelf,
+        buffer,
         stamps: Vec::new(),
     };
     runs.stamps = stamps::find(&runs)?;

@@ -3,7 +3,7 @@
 mod collect;
 mod copies;
 mod scores;
-mod shelf;
+mod spill_buffer;
 mod stamps;
 
 use std::io;
@@ -16,7 +16,7 @@ use tracewhy_model::run::{Run, RunHead};
 pub use collect::RunCollector;
 pub use copies::CopyOf;
 pub use scores::{Directions, Score};
-use shelf::{Shelf, Slot};
+use spill_buffer::{Slot, SpillBuffer};
 pub use stamps::Stamp;
 
 /// All the runs of a comparison, in an order that does not depend on how they were read.
@@ -32,7 +32,7 @@ pub struct Runs {
     copies: Vec<CopyOf>,
     with_possible_repeats: Option<Box<Runs>>,
     scores: Vec<Score>,
-    shelf: Arc<Shelf>,
+    buffer: Arc<SpillBuffer>,
     stamps: Vec<Stamp>,
 }
 
@@ -180,7 +180,7 @@ impl Runs {
     pub fn load(&self, index: usize) -> io::Result<Run> {
         tracewhy_model::interrupt::checkpoint();
         let entry = &self.entries[index];
-        let bytes = self.shelf.get(&entry.slot)?;
+        let bytes = self.buffer.get(&entry.slot)?;
         let (setup, steps, expected) = postcard::from_bytes(&bytes).map_err(io::Error::other)?;
         Ok(Run {
             head: entry.head.clone(),

@@ -5,6 +5,7 @@ mod check;
 mod command;
 mod copies;
 mod decoys;
+mod descriptions;
 mod gate;
 mod grading;
 mod harnesses;
@@ -12,7 +13,6 @@ mod measures;
 mod quiet;
 mod sim;
 mod single;
-mod stories;
 mod unchecked;
 
 use crate::common::process;

@@ -3,9 +3,9 @@
 mod chats;
 mod command;
 mod graphs;
-mod habits;
 mod llm;
 mod log;
+mod profiles;
 mod properties;
 mod tools;
 

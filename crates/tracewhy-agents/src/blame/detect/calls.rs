@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use serde_json::Value;
 use tracewhy_model::run::ExpectedCall;
 
-use super::results::HOLLOW;
+use super::results::UNUSABLE;
 use super::{Input, mentions, of_role, quote};
 use crate::blame::flow::{Flow, Passed};
 use crate::blame::signal::{Marks, Signal, signals};
@@ -83,17 +83,17 @@ signals! {
 
 pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
     let &Input {
-        run, moves, flow, ..
+        run, turns, flow, ..
     } = input;
     let mut made = HashSet::default();
     // The latest result without use, until an id that nothing gave is put down to it.
-    let mut hollow = None;
-    for (index, each) in moves.iter().enumerate() {
-        if let Some(asker) = each.asker {
-            answer(moves, flow, [asker, index], marks);
-            hollow = marks.any(index, HOLLOW).then_some(index).or(hollow);
+    let mut unusable = None;
+    for (index, turn) in turns.iter().enumerate() {
+        if let Some(asker) = turn.asker {
+            answer(turns, flow, [asker, index], marks);
+            unusable = marks.any(index, UNUSABLE).then_some(index).or(unusable);
         }
-        for call in each.calls.iter().filter(|_| each.role == Role::Act) {
+        for call in turn.calls.iter().filter(|_| turn.role == Role::Act) {
             let tool = call.name();
             if call.text.is_some() && !made.insert(call.request()) {
                 let reason = format!("it repeats a call to {tool}");
@@ -120,10 +120,10 @@ pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
         if let Some(passed) = unknown.max_by_key(|it| (it.is_id, it.like.is_some(), !is_number(it)))
         {
             unsupported(index, passed, marks);
-            if let Some(source) = hollow.take_if(|_| passed.is_id) {
+            if let Some(source) = unusable.take_if(|_| passed.is_id) {
                 let reason = format!(
                     "step {} then passes {}, which no result gave",
-                    each.position,
+                    turn.position,
                     quote(&passed.value)
                 );
                 marks.add(source, Signal::GAP, reason);
@@ -131,7 +131,7 @@ pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
         }
     }
     if let Some(expected) = &run.expected.calls {
-        against_expected(moves, expected, marks);
+        against_expected(turns, expected, marks);
     }
 }
 
@@ -169,20 +169,20 @@ fn unsupported(index: usize, passed: &Passed<'_>, marks: &mut Marks) {
 }
 
 /// What a result says of its call's arguments, and of where they came from.
-fn answer(moves: &[Turn<'_>], flow: &Flow<'_>, [act, index]: [usize; 2], marks: &mut Marks) {
-    let result = &moves[index];
+fn answer(turns: &[Turn<'_>], flow: &Flow<'_>, [act, index]: [usize; 2], marks: &mut Marks) {
+    let result = &turns[index];
     let (tool, step) = (result.tool().unwrap_or_default(), result.position);
-    let is_hollow = marks.any(index, &[Signal::FAILS, Signal::EMPTY]);
+    let is_unusable = marks.any(index, &[Signal::FAILS, Signal::EMPTY]);
     let open = result
         .calls
         .first()
-        .filter(|_| is_hollow && !marks.has(index, Signal::RECOVERED));
+        .filter(|_| is_unusable && !marks.has(index, Signal::RECOVERED));
     if let Some(fault) = open.and_then(|call| misuse(call, result.text)) {
         let reason = format!("{fault}, and gets {} at step {step}", quote(result.text));
         marks.add(act, Signal::REJECTED, reason);
         marks.add(index, Signal::PROVOKED, "");
     }
-    if result.calls.is_empty() && (result.failed || is_hollow) {
+    if result.calls.is_empty() && (result.failed || is_unusable) {
         let outcome = if result.failed {
             "fails"
         } else {
@@ -194,7 +194,7 @@ fn answer(moves: &[Turn<'_>], flow: &Flow<'_>, [act, index]: [usize; 2], marks: 
         let reason = format!("{tool} then fails at step {step}");
         marks.add(act, Signal::CALL_FAILS, reason);
     }
-    let finds_nothing = is_hollow && (!result.failed || mentions(result.text, UNKNOWN).is_some());
+    let finds_nothing = is_unusable && (!result.failed || mentions(result.text, UNKNOWN).is_some());
     let is_own = |it: &&Passed<'_>| result.calls.iter().any(|&call| std::ptr::eq(call, it.call));
     let own: Vec<_> = flow.passed[act].iter().filter(is_own).collect();
     if own.is_empty() {
@@ -205,14 +205,14 @@ fn answer(moves: &[Turn<'_>], flow: &Flow<'_>, [act, index]: [usize; 2], marks: 
     for passed in own {
         let (is_echoed, value) = (held.contains(&key(&passed.value)), quote(&passed.value));
         let is_other = !is_echoed
-            && !is_hollow
+            && !is_unusable
             && passed.is_id
             && has_member(
                 json.get_or_insert_with(|| parsed(result.text)),
                 &passed.name,
             );
         let has_the_like = !is_echoed
-            && !is_hollow
+            && !is_unusable
             && passed
                 .like
                 .is_some_and(|(like, _)| held.contains(&key(like)));
@@ -221,9 +221,9 @@ fn answer(moves: &[Turn<'_>], flow: &Flow<'_>, [act, index]: [usize; 2], marks: 
             None if is_other
                 || has_the_like
                 || finds_nothing && is_distinct
-                || is_hollow && is_echoed =>
+                || is_unusable && is_echoed =>
             {
-                let answer = match (is_hollow, result.failed) {
+                let answer = match (is_unusable, result.failed) {
                     (false, _) => "returns something else than",
                     (true, false) => "gives nothing for",
                     (true, true) => "refuses",
@@ -237,11 +237,11 @@ fn answer(moves: &[Turn<'_>], flow: &Flow<'_>, [act, index]: [usize; 2], marks: 
                 Signal::IN_VAIN,
                 format!("{tool} gives nothing for {value} at step {step}"),
             ),
-            None if !is_hollow => {
+            None if !is_unusable => {
                 marks.graded(act, Signal::CONFIRMED, f64::from(u8::from(is_echoed)), "");
                 let source = passed
                     .like
-                    .filter(|&(_, at)| moves.get(at).is_some_and(|it| it.role == Role::Result));
+                    .filter(|&(_, at)| turns.get(at).is_some_and(|it| it.role == Role::Result));
                 if let Some((like, source)) = source.filter(|(like, _)| {
                     passed.is_id && is_echoed && !held.contains(&key(like)) && !flow.is_passed(like)
                 }) {
@@ -253,7 +253,7 @@ fn answer(moves: &[Turn<'_>], flow: &Flow<'_>, [act, index]: [usize; 2], marks: 
                 if finds_nothing
                     && is_echoed
                     && passed.is_id
-                    && moves.get(source).is_some_and(|it| it.role != Role::Told) =>
+                    && turns.get(source).is_some_and(|it| it.role != Role::User) =>
             {
                 let reason =
                     format!("it is the source of {value}, which {tool} refuses at step {step}");
@@ -314,12 +314,12 @@ pub(super) fn changes_state(tool: &str) -> bool {
 }
 
 /// Expected calls are one valid path, so only those that change state are held against a run.
-fn against_expected(moves: &[Turn<'_>], expected: &[ExpectedCall], marks: &mut Marks) {
-    let acts = of_role(moves, Role::Act);
+fn against_expected(turns: &[Turn<'_>], expected: &[ExpectedCall], marks: &mut Marks) {
+    let acts = of_role(turns, Role::Act);
     let mut called = HashSet::default();
     for (index, call) in acts
         .clone()
-        .flat_map(|(index, each)| each.calls.iter().map(move |call| (index, call)))
+        .flat_map(|(index, turn)| turn.calls.iter().map(move |call| (index, call)))
     {
         called.insert(call.name());
         let is_judged =

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::Input;
 use super::unmarked;
-use crate::blame::habits::Form;
+use crate::blame::profiles::Form;
 use crate::blame::signal::{Marks, Signal, signals};
 use crate::blame::terms::{key, pieces, terms};
 use crate::index::Turn;
@@ -20,31 +20,31 @@ signals! {
 }
 
 pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
-    let moves = input.moves;
+    let turns = input.turns;
     let mut alike = HashMap::<&str, Vec<&Turn<'_>>>::default();
-    for each in moves.iter().filter(|it| it.answered().is_some()) {
-        alike.entry(each.text).or_default().push(each);
+    for turn in turns.iter().filter(|it| it.answered().is_some()) {
+        alike.entry(turn.text).or_default().push(turn);
     }
     alike.retain(|text, all| all.len() > 1 && terms(text).nth(FEWEST_TERMS - 1).is_some());
     let owners: HashMap<_, _> = (alike.into_iter())
         .filter_map(|(text, all)| {
-            let fits = all.into_iter().rev().map(|each| (fit(each), each));
+            let fits = all.into_iter().rev().map(|turn| (fit(turn), turn));
             Some((text, fits.max_by_key(|(fit, _)| *fit)?))
         })
         .collect();
-    for (index, each) in unmarked(moves, marks) {
-        let Some(&(best, owner)) = owners.get(each.text) else {
+    for (index, turn) in unmarked(turns, marks) {
+        let Some(&(best, owner)) = owners.get(turn.text) else {
             continue;
         };
-        let ours = fit(each);
-        let is_same_tool = each.tool() == owner.tool();
+        let ours = fit(turn);
+        let is_same_tool = turn.tool() == owner.tool();
         // One tool may well give one answer to two questions that it does not repeat.
         if ours.0 > 0 || is_same_tool && ours == best {
             continue;
         }
         let reason = format!(
             "{} returns just what {} did at step {}, and nothing that it was asked for",
-            each.tool().unwrap_or_default(),
+            turn.tool().unwrap_or_default(),
             owner.tool().unwrap_or_default(),
             owner.position
         );

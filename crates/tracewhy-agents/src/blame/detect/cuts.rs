@@ -15,10 +15,10 @@ signals! {
 }
 
 pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
-    let moves = input.moves;
+    let turns = input.turns;
     let mut last_words = Vec::new();
-    for (index, each) in unmarked(moves, marks) {
-        let (tool, text) = (each.tool().unwrap_or_default(), each.text);
+    for (index, turn) in unmarked(turns, marks) {
+        let (tool, text) = (turn.tool().unwrap_or_default(), turn.text);
         if is_left_open(text) {
             let reason = format!("the result of {tool} stops within quotes or brackets");
             marks.add(index, Signal::CUT, reason);
@@ -30,9 +30,9 @@ pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
         return;
     }
     let mut counts = BTreeMap::<&str, u32>::new();
-    for each in moves {
-        let arguments = each.calls.iter().filter_map(|call| call.text);
-        for term in arguments.chain([each.text]).flat_map(terms) {
+    for turn in turns {
+        let arguments = turn.calls.iter().filter_map(|call| call.text);
+        for term in arguments.chain([turn.text]).flat_map(terms) {
             *counts.entry(term).or_default() += 1;
         }
     }

@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::results::HOLLOW;
+use super::results::UNUSABLE;
 use super::{Input, mentions, quote};
 use crate::blame::flow::Flow;
 use crate::blame::signal::{Marks, Signal, signals};
@@ -72,12 +72,12 @@ signals! {
 }
 
 pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
-    let &Input { moves, flow, .. } = input;
-    let speeches: Vec<_> = (0..moves.len())
-        .filter(|&index| moves[index].is_speech())
+    let &Input { turns, flow, .. } = input;
+    let speeches: Vec<_> = (0..turns.len())
+        .filter(|&index| turns[index].is_speech())
         .collect();
-    let coordinator = coordinator(moves, &speeches);
-    let mut uses = vec![0_u32; moves.len()];
+    let coordinator = coordinator(turns, &speeches);
+    let mut uses = vec![0_u32; turns.len()];
     let passed = flow.passed.iter().flatten().filter_map(|it| it.origin);
     for origin in flow
         .repeated
@@ -85,29 +85,29 @@ pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
         .flatten()
         .copied()
         .chain(passed)
-        .filter(|&it| it < moves.len())
+        .filter(|&it| it < turns.len())
     {
         uses[origin] += 1;
     }
-    request(moves, &speeches, marks);
+    request(turns, &speeches, marks);
 
     let (mut work, mut said, mut assumed) = (Vec::new(), HashSet::default(), false);
     let (mut failure, mut complained) = (None, false);
-    for (index, each) in moves.iter().enumerate() {
-        if each.role == Role::Result && each.asker.is_some() {
-            failure = marks.any(index, HOLLOW).then_some(each.position);
+    for (index, turn) in turns.iter().enumerate() {
+        if turn.role == Role::Result && turn.asker.is_some() {
+            failure = marks.any(index, UNUSABLE).then_some(turn.position);
         }
-        if !each.is_speech() {
+        if !turn.is_speech() {
             continue;
         }
         let is_brief = marks.any(index, &[Signal::RESTATES, Signal::OFF_TASK]);
-        let is_run = moves
+        let is_run = turns
             .get(index + 1)
             .is_some_and(|next| next.asker == Some(index));
-        let is_own = !is_brief && Some(each.actor) != coordinator;
+        let is_own = !is_brief && Some(turn.actor) != coordinator;
         let (fresh, has_code) = (
             &flow.fresh[index],
-            is_run || is_own && each.text.contains("```"),
+            is_run || is_own && turn.text.contains("```"),
         );
         if has_code {
             marks.add(index, Signal::CODE, "it writes code that the run relies on");
@@ -118,10 +118,10 @@ pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
                 .max_by_key(|fact| (fact.contains(char::is_numeric), fact.len()))
                 .map_or(String::new(), |it| quote(it))
         };
-        if !said.insert(each.text) {
+        if !said.insert(turn.text) {
             marks.add(index, Signal::REPEAT, "it repeats an earlier message");
         }
-        if fresh.len() < 2 && each.text.len() < BRIEF_BYTES && !has_code {
+        if fresh.len() < 2 && turn.text.len() < BRIEF_BYTES && !has_code {
             marks.add(index, Signal::ECHO, "");
         } else if is_own {
             work.push(index);
@@ -145,22 +145,22 @@ pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
             let reason = format!("it states {} although step {step} gave nothing", facts());
             marks.add(index, Signal::IGNORES_FAILURE, reason);
         }
-        if let Some(word) = mentions(each.text, ASSUMING).filter(|_| !assumed && !is_brief) {
+        if let Some(word) = mentions(turn.text, ASSUMING).filter(|_| !assumed && !is_brief) {
             assumed = true;
             let reason = format!("it is the first to go on by an assumption (\"{word}…\")");
             marks.add(index, Signal::ASSUMES, reason);
         }
-        let complains = !is_brief && mentions(each.text, COMPLAINTS).is_some();
+        let complains = !is_brief && mentions(turn.text, COMPLAINTS).is_some();
         if let Some(&before) = work
             .iter()
             .rfind(|&&it| it < index)
             .filter(|_| complains && !complained)
         {
-            let reason = format!("step {} then speaks of a problem", each.position);
+            let reason = format!("step {} then speaks of a problem", turn.position);
             marks.add(before, Signal::CORRECTED, reason);
         }
         complained |= complains;
-        if coordinator.is_some_and(|name| name != each.actor) {
+        if coordinator.is_some_and(|name| name != turn.actor) {
             marks.add(index, Signal::DELEGATED, "");
         }
     }
@@ -171,34 +171,34 @@ pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
         let reason = "it is the first work of the run, on which the rest builds";
         marks.add(first, Signal::FIRST_WORK, reason);
     }
-    answer(moves, flow, &speeches, marks);
+    answer(turns, flow, &speeches, marks);
 }
 
-fn coordinator<'a>(moves: &[Turn<'a>], speeches: &[usize]) -> Option<&'a str> {
-    let mut turns = HashMap::<&str, usize>::default();
+fn coordinator<'a>(turns: &[Turn<'a>], speeches: &[usize]) -> Option<&'a str> {
+    let mut counts = HashMap::<&str, usize>::default();
     for &index in speeches {
-        *turns.entry(moves[index].actor).or_default() += 1;
+        *counts.entry(turns[index].actor).or_default() += 1;
     }
-    let first = moves[*speeches.first()?].actor;
+    let first = turns[*speeches.first()?].actor;
     let others = speeches
         .windows(2)
-        .filter(|pair| pair.iter().all(|&it| moves[it].actor != first));
-    let is_hub = turns.len() > 1 && others.count() == 0;
-    (is_hub && turns[first] as f64 > COORDINATING * speeches.len() as f64).then_some(first)
+        .filter(|pair| pair.iter().all(|&it| turns[it].actor != first));
+    let is_hub = counts.len() > 1 && others.count() == 0;
+    (is_hub && counts[first] as f64 > COORDINATING * speeches.len() as f64).then_some(first)
 }
 
 /// How the opening message stands to the request.
-fn request(moves: &[Turn<'_>], speeches: &[usize], marks: &mut Marks) {
+fn request(turns: &[Turn<'_>], speeches: &[usize], marks: &mut Marks) {
     let words =
         |text| -> HashSet<_> { terms(text).filter(|term| term.len() > 3).map(key).collect() };
-    let request = moves.iter().find(|each| each.role == Role::Told);
+    let request = turns.iter().find(|turn| turn.role == Role::User);
     let Some((request, &first)) = request.zip(speeches.first()) else {
         return;
     };
-    let (asked, said) = (words(request.text), words(moves[first].text));
+    let (asked, said) = (words(request.text), words(turns[first].text));
     let share = asked.intersection(&said).count() as f64 / asked.len() as f64;
     // A brief that the harness wrote shares the request's place in the log.
-    let is_brief = request.position == moves[first].position;
+    let is_brief = request.position == turns[first].position;
     if is_brief && share < ON_TASK {
         let reason = "it opens the run with something else than was asked";
         marks.add(first, Signal::OFF_TASK, reason);
@@ -208,9 +208,9 @@ fn request(moves: &[Turn<'_>], speeches: &[usize], marks: &mut Marks) {
 }
 
 /// Where the facts of the last real message come from. A result's go to the act that got it.
-fn answer(moves: &[Turn<'_>], flow: &Flow<'_>, speeches: &[usize], marks: &mut Marks) {
+fn answer(turns: &[Turn<'_>], flow: &Flow<'_>, speeches: &[usize], marks: &mut Marks) {
     let is_worked = |origin: &&usize| {
-        moves.get(**origin).is_some_and(|it| it.role != Role::Told)
+        turns.get(**origin).is_some_and(|it| it.role != Role::User)
             && !marks.has(**origin, Signal::RESTATES)
     };
     let origins = |&index: &usize| {
@@ -232,12 +232,12 @@ fn answer(moves: &[Turn<'_>], flow: &Flow<'_>, speeches: &[usize], marks: &mut M
     let mut shares = HashMap::<usize, f64>::default();
     for &origin in &origins {
         *shares
-            .entry(moves[origin].asker.unwrap_or(origin))
+            .entry(turns[origin].asker.unwrap_or(origin))
             .or_default() += 1.0 / origins.len() as f64;
     }
     for (index, share) in shares
         .into_iter()
-        .filter(|&(index, _)| moves[index].is_speech())
+        .filter(|&(index, _)| turns[index].is_speech())
     {
         let reason = "the answer's facts come from it";
         marks.graded(index, Signal::ANSWER_SOURCE, share, reason);

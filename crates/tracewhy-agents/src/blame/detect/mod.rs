@@ -1,4 +1,4 @@
-//! Finds the signals of every move. None reads a score or a label.
+//! Finds the signals of every turn. None reads a score or a label.
 
 mod calls;
 mod copies;
@@ -13,7 +13,7 @@ mod unusual;
 use tracewhy_model::run::Run;
 
 use super::flow::Flow;
-use super::habits::Habits;
+use super::profiles::ToolProfiles;
 use super::signal::{Marks, Signal};
 use crate::index::text::{differing_parts, excerpt};
 use crate::index::{IndexedRun, Role, Turn};
@@ -24,12 +24,12 @@ const QUOTED: usize = 60;
 /// What the detectors look at.
 pub(super) struct Input<'a> {
     pub run: &'a Run,
-    pub moves: &'a [Turn<'a>],
+    pub turns: &'a [Turn<'a>],
     pub flow: &'a Flow<'a>,
     /// Passing runs of the same task.
     pub passing: &'a [IndexedRun<'a>],
-    /// Those of other passing runs.
-    pub habits: &'a Habits,
+    /// How the tools answer in other passing runs.
+    pub profiles: &'a ToolProfiles,
 }
 
 /// Each file declares the signals that it finds. A detector sees the marks of those before it.
@@ -46,7 +46,7 @@ const DETECTORS: &[fn(&Input<'_>, &mut Marks)] = &[
 ];
 
 pub(super) fn detect(input: &Input<'_>) -> Marks {
-    let mut marks = Marks(vec![Vec::new(); input.moves.len()]);
+    let mut marks = Marks(vec![Vec::new(); input.turns.len()]);
     DETECTORS
         .iter()
         .for_each(|detect| detect(input, &mut marks));
@@ -57,21 +57,21 @@ pub(super) use results::is_empty;
 
 /// The turns of one role, each with its index.
 fn of_role<'a>(
-    moves: &'a [Turn<'a>],
+    turns: &'a [Turn<'a>],
     role: Role,
 ) -> impl DoubleEndedIterator<Item = (usize, &'a Turn<'a>)> + Clone {
-    let all = moves.iter().enumerate();
-    all.filter(move |(_, each)| each.role == role)
+    let all = turns.iter().enumerate();
+    all.filter(move |(_, turn)| turn.role == role)
 }
 
 /// The results of tools that show nothing wrong so far, and that no passing run bears out.
-fn unmarked<'m, 'a>(moves: &'m [Turn<'a>], marks: &Marks) -> Vec<(usize, &'m Turn<'a>)> {
-    let is_open = |&(index, each): &(usize, &Turn<'_>)| {
-        each.answered().is_some()
-            && !marks.any(index, results::HOLLOW)
+fn unmarked<'m, 'a>(turns: &'m [Turn<'a>], marks: &Marks) -> Vec<(usize, &'m Turn<'a>)> {
+    let is_open = |&(index, turn): &(usize, &Turn<'_>)| {
+        turn.answered().is_some()
+            && !marks.any(index, results::UNUSABLE)
             && !marks.has(index, Signal::USUAL_RESULT)
     };
-    moves.iter().enumerate().filter(is_open).collect()
+    turns.iter().enumerate().filter(is_open).collect()
 }
 
 fn quote(text: &str) -> String {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
-use super::results::HOLLOW;
+use super::results::UNUSABLE;
 use super::{Input, contrast};
 use crate::blame::signal::{Marks, Signal, signals};
 use crate::index::text::stable_hash;
@@ -27,7 +27,7 @@ signals! {
 
 pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
     let &Input {
-        moves: ours,
+        turns: ours,
         passing,
         ..
     } = input;
@@ -39,22 +39,22 @@ pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
         .iter()
         .flat_map(IndexedRun::turns)
         .filter(Turn::is_speech);
-    let said: HashSet<_> = speeches.map(|each| stable_hash(each.text)).collect();
+    let said: HashSet<_> = speeches.map(|turn| stable_hash(turn.text)).collect();
     let (mut is_same_so_far, mut spoke_alike) = (true, false);
-    for (index, each) in ours.iter().enumerate().filter(|_| !passing.is_empty()) {
-        let unseen = each
+    for (index, turn) in ours.iter().enumerate().filter(|_| !passing.is_empty()) {
+        let unseen = turn
             .calls
             .iter()
             .find(|call| !results.contains_key(&identity(call)));
-        let differs = match (each.role, unseen, each.calls.first()) {
-            (Role::Told, ..) | (Role::Result, Some(_), _) | (Role::Result, _, None) => continue,
+        let differs = match (turn.role, unseen, turn.calls.first()) {
+            (Role::User, ..) | (Role::Result, Some(_), _) | (Role::Result, _, None) => continue,
             (Role::Act, Some(call), _) => {
                 let reason = format!("no passing run makes this call to {}", call.name());
                 marks.add(index, Signal::OTHER_CALL, reason);
                 true
             }
             (Role::Act, None, Some(_)) => false,
-            (Role::Act, None, None) if said.contains(&stable_hash(each.text)) => {
+            (Role::Act, None, None) if said.contains(&stable_hash(turn.text)) => {
                 spoke_alike = true;
                 false
             }
@@ -70,14 +70,14 @@ pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
                     .collect();
                 let differs = theirs
                     .iter()
-                    .all(|text| stable_hash(text) != stable_hash(each.text));
+                    .all(|text| stable_hash(text) != stable_hash(turn.text));
                 // Other words get another answer, which says nothing unless it is of no use.
-                if differs && !is_same && !marks.any(index, HOLLOW) {
+                if differs && !is_same && !marks.any(index, UNUSABLE) {
                     continue;
                 }
                 if differs {
                     let which = if is_same { "the same" } else { "a like" };
-                    let [old, new] = contrast(theirs[0], each.text);
+                    let [old, new] = contrast(theirs[0], turn.text);
                     let reason = format!("for {which} call a passing run gets {old}, not {new}");
                     marks.add(index, Signal::OTHER_RESULT, reason);
                 }

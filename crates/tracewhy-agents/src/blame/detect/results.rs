@@ -67,7 +67,7 @@ const ENVELOPE: &[&str] = &[
 ];
 
 /// What a result without use shows.
-pub(super) const HOLLOW: &[Signal] = &[Signal::FAILS, Signal::EMPTY, Signal::MALFORMED];
+pub(super) const UNUSABLE: &[Signal] = &[Signal::FAILS, Signal::EMPTY, Signal::MALFORMED];
 
 signals! {
     /// It is an error.
@@ -81,22 +81,22 @@ signals! {
 }
 
 pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
-    let &Input { moves, flow, .. } = input;
-    let results = || of_role(moves, Role::Result);
-    let last_failure = moves.iter().rposition(|each| each.failed);
-    for (index, each) in results() {
-        let (tool, text) = (each.tool().unwrap_or_default(), each.text.trim());
-        let is_recorded = each.calls.iter().all(|call| call.result.is_some());
+    let &Input { turns, flow, .. } = input;
+    let results = || of_role(turns, Role::Result);
+    let last_failure = turns.iter().rposition(|turn| turn.failed);
+    for (index, turn) in results() {
+        let (tool, text) = (turn.tool().unwrap_or_default(), turn.text.trim());
+        let is_recorded = turn.calls.iter().all(|call| call.result.is_some());
         // A tool that acts need not answer, so its silence counts only if calls then fail.
-        let is_done = !each.calls.is_empty()
+        let is_done = !turn.calls.is_empty()
             && changes_state(tool)
             && is_void(text)
             && text != "[]"
             && last_failure < Some(index);
-        if each.failed {
+        if turn.failed {
             let reason = format!("{tool} fails with {}", quote(text));
             marks.add(index, Signal::FAILS, reason);
-        } else if is_recorded && is_empty(text) && !is_note(each) && !is_done {
+        } else if is_recorded && is_empty(text) && !is_note(turn) && !is_done {
             let reason = format!("{tool} returns nothing of use: {}", quote(text));
             marks.add(index, Signal::EMPTY, reason);
         } else if breaks_off(text) {
@@ -106,26 +106,26 @@ pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
     }
     // The tools that work later, and the ids that they then work for.
     let mut works = HashSet::default();
-    for (index, each) in results().rev() {
-        let own = each.asker.iter().flat_map(|&act| &flow.passed[act]);
+    for (index, turn) in results().rev() {
+        let own = turn.asker.iter().flat_map(|&act| &flow.passed[act]);
         let ids = own.filter(|it| {
             it.is_id
-                && each
+                && turn
                     .answered()
                     .is_some_and(|call| std::ptr::eq(call, it.call))
         });
-        let entry = |passed: &Passed<'_>| (each.tool(), Some(key(&passed.value)));
-        if !marks.any(index, HOLLOW) {
-            works.extend(ids.map(entry).chain([(each.tool(), None)]));
+        let entry = |passed: &Passed<'_>| (turn.tool(), Some(key(&passed.value)));
+        if !marks.any(index, UNUSABLE) {
+            works.extend(ids.map(entry).chain([(turn.tool(), None)]));
             continue;
         }
         // To look up another thing is no recovery, unless this one was not there to be found.
         let is_absent =
-            !each.failed && is_void(each.text) || mentions(each.text, UNKNOWN).is_some();
+            !turn.failed && is_void(turn.text) || mentions(turn.text, UNKNOWN).is_some();
         let mut wanted = ids
             .filter(|it| it.origin.is_some() && !is_absent)
             .peekable();
-        if works.contains(&(each.tool(), None))
+        if works.contains(&(turn.tool(), None))
             && (wanted.peek().is_none() || wanted.any(|it| works.contains(&entry(it))))
         {
             marks.add(index, Signal::RECOVERED, "");

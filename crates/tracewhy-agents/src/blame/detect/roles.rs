@@ -14,14 +14,14 @@ signals! {
 }
 
 pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
-    let moves = input.moves;
-    let has_calls = moves.iter().any(|each| !each.calls.is_empty());
-    for (index, each) in moves.iter().enumerate() {
-        match each.role {
+    let turns = input.turns;
+    let has_calls = turns.iter().any(|turn| !turn.calls.is_empty());
+    for (index, turn) in turns.iter().enumerate() {
+        match turn.role {
             Role::Result => marks.add(index, Signal::RESULT, ""),
-            Role::Act if !each.calls.is_empty() => marks.add(index, Signal::CALL, ""),
+            Role::Act if !turn.calls.is_empty() => marks.add(index, Signal::CALL, ""),
             Role::Act if has_calls => marks.add(index, Signal::NARRATION, ""),
-            Role::Act | Role::Told => {}
+            Role::Act | Role::User => {}
         }
     }
 }

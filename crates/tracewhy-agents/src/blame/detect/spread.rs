@@ -3,12 +3,12 @@
 use tracewhy_model::counted;
 
 use super::Input;
-use super::results::{HOLLOW, is_outage};
-use crate::blame::flow::Tie;
+use super::results::{UNUSABLE, is_outage};
+use crate::blame::flow::Dependency;
 use crate::blame::horizon::downstream;
 use crate::blame::signal::{Mark, Marks, Signal, signals};
 
-/// Signs that are never part of a sound step.
+/// Signals that are never part of a sound step.
 const WRONG: &[Signal] = &[
     Signal::REJECTED,
     Signal::UNPARSED,
@@ -53,18 +53,18 @@ signals! {
 }
 
 pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
-    let &Input { moves, flow, .. } = input;
+    let &Input { turns, flow, .. } = input;
     let is_usual = |index| marks.any(index, USUAL);
     let is_troubled = |index| {
         let is_open =
-            marks.any(index, HOLLOW) && !marks.any(index, &[Signal::RECOVERED, Signal::PROVOKED]);
+            marks.any(index, UNUSABLE) && !marks.any(index, &[Signal::RECOVERED, Signal::PROVOKED]);
         let is_made_up = marks.any(index, &[Signal::UNSUPPORTED_ID, Signal::ALTERED])
             && !marks.has(index, Signal::CONFIRMED);
         (is_open || is_made_up) && !is_usual(index) || marks.any(index, WRONG)
     };
-    let troubled: Vec<_> = (0..moves.len()).map(is_troubled).collect();
+    let troubled: Vec<_> = (0..turns.len()).map(is_troubled).collect();
     let is_loud = |index| marks.has(index, Signal::FAILS) && !marks.has(index, Signal::RECOVERED);
-    let loud: Vec<_> = (0..moves.len()).filter(|&index| is_loud(index)).collect();
+    let loud: Vec<_> = (0..turns.len()).filter(|&index| is_loud(index)).collect();
     let errs = |index: usize| {
         let is_borne_out =
             marks.has(index, Signal::CONFIRMED) && !marks.has(index, Signal::REJECTED);
@@ -73,14 +73,16 @@ pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
             .iter()
             .any(|mark| is_plain_error(mark) && !is_excused(mark))
     };
-    let errs: Vec<_> = (0..moves.len()).map(errs).collect();
-    let mut children = vec![Vec::new(); moves.len()];
+    let errs: Vec<_> = (0..turns.len()).map(errs).collect();
+    let mut children = vec![Vec::new(); turns.len()];
     for (index, parents) in flow.parents.iter().enumerate() {
         parents
             .iter()
             .for_each(|&(parent, _)| children[parent].push(index));
-        let is_tainted = |&(parent, tie): &(usize, Tie)| troubled[parent] && tie < Tie::Delegation;
-        if moves[index].asker.is_none() && parents.iter().any(is_tainted) {
+        let is_tainted = |&(parent, dependency): &(usize, Dependency)| {
+            troubled[parent] && dependency < Dependency::Delegation
+        };
+        if turns[index].asker.is_none() && parents.iter().any(is_tainted) {
             marks.add(index, Signal::INHERITS, "");
         }
         if errs[index] && parents.iter().all(|&(parent, _)| !errs[parent]) {
@@ -89,48 +91,48 @@ pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
         let later = &loud[loud.partition_point(|&it| it <= index)..];
         let own = later
             .iter()
-            .take_while(|&&it| moves[it].asker == Some(index))
+            .take_while(|&&it| turns[it].asker == Some(index))
             .count();
-        if errs[index] && later.len() > own && !moves[index].is_speech() {
+        if errs[index] && later.len() > own && !turns[index].is_speech() {
             let errors = counted((later.len() - own) as u64, "failed call");
             let reason = format!("the run goes on to {errors}");
             marks.add(index, Signal::ERRORS_FOLLOW, reason);
         }
     }
-    let reached = downstream(&children, &vec![1.0; moves.len()]);
+    let reached = downstream(&children, &vec![1.0; turns.len()]);
     for (index, reached) in reached
         .into_iter()
         .enumerate()
-        .filter(|&(it, _)| moves[it].is_speech())
+        .filter(|&(it, _)| turns[it].is_speech())
     {
         let reason = format!("it feeds {}", counted(reached as u64, "later step"));
-        marks.graded(index, Signal::REACH, reached / moves.len() as f64, reason);
+        marks.graded(index, Signal::REACH, reached / turns.len() as f64, reason);
     }
     if let Some(first) = troubled.iter().position(|&is| is) {
         let reason = "it is the first trouble that the run does not recover from";
         marks.add(first, Signal::FIRST_TROUBLE, reason);
-        if marks.has(first, Signal::FAILS) && is_outage(moves[first].text) {
+        if marks.has(first, Signal::FAILS) && is_outage(turns[first].text) {
             marks.add(first, Signal::OUTAGE, "the tool itself seems to be down");
         }
-        (first + 1..moves.len()).for_each(|later| marks.add(later, Signal::AFTERMATH, ""));
+        (first + 1..turns.len()).for_each(|later| marks.add(later, Signal::AFTERMATH, ""));
     }
     let is_suspect = |index: usize| {
         troubled[index]
-            || marks.any(index, HOLLOW)
+            || marks.any(index, UNUSABLE)
                 && !marks.any(index, &[Signal::PROVOKED, Signal::USUAL_RESULT])
     };
     let lead = loud
         .first()
         .and_then(|&first| (0..first).rfind(|&index| is_suspect(index)));
     let crowd = errs.iter().filter(|&&errs| !errs).count() as f64 / USUAL_LENGTH;
-    for index in (0..moves.len()).filter(|&index| !errs[index]) {
+    for index in (0..turns.len()).filter(|&index| !errs[index]) {
         marks.graded(index, Signal::CROWDED, crowd.ln(), "");
     }
     if let Some(lead) = lead {
-        (loud[0]..moves.len()).for_each(|later| marks.add(later, Signal::SYMPTOM, ""));
+        (loud[0]..turns.len()).for_each(|later| marks.add(later, Signal::SYMPTOM, ""));
         let reason = format!(
             "the errors from step {} on come after it",
-            moves[loud[0]].position
+            turns[loud[0]].position
         );
         marks.add(lead, Signal::LEADS_ERRORS, reason);
     }

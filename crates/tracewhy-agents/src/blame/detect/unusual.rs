@@ -4,12 +4,12 @@ use tracewhy_model::counted;
 
 use super::calls::changes_state;
 use super::{Input, contrast, quote, unmarked};
-use crate::blame::habits::{Form, Habit, Habits};
+use crate::blame::profiles::{Form, ToolProfile, ToolProfiles};
 use crate::blame::signal::{Marks, Signal, signals};
 use crate::index::text::stable_hash;
 use crate::index::{Call, Role, Turn};
 
-/// Fewer results than this show no habit.
+/// Fewer results than this show no pattern.
 const FEWEST_RESULTS: u32 = 2;
 /// Nor do fewer usual words.
 const FEWEST_WORDS: usize = 3;
@@ -27,28 +27,31 @@ signals! {
     USUAL_CALL = "usual_call", Context, 0.6;
     /// They get this result for it.
     USUAL_RESULT = "usual_result", Context, -0.2;
-    /// They all get another, from a tool whose answers are steady.
+    /// They all get another, from a tool whose answers are deterministic.
     UNUSUAL_RESULT = "unusual_result", Error, 2.8;
 }
 
 pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
-    let &Input { moves, habits, .. } = input;
+    let &Input {
+        turns, profiles, ..
+    } = input;
     let mut has_acted = false;
-    for (index, each) in moves.iter().enumerate() {
-        let is_made = |call: &&Call<'_>| habits.of(call).and_then(|it| it.answers(call)).is_some();
-        if each.role == Role::Act && !each.calls.is_empty() && each.calls.iter().all(is_made) {
+    for (index, turn) in turns.iter().enumerate() {
+        let is_made =
+            |call: &&Call<'_>| profiles.of(call).and_then(|it| it.answers(call)).is_some();
+        if turn.role == Role::Act && !turn.calls.is_empty() && turn.calls.iter().all(is_made) {
             marks.add(index, Signal::USUAL_CALL, "");
         }
-        if let Some(call) = each.answered() {
-            if let Some(habit) = habits.of(call) {
-                same_call(index, call, habit, has_acted, marks);
+        if let Some(call) = turn.answered() {
+            if let Some(profile) = profiles.of(call) {
+                same_call(index, call, profile, has_acted, marks);
             }
-            has_acted |= changes_state(call.name()) && !each.failed;
+            has_acted |= changes_state(call.name()) && !turn.failed;
         }
     }
-    let own = Habits::of_calls(moves.iter().filter_map(Turn::answered));
-    for (index, each) in unmarked(moves, marks) {
-        let Some(call) = each.answered() else {
+    let own = ToolProfiles::of_calls(turns.iter().filter_map(Turn::answered));
+    for (index, turn) in unmarked(turns, marks) {
+        let Some(call) = turn.answered() else {
             continue;
         };
         let form = Form::of(call);
@@ -58,17 +61,27 @@ pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
         }
         let in_run = own
             .of(call)
-            .map(|it| (it, u32::from(it.has_seen(each.text))));
-        let known = habits.of(call).map(|it| (it, 0)).into_iter().chain(in_run);
-        let known = known.max_by_key(|(habit, own)| habit.results - own);
-        if let Some((habit, own)) = known.filter(|(it, own)| it.results - own >= FEWEST_RESULTS) {
-            other_form(index, call.name(), &form, (habit, own), marks);
+            .map(|it| (it, u32::from(it.has_seen(turn.text))));
+        let known = profiles
+            .of(call)
+            .map(|it| (it, 0))
+            .into_iter()
+            .chain(in_run);
+        let known = known.max_by_key(|(profile, own)| profile.results - own);
+        if let Some((profile, own)) = known.filter(|(it, own)| it.results - own >= FEWEST_RESULTS) {
+            other_form(index, call.name(), &form, (profile, own), marks);
         }
     }
 }
 
-fn same_call(index: usize, call: &Call<'_>, habit: &Habit, has_acted: bool, marks: &mut Marks) {
-    let Some((answers, result)) = habit.answers(call).zip(call.result) else {
+fn same_call(
+    index: usize,
+    call: &Call<'_>,
+    profile: &ToolProfile,
+    has_acted: bool,
+    marks: &mut Marks,
+) {
+    let Some((answers, result)) = profile.answers(call).zip(call.result) else {
         return;
     };
     if answers.results.contains(&stable_hash(result)) {
@@ -76,13 +89,13 @@ fn same_call(index: usize, call: &Call<'_>, habit: &Habit, has_acted: bool, mark
     }
     // An error says so itself, and counts no more for being unusual.
     let is_open = answers.results.len() == 1 && !marks.has(index, Signal::FAILS);
-    if let Some(steadiness) = habit.steadiness().filter(|_| is_open) {
+    if let Some(determinism) = profile.determinism().filter(|_| is_open) {
         let [old, new] = contrast(&answers.example, result);
         let reason = format!(
             "for the same call to {}, runs that passed get {old}, not {new}",
             call.name()
         );
-        let strength = steadiness * if has_acted { AFTER_A_CHANGE } else { 1.0 };
+        let strength = determinism * if has_acted { AFTER_A_CHANGE } else { 1.0 };
         marks.graded(index, Signal::UNUSUAL_RESULT, strength, reason);
     }
 }
@@ -91,12 +104,12 @@ fn other_form(
     index: usize,
     tool: &str,
     form: &Form,
-    (habit, own): (&Habit, u32),
+    (profile, own): (&ToolProfile, u32),
     marks: &mut Marks,
 ) {
-    let sureness = |count: u32| f64::from(count) / f64::from(count + 2);
-    let others = habit.results - own;
-    let (lacked, usual) = habit.lacked(form, own);
+    let confidence = |count: u32| f64::from(count) / f64::from(count + 2);
+    let others = profile.results - own;
+    let (lacked, usual) = profile.lacked(form, own);
     // A few results share words by chance.
     let least = LACKED + 1.0 / f64::from(others + 1);
     if usual >= FEWEST_WORDS && lacked.len() as f64 >= least * usual as f64 {
@@ -106,19 +119,22 @@ fn other_form(
             counted(usual as u64, "word"),
             quote(lacked[0])
         );
-        marks.graded(index, Signal::ODD_FORM, sureness(others), reason);
+        marks.graded(index, Signal::ODD_FORM, confidence(others), reason);
     }
-    if habit.ends_otherwise(form, own) {
+    if profile.ends_otherwise(form, own) {
         let reason = format!("the result does not end as the others of {tool} do");
-        marks.graded(index, Signal::CUT, sureness(others), reason);
+        marks.graded(index, Signal::CUT, confidence(others), reason);
     }
     for (name, value, _) in form.echoes.iter().filter(|it| !it.2) {
-        if let Some(count) = habit.echoing(name, own).filter(|&it| it >= FEWEST_RESULTS) {
+        if let Some(count) = profile
+            .echoing(name, own)
+            .filter(|&it| it >= FEWEST_RESULTS)
+        {
             let reason = format!(
                 "the result does not have {}, though others of {tool} repeat their {name}",
                 quote(value)
             );
-            marks.graded(index, Signal::MISMATCH, sureness(count), reason);
+            marks.graded(index, Signal::MISMATCH, confidence(count), reason);
         }
     }
 }

@@ -71,12 +71,12 @@ pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'
             found.at(pair, Kind::UNEXPECTED_ARGUMENTS, ours, None);
         }
         for argument in ours.arguments() {
-            let sign = match named(theirs, argument) {
+            let kind = match named(theirs, argument) {
                 None => Kind::ADDS_ARGUMENT,
                 Some(other) if other.value != argument.value => Kind::ARGUMENT_DIFFERS,
                 Some(_) => continue,
             };
-            found.at(pair, sign, ours, Some(&argument.name));
+            found.at(pair, kind, ours, Some(&argument.name));
         }
         for argument in theirs
             .arguments()

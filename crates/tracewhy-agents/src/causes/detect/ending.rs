@@ -54,7 +54,7 @@ kinds! {
 
 pub(super) fn detect<'a>(pair: &Pair<'a>, tools: &Tools<'a>, found: &mut Found<'a>) {
     let (run, reference) = (pair.run, pair.reference);
-    let endings = [run, reference].map(|trail| trail.run.head.ending);
+    let endings = [run, reference].map(|indexed| indexed.run.head.ending);
     let stop = run.step_of(usize::MAX);
     match endings {
         [Ending::Finished, _] => {}

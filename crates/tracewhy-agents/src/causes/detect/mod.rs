@@ -1,4 +1,4 @@
-//! Finds every sign that one run shows against one reference run.
+//! Finds every divergence that one run shows against one reference run.
 //!
 //! No detector knows which side a run is on, so the tests may relabel the runs freely.
 
@@ -27,10 +27,10 @@ const DETECTORS: &[Detector] = &[
 
 static NO_DETAIL: LazyLock<Label> = LazyLock::new(|| Label::new(""));
 
-/// One sign, at one place.
+/// One divergence, at one place.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Finding<'a> {
-    pub sign: DivergenceKind,
+    pub kind: DivergenceKind,
     pub tool: &'a Label,
     pub detail: &'a Label,
     /// The run's step at which it shows.
@@ -42,7 +42,7 @@ pub(super) struct Finding<'a> {
 impl Finding<'_> {
     pub(super) fn key(&self) -> Key {
         Key {
-            sign: self.sign,
+            kind: self.kind,
             tool: self.tool.hash,
             detail: self.detail.hash,
         }
@@ -65,20 +65,20 @@ pub(super) fn detect<'a>(pair: &Pair<'a>) -> Vec<Finding<'a>> {
 struct Found<'a>(Vec<Finding<'a>>);
 
 impl<'a> Found<'a> {
-    fn push(&mut self, sign: DivergenceKind, tool: &'a Label, step: usize, against: Option<usize>) {
-        self.detailed(sign, tool, &NO_DETAIL, step, against);
+    fn push(&mut self, kind: DivergenceKind, tool: &'a Label, step: usize, against: Option<usize>) {
+        self.detailed(kind, tool, &NO_DETAIL, step, against);
     }
 
     fn detailed(
         &mut self,
-        sign: DivergenceKind,
+        kind: DivergenceKind,
         tool: &'a Label,
         detail: &'a Label,
         step: usize,
         against: Option<usize>,
     ) {
         self.0.push(Finding {
-            sign,
+            kind,
             tool,
             detail,
             step,
@@ -86,17 +86,17 @@ impl<'a> Found<'a> {
         });
     }
 
-    /// A sign at one of the run's calls, set against its counterpart.
+    /// A divergence at one of the run's calls, set against its counterpart.
     fn at(
         &mut self,
         pair: &Pair<'a>,
-        sign: DivergenceKind,
+        kind: DivergenceKind,
         call: &'a Call<'a>,
         detail: Option<&'a Label>,
     ) {
         let against = pair.counterpart(call.step).map(|other| other.step);
         self.detailed(
-            sign,
+            kind,
             &call.tool,
             detail.unwrap_or(&NO_DETAIL),
             call.step,

@@ -1,4 +1,4 @@
-//! A closer look at a few of the runs that show each sign: what they say, and what values pass.
+//! A closer look at a few of the runs that show each divergence: what they say, and what values pass.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -8,31 +8,31 @@ use tracewhy_summary::Runs;
 
 use super::detect::{Finding, detect};
 use super::divergence_kind::Key;
+use super::scan::Scan;
 use super::select::Node;
-use super::survey::Survey;
 use crate::index::text::{QUOTED, SHORTEST_VALUE, differing_parts, excerpt};
 use crate::index::{Call, IndexedRun, Pair};
 
-/// The runs looked at for each sign.
+/// The runs looked at for each divergence.
 const SAMPLE: usize = 24;
 
 /// A candidate run beside a baseline run.
 #[derive(Debug)]
-pub(super) struct Witness {
+pub(super) struct SampledPair {
     pub candidate: usize,
     pub baseline: usize,
     pub harmed: bool,
     /// How many calls the baseline run and the candidate run make.
     pub calls: [usize; 2],
     /// By node.
-    pub sightings: BTreeMap<usize, Sighting>,
+    pub occurrences: BTreeMap<usize, Occurrence>,
     /// By the nodes at either end.
     pub flows: BTreeMap<(usize, usize), Flow>,
 }
 
-/// The first place at which a witness shows a sign.
+/// The first place at which a sampled pair shows a divergence.
 #[derive(Debug)]
-pub(super) struct Sighting {
+pub(super) struct Occurrence {
     pub step: usize,
     pub against: Option<usize>,
     /// Whether the step is the call that shows it, and not the place of a missing one.
@@ -62,13 +62,13 @@ pub(super) struct Flow {
     pub is_lost: bool,
 }
 
-pub(super) fn witnesses(runs: &Runs, survey: &Survey, nodes: &[Node]) -> io::Result<Vec<Witness>> {
+pub(super) fn samples(runs: &Runs, scan: &Scan, nodes: &[Node]) -> io::Result<Vec<SampledPair>> {
     let mut chosen = BTreeSet::new();
     for node in nodes {
-        let mut exposed: Vec<_> = survey.exposed(&node.hits).collect();
+        let mut exposed: Vec<_> = scan.exposed(&node.hits).collect();
         exposed.sort_by_key(|run| (!run.harmed, (run.run as u32).reverse_bits()));
         for run in exposed.into_iter().take(SAMPLE) {
-            let block = &survey.blocks[run.block];
+            let block = &scan.blocks[run.block];
             let hit = &node.hits[node
                 .hits
                 .partition_point(|hit| (hit.block as usize) < run.block)];
@@ -83,18 +83,18 @@ pub(super) fn witnesses(runs: &Runs, survey: &Survey, nodes: &[Node]) -> io::Res
     let keys: Vec<_> = nodes.iter().map(|node| node.key).collect();
     chosen
         .into_par_iter()
-        .map(|pair| witness(runs, pair, &keys))
+        .map(|pair| sample(runs, pair, &keys))
         .collect()
 }
 
-fn witness(
+fn sample(
     runs: &Runs,
     (candidate, baseline, harmed): (usize, usize, bool),
     keys: &[Key],
-) -> io::Result<Witness> {
+) -> io::Result<SampledPair> {
     let loaded = [runs.load_bare(candidate)?, runs.load_bare(baseline)?];
-    let trails = IndexedRun::all(&loaded);
-    let pair = Pair::new(&trails[0], &trails[1]);
+    let indexed_runs = IndexedRun::all(&loaded);
+    let pair = Pair::new(&indexed_runs[0], &indexed_runs[1]);
     let findings = detect(&pair);
     let first = |(node, key): (usize, &Key)| {
         Some((
@@ -111,14 +111,14 @@ fn witness(
             flows.extend(flow(&pair, cause, effect).map(|flow| ((from, to), flow)));
         }
     }
-    Ok(Witness {
+    Ok(SampledPair {
         candidate,
         baseline,
         harmed,
-        calls: [trails[1].calls.len(), trails[0].calls.len()],
-        sightings: firsts
+        calls: [indexed_runs[1].calls.len(), indexed_runs[0].calls.len()],
+        occurrences: firsts
             .iter()
-            .map(|&(node, it)| (node, sighting(&pair, it)))
+            .map(|&(node, it)| (node, occurrence(&pair, it)))
             .collect(),
         flows,
     })
@@ -153,7 +153,7 @@ fn flow(pair: &Pair<'_>, cause: &Finding<'_>, effect: &Finding<'_>) -> Option<Fl
     Some(Flow { value, is_lost })
 }
 
-fn sighting(pair: &Pair<'_>, finding: &Finding<'_>) -> Sighting {
+fn occurrence(pair: &Pair<'_>, finding: &Finding<'_>) -> Occurrence {
     let ours = call_of(pair, finding);
     let both = ours.zip(ours.and_then(|call| pair.counterpart(call.step)));
     let parts = |old: Option<&str>, new: Option<&str>| {
@@ -164,7 +164,7 @@ fn sighting(pair: &Pair<'_>, finding: &Finding<'_>) -> Sighting {
     let mut arguments = ours.iter().flat_map(|call| call.arguments());
     let echoes =
         |text: &str| text.len() >= SHORTEST_VALUE && result.is_some_and(|r| r.contains(text));
-    Sighting {
+    Occurrence {
         step: finding.step,
         against: finding.against,
         at_call: ours.is_some(),

@@ -22,16 +22,16 @@ const MOST_RESULTS: u32 = 200;
 const READ_BYTES: usize = 8 << 10;
 /// How many of a tool's usual words are kept.
 const MOST_WORDS: usize = 200;
-/// What this share of a tool's results do is its habit.
+/// What this share of a tool's results do is usual for it.
 const NEARLY_ALWAYS: f64 = 0.9;
 /// An argument of more terms than this is prose, which no result need repeat.
 const LONGEST_VALUE: usize = 6;
 
 #[derive(Debug, Default)]
-pub(super) struct Habits(HashMap<String, Habit>);
+pub(super) struct ToolProfiles(HashMap<String, ToolProfile>);
 
 #[derive(Debug, Default)]
-pub(super) struct Habit {
+pub(super) struct ToolProfile {
     /// By the hash of the arguments.
     answers: HashMap<u64, Answers>,
     /// Of the calls that a further task makes again, those that get the first answer, and all.
@@ -64,7 +64,7 @@ pub(super) struct Form {
     pub echoes: Vec<(String, String, bool)>,
 }
 
-impl Habits {
+impl ToolProfiles {
     /// Runs that failed teach nothing: a tool may be broken in all of them.
     pub(super) fn of_passing(runs: &Runs, scale: Scale) -> io::Result<Self> {
         let has_passed = |&(_, run): &(usize, usize)| {
@@ -76,24 +76,24 @@ impl Habits {
         let all = tasks.flat_map(|(index, task)| task.runs().map(move |run| (index, run)));
         let passing: Vec<_> = all.filter(has_passed).collect();
         let stride = passing.len().div_ceil(LEARNT.0).max(1);
-        let mut habits = Self::default();
+        let mut profiles = Self::default();
         for (task, run) in passing.into_iter().step_by(stride) {
             let run = runs.load_bare(run)?;
             let run = IndexedRun::new(&run);
             let calls = run.tool_calls().take(LEARNT.1);
-            calls.for_each(|call| habits.learn(call, task));
+            calls.for_each(|call| profiles.learn(call, task));
         }
-        Ok(habits.settled())
+        Ok(profiles.settled())
     }
 
     /// From the calls of one run.
     pub(super) fn of_calls<'a>(calls: impl Iterator<Item = &'a Call<'a>>) -> Self {
-        let mut habits = Self::default();
-        calls.for_each(|call| habits.learn(call, 0));
-        habits.settled()
+        let mut profiles = Self::default();
+        calls.for_each(|call| profiles.learn(call, 0));
+        profiles.settled()
     }
 
-    pub(super) fn of(&self, call: &Call<'_>) -> Option<&Habit> {
+    pub(super) fn of(&self, call: &Call<'_>) -> Option<&ToolProfile> {
         self.0.get(call.name())
     }
 
@@ -101,9 +101,9 @@ impl Habits {
         let Some((result, hash)) = call.result.zip(call.result_hash()) else {
             return;
         };
-        let habit = self.0.entry(call.name().to_owned()).or_default();
+        let profile = self.0.entry(call.name().to_owned()).or_default();
         if let Some(arguments) = call.arguments_hash {
-            let answers = habit.answers.entry(arguments);
+            let answers = profile.answers.entry(arguments);
             let answers = answers.or_insert_with(|| Answers {
                 example: start(result).to_owned(),
                 results: vec![hash],
@@ -111,31 +111,31 @@ impl Habits {
             });
             let is_first = answers.results[0] == hash;
             if std::mem::replace(&mut answers.last_task, task) != task || !is_first {
-                habit.again = (habit.again.0 + u32::from(is_first), habit.again.1 + 1);
+                profile.again = (profile.again.0 + u32::from(is_first), profile.again.1 + 1);
             }
             if !answers.results.contains(&hash) {
                 answers.results.push(hash);
             }
         }
         let has_content = !call.failed && !is_empty(result.trim());
-        if has_content && habit.results < MOST_RESULTS && habit.seen.insert(hash) {
-            habit.add(Form::of(call));
+        if has_content && profile.results < MOST_RESULTS && profile.seen.insert(hash) {
+            profile.add(Form::of(call));
         }
     }
 
     /// Without the words that too few results have.
     fn settled(mut self) -> Self {
-        for habit in self.0.values_mut() {
-            let others = habit.results.saturating_sub(1);
-            let words = std::mem::take(&mut habit.words).into_iter();
-            let usual = words.filter(|&(_, count)| is_habit(count, others));
-            habit.words = usual.take(MOST_WORDS).collect();
+        for profile in self.0.values_mut() {
+            let others = profile.results.saturating_sub(1);
+            let words = std::mem::take(&mut profile.words).into_iter();
+            let usual = words.filter(|&(_, count)| is_usual(count, others));
+            profile.words = usual.take(MOST_WORDS).collect();
         }
         self
     }
 }
 
-impl Habit {
+impl ToolProfile {
     fn add(&mut self, form: Form) {
         self.results += 1;
         for word in form.words {
@@ -156,9 +156,9 @@ impl Habit {
 
     /// If the same call is seen to get the same answer whatever the task, the chance that it does
     /// so once more, by Laplace's rule.
-    pub(super) fn steadiness(&self) -> Option<f64> {
+    pub(super) fn determinism(&self) -> Option<f64> {
         let (same, all) = self.again;
-        is_habit(same, all).then(|| f64::from(same + 1) / f64::from(all + 2))
+        is_usual(same, all).then(|| f64::from(same + 1) / f64::from(all + 2))
     }
 
     /// Whether a result is among those that it was learnt from.
@@ -172,7 +172,7 @@ impl Habit {
         let (mut lacked, mut usual) = (Vec::new(), 0);
         for (word, &count) in &self.words {
             let has = form.words.contains(word);
-            if is_habit(
+            if is_usual(
                 count.saturating_sub(own * u32::from(has)),
                 self.results - own,
             ) {
@@ -192,7 +192,7 @@ impl Habit {
     /// If the other results repeat an argument, for a result that does not: how many do.
     pub(super) fn echoing(&self, name: &str, own: u32) -> Option<u32> {
         let &(echoed, all) = self.echoes.get(name)?;
-        is_habit(echoed, all.saturating_sub(own)).then_some(echoed)
+        is_usual(echoed, all.saturating_sub(own)).then_some(echoed)
     }
 }
 
@@ -223,7 +223,7 @@ impl Form {
     }
 }
 
-fn is_habit(count: u32, all: u32) -> bool {
+fn is_usual(count: u32, all: u32) -> bool {
     all > 0 && f64::from(count) >= NEARLY_ALWAYS * f64::from(all)
 }
 

@@ -1,9 +1,9 @@
-//! A diagnosis, told as causes, paths and suspects.
+//! A diagnosis, reported as causes, paths and suspects.
 
 mod advice;
 mod claims;
+mod description;
 mod example;
-mod story;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -14,7 +14,7 @@ use super::diagnosis::Diagnosis;
 use super::divergence_kind::DivergenceKind as Kind;
 use super::links::Channel;
 use claims::Subject;
-use story::Story;
+use description::Description;
 use tracewhy_verify::Cause;
 use tracewhy_verify::Standing;
 
@@ -27,36 +27,39 @@ const LISTED: (usize, usize) = (10, 5);
 const SIDE_EFFECTS: usize = 3;
 /// An effect on the main path shows in this share of the harmed runs of the hop before it.
 const ON_THE_PATH: f64 = 0.4;
-/// What is left of a suspect's weight if it is only an effect, or if harm does not keep to it.
+/// What is left of a suspect's weight if it is only an effect, or if harm is not concentrated in its runs.
 const DISCOUNT: f64 = 0.3;
 
-pub(super) struct Teller<'a> {
+pub(super) struct Reporter<'a> {
     diagnosis: &'a Diagnosis<'a>,
-    stories: Vec<Story<'a>>,
+    descriptions: Vec<Description<'a>>,
 }
 
-impl<'a> Teller<'a> {
+impl<'a> Reporter<'a> {
     pub(super) fn new(diagnosis: &'a Diagnosis<'a>, agent: &str) -> Self {
-        let story = |node| Story::new(diagnosis, node, agent);
-        let stories = (0..diagnosis.nodes.len()).map(story).collect();
-        Self { diagnosis, stories }
+        let description = |node| Description::new(diagnosis, node, agent);
+        let descriptions = (0..diagnosis.nodes.len()).map(description).collect();
+        Self {
+            diagnosis,
+            descriptions,
+        }
     }
 
     fn subject(&self, node: usize) -> Subject<'_> {
-        let (diagnosis, story) = (self.diagnosis, &self.stories[node]);
+        let (diagnosis, description) = (self.diagnosis, &self.descriptions[node]);
         Subject {
             diagnosis,
             node,
-            story,
+            description,
         }
     }
 
     /// What a node is called on a path.
     fn place(&self, node: usize) -> &str {
-        match self.stories.get(node) {
+        match self.descriptions.get(node) {
             None => SCORE,
-            Some(story) if story.kind == FaultKind::AnswerChanged => ANSWER,
-            Some(story) => &story.component,
+            Some(description) if description.fault_kind == FaultKind::AnswerChanged => ANSWER,
+            Some(description) => &description.component,
         }
     }
 
@@ -65,11 +68,10 @@ impl<'a> Teller<'a> {
         for cause in &self.diagnosis.causes {
             let seed = cause.seeds[0];
             let (node, subject) = (&self.diagnosis.nodes[seed], self.subject(seed));
-            let story = subject.story;
-            if causes
-                .iter()
-                .any(|it| it.component == story.component && it.fault_kind == story.kind)
-            {
+            let description = subject.description;
+            if causes.iter().any(|it| {
+                it.component == description.component && it.fault_kind == description.fault_kind
+            }) {
                 continue;
             }
             let (path, links) = self.paths(cause);
@@ -81,27 +83,30 @@ impl<'a> Teller<'a> {
                     hops.push(hop);
                 }
             }
-            let toll = node.tests.exposed;
+            let counts = node.tests.exposed;
             let mut exposure = Exposure::new(
-                story.finding.clone(),
-                story.components.clone(),
-                toll.runs,
-                toll.harmed,
+                description.finding.clone(),
+                description.components.clone(),
+                counts.runs,
+                counts.harmed,
             );
             exposure.is_judged = self.diagnosis.has_outcomes();
-            exposure.example = example::example(self.diagnosis, cause, story, &path)?;
-            let mut evidence = subject.toll();
+            exposure.example = example::example(self.diagnosis, cause, description, &path)?;
+            let mut evidence = subject.counts();
             evidence.extend(subject.failures());
             evidence.extend(subject.calls()?);
             let later = path[1..].iter().map(|&node| self.place(node).to_owned());
             causes.push(RootCause {
-                component: story.component.clone(),
-                fault_kind: story.kind,
-                fault_family: story.kind.family(),
+                component: description.component.clone(),
+                fault_kind: description.fault_kind,
+                fault_family: description.fault_kind.family(),
                 reaches_users: node.harms,
-                path: [story.component.clone()].into_iter().chain(later).collect(),
+                path: [description.component.clone()]
+                    .into_iter()
+                    .chain(later)
+                    .collect(),
                 evidence,
-                next_step: advice::next_step(story, self.left_out(seed), changes),
+                next_step: advice::next_step(description, self.left_out(seed), changes),
                 exposure: Some(exposure),
             });
         }
@@ -112,21 +117,23 @@ impl<'a> Teller<'a> {
     /// order ties to it. A failed call needs no more of a tie.
     pub(super) fn rival(&self) -> Option<&str> {
         let seed = self.diagnosis.causes.first()?.seeds[0];
-        let links = self.diagnosis.web.screened.iter();
+        let links = self.diagnosis.links.screened.iter();
         let is_rival =
             |&&(from, to): &&(usize, usize)| from == seed && self.place(to) != self.place(seed);
-        let rivals = links.filter(is_rival).map(|&(_, to)| &self.stories[to]);
-        let rival = rivals.min_by_key(|story| story.sign)?;
-        (self.stories[seed].kind != FaultKind::ToolError).then_some(&rival.finding)
+        let rivals = links
+            .filter(is_rival)
+            .map(|&(_, to)| &self.descriptions[to]);
+        let rival = rivals.min_by_key(|description| description.kind)?;
+        (self.descriptions[seed].fault_kind != FaultKind::ToolError).then_some(&rival.finding)
     }
 
     /// An earlier change that would have been named, had it done harm without the first cause.
-    pub(super) fn forerunner(&self) -> Option<&str> {
+    pub(super) fn earlier_change(&self) -> Option<&str> {
         let seed = self.diagnosis.causes.first()?.seeds[0];
-        let mut links = self.diagnosis.web.screened.iter();
+        let mut links = self.diagnosis.links.screened.iter();
         let is_set_aside = |from: usize| self.diagnosis.nodes[from].standing == Standing::Hint;
         let &(from, _) = links.find(|&&(from, to)| to == seed && is_set_aside(from))?;
-        Some(&self.stories[from].finding)
+        Some(&self.descriptions[from].finding)
     }
 
     /// A cause's main path, and the links to draw. Each hop goes to another place, and to the
@@ -140,22 +147,22 @@ impl<'a> Teller<'a> {
                 .iter()
                 .filter(|hop| hop.0 == from && hop.1 < nodes.len());
             let is_fresh = |&to: &usize| {
-                let is_forward = self.diagnosis.web.channels[&(from, to)] != Channel::Interrupted;
-                let is_one_tool = !self.stories[to].is_spread || nodes[to].is_real;
+                let is_forward = self.diagnosis.links.channels[&(from, to)] != Channel::Interrupted;
+                let is_one_tool = !self.descriptions[to].is_spread || nodes[to].is_significant;
                 is_forward
                     && is_one_tool
                     && path.iter().all(|&node| self.place(node) != self.place(to))
             };
             let mut effects: Vec<_> = hops.map(|hop| hop.1).filter(is_fresh).collect();
-            let is_value = |to: usize| self.diagnosis.web.channels[&(from, to)] == Channel::Value;
+            let is_value = |to: usize| self.diagnosis.links.channels[&(from, to)] == Channel::Value;
             effects.sort_by_key(|&to| (self.place(to) == ANSWER, !is_value(to), to));
             effects
         };
         let mut path = vec![seed];
         // The steps left out by an early stop are the stop itself, and no hop from it.
         let restates = |effect: usize| {
-            self.stories[seed].kind == FaultKind::EarlyStop
-                && self.stories[effect].kind == FaultKind::StepMissing
+            self.descriptions[seed].fault_kind == FaultKind::EarlyStop
+                && self.descriptions[effect].fault_kind == FaultKind::StepMissing
         };
         let next = |path: &[usize]| {
             let from = path[path.len() - 1];
@@ -171,7 +178,7 @@ impl<'a> Teller<'a> {
         for _ in 0..SIDE_EFFECTS {
             let next = effects(seed, &drawn)
                 .into_iter()
-                .find(|&to| nodes[to].is_real || self.place(to) == ANSWER);
+                .find(|&to| nodes[to].is_significant || self.place(to) == ANSWER);
             links.extend(next.map(|to| (seed, to)));
             drawn.extend(next);
         }
@@ -191,7 +198,7 @@ impl<'a> Teller<'a> {
     fn left_out(&self, seed: usize) -> Option<&str> {
         let nodes = &self.diagnosis.nodes;
         let is_missed = |&node: &usize| {
-            self.stories[node].sign == Kind::NEVER_CALLS
+            self.descriptions[node].kind == Kind::NEVER_CALLS
                 && nodes[node].harms
                 && self.diagnosis.overlap(seed, node) >= ON_THE_PATH
         };
@@ -202,7 +209,7 @@ impl<'a> Teller<'a> {
 
     fn hop(&self, (from, to): (usize, usize), seed: usize) -> Hop {
         let cause = self.subject(from);
-        let evidence = match to < self.stories.len() {
+        let evidence = match to < self.descriptions.len() {
             true => [cause.hop(self.subject(to))]
                 .into_iter()
                 .chain(cause.flow(self.subject(to)))
@@ -210,7 +217,7 @@ impl<'a> Teller<'a> {
             false => vec![cause.harm()],
         };
         let start = match from == seed {
-            true => &cause.story.component,
+            true => &cause.description.component,
             false => self.place(from),
         };
         Hop {
@@ -220,10 +227,13 @@ impl<'a> Teller<'a> {
         }
     }
 
-    /// The sure changes in behaviour that no named cause accounts for, one for each component.
+    /// The significant changes in behaviour that no named cause accounts for, one for each component.
     pub(super) fn differences(&self) -> Vec<Difference> {
         let Diagnosis {
-            nodes, causes, web, ..
+            nodes,
+            causes,
+            links,
+            ..
         } = self.diagnosis;
         let is_accounted = |node: usize| {
             let restates = |(&(from, to), &channel): (&(usize, usize), &Channel)| {
@@ -232,7 +242,7 @@ impl<'a> Teller<'a> {
             let is_named = |cause: &Cause| self.place(cause.seeds[0]) == self.place(node);
             self.diagnosis.is_reached(node)
                 || causes.iter().any(is_named)
-                || web.channels.iter().any(restates)
+                || links.channels.iter().any(restates)
         };
         let is_listed = |&node: &usize| nodes[node].deviates && !is_accounted(node);
         let mut listed: Vec<_> = (0..nodes.len()).filter(is_listed).collect();
@@ -240,22 +250,24 @@ impl<'a> Teller<'a> {
         listed.sort_by(|&a, &b| p(a).total_cmp(&p(b)));
         let mut differences = Vec::<Difference>::new();
         for subject in listed.into_iter().map(|node| self.subject(node)) {
-            let story = subject.story;
+            let description = subject.description;
             if differences.len() < LISTED.1
-                && differences.iter().all(|it| it.component != story.component)
+                && differences
+                    .iter()
+                    .all(|it| it.component != description.component)
             {
                 differences.push(Difference {
-                    component: story.component.clone(),
-                    kind: story.kind,
-                    finding: story.finding.clone(),
-                    evidence: subject.toll(),
+                    component: description.component.clone(),
+                    kind: description.fault_kind,
+                    finding: description.finding.clone(),
+                    evidence: subject.counts(),
                 });
             }
         }
         differences
     }
 
-    /// The causes, which score above 1, and then the other components by their strongest sign.
+    /// The causes, which score above 1, and then the other components by their strongest divergence.
     pub(super) fn suspects(&self) -> Vec<Suspect> {
         let (nodes, causes) = (&self.diagnosis.nodes, &self.diagnosis.causes);
         let squeeze = |weight: f64| weight / (1.0 + weight);
@@ -265,14 +277,14 @@ impl<'a> Teller<'a> {
             let score = match causes.iter().position(|cause| cause.seeds[0] == index) {
                 Some(rank) => (causes.len() - rank) as f64 + squeeze(weight),
                 None if is_reached || node.standing == Standing::Hint => squeeze(DISCOUNT * weight),
-                None => squeeze(weight * node.promise()),
+                None => squeeze(weight * node.lead_factor()),
             };
-            (self.stories[index].component.as_str(), score)
+            (self.descriptions[index].component.as_str(), score)
         });
-        let weak = (self.diagnosis.others.iter()).filter(|mark| mark.key.tool != 0);
-        let weak = weak.map(|mark| {
-            let score = squeeze(mark.tests.weight() * mark.promise());
-            (self.diagnosis.survey.name(mark.key.tool), score)
+        let weak = (self.diagnosis.others.iter()).filter(|hypothesis| hypothesis.key.tool != 0);
+        let weak = weak.map(|hypothesis| {
+            let score = squeeze(hypothesis.tests.weight() * hypothesis.lead_factor());
+            (self.diagnosis.scan.name(hypothesis.key.tool), score)
         });
         let mut best = BTreeMap::<&str, f64>::new();
         for (component, score) in followed.chain(weak) {

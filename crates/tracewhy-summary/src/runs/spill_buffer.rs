@@ -14,14 +14,14 @@ pub(super) enum Slot {
 }
 
 #[derive(Debug)]
-pub(super) struct Shelf {
+pub(super) struct SpillBuffer {
     memory: u64,
     offered: AtomicU64,
     spilled: AtomicU64,
     file: OnceLock<io::Result<Mutex<File>>>,
 }
 
-impl Shelf {
+impl SpillBuffer {
     pub(super) fn new(memory: usize) -> Self {
         Self {
             memory: memory as u64,

@@ -1,4 +1,4 @@
-//! The tests of one sign: whether the candidate shows it more, and whether it goes with harm.
+//! The tests of one divergence: whether the candidate shows it more, and whether it goes with harm.
 
 use std::collections::BTreeSet;
 use std::f64::consts::LN_10;
@@ -10,18 +10,18 @@ use tracewhy_stats::{
 };
 use tracewhy_summary::Runs;
 
-use super::block::{Block, Fate, Loss, Pairs};
-use super::survey::{Hit, Survey};
+use super::block::{Block, Loss, Pairs, RunOutcome};
+use super::scan::{Hit, Scan};
 
 /// How alike the repeats of one task are taken to be, where runs are counted as trials.
 const REPEAT_CORRELATION: f64 = 0.5;
 /// The level of a test that only qualifies a finding which passed a corrected one.
 pub(super) const LENIENT: f64 = 0.05;
-/// Runs without the sign are spared if they lose less than this share of what the others lose.
+/// Runs without the divergence are spared if they lose less than this share of what the others lose.
 const SPARED: f64 = 1.0 / 3.0;
 /// With fewer runs at risk than this, or a smaller share of them, there is nothing to contrast.
 const FEWEST_UNEXPOSED: (u64, f64) = (3, 0.1);
-/// Nor is there if the runs with the sign bear this share of all that is lost.
+/// Nor is there if the runs with the divergence bear this share of all that is lost.
 const NEARLY_ALL_LOSS: f64 = 0.85;
 /// Below this, a p-value's decimal places are worked out from its z-score.
 const TINY: f64 = 1e-30;
@@ -30,7 +30,7 @@ const BY_ITSELF: f64 = 1.0 / 30.0;
 
 /// Candidate runs, and how they fared.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Toll {
+pub(super) struct RunCounts {
     pub runs: u64,
     pub harmed: u64,
     pub failed: u64,
@@ -38,12 +38,13 @@ pub(super) struct Toll {
     pub risked: Share,
 }
 
-impl Toll {
-    fn add(&mut self, fate: &Fate) {
+impl RunCounts {
+    fn add(&mut self, run_outcome: &RunOutcome) {
         self.runs += 1;
-        self.harmed += u64::from(fate.harmed);
-        self.failed += u64::from(fate.failed);
-        self.risked = self.risked + Share::new(fate.harmed.into(), fate.at_risk.into());
+        self.harmed += u64::from(run_outcome.harmed);
+        self.failed += u64::from(run_outcome.failed);
+        self.risked =
+            self.risked + Share::new(run_outcome.harmed.into(), run_outcome.at_risk.into());
     }
 
     pub(super) fn failures(self) -> Share {
@@ -63,10 +64,10 @@ impl Toll {
     }
 }
 
-/// Whether harm keeps to the runs that show a sign.
+/// Whether harm is concentrated in the runs that show a divergence.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Focus {
-    Kept,
+    Concentrated,
     /// Runs without it fare as badly.
     Spread,
     /// Nearly every run shows it.
@@ -87,13 +88,13 @@ pub(super) struct Tests {
     pub failure: Rise,
     /// The pairs that show it, on either side, and those whose run failed. No relabelling changes it.
     pub in_failures: Share,
-    pub exposed: Toll,
-    pub unexposed: Toll,
+    pub exposed: RunCounts,
+    pub unexposed: RunCounts,
     /// The baseline runs that show it.
     pub in_baseline: u64,
     /// Over the pairs of runs that differ in it, and over the others.
     losses: [Loss; 2],
-    /// Signs that show in the very same pairs have the same, and are one test. One for `deviation`,
+    /// Divergences that show in the very same pairs have the same, and are one test. One for `deviation`,
     /// and one for `harmful_deviation`.
     pub fingerprints: [u64; 2],
 }
@@ -107,11 +108,11 @@ impl Tests {
         let (count, share) = FEWEST_UNEXPOSED;
         let [with, without] = self.losses;
         if self.contrast.p <= LENIENT {
-            Focus::Kept
+            Focus::Concentrated
         } else if outside.total < count || (outside.total as f64) < share * all.total as f64 {
             Focus::Unknown
         } else if without.mean() < SPARED * with.mean() {
-            Focus::Kept
+            Focus::Concentrated
         } else if with.sum > NEARLY_ALL_LOSS * (with.sum + without.sum) && with.sum > 0.0 {
             Focus::Unknown
         } else {
@@ -136,9 +137,9 @@ impl Tests {
     }
 }
 
-pub(super) struct Judge<'a> {
-    survey: &'a Survey,
-    all: Toll,
+pub(super) struct Tester<'a> {
+    scan: &'a Scan,
+    all: RunCounts,
     loss: Loss,
     design_effect: f64,
     dependence: Dependence,
@@ -153,14 +154,14 @@ enum Dependence {
     Mixed(f64),
 }
 
-impl<'a> Judge<'a> {
+impl<'a> Tester<'a> {
     /// `clusters` has each task's cluster, if tasks are not independent.
-    pub(super) fn new(survey: &'a Survey, runs: &Runs, clusters: Option<&[usize]>) -> Self {
+    pub(super) fn new(scan: &'a Scan, runs: &Runs, clusters: Option<&[usize]>) -> Self {
         let task_of = |run| {
             runs.tasks()
                 .partition_point(|task| task.candidate.end <= run)
         };
-        let candidates = survey.blocks.iter().flat_map(|it| &it.runs[it.candidate()]);
+        let candidates = scan.blocks.iter().flat_map(|it| &it.runs[it.candidate()]);
         let tasks = BTreeSet::from_iter(candidates.map(|&run| task_of(run)));
         let size = clusters.map_or(1.0, |clusters| {
             let distinct = BTreeSet::from_iter(tasks.iter().map(|&task| clusters[task]));
@@ -170,23 +171,22 @@ impl<'a> Judge<'a> {
             None => Dependence::None,
             Some(_) if !runs.are_paired() => Dependence::Mixed(size),
             Some(clusters) => {
-                let blocks = survey.blocks.iter();
+                let blocks = scan.blocks.iter();
                 Dependence::Clusters(blocks.map(|it| clusters[task_of(it.runs[0])]).collect())
             }
         };
-        let mut all = Toll::default();
-        survey
-            .blocks
+        let mut all = RunCounts::default();
+        scan.blocks
             .iter()
-            .flat_map(|block| &block.fates)
-            .for_each(|fate| all.add(fate));
+            .flat_map(|block| &block.run_outcomes)
+            .for_each(|run_outcome| all.add(run_outcome));
         let repeats = all.runs as f64 / tasks.len().max(1) as f64;
-        let losses = survey
+        let losses = scan
             .blocks
             .iter()
             .map(|block| block.loss(!Pairs::default()));
         Self {
-            survey,
+            scan,
             all,
             loss: losses.fold(Loss::default(), |all, loss| all.plus(loss, 1.0)),
             design_effect: size * (1.0 + (repeats - 1.0).max(0.0) * REPEAT_CORRELATION),
@@ -195,11 +195,11 @@ impl<'a> Judge<'a> {
     }
 
     pub(super) fn test(&self, hits: &[Hit]) -> Tests {
-        let (mut exposed, mut in_baseline) = (Toll::default(), 0);
+        let (mut exposed, mut in_baseline) = (RunCounts::default(), 0);
         let (mut loss, mut fingerprints) = (Loss::default(), [0_u64; 2]);
         let mut in_failures = Share::default();
         for hit in hits {
-            let block = &self.survey.blocks[hit.block as usize];
+            let block = &self.scan.blocks[hit.block as usize];
             let failing = hit.pairs & block.failing;
             in_failures = in_failures + Share::new(failing.count(), hit.pairs.count());
             loss = loss.plus(block.loss(hit.pairs), 1.0);
@@ -213,10 +213,10 @@ impl<'a> Judge<'a> {
             }
             let shows = |place: &usize| hit.exposed >> place & 1 == 1;
             in_baseline += block.baseline().filter(shows).count() as u64;
-            let fates = block.candidate().zip(&block.fates);
-            fates
+            let run_outcomes = block.candidate().zip(&block.run_outcomes);
+            run_outcomes
                 .filter(|(place, _)| shows(place))
-                .for_each(|(_, fate)| exposed.add(fate));
+                .for_each(|(_, run_outcome)| exposed.add(run_outcome));
         }
         let unexposed = self.all.less(exposed);
         Tests {
@@ -256,7 +256,7 @@ impl<'a> Judge<'a> {
 
     fn rise(&self, hits: &[Hit], counted: impl Fn(Pairs, &Block) -> Pairs) -> Rise {
         let stratum = |hit: &Hit| {
-            let block = &self.survey.blocks[hit.block as usize];
+            let block = &self.scan.blocks[hit.block as usize];
             let pairs = counted(hit.pairs, block);
             (block.tested && pairs != Pairs::default()).then(|| block.stratum(pairs))
         };

@@ -6,7 +6,7 @@ use tracewhy_model::FaultKind;
 
 use crate::causes::diagnosis::Diagnosis;
 use crate::causes::divergence_kind::{DivergenceKind as Kind, Words};
-use crate::causes::witness::{Sighting, Witness};
+use crate::causes::samples::{Occurrence, SampledPair};
 use crate::index::text::quote;
 
 /// A stop is placed at a tool if this share of the runs stop after it, and else at the agent.
@@ -16,11 +16,11 @@ const SAME_ARGUMENTS: f64 = 0.25;
 /// How many calls a quoted text must be the whole result of, as a share.
 const ONE_TEXT: f64 = 0.8;
 
-pub(in crate::causes) struct Story<'a> {
-    pub sign: Kind,
+pub(in crate::causes) struct Description<'a> {
+    pub kind: Kind,
     pub component: String,
     pub components: Vec<String>,
-    pub kind: FaultKind,
+    pub fault_kind: FaultKind,
     /// What happens, as a clause.
     pub finding: String,
     /// The most usual detail.
@@ -29,20 +29,20 @@ pub(in crate::causes) struct Story<'a> {
     pub quoted: Option<String>,
     /// Whether it shows at several tools.
     pub is_spread: bool,
-    pub sightings: Vec<(&'a Witness, &'a Sighting)>,
+    pub occurrences: Vec<(&'a SampledPair, &'a Occurrence)>,
 }
 
-impl<'a> Story<'a> {
+impl<'a> Description<'a> {
     pub(in crate::causes) fn new(diagnosis: &'a Diagnosis<'_>, index: usize, agent: &str) -> Self {
         let node = &diagnosis.nodes[index];
-        let (sign, sightings) = (node.key.sign, diagnosis.sightings(index));
-        let name = |&(tool, _): &(u64, u64)| diagnosis.survey.name(tool).to_owned();
+        let (kind, occurrences) = (node.key.kind, diagnosis.occurrences(index));
+        let name = |&(tool, _): &(u64, u64)| diagnosis.scan.name(tool).to_owned();
         let mut components: Vec<_> = node.tools.iter().map(name).collect();
         let is_scattered = (node.tools[0].1 as f64) < ONE_PLACE * node.tests.exposed.runs as f64;
-        if sign.fault_kind == FaultKind::EarlyStop && is_scattered {
+        if kind.fault_kind == FaultKind::EarlyStop && is_scattered {
             components = vec![agent.to_owned()];
         }
-        let seen = || sightings.iter().map(|(_, sighting)| *sighting);
+        let seen = || occurrences.iter().map(|(_, occurrence)| *occurrence);
         let at_component = seen().filter(|it| it.tool == components[0]);
         let detail = commonest(at_component.map(|it| it.detail.as_str()))
             .or_else(|| commonest(seen().map(|it| it.detail.as_str())));
@@ -51,46 +51,47 @@ impl<'a> Story<'a> {
                 .filter(|it| it.is_whole)
                 .filter_map(|it| it.result.as_deref()),
         );
-        let quoted = whole.filter(|&(_, count)| count as f64 >= ONE_TEXT * sightings.len() as f64);
         let quoted =
-            quoted.filter(|_| [Kind::RETURNS, Kind::RETURNS_UNSEEN, Kind::FAILS].contains(&sign));
-        let mut story = Self {
-            sign,
+            whole.filter(|&(_, count)| count as f64 >= ONE_TEXT * occurrences.len() as f64);
+        let quoted =
+            quoted.filter(|_| [Kind::RETURNS, Kind::RETURNS_UNSEEN, Kind::FAILS].contains(&kind));
+        let mut description = Self {
+            kind,
             component: components[0].clone(),
             is_spread: components.len() > 1,
             components,
-            kind: sign.fault_kind,
+            fault_kind: kind.fault_kind,
             finding: String::new(),
             detail: detail.map(|(text, _)| text.to_owned()).unwrap_or_default(),
             quoted: quoted.map(|(text, _)| text.to_owned()),
-            sightings,
+            occurrences,
         };
-        if story.is_provoked(node.is_new()) {
-            story.kind = FaultKind::BadArguments;
+        if description.is_provoked(node.is_new()) {
+            description.fault_kind = FaultKind::BadArguments;
         }
-        story.finding = story.clause(agent, node.key.detail != 0);
-        if sign == Kind::REPLACES {
-            story.components.push(story.detail.clone());
+        description.finding = description.clause(agent, node.key.detail != 0);
+        if kind == Kind::REPLACES {
+            description.components.push(description.detail.clone());
         }
-        story
+        description
     }
 
     /// Whether a tool fails or finds nothing because of what it is given. One fixed message that
     /// the baseline never gets, and that names no argument, is the tool's own.
     fn is_provoked(&self, is_new: bool) -> bool {
-        let seen = self.sightings.iter().map(|(_, sighting)| sighting);
+        let seen = self.occurrences.iter().map(|(_, occurrence)| occurrence);
         let compared: Vec<_> = seen.clone().filter_map(|it| it.same_arguments).collect();
         let same = compared.iter().filter(|&&same| same).count();
         let echoing = seen.filter(|it| it.echoes_argument).count();
-        let is_about_arguments = self.sign == Kind::RETURNS && !is_new
-            || self.sign == Kind::FAILS && (!is_new || 2 * echoing > self.sightings.len());
+        let is_about_arguments = self.kind == Kind::RETURNS && !is_new
+            || self.kind == Kind::FAILS && (!is_new || 2 * echoing > self.occurrences.len());
         is_about_arguments && (same as f64) < SAME_ARGUMENTS * compared.len() as f64
     }
 
     /// The sighting to quote from.
-    pub(super) fn typical(&self) -> Option<&'a Sighting> {
-        let seen = || self.sightings.iter().map(|(_, sighting)| *sighting);
-        let fits = |it: &&Sighting| it.tool == self.component && it.detail == self.detail;
+    pub(super) fn typical(&self) -> Option<&'a Occurrence> {
+        let seen = || self.occurrences.iter().map(|(_, occurrence)| *occurrence);
+        let fits = |it: &&Occurrence| it.tool == self.component && it.detail == self.detail;
         seen().find(fits).or_else(|| seen().next())
     }
 
@@ -112,11 +113,11 @@ impl<'a> Story<'a> {
             true => String::new(),
             false => format!(" after {tool}"),
         };
-        let provoked = match self.kind {
+        let provoked = match self.fault_kind {
             FaultKind::BadArguments => " gets other arguments and",
             _ => "",
         };
-        (self.sign.wording)(&Words {
+        (self.kind.wording)(&Words {
             tool: &tool,
             detail,
             among,

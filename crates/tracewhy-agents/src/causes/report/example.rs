@@ -8,9 +8,9 @@ use tracewhy_model::run::{Action, Failure, Run, Step};
 use tracewhy_model::{AlignedStep, Example, ExampleRun, FaultKind, Part, ShownStep};
 use tracewhy_verify::Cause;
 
-use super::story::Story;
+use super::description::Description;
 use crate::causes::diagnosis::Diagnosis;
-use crate::causes::witness::{Sighting, Witness};
+use crate::causes::samples::{Occurrence, SampledPair};
 use crate::index::text::{excerpt, quote};
 use crate::index::{IndexedRun, Pair};
 
@@ -22,41 +22,41 @@ const AROUND: usize = 60;
 /// A baseline step and a candidate step.
 type Steps = (Option<usize>, Option<usize>);
 
-/// The harmed witness that shows the most of the main path in the fewest calls.
+/// The harmed sampled pair that shows the most of the main path in the fewest calls.
 pub(super) fn example(
     diagnosis: &Diagnosis<'_>,
     cause: &Cause,
-    story: &Story<'_>,
+    description: &Description<'_>,
     path: &[usize],
 ) -> io::Result<Option<Example>> {
     let seed = cause.seeds[0];
-    let merit = |(witness, sighting): &&(&Witness, &Sighting)| {
+    let merit = |(sample, occurrence): &&(&SampledPair, &Occurrence)| {
         let passes = cause
             .reach
             .nodes
             .keys()
-            .any(|&to| witness.flows.contains_key(&(seed, to)));
-        let is_typical = sighting.tool == story.component;
+            .any(|&to| sample.flows.contains_key(&(seed, to)));
+        let is_typical = occurrence.tool == description.component;
         (
-            witness.harmed,
+            sample.harmed,
             is_typical,
             path.iter()
-                .filter(|node| witness.sightings.contains_key(node))
+                .filter(|node| sample.occurrences.contains_key(node))
                 .count(),
             passes,
-            Reverse(witness.calls[0] + witness.calls[1]),
+            Reverse(sample.calls[0] + sample.calls[1]),
         )
     };
-    let best = story.sightings.iter().rev().max_by_key(merit);
-    let Some(&(witness, first)) = best.filter(|_| diagnosis.runs.are_paired()) else {
+    let best = description.occurrences.iter().rev().max_by_key(merit);
+    let Some(&(sample, first)) = best.filter(|_| diagnosis.runs.are_paired()) else {
         return Ok(None);
     };
     let runs = [
-        diagnosis.runs.load(witness.candidate)?,
-        diagnosis.runs.load(witness.baseline)?,
+        diagnosis.runs.load(sample.candidate)?,
+        diagnosis.runs.load(sample.baseline)?,
     ];
-    let trails = IndexedRun::all(&runs);
-    let rows = rows(&Pair::new(&trails[0], &trails[1]));
+    let indexed_runs = IndexedRun::all(&runs);
+    let rows = rows(&Pair::new(&indexed_runs[0], &indexed_runs[1]));
     let mut steps: Vec<_> = rows.iter().map(|&row| aligned(&runs, row)).collect();
     // Naming the main agent at every step would say nothing.
     let sides = steps
@@ -64,29 +64,29 @@ pub(super) fn example(
         .flat_map(|row| [&mut row.baseline, &mut row.candidate]);
     sides
         .flatten()
-        .filter(|step| step.actor == trails[0].agent.text)
+        .filter(|step| step.actor == indexed_runs[0].agent.text)
         .for_each(|step| step.actor.clear());
-    let place = |node: usize, sighting: &Sighting| {
-        let is_answer = diagnosis.nodes[node].key.sign.fault_kind == FaultKind::AnswerChanged;
+    let place = |node: usize, occurrence: &Occurrence| {
+        let is_answer = diagnosis.nodes[node].key.kind.fault_kind == FaultKind::AnswerChanged;
         let found = rows
             .iter()
-            .position(|&(theirs, ours)| match sighting.at_call {
-                true => ours == Some(sighting.step),
-                false => theirs.is_some() && theirs == sighting.against,
+            .position(|&(theirs, ours)| match occurrence.at_call {
+                true => ours == Some(occurrence.step),
+                false => theirs.is_some() && theirs == occurrence.against,
             });
         found.filter(|_| !is_answer).or(rows.len().checked_sub(1))
     };
     let start = place(seed, first);
-    let effects = witness
-        .sightings
+    let effects = sample
+        .occurrences
         .iter()
         .filter(|(node, _)| cause.reach.nodes.contains_key(node));
-    for (&node, sighting) in effects.filter(|(_, sighting)| sighting.step >= first.step) {
-        let Some(row) = place(node, sighting).filter(|&row| Some(row) > start) else {
+    for (&node, occurrence) in effects.filter(|(_, occurrence)| occurrence.step >= first.step) {
+        let Some(row) = place(node, occurrence).filter(|&row| Some(row) > start) else {
             continue;
         };
         steps[row].part = Part::Effect;
-        if let Some(flow) = witness.flows.get(&(seed, node)) {
+        if let Some(flow) = sample.flows.get(&(seed, node)) {
             let (value, tool) = (quote(&flow.value), &first.tool);
             steps[row].note = Some(match flow.is_lost {
                 true => format!("the baseline has {value} from {tool}"),
@@ -113,8 +113,8 @@ pub(super) fn example(
     };
     Ok(Some(Example {
         task: runs[0].head.task.clone(),
-        baseline: side(witness.baseline, &runs[1]),
-        candidate: side(witness.candidate, &runs[0]),
+        baseline: side(sample.baseline, &runs[1]),
+        candidate: side(sample.candidate, &runs[0]),
         steps,
     }))
 }
@@ -123,9 +123,9 @@ pub(super) fn example(
 fn rows(pair: &Pair<'_>) -> Vec<Steps> {
     let (ours, theirs) = (&pair.run.calls, &pair.reference.calls);
     let old: Vec<_> = (0..theirs.len()).map(Some).collect();
-    let request = |trail: &IndexedRun<'_>| {
+    let request = |indexed: &IndexedRun<'_>| {
         let is_request = |step: &Step| step.actor == Step::USER && step.call().is_none();
-        trail.run.steps.iter().position(is_request)
+        indexed.run.steps.iter().position(is_request)
     };
     let mut rows = vec![(request(pair.reference), request(pair.run))];
     for change in capture_diff_slices(Algorithm::Myers, &old, &pair.theirs) {
@@ -139,7 +139,7 @@ fn rows(pair: &Pair<'_>) -> Vec<Steps> {
         };
         rows.extend((0..count).map(row));
     }
-    let answer = |trail: &IndexedRun<'_>| trail.answer.as_ref().map(|answer| answer.step);
+    let answer = |indexed: &IndexedRun<'_>| indexed.answer.as_ref().map(|answer| answer.step);
     rows.push((answer(pair.reference), answer(pair.run)));
     rows.retain(|&row| row != (None, None));
     rows.dedup();

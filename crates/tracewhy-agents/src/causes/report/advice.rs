@@ -2,21 +2,24 @@
 
 use tracewhy_model::{FaultKind, SetupChange};
 
-use super::story::Story;
+use super::description::Description;
 use crate::causes::divergence_kind::DivergenceKind as Kind;
 
 /// Runs that hit a limit are overlong if they make this many times the baseline's calls.
 const OVERLONG: f64 = 1.5;
 
 pub(super) fn next_step(
-    story: &Story<'_>,
+    description: &Description<'_>,
     left_out: Option<&str>,
     changes: &[SetupChange],
 ) -> String {
-    let step = by_kind(story, left_out);
-    let is_the_tools_doing = matches!(story.kind, FaultKind::ToolError | FaultKind::ResultChanged);
+    let step = by_kind(description, left_out);
+    let is_the_tools_doing = matches!(
+        description.fault_kind,
+        FaultKind::ToolError | FaultKind::ResultChanged
+    );
     let own = changes.iter().find(|change| {
-        change.what.starts_with("tool") && story.components.contains(&change.component)
+        change.what.starts_with("tool") && description.components.contains(&change.component)
     });
     let general = changes
         .iter()
@@ -40,12 +43,12 @@ pub(super) fn next_step(
     }
 }
 
-fn by_kind(story: &Story<'_>, left_out: Option<&str>) -> String {
+fn by_kind(description: &Description<'_>, left_out: Option<&str>) -> String {
     let left_out = left_out.map_or(String::new(), |tool| {
         format!(" Many of the lost runs never call {tool}.")
     });
-    let (tool, detail) = (&story.component, &story.detail);
-    let typical = story.typical();
+    let (tool, detail) = (&description.component, &description.detail);
+    let typical = description.typical();
     let instance = |parts: Option<&[String; 2]>| {
         parts.map_or(String::new(), |[old, new]| {
             format!(" In one run, {old} became {new}.")
@@ -55,30 +58,30 @@ fn by_kind(story: &Story<'_>, left_out: Option<&str>) -> String {
     let results = instance(
         typical
             .and_then(|it| it.results.as_ref())
-            .filter(|_| story.quoted.is_none()),
+            .filter(|_| description.quoted.is_none()),
     );
-    match story.kind {
-        _ if story.sign == Kind::REPLACES => format!(
+    match description.fault_kind {
+        _ if description.kind == Kind::REPLACES => format!(
             "Check whether the description of {detail} names the requests for which {tool} is now picked; add them to it as examples, and say when {tool} is not the one to use."
         ),
         FaultKind::WrongTool => format!(
             "Check whether the description of {tool}, or the prompt, invites it on these tasks, and say there when it is not to be used."
         ),
-        _ if story.sign == Kind::UNPARSED => format!(
+        _ if description.kind == Kind::UNPARSED => format!(
             "Check whether the model's output is cut off, or escaped wrongly, in calls to {tool}; strict tool schemas would rule that out."
         ),
-        _ if story.sign == Kind::DROPS_ARGUMENT => format!(
+        _ if description.kind == Kind::DROPS_ARGUMENT => format!(
             "Check whether the schema of {tool} still marks {detail} as required, and says what it is for.{arguments}"
         ),
-        _ if story.sign == Kind::UNFOUNDED_ARGUMENT => format!(
+        _ if description.kind == Kind::UNFOUNDED_ARGUMENT => format!(
             "Check where {detail} should come from, and tell the agent to copy it from there, or have {tool} reject unknown values.{arguments}"
         ),
         FaultKind::BadArguments => format!(
             "Check whether the schema of {tool} or the system prompt says what form its arguments must have; state the rule there, or have the tool escape and normalise them.{arguments}"
         ),
-        FaultKind::ToolError | FaultKind::ResultChanged if story.is_spread => format!(
+        FaultKind::ToolError | FaultKind::ResultChanged if description.is_spread => format!(
             "Check for a layer that all {} tools share, such as a filter, a proxy or a wrapper, and run without it.{results}",
-            story.components.len()
+            description.components.len()
         ),
         FaultKind::ToolError if typical.is_some_and(|it| it.same_arguments == Some(true)) => format!(
             "Check {tool} and what it depends on, by replaying a call that the baseline made with the same arguments."
@@ -98,13 +101,13 @@ fn by_kind(story: &Story<'_>, left_out: Option<&str>) -> String {
         FaultKind::OrderChanged => format!(
             "Check whether {tool} must wait for {detail}; if so, say that in its description, or have it refuse an early call."
         ),
-        _ if story.sign == Kind::GIVES_UP => format!(
+        _ if description.kind == Kind::GIVES_UP => format!(
             "Check what the prompt says must be tried before {tool}, and make that explicit.{left_out}"
         ),
         FaultKind::EarlyStop => format!(
             "Check what tells the agent that it is done, and have it go through the request once more before it ends.{left_out}"
         ),
-        FaultKind::LimitReached => limit(story),
+        FaultKind::LimitReached => limit(description),
         FaultKind::Crash => {
             "Check the harness's log of one of these runs, and rerun them once the crash is fixed.".to_owned()
         }
@@ -112,10 +115,10 @@ fn by_kind(story: &Story<'_>, left_out: Option<&str>) -> String {
     }
 }
 
-fn limit(story: &Story<'_>) -> String {
+fn limit(description: &Description<'_>) -> String {
     let median = |side: usize| {
-        let mut calls: Vec<_> = story
-            .sightings
+        let mut calls: Vec<_> = description
+            .occurrences
             .iter()
             .map(|(it, _)| it.calls[side])
             .collect();

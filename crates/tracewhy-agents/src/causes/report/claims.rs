@@ -1,4 +1,4 @@
-//! The claims about a sign, each with the query that returns its figures.
+//! The claims about a divergence, each with the query that returns its figures.
 
 use std::io;
 
@@ -6,31 +6,31 @@ use rayon::prelude::*;
 use tracewhy_model::run::{Failure, Step, ToolCall};
 use tracewhy_model::{Direction, Evidence, FaultKind, Side, counted};
 
-use super::story::Story;
+use super::description::Description;
 use crate::causes::block::SAME_SCORE;
 use crate::causes::diagnosis::Diagnosis;
 use crate::causes::divergence_kind::DivergenceKind as Kind;
-use crate::causes::witness::{Flow, Witness};
+use crate::causes::samples::{Flow, SampledPair};
 use crate::index::text::{capitalised, quote};
 use crate::query::{literal, with_counts};
 
-/// A node and its story.
+/// A node and its description.
 #[derive(Clone, Copy)]
 pub(super) struct Subject<'a> {
     pub diagnosis: &'a Diagnosis<'a>,
     pub node: usize,
-    pub story: &'a Story<'a>,
+    pub description: &'a Description<'a>,
 }
 
 impl Subject<'_> {
     /// Its rows of the `divergences` view.
     fn rows(&self) -> String {
         let key = self.diagnosis.nodes[self.node].key;
-        let mut rows = format!("divergences WHERE sign = '{}'", key.sign.name);
+        let mut rows = format!("divergences WHERE sign = '{}'", key.kind.name);
         if key.tool != 0 {
             rows += &format!(
                 " AND tool = {}",
-                literal(self.diagnosis.survey.name(key.tool))
+                literal(self.diagnosis.scan.name(key.tool))
             );
         }
         let may_be_blank = [
@@ -39,15 +39,15 @@ impl Subject<'_> {
             Kind::FAILS,
             Kind::CRASH,
         ]
-        .contains(&key.sign);
-        if key.detail != 0 && (may_be_blank || !self.story.detail.is_empty()) {
-            rows += &format!(" AND detail = {}", literal(&self.story.detail));
+        .contains(&key.kind);
+        if key.detail != 0 && (may_be_blank || !self.description.detail.is_empty()) {
+            rows += &format!(" AND detail = {}", literal(&self.description.detail));
         }
         rows
     }
 
     /// How many runs show it and, if that can be told, how they fared.
-    pub(super) fn toll(&self) -> Vec<Evidence> {
+    pub(super) fn counts(&self) -> Vec<Evidence> {
         let harm = self.diagnosis.has_outcomes().then(|| self.harm());
         [self.exposure()].into_iter().chain(harm).collect()
     }
@@ -58,18 +58,18 @@ impl Subject<'_> {
         let (candidate, baseline) = (tests.exposed.runs, tests.in_baseline);
         let has_repeats = self
             .diagnosis
-            .survey
+            .scan
             .blocks
             .iter()
             .any(|block| block.baseline().len() > 1);
-        let in_baseline = match (self.story.sign.is_mutual(), has_repeats) {
+        let in_baseline = match (self.description.kind.is_mutual(), has_repeats) {
             (false, _) => format!(", and {baseline} in the baseline"),
             (true, true) => format!(", and {baseline} between baseline repeats"),
             (true, false) => String::new(),
         };
         let claim = format!(
             "{}: {} in the candidate{in_baseline}",
-            capitalised(&self.story.finding, &self.story.component),
+            capitalised(&self.description.finding, &self.description.component),
             counted(candidate, "run")
         );
         let sql = format!(
@@ -158,15 +158,15 @@ impl Subject<'_> {
 
     /// A plain count of calls, which can be checked without any alignment.
     pub(super) fn calls(&self) -> io::Result<Option<Evidence>> {
-        let story = self.story;
-        let tool = (!story.is_spread).then_some(story.component.as_str());
-        let must_fail = story.sign == Kind::FAILS;
+        let description = self.description;
+        let tool = (!description.is_spread).then_some(description.component.as_str());
+        let must_fail = description.kind == Kind::FAILS;
         let calls = tool.map_or("Calls".to_owned(), |tool| format!("Calls to {tool}"));
         let mut conditions: Vec<_> = tool
             .iter()
             .map(|it| format!("tool = {}", literal(it)))
             .collect();
-        let subject = match (&story.quoted, story.kind) {
+        let subject = match (&description.quoted, description.fault_kind) {
             (Some(text), _) => {
                 conditions.push(format!("result = {}", literal(text)));
                 format!("{calls} that return {}", quote(text))
@@ -182,7 +182,7 @@ impl Subject<'_> {
         conditions.extend(must_fail.then(|| "failed".to_owned()));
         let fits = |call: &&ToolCall| {
             tool.is_none_or(|tool| call.tool == tool)
-                && story
+                && description
                     .quoted
                     .as_deref()
                     .is_none_or(|text| call.reply.text() == Some(text))
@@ -224,9 +224,9 @@ impl Subject<'_> {
             .count() as u64;
         let claim = format!(
             "Then {}: in {after} of the {} where {}, and in {} without that",
-            effect.story.finding,
+            effect.description.finding,
             counted(causes.len() as u64, "run"),
-            self.story.finding,
+            self.description.finding,
             counted(alone, "run")
         );
         let firsts = |subject: &Subject<'_>| {
@@ -259,18 +259,18 @@ impl Subject<'_> {
                 .value
                 .contains(|c: char| "\"\\".contains(c) || c.is_control())
         };
-        let passes = |&(witness, _): &(&'_ Witness, _)| {
-            let flow = witness
+        let passes = |&(sample, _): &(&'_ SampledPair, _)| {
+            let flow = sample
                 .flows
                 .get(&(self.node, effect.node))
                 .filter(is_plain)?;
-            let [from, to] = [self.node, effect.node].map(|node| &witness.sightings[&node]);
+            let [from, to] = [self.node, effect.node].map(|node| &sample.occurrences[&node]);
             let (run, steps) = match flow.is_lost {
-                true => (witness.baseline, [from.against?, to.against?]),
-                false => (witness.candidate, [from.step, to.step]),
+                true => (sample.baseline, [from.against?, to.against?]),
+                false => (sample.candidate, [from.step, to.step]),
             };
             let task = &self.diagnosis.runs.entries()[run].head.task;
-            let target = match effect.story.kind {
+            let target = match effect.description.fault_kind {
                 FaultKind::AnswerChanged => "its answer".to_owned(),
                 FaultKind::EarlyStop => "its next call".to_owned(),
                 _ => format!("a call to {}", to.tool),
@@ -293,6 +293,6 @@ impl Subject<'_> {
             );
             Some(with_counts(claim, sql, &[("steps_with_it", 2)]))
         };
-        self.story.sightings.iter().find_map(passes)
+        self.description.occurrences.iter().find_map(passes)
     }
 }

@@ -1,4 +1,4 @@
-//! One pass over all blocks, which keeps only where each sign shows.
+//! One pass over all blocks, which keeps only where each divergence shows.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -13,14 +13,14 @@ use super::divergence_kind::{DivergenceKind, Key, Scope};
 use crate::index::{IndexedRun, Pair};
 use crate::scores::Scale;
 
-/// Blocks surveyed at a time, so that their results are not held twice.
+/// Blocks scanned at a time, so that their results are not held twice.
 const BATCH: usize = 1024;
 /// A tool has state if a repeated call gets another result in this share of the runs that repeat one.
-const UNSTEADY_SHARE: f64 = 0.2;
+const STATEFUL_SHARE: f64 = 0.2;
 /// After this many calls, a wording that a tool has not returned is unusual for it.
 const WELL_KNOWN: u64 = 10;
 
-/// Where a sign shows in one block.
+/// Where a divergence shows in one block.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Hit {
     pub block: u32,
@@ -31,7 +31,7 @@ pub(super) struct Hit {
     pub steps: [u32; CANDIDATES],
 }
 
-/// One candidate run that shows a sign.
+/// One candidate run that shows a divergence.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Exposed {
     pub block: usize,
@@ -42,7 +42,7 @@ pub(super) struct Exposed {
     pub harmed: bool,
 }
 
-pub(super) struct Survey {
+pub(super) struct Scan {
     pub blocks: Vec<Block>,
     /// In order of key, then block.
     hits: Vec<(Key, Hit)>,
@@ -61,7 +61,7 @@ struct Tool {
     changing: u32,
 }
 
-/// What one block shows of one sign.
+/// What one block shows of one divergence.
 pub(super) struct Seen<'a> {
     pub finding: Finding<'a>,
     pub pairs: Pairs,
@@ -71,16 +71,16 @@ pub(super) struct Seen<'a> {
 /// Compares every run of a block with every other.
 pub(super) fn observe<'a>(
     block: &Block,
-    trails: &'a [IndexedRun<'a>],
+    indexed_runs: &'a [IndexedRun<'a>],
     paired: bool,
 ) -> Vec<Seen<'a>> {
     let mut seen = HashMap::<Key, Seen<'_>>::default();
-    for (i, run) in trails.iter().enumerate() {
-        for (j, reference) in trails.iter().enumerate().filter(|&(j, _)| j != i) {
+    for (i, run) in indexed_runs.iter().enumerate() {
+        for (j, reference) in indexed_runs.iter().enumerate().filter(|&(j, _)| j != i) {
             let findings = detect(&Pair::new(run, reference));
             for finding in findings
                 .into_iter()
-                .filter(|finding| paired || finding.sign.scope == Scope::AnyTask)
+                .filter(|finding| paired || finding.kind.scope == Scope::AnyTask)
             {
                 let entry = seen.entry(finding.key()).or_insert(Seen {
                     finding,
@@ -99,14 +99,14 @@ pub(super) fn observe<'a>(
     seen
 }
 
-impl Survey {
+impl Scan {
     pub(super) fn new(runs: &Runs, scale: Scale) -> io::Result<Self> {
         let (blocks, paired) = (blocks(runs, scale), runs.are_paired());
         let (mut hits, mut tools) = (Vec::new(), BTreeMap::<u64, Tool>::new());
         for start in (0..blocks.len()).step_by(BATCH) {
             let batch = (start..blocks.len().min(start + BATCH)).into_par_iter();
-            let surveyed = batch.map(|index| survey(runs, &blocks[index], index as u32, paired));
-            for (its_hits, its_tools) in surveyed.collect::<io::Result<Vec<_>>>()? {
+            let scanned = batch.map(|index| scan_block(runs, &blocks[index], index as u32, paired));
+            for (its_hits, its_tools) in scanned.collect::<io::Result<Vec<_>>>()? {
                 hits.extend(its_hits);
                 for (hash, tool) in its_tools {
                     let all = tools.entry(hash).or_default();
@@ -126,50 +126,50 @@ impl Survey {
         })
     }
 
-    /// Applies `judge` to every sign at every tool and detail, and to their pools.
-    pub(super) fn each<T: Send>(&self, judge: impl Fn(Key, &[Hit]) -> Option<T> + Sync) -> Vec<T> {
+    /// Applies `judge` to every divergence at every tool and detail, and to their pools.
+    pub(super) fn each<T: Send>(&self, tester: impl Fn(Key, &[Hit]) -> Option<T> + Sync) -> Vec<T> {
         let mut judged = Vec::new();
-        for of_sign in self.hits.chunk_by(|a, b| a.0.sign == b.0.sign) {
-            let mut marks = BTreeMap::<Key, Vec<&[(Key, Hit)]>>::new();
-            for mark in of_sign.chunk_by(|a, b| a.0 == b.0) {
-                let key = mark[0].0;
-                let pools = key.sign.pools.iter().map(|&pool| key.pooled(pool));
+        for of_kind in self.hits.chunk_by(|a, b| a.0.kind == b.0.kind) {
+            let mut groups = BTreeMap::<Key, Vec<&[(Key, Hit)]>>::new();
+            for group in of_kind.chunk_by(|a, b| a.0 == b.0) {
+                let key = group[0].0;
+                let pools = key.kind.pools.iter().map(|&pool| key.pooled(pool));
                 for key in pools.chain([key]) {
-                    marks.entry(key).or_default().push(mark);
+                    groups.entry(key).or_default().push(group);
                 }
             }
-            marks.retain(|key, members| members.len() > 1 || !key.is_pool());
-            let marks: Vec<_> = marks.into_iter().collect();
+            groups.retain(|key, members| members.len() > 1 || !key.is_pool());
+            let groups: Vec<_> = groups.into_iter().collect();
             let one = |(key, members): &(Key, Vec<&[(Key, Hit)]>)| {
-                judge(*key, &merge(members.iter().copied().flatten()))
+                tester(*key, &merge(members.iter().copied().flatten()))
             };
-            judged.par_extend(marks.par_iter().filter_map(one));
+            judged.par_extend(groups.par_iter().filter_map(one));
         }
         judged
     }
 
-    /// Where a sign, or any sign of a pool, shows.
+    /// Where a divergence, or any divergence of a pool, shows.
     pub(super) fn hits(&self, key: Key) -> Vec<Hit> {
         merge(
-            self.of_sign(key.sign)
+            self.of_kind(key.kind)
                 .iter()
                 .filter(|(member, _)| key.includes(*member)),
         )
     }
 
-    /// The signs of a pool, each with where it shows.
+    /// The divergences of a pool, each with where it shows.
     pub(super) fn members(&self, key: Key) -> impl Iterator<Item = (Key, Vec<Hit>)> {
-        let marks = self.of_sign(key.sign).chunk_by(|a, b| a.0 == b.0);
-        let included = marks.filter(move |mark| key.includes(mark[0].0));
-        included.map(|mark| (mark[0].0, merge(mark)))
+        let groups = self.of_kind(key.kind).chunk_by(|a, b| a.0 == b.0);
+        let included = groups.filter(move |group| key.includes(group[0].0));
+        included.map(|group| (group[0].0, merge(group)))
     }
 
-    fn of_sign(&self, sign: DivergenceKind) -> &[(Key, Hit)] {
-        let start = self.hits.partition_point(|(key, _)| key.sign < sign);
-        &self.hits[start..self.hits.partition_point(|(key, _)| key.sign <= sign)]
+    fn of_kind(&self, kind: DivergenceKind) -> &[(Key, Hit)] {
+        let start = self.hits.partition_point(|(key, _)| key.kind < kind);
+        &self.hits[start..self.hits.partition_point(|(key, _)| key.kind <= kind)]
     }
 
-    /// The candidate runs that show a sign, in order.
+    /// The candidate runs that show a divergence, in order.
     pub(super) fn exposed<'a>(&'a self, hits: &'a [Hit]) -> impl Iterator<Item = Exposed> + 'a {
         hits.iter().flat_map(|hit| {
             let block = &self.blocks[hit.block as usize];
@@ -181,7 +181,7 @@ impl Survey {
                     place,
                     run: block.runs[place],
                     step: hit.steps[nth],
-                    harmed: block.fates[nth].harmed,
+                    harmed: block.run_outcomes[nth].harmed,
                 })
         })
     }
@@ -191,7 +191,7 @@ impl Survey {
         self.tools.get(&tool).map_or("", |tool| &tool.name)
     }
 
-    /// Whether the baseline calls a sign's tools often, and never gets the wording in its detail.
+    /// Whether the baseline calls a divergence's tools often, and never gets the wording in its detail.
     pub(super) fn is_unseen(&self, key: Key) -> bool {
         let tools = self
             .members(key)
@@ -209,23 +209,23 @@ impl Survey {
     pub(super) fn has_state(&self, tool: u64) -> bool {
         self.tools.get(&tool).is_some_and(|tool| {
             tool.changing > 1
-                && f64::from(tool.changing) >= UNSTEADY_SHARE * f64::from(tool.repeating)
+                && f64::from(tool.changing) >= STATEFUL_SHARE * f64::from(tool.repeating)
         })
     }
 }
 
-type Surveyed = (Vec<(Key, Hit)>, HashMap<u64, Tool>);
+type Scanned = (Vec<(Key, Hit)>, HashMap<u64, Tool>);
 
-fn survey(runs: &Runs, block: &Block, index: u32, paired: bool) -> io::Result<Surveyed> {
+fn scan_block(runs: &Runs, block: &Block, index: u32, paired: bool) -> io::Result<Scanned> {
     let loaded = block.load(runs)?;
-    let trails = IndexedRun::all(&loaded);
+    let indexed_runs = IndexedRun::all(&loaded);
     let mut tools = HashMap::<u64, Tool>::default();
-    for (place, trail) in trails.iter().enumerate() {
-        for label in trail
+    for (place, indexed) in indexed_runs.iter().enumerate() {
+        for label in indexed
             .calls
             .iter()
             .map(|call| &call.tool)
-            .chain([&trail.agent])
+            .chain([&indexed.agent])
         {
             tools.entry(label.hash).or_insert_with(|| Tool {
                 name: label.text.clone(),
@@ -233,11 +233,11 @@ fn survey(runs: &Runs, block: &Block, index: u32, paired: bool) -> io::Result<Su
             });
         }
         if block.baseline().contains(&place) {
-            learn(trail, &mut tools);
+            learn(indexed, &mut tools);
         }
     }
     let hit = |seen: Seen<'_>| {
-        let exposed = block.exposed(seen.pairs, seen.finding.sign.is_mutual());
+        let exposed = block.exposed(seen.pairs, seen.finding.kind.is_mutual());
         let mut steps = [u32::MAX; CANDIDATES];
         for (nth, place) in block.candidate().enumerate() {
             if exposed >> place & 1 == 1 {
@@ -256,7 +256,7 @@ fn survey(runs: &Runs, block: &Block, index: u32, paired: bool) -> io::Result<Su
         )
     };
     Ok((
-        observe(block, &trails, paired)
+        observe(block, &indexed_runs, paired)
             .into_iter()
             .map(hit)
             .collect(),
@@ -265,10 +265,10 @@ fn survey(runs: &Runs, block: &Block, index: u32, paired: bool) -> io::Result<Su
 }
 
 /// Notes how the tools behave in a baseline run.
-fn learn(trail: &IndexedRun<'_>, tools: &mut HashMap<u64, Tool>) {
+fn learn(indexed: &IndexedRun<'_>, tools: &mut HashMap<u64, Tool>) {
     let mut results = HashMap::default();
     let (mut repeating, mut changing) = (HashSet::default(), HashSet::default());
-    for call in trail.calls.iter().filter(|call| !call.failed) {
+    for call in indexed.calls.iter().filter(|call| !call.failed) {
         let tool = tools.entry(call.tool.hash).or_default();
         tool.calls += 1;
         tool.wordings.insert(call.wording().hash);
