@@ -38,6 +38,7 @@ struct Cache {
     arguments: OnceCell<Vec<Argument>>,
     expected: OnceCell<Vec<usize>>,
     result_hash: OnceCell<Option<u64>>,
+    strict_hash: OnceCell<Option<u64>>,
     wording: OnceCell<Label>,
     fields: OnceCell<Vec<Label>>,
 }
@@ -157,6 +158,11 @@ impl<'a> Call<'a> {
     /// A hash of the result without generated ids.
     pub(crate) fn result_hash(&self) -> Option<u64> {
         *(self.cache.result_hash).get_or_init(|| self.result.map(text::stable_hash))
+    }
+
+    /// A hash of the result, by which the calls of one run are compared.
+    pub(super) fn strict_hash(&self) -> Option<u64> {
+        *(self.cache.strict_hash).get_or_init(|| self.result.map(text::strict_hash))
     }
 
     /// The start of the result, without its values.

@@ -22,7 +22,7 @@ pub(crate) fn repeats<'a>(
         if first.step == call.step {
             return None;
         }
-        let key = |call: &Call<'_>| (first.step, call.result_hash());
+        let key = |call: &Call<'_>| (first.step, call.strict_hash());
         latest.entry(key(first)).or_insert((first.step, 0));
         let count = match latest.get(&key(call)) {
             Some(&(step, count)) if call.text.is_some() || step + 1 == call.step => count + 1,
@@ -76,6 +76,8 @@ mod tests {
         let [a, b] = ["\"0123456789abcdef01\"", "\"fedcba9876543210fe\""];
         assert_eq!(found(&[("get", a, "ok"), ("get", b, "ok")]), []);
         assert_eq!(found(&[("get", "1", a), ("get", "1", b)]), [(1, 1)]);
+        let [a, b] = ["mean 0.3075506185030708", "mean 1.3481977498318511"];
+        assert_eq!(found(&[("get", "1", a), ("get", "1", b)]), []);
     }
 
     #[test]

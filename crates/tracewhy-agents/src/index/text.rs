@@ -10,6 +10,8 @@ pub(crate) const QUOTED: usize = 80;
 pub(crate) const SHORTEST_VALUE: usize = 3;
 /// A token with this many hexadecimal digits is an id or a clock reading, and differs in every run.
 const VOLATILE_DIGITS: usize = 16;
+/// A smaller number is no time since 1970.
+const EARLIEST_EPOCH_SECONDS: f64 = 1e9;
 
 /// A short text with its hash, by which it is compared.
 #[derive(Debug, Clone, Default)]
@@ -67,10 +69,24 @@ pub(crate) fn wording(text: &str) -> Label {
 
 /// A hash of a text without its generated ids and fine clock readings.
 pub(crate) fn stable_hash(text: &str) -> u64 {
+    hash_without_ids(text, |_| false)
+}
+
+/// The same, but a long fraction counts. Within a run, it shows that a computed result has changed.
+pub(super) fn strict_hash(text: &str) -> u64 {
+    hash_without_ids(text, |token| {
+        let number = str::from_utf8(token)
+            .ok()
+            .and_then(|token| token.parse::<f64>().ok());
+        number.is_some_and(|number| number.abs() < EARLIEST_EPOCH_SECONDS)
+    })
+}
+
+fn hash_without_ids(text: &str, is_value: fn(&[u8]) -> bool) -> u64 {
     let is_part = |byte: &u8| byte.is_ascii_hexdigit() || b"-:.T".contains(byte);
     let (mut kept, mut from, mut at) = (Vec::new(), 0, 0);
     for token in text.as_bytes().split(|byte| !is_part(byte)) {
-        let is_long = token.len() >= VOLATILE_DIGITS;
+        let is_long = token.len() >= VOLATILE_DIGITS && !is_value(token);
         if is_long && token.iter().filter(|b| b.is_ascii_hexdigit()).count() >= VOLATILE_DIGITS {
             kept.extend_from_slice(&text.as_bytes()[from..at]);
             from = at + token.len();
