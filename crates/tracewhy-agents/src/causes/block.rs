@@ -178,8 +178,9 @@ impl Block {
     }
 
     /// The runs that show a divergence, as bits. A candidate is set against the baseline's runs. A
-    /// baseline run is against the candidate's or, if the divergence holds both ways, its own repeats.
-    /// It must show against most of those runs, or against any if they do not differ so themselves.
+    /// baseline run is against the candidate's or, if the divergence holds both ways, its own
+    /// repeats. It must show against most of those runs, or against any if they do not differ so
+    /// themselves.
     pub(super) fn exposed(&self, pairs: Pairs, is_mutual: bool) -> u8 {
         let shows = |&run: &usize| {
             let side = match run < self.baseline && !is_mutual {

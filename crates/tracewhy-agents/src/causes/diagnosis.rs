@@ -80,7 +80,8 @@ impl<'a> Diagnosis<'a> {
         both.count() as f64 / counted().count() as f64
     }
 
-    /// The harmed runs that show the first cause and all harmed runs, if most of the loss is elsewhere.
+    /// The harmed runs that show the first cause and all harmed runs, if most of the loss is
+    /// elsewhere.
     pub(super) fn partial(&self) -> Option<[u64; 2]> {
         let tests = &self.nodes[self.causes.first()?.seeds[0]].tests;
         let (some, others) = (tests.exposed.harmed, tests.unexposed.harmed);

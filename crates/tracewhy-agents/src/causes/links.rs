@@ -346,7 +346,8 @@ impl Linker<'_> {
         let [causes, effects] = [from, to].map(|node| self.nodes[node].steps.len() as u64);
         let with = Share::new(both, causes);
         let without = Share::new(effects - both, self.tester.candidates() - causes);
-        // Of many divergences, some go together by chance. One must not take another's place for that.
+        // Of many divergences, some go together by chance. One must not take another's place for
+        // that.
         let rivals = match [from, to].map(|node| self.nodes[node].standing > Standing::Hint) {
             [_, false] => 1,
             [true, true] => self.nodes.iter().filter(|node| node.is_significant).count(),

@@ -126,8 +126,8 @@ impl Scan {
         })
     }
 
-    /// Applies `judge` to every divergence at every tool and detail, and to their pools.
-    pub(super) fn each<T: Send>(&self, tester: impl Fn(Key, &[Hit]) -> Option<T> + Sync) -> Vec<T> {
+    /// Applies `test` to every divergence at every tool and detail, and to their pools.
+    pub(super) fn each<T: Send>(&self, test: impl Fn(Key, &[Hit]) -> Option<T> + Sync) -> Vec<T> {
         let mut judged = Vec::new();
         for of_kind in self.hits.chunk_by(|a, b| a.0.kind == b.0.kind) {
             let mut groups = BTreeMap::<Key, Vec<&[(Key, Hit)]>>::new();
@@ -141,7 +141,7 @@ impl Scan {
             groups.retain(|key, members| members.len() > 1 || !key.is_pool());
             let groups: Vec<_> = groups.into_iter().collect();
             let one = |(key, members): &(Key, Vec<&[(Key, Hit)]>)| {
-                tester(*key, &merge(members.iter().copied().flatten()))
+                test(*key, &merge(members.iter().copied().flatten()))
             };
             judged.par_extend(groups.par_iter().filter_map(one));
         }
@@ -191,7 +191,8 @@ impl Scan {
         self.tools.get(&tool).map_or("", |tool| &tool.name)
     }
 
-    /// Whether the baseline calls a divergence's tools often, and never gets the wording in its detail.
+    /// Whether the baseline calls a divergence's tools often, and never gets the wording in its
+    /// detail.
     pub(super) fn is_unseen(&self, key: Key) -> bool {
         let tools = self
             .members(key)

@@ -11,8 +11,8 @@ use super::divergence_kind::{DivergenceKind as Kind, Key, Nature, Scope};
 use super::scan::{Hit, Scan, without};
 use super::significance::{Focus, LENIENT, Tester, Tests};
 
-/// Which divergences belong to a family of tests, and the chance of any false finding in it: among all
-/// its divergences, and among those that only the candidate shows.
+/// Which divergences belong to a family of tests, and the chance of any false finding in it: among
+/// all its divergences, and among those that only the candidate shows.
 type Family = (fn(&Hypothesis) -> bool, [f64; 2]);
 
 /// Rare divergences have families of their own, so that an agent's many harmless choices do not drown
@@ -29,17 +29,20 @@ const FAMILIES: [Family; 5] = [
 ];
 /// A divergence is fatal if this share of the runs that show it fail.
 const NEARLY_ALL: f64 = 0.85;
-/// A significant divergence that is fatal is a cause if its harm has this p-value: two tasks lost, and none won.
+/// A significant divergence that is fatal is a cause if its harm has this p-value: two tasks lost,
+/// and none won.
 const TRACE_OF_HARM: f64 = 0.25;
 /// The same, for asking what sets the harmed runs apart once the score is known to have fallen.
 const AMONG_HARMED: f64 = 0.05;
-/// A significant deviation whose harm has this p-value is a cause, though its harm is not established.
+/// A significant deviation whose harm has this p-value is a cause, though its harm is not
+/// established.
 const HINT_OF_HARM: f64 = 0.15;
 /// It must then also harm this share of the runs that have something to lose.
 const USUALLY: f64 = 0.5;
 /// How many significant divergences, and how many mere effects, are followed forward.
 const FOLLOWED: (usize, usize) = (48, 16);
-/// A divergence is new if the baseline shows it at most this often for each time that the candidate does.
+/// A divergence is new if the baseline shows it at most this often for each time that the candidate
+/// does.
 const NEW: f64 = 0.1;
 
 /// A divergence that the candidate seems to show more.
@@ -231,8 +234,8 @@ pub(super) fn nodes(
     (nodes, rest)
 }
 
-/// How many separate behaviours of the agent are shown to have changed. With a new model there are many,
-/// and some of them go with harm by chance.
+/// How many separate behaviours of the agent are shown to have changed. With a new model there are
+/// many, and some of them go with harm by chance.
 fn rivals(scan: &Scan, hypotheses: &[Hypothesis]) -> f64 {
     let is_behaviour = |hypothesis: &&Hypothesis| {
         hypothesis.deviates && hypothesis.key.kind.nature != Nature::Fault
@@ -312,8 +315,8 @@ impl Hypothesis {
         self.key.kind.scope == Scope::SameCall && self.tests.in_failures.rate() >= USUALLY
     }
 
-    /// Whether it is a rare sort of divergence, and nearly every run that shows it fails, on either side.
-    /// Most of an agent's choices are left out: a run that goes wrong makes many others.
+    /// Whether it is a rare sort of divergence, and nearly every run that shows it fails, on either
+    /// side. Most of an agent's choices are left out: a run that goes wrong makes many others.
     fn is_fatal(&self) -> bool {
         let is_rare = matches!(self.key.kind.nature, Nature::Fault | Nature::Anomaly)
             || [Kind::STOPS, Kind::STOPS_SHORT, Kind::NEW_TOOL].contains(&self.key.kind);
@@ -375,7 +378,8 @@ fn standing(
         && hypothesis.usually_harms()
         && (harm <= HINT_OF_HARM
             || hypothesis.is_new() && tests.harm.excess > 0.0 && contrast <= HINT_OF_HARM);
-    // In a task that the baseline fails too, a run cannot do worse. That it never passes still counts.
+    // In a task that the baseline fails too, a run cannot do worse. That it never passes still
+    // counts.
     let only_fails = hypothesis.is_fatal()
         && tests.harm.p <= TRACE_OF_HARM
         && tests.failure.p * rivals <= HINT_OF_HARM;

@@ -94,8 +94,8 @@ pub(super) struct Tests {
     pub in_baseline: u64,
     /// Over the pairs of runs that differ in it, and over the others.
     losses: [Loss; 2],
-    /// Divergences that show in the very same pairs have the same, and are one test. One for `deviation`,
-    /// and one for `harmful_deviation`.
+    /// Divergences that show in the very same pairs have the same, and are one test. One for
+    /// `deviation`, and one for `harmful_deviation`.
     pub fingerprints: [u64; 2],
 }
 

@@ -225,7 +225,7 @@ impl<'a> Design<'a> {
         })
     }
 
-    /// Whether `crashes` significantly rose, and did not among the valid runs.
+    /// Whether `crashes` rose significantly, and did not among the valid runs.
     pub(super) fn rests_on_invalid_runs(&self, crashes: &Tested) -> bool {
         let has_risen = |it: &Tested| it.effect.difference > 0.0 && it.effect.p_value <= LEVEL;
         let if_valid = |run: &Entry| {

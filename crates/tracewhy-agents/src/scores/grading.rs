@@ -66,7 +66,7 @@ impl Regrading {
         self.is_most && self.explains_move(score)
     }
 
-    /// Whether the two sides were significantly graded by different standards. Only the headline is taken
+    /// Whether the two sides were certainly graded by different standards. Only the headline is taken
     /// to be a grade of the transcript: another score may be a measurement, such as a time.
     pub(super) fn rules_out_comparison(&self, score: &TestedScore) -> bool {
         self.is_all_logged && self.explains_move(score) && score.scale.score.is_headline

@@ -107,7 +107,7 @@ fn correct(mut family: Vec<&mut TestedScore>) {
     }
 }
 
-/// Broken tasks are harm, unless as many were fixed or the mean significantly improved.
+/// Broken tasks are harm, unless as many were fixed or the mean improved significantly.
 fn judge_broken(metric: &mut Metric, tests: f64) {
     let (harm, standing) = (metric.harm(), metric.outcome.effect.standing);
     let Some(broken) = &mut metric.outcome.broken_tasks else {

@@ -157,7 +157,7 @@ pub fn compare_scores(runs: &Runs, grouping: &Grouping) -> Result<Scores, Groupi
     })
 }
 
-/// The first score that significantly got worse, or else that broke tasks, or else the headline.
+/// The first score that got worse significantly, or else that broke tasks, or else the headline.
 fn traced(scores: &[TestedScore]) -> usize {
     let first = |test: fn(&Metric) -> bool| {
         (scores.iter()).position(|TestedScore { metric, .. }| metric.gates && test(metric))

@@ -19,7 +19,7 @@ const FULL_IN: usize = 10;
 const OTHER_SCALE: f64 = 5.0;
 /// The tops of the usual small scales, and of the scales that each is mistaken for.
 const SCALES: [(f64, f64); 3] = [(1.0, f64::INFINITY), (5.0, 100.0), (10.0, 100.0)];
-/// A flaw names no more measures than this.
+/// A threat names no more measures than this.
 const MOST_NAMED: usize = 5;
 const ONE_MEASURE: &str = "The same measure on both sides; --field score=NAME chooses one.";
 
@@ -48,7 +48,7 @@ impl ValidityThreat {
     }
 }
 
-/// The gravest flaw, if there is one.
+/// The gravest threat, if there is one.
 pub(super) fn threat(
     design: &Design,
     scores: &[TestedScore],

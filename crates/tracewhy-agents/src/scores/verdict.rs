@@ -299,7 +299,7 @@ fn too_few(design: &Design, score: &Tested, change: &str) -> Decision {
     )
 }
 
-/// `NoChange`, or `Changed` if a score or some tasks significantly moved, though not for the worse.
+/// `NoChange`, or `Changed` if a score or some tasks moved significantly, though not for the worse.
 fn no_harm(tests: &Tests, change: &str, findings: &AgentFindings) -> Decision {
     let headline = &tests.scores[0].metric;
     let effect = &headline.outcome.effect;

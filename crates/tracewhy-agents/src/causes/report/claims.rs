@@ -121,7 +121,8 @@ impl Subject<'_> {
         with_counts(claim, sql, &counts)
     }
 
-    /// How many runs fail with it and without, where few of its runs could do worse than the baseline.
+    /// How many runs fail with it and without, where few of its runs could do worse than the
+    /// baseline.
     pub(super) fn failures(&self) -> Option<Evidence> {
         let node = &self.diagnosis.nodes[self.node];
         let (with, without) = (node.tests.exposed, node.tests.unexposed);

@@ -27,7 +27,8 @@ const LISTED: (usize, usize) = (10, 5);
 const SIDE_EFFECTS: usize = 3;
 /// An effect on the main path shows in this share of the harmed runs of the hop before it.
 const ON_THE_PATH: f64 = 0.4;
-/// What is left of a suspect's weight if it is only an effect, or if harm is not concentrated in its runs.
+/// What is left of a suspect's weight if it is only an effect, or if harm is not concentrated in
+/// its runs.
 const DISCOUNT: f64 = 0.3;
 
 pub(super) struct Reporter<'a> {
