@@ -72,8 +72,8 @@ pub(super) fn amplifiers(graph: &ErrorGraph) -> Vec<(f64, String)> {
             0.0
         };
         let start = match inflow[node] > 0.0 {
-            true => "it errs, as does a step that it depends on",
-            false => "it errs, though no step that it depends on does",
+            true => "it has an error, as does a step that it depends on",
+            false => "it has an error, though no step that it depends on does",
         };
         (
             weight,

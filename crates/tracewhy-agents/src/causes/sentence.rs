@@ -27,7 +27,7 @@ pub(super) fn summary(
     let harms = cause.map(|cause| cause.reaches_users);
     let rest = match (explanation.verdict, harms, differences.next()) {
         (Verdict::Worse, Some(true), _) if diagnosis.lacks_contrast() => format!(
-            " It may start where {finding}, but too few runs are without that to rule out another change."
+            " It may start where {finding}, but too few runs lack that divergence to rule out another change."
         ),
         (Verdict::Worse, Some(true), _) => match (reporter.rival(), diagnosis.partial()) {
             (Some(rival), _) => {
@@ -46,7 +46,9 @@ pub(super) fn summary(
         (_, Some(false), _) => {
             format!(" In the candidate {finding}, with no harm to the score established.")
         }
-        (Verdict::Worse, None, _) if has_calls => " No one divergence accounts for it.".to_owned(),
+        (Verdict::Worse, None, _) if has_calls => {
+            " No single divergence accounts for it.".to_owned()
+        }
         (Verdict::Worse, None, _) => " The logs hold no tool calls that could show why.".to_owned(),
         (Verdict::Changed, None, Some(difference)) => {
             format!(" In the candidate {}.", difference.finding)
@@ -54,7 +56,7 @@ pub(super) fn summary(
         _ => String::new(),
     };
     let earlier = reporter.earlier_change().map_or(String::new(), |finding| {
-        format!(" Before that, {finding}, which shows no harm alone.")
+        format!(" Before that, {finding}, which does no measurable harm by itself.")
     });
     format!("{scores}.{rest}{earlier}")
 }

@@ -57,7 +57,7 @@ pub(super) fn summary(findings: &AgentFindings, matrix: &Matrix) -> String {
             (share.tool.as_ref())
                 .map_or(String::new(), |it| format!(", most often at {}", it.tool)),
         ),
-        None if failed > 0 => " No component is seen to go with the failures.".to_owned(),
+        None if failed > 0 => " No component is associated with the failures.".to_owned(),
         None => String::new(),
     };
     format!("No baseline: {outcome}{mark}.{rest}")
@@ -65,7 +65,7 @@ pub(super) fn summary(findings: &AgentFindings, matrix: &Matrix) -> String {
 
 pub(super) fn next_step(matrix: &Matrix) -> Option<String> {
     if crashes_lead(matrix) {
-        let step = "Start with the crashes: the reason column of the runs view has the log's words for each.";
+        let step = "Start with the crashes: the reason column of the runs view has the logged reason for each.";
         return Some(step.to_owned());
     }
     let share = leader(matrix)?;

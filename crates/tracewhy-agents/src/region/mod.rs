@@ -58,7 +58,7 @@ pub fn wm_sar_published(graph: &ErrorGraph, budget: Option<f64>) -> Repair {
         node: network.position[node],
         score: score / total.max(f64::MIN_POSITIVE),
         reason: format!(
-            "it errs ({}), and scores {} as a seed",
+            "it has an error ({}), and scores {} as a seed",
             Plain.value(network.error[node]),
             Plain.value(score)
         ),
@@ -66,7 +66,8 @@ pub fn wm_sar_published(graph: &ErrorGraph, budget: Option<f64>) -> Repair {
     let region = search.published(&seeds);
     let mut repair = repair(&residual, &region, candidates.collect());
     if region.is_empty() {
-        let warning = "no node that errs can be repaired, apart from the sink or within the budget";
+        let warning =
+            "no node with an error can be repaired, apart from the sink or within the budget";
         repair.warnings.push(warning.into());
     }
     repair

@@ -208,7 +208,7 @@ impl Origin {
         let (error, share) = (Plain.value(own), Percent.value(self.share));
         let traced = format!("{share} of all error traces back to it");
         let reason = match self.source {
-            Source::Itself => format!("it errs ({error}) and no parent does; {traced}"),
+            Source::Itself => format!("it has an error ({error}) and no parent does; {traced}"),
             Source::Parent(parent) => {
                 let (id, theirs) = (network.id(parent), network.error[parent]);
                 let relation = match theirs > own {
@@ -216,10 +216,12 @@ impl Origin {
                     false => "is too little to account for that",
                 };
                 let theirs = Plain.value(theirs);
-                format!("it errs ({error}), and its parent `{id}` ({theirs}) {relation}; {traced}")
+                format!(
+                    "it has an error ({error}), and its parent `{id}` ({theirs}) {relation}; {traced}"
+                )
             }
             Source::Cycle(nodes) => {
-                format!("it is one of {nodes} nodes on a cycle, any of which may have erred first")
+                format!("it is one of {nodes} nodes on a cycle, any of which may be the origin")
             }
         };
         RootCandidate {

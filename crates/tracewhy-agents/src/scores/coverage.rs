@@ -183,7 +183,7 @@ fn unknown_direction(score: &TestedScore) -> Option<Unchecked> {
         Standing::Established | Standing::Borderline
     );
     let [from, to] = metric.notation.pair([effect.baseline, effect.candidate]);
-    let what = format!("the move of {} from {from} to {to}", metric.name);
+    let what = format!("the change in {} from {from} to {to}", metric.name);
     let why = "its name does not say whether higher is better";
     match metric.direction {
         _ if !has_moved => None,
@@ -274,7 +274,7 @@ fn numeric_fields(design: &Design) -> Vec<Unchecked> {
         let tested = design.test_value(|run| value(run, name), kind);
         let effect = moved(tested, names.len())?;
         let [from, to] = Notation::Plain.pair([effect.baseline, effect.candidate]);
-        let what = format!("the move of {name} from {from} to {to}");
+        let what = format!("the change in {name} from {from} to {to}");
         let why = "it may be a score, but the log does not say so";
         // Between different tasks, a property of the tasks moves too.
         let is_like_score = design.is_paired && is_share && varies;

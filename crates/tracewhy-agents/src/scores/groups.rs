@@ -74,7 +74,7 @@ fn each(
         }
         if left_out > 0 {
             warnings.push(format!(
-                "the groups by {field} leave out {}, for want of that field or of scores to compare",
+                "the groups by {field} leave out {}, which lack that field or scores to compare",
                 counted(left_out, "run")
             ));
         }

@@ -61,7 +61,7 @@ fn about_tasks(count: u64, claim: impl Fn(String) -> String, source: &str) -> Op
 
 fn counts(set: &RunSet, subject: &str, side: &str) -> Evidence {
     let claim = format!(
-        "{subject} has {} of {}: {} crashed, {} hit a limit, and {} ended otherwise with no score.",
+        "{subject} has {} of {}: {} crashed, {} hit a limit, and {} ended in another way with no score.",
         counted(set.runs, "run"),
         counted(set.tasks, "task"),
         set.crashed,

@@ -62,7 +62,7 @@ pub(super) fn threat(
     let paired = runs.tasks().iter().filter(|task| task.is_paired()).count();
     if 2 * moved > paired {
         warnings.push(format!(
-            "the first message of {} is another task's in the baseline, so unlike tasks are \
+            "the first message of {} is another task's in the baseline, so different tasks are \
              compared; if the ids are row numbers, choose lasting ones with --field task=KEY",
             counted(moved as u64, "task")
         ));

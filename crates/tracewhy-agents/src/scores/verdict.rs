@@ -294,7 +294,7 @@ fn too_few(design: &Design, score: &Tested, change: &str) -> Decision {
         ),
     };
     inconclusive(
-        format!("{change}, but no test can tell with {few}"),
+        format!("{change}, but no significance test is possible with {few}"),
         &needed,
     )
 }

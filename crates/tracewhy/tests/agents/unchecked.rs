@@ -34,7 +34,7 @@ fn a_score_that_cannot_be_judged_withholds_the_all_clear_unless_another_was_chos
         ),
         (
             |run, new| run.set("on_brand", !new || run.task < 25),
-            "the move of on_brand from 1 to 0.5",
+            "the change in on_brand from 1 to 0.5",
         ),
     ];
     for (mark, what) in marks {

@@ -165,7 +165,7 @@ fn an_ill_formed_call_and_not_the_error_that_says_so() {
             "a day that is refused",
         ),
         (json!({"day": ""}), "[]", "an empty day"),
-        (json!({}), "Error: unknown tool get_hours", "not on offer"),
+        (json!({}), "Error: unknown tool get_hours", "not an available tool"),
     ] {
         let run = faulty(|calls| calls[2] = ("get_hours", arguments.clone(), error.into()));
         check(&blame(&run, None), 5, words);
@@ -252,7 +252,7 @@ fn the_prompt_shows_the_call_that_a_result_answers() {
 #[test]
 fn a_tool_that_answers_is_not_said_to_refuse() {
     let run = blame(&faulty(|calls| calls[0].1["card"] = json!("C-48231")), None);
-    check(&run, 1, "returns something else than");
+    check(&run, 1, "returns something other than");
 }
 
 #[test]

@@ -224,7 +224,7 @@ fn answer(turns: &[Turn<'_>], flow: &Flow<'_>, [act, index]: [usize; 2], marks: 
                 || is_unusable && is_echoed =>
             {
                 let answer = match (is_unusable, result.failed) {
-                    (false, _) => "returns something else than",
+                    (false, _) => "returns something other than",
                     (true, false) => "gives nothing for",
                     (true, true) => "refuses",
                 };
@@ -279,7 +279,7 @@ fn misuse(call: &Call<'_>, result: &str) -> Option<String> {
     let named = |name: &str| terms(result).any(|term| term == name);
     let members = || given.as_object().into_iter().flatten();
     if says(NO_TOOL) {
-        return Some(format!("it calls {tool}, which is not on offer"));
+        return Some(format!("it calls {tool}, which is not an available tool"));
     }
     if says(ILL_FORMED) {
         if let Some((name, _)) =

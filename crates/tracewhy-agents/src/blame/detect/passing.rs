@@ -76,7 +76,7 @@ pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
                     continue;
                 }
                 if differs {
-                    let which = if is_same { "the same" } else { "a like" };
+                    let which = if is_same { "the same" } else { "a similar" };
                     let [old, new] = contrast(theirs[0], turn.text);
                     let reason = format!("for {which} call a passing run gets {old}, not {new}");
                     marks.add(index, Signal::OTHER_RESULT, reason);

@@ -97,7 +97,7 @@ pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
             let reason = format!("{tool} fails with {}", quote(text));
             marks.add(index, Signal::FAILS, reason);
         } else if is_recorded && is_empty(text) && !is_note(turn) && !is_done {
-            let reason = format!("{tool} returns nothing of use: {}", quote(text));
+            let reason = format!("{tool} returns no usable result: {}", quote(text));
             marks.add(index, Signal::EMPTY, reason);
         } else if breaks_off(text) {
             let reason = format!("the result of {tool} breaks off");

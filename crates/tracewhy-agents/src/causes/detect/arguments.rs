@@ -28,7 +28,7 @@ kinds! {
             format!("{tool} gets a value for {detail}{among} that nothing earlier in the run gave");
     /// Its arguments miss an expected call that the reference's fulfil.
     UNEXPECTED_ARGUMENTS = 210, "unexpected_arguments", BadArguments, Choice, SameTask, [],
-        |Words { tool, .. }| format!("{tool} gets other arguments than are expected");
+        |Words { tool, .. }| format!("{tool} gets arguments that differ from the expected ones");
     /// An argument has another value.
     ARGUMENT_DIFFERS = 220, "argument_differs", BadArguments, Difference, SameTask, [Tools, Details],
         |Words { tool, detail, among, .. }|

@@ -130,7 +130,7 @@ impl Subject<'_> {
             return None;
         }
         let claim = format!(
-            "Failed, whatever the baseline did: {} of the {} with it, and {} of the {} others",
+            "Failed, regardless of the baseline's result: {} of the {} with it, and {} of the {} others",
             with.failed,
             counted(with.runs, "run"),
             without.failed,

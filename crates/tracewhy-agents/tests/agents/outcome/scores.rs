@@ -147,7 +147,11 @@ fn crashes_limits_and_gaps_count() {
         Verdict::Inconclusive,
         "chance could still explain",
     );
-    check(&[("10", 5)], Verdict::Inconclusive, "no test can tell");
+    check(
+        &[("10", 5)],
+        Verdict::Inconclusive,
+        "no significance test is possible",
+    );
     check(&[("11", 30)], Verdict::NoChange, "could have been missed");
 }
 
