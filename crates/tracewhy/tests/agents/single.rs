@@ -43,7 +43,7 @@ fn a_new_habit_whose_runs_all_fail_is_named_without_a_claim_of_harm() {
                 .summary
                 .contains("no harm to the score established")
     );
-    let says_so = |it: &tracewhy::Evidence| it.claim.contains("baseline did: 8 of the 8 runs");
+    let says_so = |it: &tracewhy::Evidence| it.claim.contains("result: 8 of the 8 runs");
     assert!(cause.evidence.iter().any(says_so));
 }
 

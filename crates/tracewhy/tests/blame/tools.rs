@@ -22,7 +22,7 @@ fn an_empty_result_and_not_the_id_that_is_then_made_up() {
     check(
         &blame(&faulty(|calls| calls[1].2 = "[]".into()), None),
         4,
-        "nothing of use",
+        "no usable result",
     );
 }
 
@@ -58,7 +58,7 @@ fn an_error_that_the_run_recovers_from_is_not_the_root() {
             (calls[0].0, calls[0].1.clone(), "Error: timed out".into()),
         );
     });
-    check(&blame(&run, None), 6, "nothing of use");
+    check(&blame(&run, None), 6, "no usable result");
 }
 
 #[test]
@@ -127,7 +127,7 @@ fn an_empty_envelope_or_an_error_page() {
         check(
             &blame(&faulty(|calls| calls[1].2 = result.into()), None),
             4,
-            "nothing of use",
+            "no usable result",
         );
     }
 }
