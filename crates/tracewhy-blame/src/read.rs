@@ -10,7 +10,8 @@ use tracewhy_input::content::{self, Content};
 use tracewhy_input::json::{NOT_NUMBERS, tokens};
 use tracewhy_input::{Cause, Error, FormatError, Found, Place, ReadError, Source};
 use tracewhy_model::counted;
-use tracewhy_model::graph::{Edge, ErrorGraph, Node};
+
+use crate::graph::{Edge, ErrorGraph, Node};
 
 const SCHEMA: &str = "tracewhy.graph/1";
 const SCHEMA_FAMILY: &str = "tracewhy.graph/";

@@ -1,14 +1,12 @@
 //! Plain types shared by the tracewhy crates. Nothing here does I/O.
 
 mod agents;
-pub mod blame;
 mod direction;
 mod divergence;
 mod evidence;
 mod explanation;
 mod fault;
 mod gate;
-pub mod graph;
 mod id;
 pub mod interrupt;
 mod matrix;

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use tracewhy_agents::{Case, Cases, Method, Settings, summarise};
+use tracewhy_blame::results::{Blame, BlamedRun};
+use tracewhy_blame::{Case, Cases, Method, Settings, summarise};
 use tracewhy_model::Side;
-use tracewhy_model::blame::{Blame, BlamedRun};
 
 use crate::inputs::Files;
 use crate::llm::Asker;
@@ -73,7 +73,7 @@ pub fn blame(
         }
         let graph;
         (graph, warnings) = tracewhy_blame::read_graph(&files.sources).map_err(Error::reading)?;
-        let usual = if tracewhy_agents::has_cycles(&graph) {
+        let usual = if tracewhy_blame::has_cycles(&graph) {
             Method::WmSar
         } else {
             Method::Horizon

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use tracewhy_agents::{compare_regions, testbed};
-use tracewhy_model::graph::Comparison;
+use tracewhy_blame::graph::Comparison;
+use tracewhy_blame::{compare_regions, testbed};
 
 use crate::Error;
 use crate::inputs::Files;

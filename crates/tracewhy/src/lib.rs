@@ -98,11 +98,11 @@ pub use options::{Options, Subject};
 #[cfg(unix)]
 pub use record::record;
 pub use sql::{Database, Table, sql};
-pub use tracewhy_agents::Method as BlameMethod;
+pub use tracewhy_blame::Method as BlameMethod;
+pub use tracewhy_blame::results::{Blame, BlamedRun};
 pub use tracewhy_command::Error;
 pub use tracewhy_input::Unit as DurationUnit;
 pub use tracewhy_llm::Protocol;
-pub use tracewhy_model::blame::{Blame, BlamedRun};
 pub use tracewhy_model::{
     Check, Evidence, Explanation, FaultKind, Nanos, RootCause, Tolerances, Verdict,
 };

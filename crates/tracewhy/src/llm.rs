@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::Value;
-use tracewhy_agents::Question;
+use tracewhy_blame::Question;
 use tracewhy_llm::{Client, Endpoint, Key, Message, Protocol, Request, Tokens};
 use tracewhy_workflow::Adviser;
 

@@ -14,7 +14,7 @@ const WINDOW: usize = 16;
 const SHARED_ARGUMENT: i64 = 1 << 13;
 
 /// A run beside a reference run, with their calls matched whatever their order.
-pub(crate) struct Pair<'a> {
+pub struct Pair<'a> {
     pub run: &'a IndexedRun<'a>,
     pub reference: &'a IndexedRun<'a>,
     /// For each call of the run, its counterpart in the reference.
@@ -25,7 +25,7 @@ pub(crate) struct Pair<'a> {
 
 impl<'a> Pair<'a> {
     /// Matches equal calls first, and then the most alike calls to the same tool.
-    pub(crate) fn new(run: &'a IndexedRun<'a>, reference: &'a IndexedRun<'a>) -> Self {
+    pub fn new(run: &'a IndexedRun<'a>, reference: &'a IndexedRun<'a>) -> Self {
         let mut pair = Self {
             run,
             reference,
@@ -76,13 +76,13 @@ impl<'a> Pair<'a> {
     }
 
     /// The run's calls that have a counterpart, each with it.
-    pub(crate) fn matched(&self) -> impl Iterator<Item = (&'a Call<'a>, &'a Call<'a>)> {
+    pub fn matched(&self) -> impl Iterator<Item = (&'a Call<'a>, &'a Call<'a>)> {
         let calls = self.run.calls.iter().zip(&self.theirs);
         calls.filter_map(|(call, other)| Some((call, &self.reference.calls[(*other)?])))
     }
 
     /// The reference's calls that the run lacks, each with the index of the call in its place.
-    pub(crate) fn missing(&self) -> impl Iterator<Item = (&'a Call<'a>, usize)> {
+    pub fn missing(&self) -> impl Iterator<Item = (&'a Call<'a>, usize)> {
         let mut place = 0;
         let calls = self.reference.calls.iter().zip(&self.ours);
         calls.filter_map(move |(call, ours)| {
@@ -92,7 +92,7 @@ impl<'a> Pair<'a> {
     }
 
     /// The reference's counterpart of the run's call at a step.
-    pub(crate) fn counterpart(&self, step: usize) -> Option<&'a Call<'a>> {
+    pub fn counterpart(&self, step: usize) -> Option<&'a Call<'a>> {
         let index = self.run.calls.binary_search_by_key(&step, |call| call.step);
         Some(&self.reference.calls[self.theirs[index.ok()?]?])
     }
@@ -107,7 +107,7 @@ fn likeness(one: &Call<'_>, other: &Call<'_>) -> usize {
 
 /// For each row its column, such that the sum of their worths is greatest (Kuhn, 1955). Every worth
 /// must be positive.
-pub(crate) fn assign(
+pub fn assign(
     rows: usize,
     columns: usize,
     worth: impl Fn(usize, usize) -> i64,

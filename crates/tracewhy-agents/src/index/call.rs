@@ -14,7 +14,7 @@ use super::{Context, MOST_VALUES, UsedValue};
 const LONGEST_VALUE: usize = 80;
 
 /// A call to a tool, or another agent's turn, which has a result and no arguments.
-pub(crate) struct Call<'a> {
+pub struct Call<'a> {
     pub step: usize,
     pub tool: Label,
     pub is_tool: bool,
@@ -44,7 +44,7 @@ struct Cache {
 }
 
 /// The values at one path of a call's arguments.
-pub(crate) struct Argument {
+pub struct Argument {
     pub name: Label,
     /// `name = value`.
     pub setting: Label,
@@ -90,12 +90,12 @@ impl<'a> Call<'a> {
         }
     }
 
-    pub(crate) fn name(&self) -> &str {
+    pub fn name(&self) -> &str {
         &self.tool.text
     }
 
     /// The same for the calls of one run that ask the same. Within a run, ids tell calls apart.
-    pub(crate) fn request(&self) -> (&str, Option<&'a str>) {
+    pub fn request(&self) -> (&str, Option<&'a str>) {
         (self.name(), self.text)
     }
 
@@ -104,17 +104,17 @@ impl<'a> Call<'a> {
     }
 
     /// Its arguments, or null if they are not recorded or not JSON.
-    pub(crate) fn json(&self) -> &Value {
+    pub fn json(&self) -> &Value {
         (self.parsed().filter(|_| !self.unparsed)).unwrap_or(&Value::Null)
     }
 
     /// Its arguments by name, as [`members`] gives them.
-    pub(crate) fn members(&self) -> impl Iterator<Item = (&str, &Value)> {
+    pub fn members(&self) -> impl Iterator<Item = (&str, &Value)> {
         self.parsed().into_iter().flat_map(members)
     }
 
     /// Its arguments by path.
-    pub(crate) fn arguments(&self) -> &[Argument] {
+    pub fn arguments(&self) -> &[Argument] {
         self.cache.arguments.get_or_init(|| {
             let named = leaves(self.json()).into_iter();
             let named = named.filter(|(path, _)| !path.is_empty());
@@ -147,7 +147,7 @@ impl<'a> Call<'a> {
     }
 
     /// Which of the task's expected calls it fulfils.
-    pub(crate) fn expected(&self) -> &[usize] {
+    pub fn expected(&self) -> &[usize] {
         self.cache.expected.get_or_init(|| {
             let expected = self.context.expected().iter();
             let fulfilled = expected.filter(|wanted| wanted.is_fulfilled_by(self));
@@ -156,7 +156,7 @@ impl<'a> Call<'a> {
     }
 
     /// A hash of the result without generated ids.
-    pub(crate) fn result_hash(&self) -> Option<u64> {
+    pub fn result_hash(&self) -> Option<u64> {
         *(self.cache.result_hash).get_or_init(|| self.result.map(text::stable_hash))
     }
 
@@ -166,12 +166,12 @@ impl<'a> Call<'a> {
     }
 
     /// The start of the result, without its values.
-    pub(crate) fn wording(&self) -> &Label {
+    pub fn wording(&self) -> &Label {
         (self.cache.wording).get_or_init(|| text::wording(self.result.unwrap_or_default()))
     }
 
     /// The paths in its result if that is JSON, and else the names that start its lines.
-    pub(crate) fn fields(&self) -> &[Label] {
+    pub fn fields(&self) -> &[Label] {
         self.cache.fields.get_or_init(|| {
             let result = self.result.unwrap_or_default();
             let Ok(json) = serde_json::from_str(result) else {
@@ -200,7 +200,7 @@ pub(super) fn members(arguments: &Value) -> impl Iterator<Item = (&str, &Value)>
 }
 
 /// The plain values of a document, by path. The items of a list share one.
-pub(crate) fn leaves(json: &Value) -> Vec<(String, Vec<&Value>)> {
+pub fn leaves(json: &Value) -> Vec<(String, Vec<&Value>)> {
     let mut found: Vec<(String, Vec<&Value>)> = Vec::new();
     let mut open = vec![(String::new(), json)];
     while let Some((path, value)) = open.pop() {

@@ -10,7 +10,7 @@ use super::call::{members, parse};
 use super::text::mentions;
 
 /// A call that a run should make.
-pub(crate) struct Wanted {
+pub struct Wanted {
     pub tool: String,
     pub arguments: BTreeMap<String, Value>,
     /// Its place as it was listed.
@@ -18,7 +18,7 @@ pub(crate) struct Wanted {
 }
 
 impl Wanted {
-    pub(crate) fn new(tool: &str, arguments: &str, place: usize) -> Self {
+    pub fn new(tool: &str, arguments: &str, place: usize) -> Self {
         let owned = |(name, value): (&str, &Value)| (name.to_owned(), value.clone());
         Self {
             tool: tool.to_owned(),
@@ -28,7 +28,7 @@ impl Wanted {
     }
 
     /// Whether each argument fits. Arguments that the log leaves out are not held against a call.
-    pub(crate) fn fits(&self, call: &Call<'_>) -> impl Iterator<Item = bool> {
+    pub fn fits(&self, call: &Call<'_>) -> impl Iterator<Item = bool> {
         self.arguments.iter().map(|(name, wanted)| {
             let given = call.members().find(|(given, _)| given == name);
             call.text.is_none() || covers(given.map_or(&Value::Null, |(_, value)| value), wanted)

@@ -7,7 +7,7 @@ mod call;
 mod expected;
 mod origin;
 mod repeats;
-pub(crate) mod text;
+pub mod text;
 mod turns;
 
 use std::cell::OnceCell;
@@ -16,21 +16,21 @@ use std::rc::Rc;
 use foldhash::HashSet;
 use tracewhy_model::run::{Action, Run, Step};
 
-pub(crate) use align::{Pair, assign};
-pub(crate) use call::{Argument, Call, leaves};
-pub(crate) use expected::Wanted;
+pub use align::{Pair, assign};
+pub use call::{Argument, Call, leaves};
+pub use expected::Wanted;
 use origin::Context;
-pub(crate) use origin::{Origin, UsedValue};
-pub(crate) use repeats::{LOOP_REPEATS, repeats};
+pub use origin::{Origin, UsedValue};
+pub use repeats::{LOOP_REPEATS, repeats};
 use text::Label;
-pub(crate) use turns::{Role, Turn};
+pub use turns::{Role, Turn};
 
 /// The component that stands for an agent whose log gives it no name.
 const NAMELESS: &str = "agent";
 /// How many values of one call or answer are followed.
 const MOST_VALUES: usize = 64;
 
-pub(crate) struct IndexedRun<'a> {
+pub struct IndexedRun<'a> {
     pub run: &'a Run,
     pub agent: Label,
     /// The wording of a crash.
@@ -42,7 +42,7 @@ pub(crate) struct IndexedRun<'a> {
     says_expected: OnceCell<Option<bool>>,
 }
 
-pub(crate) struct Answer<'a> {
+pub struct Answer<'a> {
     pub step: usize,
     pub text: &'a str,
     pub wording: Label,
@@ -52,7 +52,7 @@ pub(crate) struct Answer<'a> {
 
 impl Answer<'_> {
     /// The numbers, dates, ids and addresses in it.
-    pub(crate) fn values(&self) -> &[UsedValue] {
+    pub fn values(&self) -> &[UsedValue] {
         self.values.get_or_init(|| {
             let values = text::values(self.text).take(MOST_VALUES);
             let find = |value| self.context.find(value, self.step);
@@ -62,7 +62,7 @@ impl Answer<'_> {
 }
 
 impl<'a> IndexedRun<'a> {
-    pub(crate) fn new(run: &'a Run) -> Self {
+    pub fn new(run: &'a Run) -> Self {
         let context = Rc::new(Context::new(run));
         let names = [&run.setup.agent, context.first_agent, NAMELESS];
         let agent = names.into_iter().find(|name| !name.is_empty());
@@ -98,22 +98,22 @@ impl<'a> IndexedRun<'a> {
         }
     }
 
-    pub(crate) fn all(runs: &'a [Run]) -> Vec<Self> {
+    pub fn all(runs: &'a [Run]) -> Vec<Self> {
         runs.iter().map(Self::new).collect()
     }
 
     /// The calls to tools, without the turns of other agents.
-    pub(crate) fn tool_calls(&self) -> impl Iterator<Item = &Call<'a>> + Clone {
+    pub fn tool_calls(&self) -> impl Iterator<Item = &Call<'a>> + Clone {
         self.calls.iter().filter(|call| call.is_tool)
     }
 
     /// The calls to tools that an agent made, and not a simulated user.
-    pub(crate) fn own_calls(&self) -> impl Iterator<Item = &Call<'a>> + Clone {
+    pub fn own_calls(&self) -> impl Iterator<Item = &Call<'a>> + Clone {
         self.tool_calls().filter(|call| !call.by_user)
     }
 
     /// Which of the task's expected calls it makes.
-    pub(crate) fn fulfilled(&self) -> HashSet<usize> {
+    pub fn fulfilled(&self) -> HashSet<usize> {
         self.calls
             .iter()
             .flat_map(Call::expected)
@@ -122,31 +122,31 @@ impl<'a> IndexedRun<'a> {
     }
 
     /// Whether the agent says all that the task expects. `None` if nothing is expected or said.
-    pub(crate) fn says_expected(&self) -> Option<bool> {
+    pub fn says_expected(&self) -> Option<bool> {
         *(self.says_expected).get_or_init(|| expected::is_said(self.run))
     }
 
     /// The step of a call or, past the last call, the step after it.
-    pub(crate) fn step_of(&self, call: usize) -> usize {
+    pub fn step_of(&self, call: usize) -> usize {
         let after = || self.calls.last().map_or(0, |last| last.step + 1);
         self.calls.get(call).map_or_else(after, |call| call.step)
     }
 
     /// The step of the answer, or the one at which it is missing.
-    pub(crate) fn end(&self) -> usize {
+    pub fn end(&self) -> usize {
         let answer = self.answer.as_ref().map(|answer| answer.step);
         answer
             .unwrap_or(self.run.steps.len())
             .max(self.step_of(usize::MAX).saturating_sub(1))
     }
 
-    pub(crate) fn call_at(&self, step: usize) -> Option<&Call<'a>> {
+    pub fn call_at(&self, step: usize) -> Option<&Call<'a>> {
         let found = self.calls.binary_search_by_key(&step, |call| call.step);
         found.ok().map(|index| &self.calls[index])
     }
 
     /// The values that step `to` has from the result of step `from`.
-    pub(crate) fn passed(&self, from: usize, to: usize) -> impl Iterator<Item = &str> {
+    pub fn passed(&self, from: usize, to: usize) -> impl Iterator<Item = &str> {
         let arguments = self.call_at(to).into_iter().flat_map(Call::arguments);
         let answer = self.answer.iter().filter(move |answer| answer.step == to);
         let used = arguments.flat_map(|argument| &argument.parts);

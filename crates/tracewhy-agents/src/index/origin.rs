@@ -11,13 +11,13 @@ use super::Wanted;
 const SEARCHED_BYTES: usize = 256 << 10;
 
 /// A value in a call or an answer, and where the run first met it.
-pub(crate) struct UsedValue {
+pub struct UsedValue {
     pub value: String,
     pub origin: Origin,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Origin {
+pub enum Origin {
     /// In the prompt or from the user.
     Prompt,
     /// In the result of the call at this step.

@@ -5,13 +5,13 @@ use foldhash::HashMap;
 use super::Call;
 
 /// One repeat of a call is a retry, and this many are a loop.
-pub(crate) const LOOP_REPEATS: usize = 2;
+pub const LOOP_REPEATS: usize = 2;
 
 /// The calls that bring nothing new, each with the number of times that it has then been repeated.
 ///
 /// A repeat has the arguments and the result of an earlier call. Where arguments are not recorded,
 /// it must come straight after that call.
-pub(crate) fn repeats<'a>(
+pub fn repeats<'a>(
     calls: impl IntoIterator<Item = &'a Call<'a>>,
 ) -> impl Iterator<Item = (&'a Call<'a>, usize)> {
     // Most requests are made once, and their results need not be hashed.

@@ -5,9 +5,9 @@ use xxhash_rust::xxh3::xxh3_64;
 /// How much of a text makes its wording. Placeholders and error messages are shorter.
 const WORDING_CHARACTERS: usize = 120;
 /// How much of a result or an argument is quoted.
-pub(crate) const QUOTED: usize = 80;
+pub const QUOTED: usize = 80;
 /// Shorter values occur by chance in any text.
-pub(crate) const SHORTEST_VALUE: usize = 3;
+pub const SHORTEST_VALUE: usize = 3;
 /// A token with this many hexadecimal digits is an id or a clock reading, and differs in every run.
 const VOLATILE_DIGITS: usize = 16;
 /// A smaller number is no time since 1970.
@@ -15,14 +15,14 @@ const EARLIEST_EPOCH_SECONDS: f64 = 1e9;
 
 /// A short text with its hash, by which it is compared.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Label {
+pub struct Label {
     pub text: String,
     /// Never zero, which stands for "any".
     pub hash: u64,
 }
 
 impl Label {
-    pub(crate) fn new(text: impl Into<String>) -> Self {
+    pub fn new(text: impl Into<String>) -> Self {
         let text = text.into();
         let hash = hash(&text);
         Self { text, hash }
@@ -40,7 +40,7 @@ fn hash(text: &str) -> u64 {
 }
 
 /// The start of a text, on one line.
-pub(crate) fn excerpt(text: &str, characters: usize) -> String {
+pub fn excerpt(text: &str, characters: usize) -> String {
     let mut shown = String::new();
     let words = text.split_whitespace();
     let mut spaced = words
@@ -51,12 +51,12 @@ pub(crate) fn excerpt(text: &str, characters: usize) -> String {
     shown
 }
 
-pub(crate) fn quote(text: &str) -> String {
+pub fn quote(text: &str) -> String {
     format!("\"{}\"", excerpt(text, QUOTED))
 }
 
 /// The start of a text, with `*` for each word that holds a digit.
-pub(crate) fn wording(text: &str) -> Label {
+pub fn wording(text: &str) -> Label {
     let start = excerpt(text, WORDING_CHARACTERS);
     let words = start.split(' ');
     let masked: Vec<_> = words.map(|w| if has_digit(w) { "*" } else { w }).collect();
@@ -68,7 +68,7 @@ pub(crate) fn wording(text: &str) -> Label {
 }
 
 /// A hash of a text without its generated ids and fine clock readings.
-pub(crate) fn stable_hash(text: &str) -> u64 {
+pub fn stable_hash(text: &str) -> u64 {
     hash_without_ids(text, |_| false)
 }
 
@@ -101,7 +101,7 @@ fn hash_without_ids(text: &str, is_value: fn(&[u8]) -> bool) -> u64 {
 }
 
 /// The numbers, dates, ids and addresses in prose.
-pub(crate) fn values(text: &str) -> impl Iterator<Item = &str> {
+pub fn values(text: &str) -> impl Iterator<Item = &str> {
     let splits = |c: char| c.is_whitespace() || !c.is_ascii() || "()[]{}<>\"'`*|;=$".contains(c);
     let words = text.split(splits);
     let trimmed = words.map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
@@ -109,7 +109,7 @@ pub(crate) fn values(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The names in lines such as `name: value`, also in a list.
-pub(crate) fn line_names(text: &str) -> impl Iterator<Item = &str> {
+pub fn line_names(text: &str) -> impl Iterator<Item = &str> {
     let is_name =
         |name: &&str| !name.is_empty() && name.chars().all(|c| c.is_alphabetic() || c == '_');
     let lines = text.lines().map(|line| line.trim_start_matches([' ', '-']));
@@ -119,7 +119,7 @@ pub(crate) fn line_names(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// What a text looks like: its pattern if it is a date or a number, else what characters it has.
-pub(crate) fn form(text: &str) -> String {
+pub fn form(text: &str) -> String {
     let is_pattern = |c: char| c.is_ascii_digit() || " -/:.,TZ+".contains(c);
     if text.trim().is_empty() {
         "empty text".to_owned()
@@ -139,7 +139,7 @@ pub(crate) fn form(text: &str) -> String {
 }
 
 /// The two texts around the place where they first differ.
-pub(crate) fn differing_parts(one: &str, other: &str, characters: usize) -> [String; 2] {
+pub fn differing_parts(one: &str, other: &str, characters: usize) -> [String; 2] {
     let same = one.bytes().zip(other.bytes()).take_while(|(a, b)| a == b);
     let lead = &one[..one.floor_char_boundary(same.count())];
     let early = lead.floor_char_boundary(lead.len().saturating_sub(characters / 3));
@@ -154,7 +154,7 @@ pub(crate) fn differing_parts(one: &str, other: &str, characters: usize) -> [Str
 }
 
 /// A clause as the start of a sentence. A `name` that it starts with keeps its spelling.
-pub(crate) fn capitalised(clause: &str, name: &str) -> String {
+pub fn capitalised(clause: &str, name: &str) -> String {
     let mut sentence = clause.to_owned();
     if let Some(first) = sentence.get_mut(..1).filter(|_| !clause.starts_with(name)) {
         first.make_ascii_uppercase();
@@ -163,7 +163,7 @@ pub(crate) fn capitalised(clause: &str, name: &str) -> String {
 }
 
 /// Whether `text` has `part`, and not as a piece of a longer word or number.
-pub(crate) fn mentions(text: &str, part: &str) -> bool {
+pub fn mentions(text: &str, part: &str) -> bool {
     let joins = |a: Option<char>, b: Option<char>| {
         [a, b]
             .iter()

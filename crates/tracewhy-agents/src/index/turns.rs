@@ -11,7 +11,7 @@ use super::{Call, IndexedRun, NAMELESS};
 const EXIT_CODE_BYTES: usize = 100;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Role {
+pub enum Role {
     /// A message of the user's. It is never blamed.
     User,
     /// A message of an agent's, with the calls in it.
@@ -19,7 +19,7 @@ pub(crate) enum Role {
     Result,
 }
 
-pub(crate) struct Turn<'a> {
+pub struct Turn<'a> {
     pub position: u32,
     pub role: Role,
     pub actor: &'a str,
@@ -33,13 +33,13 @@ pub(crate) struct Turn<'a> {
 }
 
 impl<'a> Turn<'a> {
-    pub(crate) fn tool(&self) -> Option<&'a str> {
+    pub fn tool(&self) -> Option<&'a str> {
         let program = (self.role == Role::Result).then_some(self.actor);
         self.calls.first().map(|call| call.name()).or(program)
     }
 
     /// The call that it is the result of.
-    pub(crate) fn answered(&self) -> Option<&'a Call<'a>> {
+    pub fn answered(&self) -> Option<&'a Call<'a>> {
         self.calls
             .first()
             .copied()
@@ -47,12 +47,12 @@ impl<'a> Turn<'a> {
     }
 
     /// Whether it is an agent's message without calls.
-    pub(crate) fn is_speech(&self) -> bool {
+    pub fn is_speech(&self) -> bool {
         self.role == Role::Act && self.calls.is_empty()
     }
 
     /// All of it, as a reader would see it.
-    pub(crate) fn shown(&self) -> Cow<'a, str> {
+    pub fn shown(&self) -> Cow<'a, str> {
         if self.role != Role::Act || self.calls.is_empty() {
             return self.text.into();
         }
@@ -69,7 +69,7 @@ impl<'a> Turn<'a> {
 }
 
 impl<'a> IndexedRun<'a> {
-    pub(crate) fn turns(&'a self) -> Vec<Turn<'a>> {
+    pub fn turns(&'a self) -> Vec<Turn<'a>> {
         let (run, mut calls) = (self.run, self.tool_calls());
         let main = [&run.setup.agent, NAMELESS]
             .into_iter()

@@ -25,7 +25,7 @@ pub use fields::{Grouping, GroupingError};
 use grading::Regrading;
 use measure::Measure;
 use metrics::TestedScore;
-pub(crate) use scale::Scale;
+pub use scale::Scale;
 use verdict::Tests;
 
 /// What the scores, crashes and usage of two sets of runs show.

@@ -8,16 +8,18 @@ use crate::query::literal;
 
 /// One score, and its values in these runs.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Scale<'a> {
+#[doc(hidden)]
+pub struct Scale<'a> {
     pub(crate) score: &'a Score,
     /// 0 and 1 if all values lie between them, and else the least and greatest seen.
     pub(crate) bounds: [f64; 2],
     pub(crate) notation: Notation,
 }
 
+#[doc(hidden)]
 impl<'a> Scale<'a> {
     /// That of the headline score.
-    pub(crate) fn of(runs: &'a Runs) -> Self {
+    pub fn of(runs: &'a Runs) -> Self {
         Self::new(runs, &runs.scores()[0])
     }
 
@@ -43,7 +45,7 @@ impl<'a> Scale<'a> {
     }
 
     /// A run's value, negated if lower is better.
-    pub(crate) fn merit(self, head: &RunHead) -> Option<f64> {
+    pub fn merit(self, head: &RunHead) -> Option<f64> {
         Some(self.direction().sign() * self.score.of(head)?)
     }
 
@@ -57,7 +59,7 @@ impl<'a> Scale<'a> {
 
     /// A run passes if it scores in the better half of the scale. Without a score, a crash or a
     /// limit is a failure.
-    pub(crate) fn has_passed(self, head: &RunHead) -> Option<bool> {
+    pub fn has_passed(self, head: &RunHead) -> Option<bool> {
         let passed = |merit| merit > self.direction().sign() * self.middle();
         let is_stopped = matches!(head.ending, Ending::Crashed | Ending::Limit);
         self.merit(head).map(passed).or(is_stopped.then_some(false))
@@ -83,11 +85,11 @@ impl<'a> Scale<'a> {
         )
     }
 
-    pub(crate) fn middle(self) -> f64 {
+    pub fn middle(self) -> f64 {
         self.bounds[0].midpoint(self.bounds[1])
     }
 
-    pub(crate) fn is_pass_fail(self) -> bool {
+    pub fn is_pass_fail(self) -> bool {
         self.notation == Notation::Percent
     }
 }

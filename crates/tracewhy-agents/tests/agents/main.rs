@@ -1,5 +1,4 @@
 //! The tests of the crate. `-- --skip simulation` leaves out the slow ones.
 
 mod outcome;
-mod region;
 mod simulation;

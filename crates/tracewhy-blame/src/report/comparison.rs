@@ -4,8 +4,9 @@ use comfy_table::{CellAlignment, Table, presets};
 use textwrap::core::display_width;
 use tracewhy_model::Notation::Plain;
 use tracewhy_model::counted;
-use tracewhy_model::graph::{Comparison, MeanAndError, MethodScore};
 use tracewhy_report::plain;
+
+use crate::graph::{Comparison, MeanAndError, MethodScore};
 
 /// Below this width there is no room for a word.
 const NARROWEST: usize = 20;

@@ -4,9 +4,10 @@ mod comparison;
 mod steps;
 
 use tracewhy_model::Notation::{Percent, Plain};
-use tracewhy_model::blame::{Blame, BlamedRun, Candidate};
 use tracewhy_model::counted;
 use tracewhy_report::{Format, Grid, Report, plain};
+
+use crate::results::{Blame, BlamedRun, Candidate};
 
 pub use self::comparison::comparison;
 

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use tracewhy_model::Notation::Percent;
-use tracewhy_model::blame::{BlamedRun, StepGraph, StepNode};
 use tracewhy_report::{Edge, Graph, Grid, GridRow, Node, Report};
+
+use crate::results::{BlamedRun, StepGraph, StepNode};
 
 /// The most nodes in one drawing.
 const MOST_NODES: usize = 40;

@@ -7,9 +7,9 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use proptest::prelude::*;
 use tempfile::TempDir;
+use tracewhy_blame::graph::{Edge, ErrorGraph, Node};
 use tracewhy_blame::{holds_graph, read_graph};
 use tracewhy_input::{Error, Input, open};
-use tracewhy_model::graph::{Edge, ErrorGraph, Node};
 
 type Reading = Result<(ErrorGraph, Vec<String>), Error>;
 

@@ -1,3 +1,4 @@
 //! Graph files and repair regions.
 
 mod graph;
+mod region;

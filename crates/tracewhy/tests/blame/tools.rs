@@ -165,7 +165,11 @@ fn an_ill_formed_call_and_not_the_error_that_says_so() {
             "a day that is refused",
         ),
         (json!({"day": ""}), "[]", "an empty day"),
-        (json!({}), "Error: unknown tool get_hours", "not an available tool"),
+        (
+            json!({}),
+            "Error: unknown tool get_hours",
+            "not an available tool",
+        ),
     ] {
         let run = faulty(|calls| calls[2] = ("get_hours", arguments.clone(), error.into()));
         check(&blame(&run, None), 5, words);
