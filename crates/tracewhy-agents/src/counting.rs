@@ -1,6 +1,7 @@
 //! What the reader should know about how runs were counted and assigned to tasks.
 
-use tracewhy_model::{Explanation, Tolerances, Unchecked, counted};
+use tracewhy_explain::{Explanation, Tolerances};
+use tracewhy_model::{Unchecked, counted};
 use tracewhy_summary::{CopyOf, Runs};
 
 /// The runs that were skipped as copies, but may be identical repeats.

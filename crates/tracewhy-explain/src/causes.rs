@@ -1,10 +1,9 @@
 //! Root causes, their paths, and the changes of set-up and the suspects beside them.
 
-use tracewhy_model::RootCause;
 use tracewhy_report::{Graph, Grid, differing, first, listed, number, shorten};
 
 use crate::propagation::nodes_and_edges;
-use crate::{Writer, words};
+use crate::{RootCause, Writer, words};
 
 /// The most columns of a component's name in a terminal.
 const NAME_COLUMNS: usize = 48;

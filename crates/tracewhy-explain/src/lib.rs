@@ -1,18 +1,21 @@
-//! The report of an [`Explanation`], which agent runs and services share.
+//! The [`Explanation`] that agent runs and services share, with its gate and its report.
 
 mod agents;
 mod causes;
 mod detail;
+mod explanation;
 mod propagation;
 mod run_table;
 mod services;
 mod words;
 
-use tracewhy_model::{Check, Explanation, Verdict, counted};
+use tracewhy_model::counted;
 use tracewhy_report::junit::{Case, suite};
 use tracewhy_report::{Error, Format, Published, Report, SCREEN_COLUMNS, first};
 
 use self::detail::Detail;
+
+pub use self::explanation::*;
 pub use self::run_table::{TableRun, run_table};
 
 /// Lays out an explanation for a terminal of `width` columns: the answer, then its evidence.

@@ -1,9 +1,8 @@
 //! An explanation's causes, hops and users as the nodes and edges of a graph.
 
-use tracewhy_model::{Explanation, Verdict};
 use tracewhy_report::{Edge, Node};
 
-use crate::words;
+use crate::{Explanation, Verdict, words};
 
 /// The nodes, and the edges from cause to effect. Each links to its evidence on the page.
 pub(super) fn nodes_and_edges(explanation: &Explanation) -> (Vec<Node>, Vec<Edge>) {

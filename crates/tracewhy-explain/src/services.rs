@@ -1,9 +1,8 @@
 //! The report of an incident in a system of services.
 
-use tracewhy_model::{Check, Hop};
 use tracewhy_report::{first, listed, period};
 
-use crate::{Writer, words};
+use crate::{Check, Hop, Writer, words};
 
 impl Writer<'_> {
     pub(crate) fn services(&mut self, checks: &[Check]) {

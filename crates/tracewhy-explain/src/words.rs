@@ -1,7 +1,8 @@
 //! Phrases that several parts of the report share.
 
-use tracewhy_model::{Explanation, Harm, Impact, Onset, RootCause, Suspect};
 use tracewhy_report::utc;
+
+use crate::{Explanation, Harm, Impact, Onset, RootCause, Suspect};
 
 /// How the name of a component is written.
 pub(crate) type Name = fn(&str) -> String;

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// A point in time, in nanoseconds since the Unix epoch. Shown as RFC 3339 in UTC.
@@ -43,4 +44,17 @@ impl<'de> Deserialize<'de> for Nanos {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         i64::deserialize(deserializer).map(Self)
     }
+}
+
+/// The extent of one side.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Period {
+    /// Its traces.
+    pub traces: u64,
+    /// Its spans, each counted once.
+    pub spans: u64,
+    /// When its first trace starts. On large inputs, the first of a sample.
+    pub start: Option<Nanos>,
+    /// When its last trace starts. On large inputs, the last of a sample.
+    pub end: Option<Nanos>,
 }

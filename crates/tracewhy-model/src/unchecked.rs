@@ -3,8 +3,6 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Explanation, Verdict};
-
 /// A gap of up to this share of the runs, tasks or records is too small to withhold an all-clear.
 pub const TOLERATED_GAP: f64 = 0.05;
 
@@ -50,34 +48,5 @@ impl Unchecked {
     /// What and why, as a clause.
     pub fn clause(&self) -> String {
         format!("{} could not be checked, as {}", self.what, self.why)
-    }
-}
-
-impl Verdict {
-    /// Whether it says that no harm was found.
-    pub fn is_all_clear(self) -> bool {
-        matches!(self, Self::NoChange | Self::Changed | Self::Better)
-    }
-}
-
-impl Explanation {
-    /// Adds to what was not checked, and withdraws an all-clear if harm could hide there.
-    pub fn leave_unchecked(&mut self, more: impl IntoIterator<Item = Unchecked>) {
-        for item in more {
-            if !self.unchecked.contains(&item) {
-                self.unchecked.push(item);
-            }
-        }
-        self.unchecked.sort_by_key(|item| !item.could_hide_harm());
-        let gap = self.unchecked.first().filter(|item| item.could_hide_harm());
-        if let (Some(gap), true) = (gap, self.verdict.is_all_clear()) {
-            let rest = self.summary.split_once(": ").map_or("", |(_, rest)| rest);
-            self.summary = format!(
-                "Inconclusive: {}. In what was checked, {rest}",
-                gap.clause()
-            );
-            self.verdict = Verdict::Inconclusive;
-            self.needed.clone_from(&gap.needed);
-        }
     }
 }

@@ -1,14 +1,14 @@
 //! Naming a cause's fault, and what to check next.
 
-use tracewhy_model::{FaultKind, Level, SetupChange};
+use tracewhy_explain::SetupChange;
+use tracewhy_model::{FaultKind, Level};
 use tracewhy_summary::{LogLine, Step};
+use tracewhy_verify::{Cause, Graph, Standing};
 
 use super::claim::step_phrase;
 use super::detect::{Usage, usage_of};
 use super::finding::{Finding, State};
 use super::system::System;
-use tracewhy_verify::Cause;
-use tracewhy_verify::{Graph, Standing};
 
 /// States that name the fault whenever they account for a cause's strongest symptom, most telling
 /// first. Memory pressure also costs CPU, while CPU pressure takes no memory.

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use tracewhy_model::{Explanation, Harm, Hop, Impact, RootCause, Suspect, Verdict};
+use tracewhy_explain::{Explanation, Harm, Hop, Impact, RootCause, Suspect, Verdict};
+use tracewhy_verify::{Cause, Cover, Graph, Standing};
 
 use super::advice::{fault_of, next_step};
 use super::finding::{Finding, State};
 use super::system::System;
-use tracewhy_verify::{Cause, Cover};
-use tracewhy_verify::{Graph, Standing};
 
 /// How many claims back one cause, one hop or one impact. More would only repeat them.
 const CAUSE_CLAIMS: usize = 5;

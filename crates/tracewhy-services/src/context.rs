@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use tracewhy_model::{Evidence, Notation, Period, SetupChange, Traffic, Unchecked, counted};
+use tracewhy_explain::{SetupChange, Traffic};
+use tracewhy_model::{Evidence, Notation, Period, Unchecked, counted};
 use tracewhy_stats::{Share, fisher_rise};
 use tracewhy_summary::{Name, Operation, Service, Summary};
 

@@ -23,8 +23,15 @@ mod sentence;
 mod system;
 mod thresholds;
 
-use tracewhy_model::{Explanation, Verdict};
+use tracewhy_explain::{Explanation, Verdict};
 use tracewhy_summary::Summary;
+use tracewhy_verify::cover;
+
+use self::answer::Answer;
+use self::effects::Web;
+use self::finding::{Finding, State};
+use self::system::System;
+use self::thresholds::MIN_TRACES;
 
 pub use self::label::{
     UnknownTarget, baseline_problem, check_answer, check_peers, default_rules, label,
@@ -33,14 +40,6 @@ pub use self::label::{
 pub use self::onset::explain_recording;
 pub use self::ranking::simple_ranking;
 pub use self::thresholds::Thresholds;
-use self::{
-    answer::Answer,
-    effects::Web,
-    finding::{Finding, State},
-    system::System,
-    thresholds::MIN_TRACES,
-};
-use tracewhy_verify::cover;
 
 /// Says whether users were hurt between two periods, where that started and how it spread.
 pub fn explain_services(

@@ -5,7 +5,8 @@
 
 use std::io;
 
-use tracewhy_model::{Explanation, Nanos, Onset, Traffic, Verdict};
+use tracewhy_explain::{Explanation, Onset, Traffic, Verdict};
+use tracewhy_model::Nanos;
 use tracewhy_stats::{Change, Share, strongest_rise};
 use tracewhy_summary::{Store, Summary, Timings, coarse_edges};
 

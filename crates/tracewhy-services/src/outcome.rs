@@ -1,6 +1,6 @@
 //! What users saw, judged at the operations that they call, whatever the cause.
 
-use tracewhy_model::{Harm, Impact};
+use tracewhy_explain::{Harm, Impact};
 use tracewhy_stats::fisher_rise;
 use tracewhy_summary::Timings;
 

@@ -1,6 +1,6 @@
 //! The answer in a sentence.
 
-use tracewhy_model::{Explanation, Harm, RootCause, Verdict};
+use tracewhy_explain::{Explanation, Harm, RootCause, Verdict};
 
 /// How many causes the sentence names before it counts the rest.
 const NAMED_CAUSES: usize = 2;

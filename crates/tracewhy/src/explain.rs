@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use tracewhy_model::{Explanation, Nanos, Onset, Unchecked, Verdict};
+use tracewhy_explain::{Explanation, Onset, Verdict};
+use tracewhy_model::{Nanos, Unchecked};
 use tracewhy_services::{Thresholds, explain_recording, explain_services};
 use tracewhy_summary::Store;
 

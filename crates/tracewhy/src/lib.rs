@@ -101,10 +101,9 @@ pub use sql::{Database, Table, sql};
 pub use tracewhy_blame::Method as BlameMethod;
 pub use tracewhy_blame::results::{Blame, BlamedRun};
 pub use tracewhy_command::Error;
+pub use tracewhy_explain::{Check, Explanation, RootCause, Tolerances, Verdict};
 pub use tracewhy_input::Unit as DurationUnit;
 pub use tracewhy_llm::Protocol;
-pub use tracewhy_model::{
-    Check, Evidence, Explanation, FaultKind, Nanos, RootCause, Tolerances, Verdict,
-};
+pub use tracewhy_model::{Evidence, FaultKind, Nanos};
 #[cfg(unix)]
 pub use tracewhy_record::{Address, AddressError, Notice, RecordOptions, Recorded};

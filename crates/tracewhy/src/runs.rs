@@ -1,8 +1,8 @@
 //! `explain` and `sql` for agent runs.
 
 use tracewhy_agents::{Grouping, compare_scores, component_rows, divergences};
-use tracewhy_explain::{TableRun, run_table};
-use tracewhy_model::{Direction, Explanation, Side, is_same_name};
+use tracewhy_explain::{Explanation, TableRun, run_table};
+use tracewhy_model::{Direction, Side, is_same_name};
 use tracewhy_sql::RunStaging;
 use tracewhy_summary::{Directions, RunCollector, Runs};
 use tracewhy_transcript::{RunOptions, SideTables};

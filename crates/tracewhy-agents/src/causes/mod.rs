@@ -15,15 +15,16 @@ mod significance;
 
 use std::io;
 
+use diagnosis::Diagnosis;
 use rayon::prelude::*;
-use tracewhy_model::{Divergence, Explanation, Side, Verdict};
+use report::Reporter;
+use tracewhy_explain::{Explanation, Verdict};
+use tracewhy_model::{Divergence, Side};
 use tracewhy_summary::Runs;
 
 use crate::index::IndexedRun;
 use crate::scores::Scale;
 use crate::{Scores, counting};
-use diagnosis::Diagnosis;
-use report::Reporter;
 
 /// Adds to what the scores show where the candidate's runs depart from the baseline's.
 pub fn explain_runs(runs: &Runs, mut scores: Scores) -> io::Result<Explanation> {

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 
-use tracewhy_model::{FaultKind, Verdict};
+use tracewhy_explain::Verdict;
+use tracewhy_model::FaultKind;
 use tracewhy_stats::{extreme_level, tarone_count};
 use tracewhy_verify::Standing;
 

@@ -1,6 +1,6 @@
 //! The answer in a sentence, and what limits it.
 
-use tracewhy_model::{Explanation, Standing, Verdict};
+use tracewhy_explain::{Explanation, Standing, Verdict};
 
 use super::diagnosis::Diagnosis;
 use super::report::Reporter;

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::ops::Range;
 
+use tracewhy_explain::SetupChange;
+use tracewhy_model::Side;
 use tracewhy_model::run::Setup;
-use tracewhy_model::{SetupChange, Side};
 use tracewhy_summary::Runs;
 
 use crate::index::text::{differing_parts, excerpt};

@@ -1,8 +1,7 @@
 //! The matrix in a sentence, and what to do about it.
 
-use tracewhy_model::{
-    AgentFindings, Component, ComponentShare, Direction, Matrix, Notation, RunCount, counted,
-};
+use tracewhy_explain::{AgentFindings, ComponentShare, Matrix, RunCount};
+use tracewhy_model::{Component, Direction, Notation, counted};
 
 /// The component that goes wrong first in the most failures, of those that go with failure at all.
 fn leader(matrix: &Matrix) -> Option<&ComponentShare> {

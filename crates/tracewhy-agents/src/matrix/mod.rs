@@ -11,15 +11,16 @@ mod task;
 
 use std::io;
 
+use assessment::Assessment;
+use base_rates::BaseRates;
 use rayon::prelude::*;
-use tracewhy_model::{ComponentRow, Explanation, Verdict, counted};
+use tally::Tally;
+use tracewhy_explain::{Explanation, Verdict};
+use tracewhy_model::{ComponentRow, counted};
 use tracewhy_summary::Runs;
 
 use crate::counting;
 use crate::scores::{Grouping, GroupingError, Scale, describe_set};
-use assessment::Assessment;
-use base_rates::BaseRates;
-use tally::Tally;
 
 /// How many tasks one thread takes at a time.
 const BATCH: usize = 64;

@@ -3,11 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use tracewhy_explain::{ComponentShare, Matrix, RunCount, Suspect, ToolCount};
 use tracewhy_model::run::{Ending, RunHead};
-use tracewhy_model::{
-    Component, ComponentRow, ComponentShare, Evidence, Matrix, Reference, RunCount, Suspect,
-    ToolCount, counted,
-};
+use tracewhy_model::{Component, ComponentRow, Evidence, Reference, counted};
 use tracewhy_summary::{Entry, Runs};
 
 use super::assessment::Assessment;

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use tracewhy_explain::{AgentFindings, Effect, RunSet, Standing, TaskList};
 use tracewhy_model::run::Ending;
 use tracewhy_model::{
-    AgentFindings, Direction, Effect, Notation, RunSet, Side, Standing, TOLERATED_GAP, TaskList,
-    Unchecked, counted, is_same_name, names_usage_or_setting,
+    Direction, Notation, Side, TOLERATED_GAP, Unchecked, counted, is_same_name,
+    names_usage_or_setting,
 };
 use tracewhy_summary::{Entry, Score, Task};
 

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use tracewhy_explain::{Effect, Mean, Standing};
 use tracewhy_model::run::{ChosenBy, Ending};
-use tracewhy_model::{Direction, Effect, Mean, Side, Standing};
+use tracewhy_model::{Direction, Side};
 use tracewhy_stats::{
     Difference, Observation, bounded_mean, paired_difference, unpaired_difference,
 };

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use tracewhy_model::{Standing, counted};
+use tracewhy_explain::Standing;
+use tracewhy_model::counted;
 use tracewhy_stats::{mean, sign_flip};
 use tracewhy_summary::Task;
 

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use tracewhy_model::{Effect, Group, GroupScore, Side, Standing, counted};
+use tracewhy_explain::{Effect, Group, GroupScore, Standing};
+use tracewhy_model::{Side, counted};
 use tracewhy_stats::holm;
 
 use super::design::{Design, LEVEL, Selection, standing};

@@ -1,6 +1,7 @@
 //! The tests of all named scores, corrected for their number.
 
-use tracewhy_model::{Direction, Metric, Outcome, Standing, counted};
+use tracewhy_explain::{Metric, Outcome, Standing};
+use tracewhy_model::{Direction, counted};
 use tracewhy_stats::{Test, holm};
 
 use super::design::{Design, LEVEL, SIDES, Tested, standing};

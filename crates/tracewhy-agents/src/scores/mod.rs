@@ -15,18 +15,17 @@ mod tasks;
 mod validity;
 mod verdict;
 
-use tracewhy_model::{
-    AgentFindings, Metric, Side, Sides, Standing, Unchecked, UsageEffect, Verdict,
-};
-use tracewhy_summary::Runs;
-
 use design::{Design, Tested};
-pub use fields::{Grouping, GroupingError};
 use grading::Regrading;
 use measure::Measure;
 use metrics::TestedScore;
-pub use scale::Scale;
+use tracewhy_explain::{AgentFindings, Metric, Sides, Standing, UsageEffect, Verdict};
+use tracewhy_model::{Side, Unchecked};
+use tracewhy_summary::Runs;
 use verdict::Tests;
+
+pub use fields::{Grouping, GroupingError};
+pub use scale::Scale;
 
 /// What the scores, crashes and usage of two sets of runs show.
 #[derive(Debug, Clone, PartialEq)]

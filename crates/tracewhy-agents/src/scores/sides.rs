@@ -1,7 +1,8 @@
 //! Each set of runs by itself.
 
+use tracewhy_explain::{RunSet, Sides};
 use tracewhy_model::run::{ChosenBy, Ending};
-use tracewhy_model::{Direction, Evidence, Figure, Notation, Row, RunSet, Side, Sides, counted};
+use tracewhy_model::{Direction, Evidence, Figure, Notation, Row, Side, counted};
 use tracewhy_stats::all_pass;
 use tracewhy_summary::{Entry, Task};
 

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use tracewhy_model::{BrokenTasks, Evidence, Side, TaskOutcome, TaskStatus, counted};
+use tracewhy_explain::{BrokenTasks, TaskOutcome, TaskStatus};
+use tracewhy_model::{Evidence, Side, counted};
 use tracewhy_stats::{Stratum, sign_flip, stratified_rise};
 use tracewhy_summary::{Entry, Task};
 

@@ -1,8 +1,7 @@
 //! From the tests to a verdict, and its sentence.
 
-use tracewhy_model::{
-    AgentFindings, Effect, GroupScore, Metric, Notation, Side, Standing, Verdict, counted,
-};
+use tracewhy_explain::{AgentFindings, Effect, GroupScore, Metric, Standing, Verdict};
+use tracewhy_model::{Notation, Side, counted};
 
 use super::design::{Design, LEVEL, Tested, standing};
 use super::metrics::{TestedScore, has_broken_tasks};

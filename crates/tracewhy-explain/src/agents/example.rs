@@ -1,12 +1,10 @@
 //! Two aligned runs: side by side on a page, and else as lines in the manner of a diff.
 
 use textwrap::core::display_width;
-use tracewhy_model::{
-    AlignedStep, Example, ExampleRun, Notation, Part, RootCause, ShownStep, counted,
-};
+use tracewhy_model::{Notation, counted};
 use tracewhy_report::{Format, Template, clip, differing, shorten};
 
-use crate::Writer;
+use crate::{AlignedStep, Example, ExampleRun, Part, RootCause, ShownStep, Writer};
 
 /// The columns before a step's text: its sign, its part and its number.
 const MARGIN: usize = 13;

@@ -1,7 +1,9 @@
 //! What surrounds the figures of agent results, as labelled lines.
 
-use tracewhy_model::{AgentFindings, Notation, Outcome, RunSet, Standing, TaskList, counted};
+use tracewhy_model::{Notation, counted};
 use tracewhy_report::shorten;
+
+use crate::{AgentFindings, Outcome, RunSet, Standing, TaskList};
 
 /// The most columns of a task's name.
 const TASK_COLUMNS: usize = 32;

@@ -1,9 +1,9 @@
 //! The tables of agent results.
 
-use tracewhy_model::{
-    AgentFindings, Direction, Effect, Group, GroupScore, Matrix, Mean, Notation, RunCount, Standing,
-};
+use tracewhy_model::{Direction, Notation};
 use tracewhy_report::{Grid, GridRow};
+
+use crate::{AgentFindings, Effect, Group, GroupScore, Matrix, Mean, RunCount, Standing};
 
 /// The scores, and then the mishaps that either side had and usage, established changes first.
 pub(crate) fn measures(findings: &AgentFindings) -> Option<Grid> {

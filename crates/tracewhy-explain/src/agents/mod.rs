@@ -4,10 +4,10 @@ mod example;
 mod facts;
 mod grids;
 
-use tracewhy_model::{AgentFindings, Check, Matrix, RootCause, TaskList, counted};
+use tracewhy_model::counted;
 use tracewhy_report::{Grid, first, listed};
 
-use crate::Writer;
+use crate::{AgentFindings, Check, Matrix, RootCause, TaskList, Writer};
 
 /// With the least detail, only this many facts are shown.
 const MAIN_FACTS: usize = 3;

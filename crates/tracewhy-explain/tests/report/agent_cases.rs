@@ -1,11 +1,11 @@
 //! Results for agent runs, made up for the tests.
 
-use tracewhy_model::{
-    AgentFindings, AlignedStep, Component, ComponentShare, Difference, Effect, Evidence, Example,
-    ExampleRun, Explanation, Exposure, FaultKind, Group, GroupScore, Matrix, Mean, Metric,
-    Notation, Outcome, Part, RunCount, RunSet, SetupChange, ShownStep, Standing, ToolCount,
-    UsageEffect, Verdict,
+use tracewhy_explain::{
+    AgentFindings, AlignedStep, ComponentShare, Difference, Effect, Example, ExampleRun,
+    Explanation, Exposure, Group, GroupScore, Matrix, Mean, Metric, Outcome, Part, RunCount,
+    RunSet, SetupChange, ShownStep, Standing, ToolCount, UsageEffect, Verdict,
 };
+use tracewhy_model::{Component, Evidence, FaultKind, Notation};
 
 use crate::cases::{self, cause, hop, suspect};
 

@@ -1,8 +1,7 @@
 //! Results for agent runs, in the terminal and on the page.
 
 use insta::assert_snapshot;
-use tracewhy_explain::{html, terminal};
-use tracewhy_model::Explanation;
+use tracewhy_explain::{Explanation, html, terminal};
 
 use crate::agent_cases as cases;
 

@@ -1,9 +1,9 @@
 //! Explanations made up for the tests.
 
-use tracewhy_model::{
-    Evidence, Explanation, FaultKind, Figure, Harm, Hop, Impact, Nanos, Onset, Period, Plot,
-    RootCause, Row, SetupChange, Suspect, Verdict,
+use tracewhy_explain::{
+    Explanation, Harm, Hop, Impact, Onset, RootCause, SetupChange, Suspect, Verdict,
 };
+use tracewhy_model::{Evidence, FaultKind, Figure, Nanos, Period, Plot, Row};
 
 /// A time on 2026-03-14, in seconds after 09:00 UTC.
 fn at(seconds: i64) -> Nanos {

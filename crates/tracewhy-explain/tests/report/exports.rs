@@ -1,9 +1,9 @@
 //! Markdown, JUnit and CSV.
 
 use insta::assert_snapshot;
-use tracewhy_explain::{TableRun, junit, markdown, run_table};
+use tracewhy_explain::{TableRun, Tolerances, junit, markdown, run_table};
 use tracewhy_model::run::{Ending, RunHead};
-use tracewhy_model::{Component, ComponentRow, Reference, Side, Tolerances};
+use tracewhy_model::{Component, ComponentRow, Reference, Side};
 
 use crate::{agent_cases, cases};
 

@@ -1,7 +1,6 @@
 //! The markup of a page. `tests/browser` in the repository's root has it rendered.
 
-use tracewhy_explain::html;
-use tracewhy_model::Verdict;
+use tracewhy_explain::{Verdict, html};
 
 use crate::cases;
 

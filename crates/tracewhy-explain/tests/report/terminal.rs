@@ -1,8 +1,7 @@
 //! The text of an explanation.
 
 use insta::assert_snapshot;
-use tracewhy_explain::terminal;
-use tracewhy_model::Verdict;
+use tracewhy_explain::{Verdict, terminal};
 
 use crate::cases;
 

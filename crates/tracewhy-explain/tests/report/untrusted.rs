@@ -5,9 +5,9 @@ use proptest::test_runner::RngSeed;
 use pulldown_cmark::{Event, Options, Parser};
 use serde_json::{Map, json};
 use textwrap::core::display_width;
-use tracewhy_explain::{TableRun, html, junit, markdown, run_table, terminal};
+use tracewhy_explain::{Check, Explanation, TableRun, html, junit, markdown, run_table, terminal};
 use tracewhy_model::run::RunHead;
-use tracewhy_model::{Check, ComponentRow, Explanation, Side};
+use tracewhy_model::{ComponentRow, Side};
 use tracewhy_report::{plain, table};
 
 use crate::agent_cases;

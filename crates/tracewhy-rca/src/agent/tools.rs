@@ -2,8 +2,9 @@
 //! can be graded alike.
 
 use serde_json::{Value, json};
+use tracewhy_explain::Explanation;
 use tracewhy_llm::{Tool, ToolCall};
-use tracewhy_model::{Evidence, Explanation};
+use tracewhy_model::Evidence;
 use tracewhy_services::{Thresholds, explain_services};
 use tracewhy_sql::Error;
 

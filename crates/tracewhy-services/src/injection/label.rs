@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tracewhy_model::{Evidence, Hop, Nanos, Period};
+use tracewhy_explain::Hop;
+use tracewhy_model::{Evidence, Nanos, Period};
 
 use super::{CausalGraph, Fault, GraphEdge, GraphNode, Layer, State};
 

@@ -1,6 +1,6 @@
 //! Whether a baseline is clean enough to judge a fault against.
 
-use tracewhy_model::Verdict;
+use tracewhy_explain::Verdict;
 use tracewhy_stats::{Share, strongest_rise};
 use tracewhy_summary::{Route, Summary};
 

@@ -23,7 +23,8 @@ mod traffic;
 
 use std::collections::BTreeSet;
 
-use tracewhy_model::{Evidence, Harm};
+use tracewhy_explain::Harm;
+use tracewhy_model::Evidence;
 use tracewhy_summary::Summary;
 
 use self::observed::Observations;

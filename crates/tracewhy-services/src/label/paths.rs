@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tracewhy_model::{Evidence, Hop, Nanos};
+use tracewhy_explain::Hop;
+use tracewhy_model::{Evidence, Nanos};
 
 use super::Followed;
 use super::observed::Observations;

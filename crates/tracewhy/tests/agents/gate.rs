@@ -5,7 +5,7 @@ use rand::{RngExt, SeedableRng};
 use serde_json::json;
 use tracewhy::Tolerances;
 use tracewhy::Verdict::{self, Better, Inconclusive, NoChange, Worse};
-use tracewhy_model::TaskStatus;
+use tracewhy_explain::TaskStatus;
 
 use crate::agents::check::check_claims;
 use crate::agents::sim::{Case, passing, runs};

@@ -1,7 +1,7 @@
 //! Each kind of fault, and the traps that mislead a reader of traces.
 
 use tracewhy::Verdict::{Better, Changed, Worse};
-use tracewhy_model::{Harm, SetupChange};
+use tracewhy_explain::{Harm, SetupChange};
 use tracewhy_model::{Level, SpanKind};
 
 use crate::services::check::{check, check_answer};

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use tracewhy::Verdict::{Better, Inconclusive, NoChange, Worse};
-use tracewhy_model::{Nanos, Onset};
+use tracewhy_explain::Onset;
+use tracewhy_model::Nanos;
 
 use crate::services::check::{check, check_answer};
 use crate::services::sim::{Case, Fault, LENGTH, MS, Plan, START};

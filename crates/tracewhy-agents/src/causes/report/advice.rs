@@ -1,6 +1,7 @@
 //! A hypothesis to check, drawn by rule from a cause and from what differs in the set-up.
 
-use tracewhy_model::{FaultKind, SetupChange};
+use tracewhy_explain::SetupChange;
+use tracewhy_model::FaultKind;
 
 use super::description::Description;
 use crate::causes::divergence_kind::DivergenceKind as Kind;

@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::io;
 
 use similar::{Algorithm, capture_diff_slices};
+use tracewhy_explain::{AlignedStep, Example, ExampleRun, Part, ShownStep};
+use tracewhy_model::FaultKind;
 use tracewhy_model::run::{Action, Failure, Run, Step};
-use tracewhy_model::{AlignedStep, Example, ExampleRun, FaultKind, Part, ShownStep};
 use tracewhy_verify::Cause;
 
 use super::description::Description;

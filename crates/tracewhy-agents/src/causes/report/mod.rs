@@ -8,15 +8,15 @@ mod example;
 use std::collections::BTreeMap;
 use std::io;
 
-use tracewhy_model::{Difference, Exposure, FaultKind, Hop, RootCause, SetupChange, Suspect};
+use claims::Subject;
+use description::Description;
+use tracewhy_explain::{Difference, Exposure, Hop, RootCause, SetupChange, Suspect};
+use tracewhy_model::FaultKind;
+use tracewhy_verify::{Cause, Standing};
 
 use super::diagnosis::Diagnosis;
 use super::divergence_kind::DivergenceKind as Kind;
 use super::links::Channel;
-use claims::Subject;
-use description::Description;
-use tracewhy_verify::Cause;
-use tracewhy_verify::Standing;
 
 /// Where paths end.
 const ANSWER: &str = "answer";

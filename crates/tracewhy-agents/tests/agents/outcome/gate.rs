@@ -1,7 +1,7 @@
 //! Which checks of the gate fail.
 
+use tracewhy_explain::{Explanation, Tolerances};
 use tracewhy_model::run::Run;
-use tracewhy_model::{Explanation, Tolerances};
 
 use crate::outcome::check::{compare, pairs};
 

@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 use tracewhy_agents::{Grouping, component_rows, explain_run_set};
+use tracewhy_explain::{Explanation, Verdict};
 use tracewhy_model::run::{
     Action, Arguments, Ending, ExpectedCall, Failure, Reply, Run, Step, ToolCall, ToolSchema,
 };
-use tracewhy_model::{Component, ComponentRow, Explanation, Reference, Verdict};
+use tracewhy_model::{Component, ComponentRow, Reference};
 use tracewhy_summary::Runs;
 
 use crate::outcome::check::{assert_reproduced, collect, marked, run, table};

@@ -1,8 +1,8 @@
 //! Verdicts on known answers, and on crashes, limits and gaps.
 
 use tracewhy_agents::{Grouping, compare_scores};
+use tracewhy_explain::{GroupScore, Standing, Verdict};
 use tracewhy_model::run::Run;
-use tracewhy_model::{GroupScore, Standing, Verdict};
 
 use crate::outcome::check::{assert_reproduced, collect, compare, marked, pairs, run};
 

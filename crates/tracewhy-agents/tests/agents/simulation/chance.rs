@@ -3,7 +3,7 @@
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use tracewhy_agents::{Grouping, Scores, compare_scores};
-use tracewhy_model::Verdict;
+use tracewhy_explain::Verdict;
 use tracewhy_model::run::{Ending, Run};
 
 use crate::outcome::check::{collect, run};

@@ -2,8 +2,8 @@
 
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
+use tracewhy_explain::{Tolerances, Verdict};
 use tracewhy_model::run::Run;
-use tracewhy_model::{Tolerances, Verdict};
 
 use crate::outcome::check::{compare, run};
 use crate::outcome::gate::explain;

@@ -1,6 +1,6 @@
 //! Whether a service that is blamed shows a fault of its own.
 
-use tracewhy_model::Explanation;
+use tracewhy_explain::Explanation;
 
 use super::super::observed::Observations;
 use super::super::signature::{Marks, signature};

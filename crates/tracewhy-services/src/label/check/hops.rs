@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use tracewhy_model::Hop;
+use tracewhy_explain::Hop;
 use tracewhy_verify::distances;
 
 use super::super::Followed;

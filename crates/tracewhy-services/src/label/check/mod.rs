@@ -6,7 +6,8 @@ mod hops;
 
 use std::collections::BTreeSet;
 
-use tracewhy_model::{Evidence, Harm};
+use tracewhy_explain::Harm;
+use tracewhy_model::Evidence;
 use tracewhy_summary::Summary;
 use tracewhy_verify::distances;
 

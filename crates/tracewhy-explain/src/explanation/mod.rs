@@ -1,9 +1,20 @@
 //! The answer of `explain`.
 
+mod agents;
+mod example;
+mod gate;
+mod matrix;
+
+pub use self::agents::*;
+pub use self::example::*;
+pub use self::gate::*;
+pub use self::matrix::*;
+
 use schemars::JsonSchema;
 use serde::Serialize;
+use tracewhy_model::{Evidence, FaultFamily, FaultKind, Nanos, Period, Unchecked};
 
-use crate::{AgentFindings, Evidence, Exposure, FaultFamily, FaultKind, Nanos, Unchecked};
+use crate::{AgentFindings, Exposure};
 
 /// Whether the outcome moved.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, JsonSchema)]
@@ -188,15 +199,31 @@ impl Traffic {
     }
 }
 
-/// The extent of one side.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
-pub struct Period {
-    /// Its traces.
-    pub traces: u64,
-    /// Its spans, each counted once.
-    pub spans: u64,
-    /// When its first trace starts. On large inputs, the first of a sample.
-    pub start: Option<Nanos>,
-    /// When its last trace starts. On large inputs, the last of a sample.
-    pub end: Option<Nanos>,
+impl Verdict {
+    /// Whether it says that no harm was found.
+    pub fn is_all_clear(self) -> bool {
+        matches!(self, Self::NoChange | Self::Changed | Self::Better)
+    }
+}
+
+impl Explanation {
+    /// Adds to what was not checked, and withdraws an all-clear if harm could hide there.
+    pub fn leave_unchecked(&mut self, more: impl IntoIterator<Item = Unchecked>) {
+        for item in more {
+            if !self.unchecked.contains(&item) {
+                self.unchecked.push(item);
+            }
+        }
+        self.unchecked.sort_by_key(|item| !item.could_hide_harm());
+        let gap = self.unchecked.first().filter(|item| item.could_hide_harm());
+        if let (Some(gap), true) = (gap, self.verdict.is_all_clear()) {
+            let rest = self.summary.split_once(": ").map_or("", |(_, rest)| rest);
+            self.summary = format!(
+                "Inconclusive: {}. In what was checked, {rest}",
+                gap.clause()
+            );
+            self.verdict = Verdict::Inconclusive;
+            self.needed.clone_from(&gap.needed);
+        }
+    }
 }

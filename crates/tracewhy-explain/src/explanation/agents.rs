@@ -2,8 +2,9 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use tracewhy_model::{Direction, Evidence, Notation};
 
-use crate::{Difference, Direction, Evidence, Matrix, Notation};
+use crate::{Difference, Matrix};
 
 /// What is reported of agent runs, beside their causes.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
@@ -189,7 +190,7 @@ impl BrokenTasks {
     pub fn clause(&self) -> String {
         format!(
             "{} went from always passing to always failing ({}; {})",
-            crate::counted(self.tasks.count, "task"),
+            tracewhy_model::counted(self.tasks.count, "task"),
             self.tasks.listed(Self::MOST_NAMED),
             Notation::p_value(self.p_value)
         )

@@ -2,8 +2,9 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use tracewhy_model::{Notation, counted};
 
-use crate::{AgentFindings, Effect, Explanation, Metric, Notation, Standing, Verdict, counted};
+use crate::{AgentFindings, Effect, Explanation, Metric, Standing, Verdict};
 
 /// A change that equals its tolerance but for rounding error is within it.
 const ROUNDING: f64 = 1e-9;

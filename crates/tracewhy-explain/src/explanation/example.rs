@@ -2,8 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
-
-use crate::{Evidence, FaultKind};
+use tracewhy_model::{Evidence, FaultKind};
 
 /// How far a cause of an agent's regression reaches.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
@@ -49,23 +48,6 @@ pub struct Difference {
     pub finding: String,
     /// How often it shows, and how those runs fared.
     pub evidence: Vec<Evidence>,
-}
-
-/// One way in which one run differs from the runs that it is compared with.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Divergence {
-    /// The run's index.
-    pub run: usize,
-    /// Its kind.
-    pub kind: FaultKind,
-    /// How it shows, more exactly.
-    pub sign: &'static str,
-    /// The tool or agent.
-    pub tool: String,
-    /// The argument, wording or other tool that it concerns.
-    pub detail: String,
-    /// The first step at which it shows.
-    pub step: u32,
 }
 
 /// Two runs of one task, aligned.
