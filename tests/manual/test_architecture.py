@@ -47,5 +47,7 @@ def test_the_core_touches_no_file_process_or_socket(name):
 def test_no_dependency_is_unused(crate):
     for kind, pattern in [("dependencies", "src/**/*.rs"), ("dev-dependencies", "**/*.rs")]:
         source = "".join(it.read_text() for it in crate.glob(pattern))
+        for shared in re.findall(r'#\[path = "(?:\.\./)+(tracewhy-[^"]+)"', source):
+            source += (crate.parent / shared).read_text()
         names = {it.replace("-", "_") for it in dependencies(crate, kind)}
         assert {it for it in names if not re.search(rf"\b{it}(::|;)", source)} == set()

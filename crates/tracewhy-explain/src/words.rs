@@ -28,7 +28,6 @@ pub(crate) fn harm(harm: Harm) -> &'static str {
         Harm::Slower => "requests are slower",
         Harm::FewerFailures => "fewer requests fail",
         Harm::Faster => "requests are faster",
-        _ => "requests changed",
     }
 }
 

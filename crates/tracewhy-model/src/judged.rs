@@ -1,6 +1,5 @@
 //! What is judged of each run, which `explain`, `sql` and `causal` all give as columns.
 
-use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
 use crate::FaultKind;

@@ -14,8 +14,6 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use tracewhy_model::{Evidence, FaultFamily, FaultKind, Nanos, Period, Unchecked};
 
-use crate::{AgentFindings, Exposure};
-
 /// Whether the outcome moved.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

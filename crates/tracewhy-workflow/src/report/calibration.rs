@@ -47,6 +47,16 @@ pub fn calibration_report(calibration: &Calibration, format: Format) -> Report {
     report
 }
 
+/// For the metrics in turn. Graph F1 and Chain F1 often coincide, so the second is dashed.
+const TONES: [Tone; 6] = [
+    Tone::Main,
+    Tone::Muted,
+    Tone::Good,
+    Tone::Bad,
+    Tone::Caution,
+    Tone::Second,
+];
+
 /// A curve from an untouched workflow, which scores 1.
 fn line(curve: &Curve) -> Line {
     let points = curve
@@ -55,7 +65,7 @@ fn line(curve: &Curve) -> Line {
         .map(|point| [100.0 * point.level, point.mean]);
     Line {
         name: curve.metric.title().to_owned(),
-        tone: Tone::nth(curve.metric as usize),
+        tone: TONES[curve.metric as usize % TONES.len()],
         points: [[0.0, 1.0]].into_iter().chain(points).collect(),
         intervals: Vec::new(),
     }

@@ -139,10 +139,9 @@ fn the_page_draws_each_phase_and_text_from_a_trace_stays_text() {
     );
     let page = fs::read_to_string(folder.path().join("page.html")).unwrap();
     assert!(!page.contains("<script") && !page.contains('\u{1b}'));
-    let stages: Vec<_> = page
-        .split("id=\"stage-")
-        .filter(|it| it[1..].starts_with("-down"))
-        .collect();
+    let section = page.split_once("<section id=\"stages\"").unwrap().1;
+    let section = section.split_once("</section>").unwrap().0;
+    let stages: Vec<_> = section.split("-down-head\" viewBox").skip(1).collect();
     let gone = |stage: &&str| {
         stage
             .split("</svg>")
