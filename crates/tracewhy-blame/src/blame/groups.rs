@@ -27,8 +27,10 @@ pub fn summarise(runs: Vec<BlamedRun>) -> Blame {
         component,
         runs,
     };
-    let mut blame = Blame::default();
-    blame.groups = groups.into_iter().map(group).collect();
+    let mut blame = Blame {
+        groups: groups.into_iter().map(group).collect(),
+        ..Blame::default()
+    };
     blame
         .groups
         .sort_by_key(|it| (it.cause == UNCLEAR, std::cmp::Reverse(it.runs.len())));

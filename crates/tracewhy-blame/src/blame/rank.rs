@@ -187,15 +187,15 @@ impl Case {
 
     fn candidate(&self, node: usize, score: f64, share: &Share) -> Candidate {
         let (facts, node) = (&self.facts[node], &self.graph.nodes[node]);
-        let mut candidate = Candidate::default();
-        candidate.step = facts.step;
-        candidate.score = score.min(1.0);
-        candidate.reason.clone_from(&share.reason);
-        candidate.agent.clone_from(agent(node));
-        candidate.tool.clone_from(&facts.tool);
-        candidate.cause = share.cause;
-        candidate.text = excerpt(&node.text, SHOWN_CHARACTERS);
-        candidate
+        Candidate {
+            step: facts.step,
+            score: score.min(1.0),
+            reason: share.reason.clone(),
+            agent: agent(node).clone(),
+            tool: facts.tool.clone(),
+            cause: share.cause,
+            text: excerpt(&node.text, SHOWN_CHARACTERS),
+        }
     }
 
     fn step_graph(&self, scores: &[f64]) -> StepGraph {
