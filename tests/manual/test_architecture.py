@@ -33,7 +33,19 @@ def test_the_table_has_each_crate_with_what_it_uses_below_it():
 
 @pytest.mark.parametrize(
     "name",
-    "model stats causal workflow agents blame services verify report explain rca".split(),
+    [
+        "model",
+        "stats",
+        "causal",
+        "workflow",
+        "agents",
+        "blame",
+        "services",
+        "verify",
+        "report",
+        "explain",
+        "rca",
+    ],
 )
 def test_the_core_touches_no_file_process_or_socket(name):
     for file in (ROOT / f"crates/tracewhy-{name}/src").rglob("*.rs"):
