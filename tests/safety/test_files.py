@@ -87,6 +87,8 @@ def test_recordings_trials_and_caches_are_private(llm: Endpoint) -> None:
     assert shared("recordings/one") == []
 
     run("experiment run experiment/plan.toml -o trials")
+    run("experiment report trials --sample 5")
+    assert Path("trials/labels.csv").stat().st_size > 0
     assert [it.name for it in shared("trials")] == ["lock"]
 
     llm.reply = dict.fromkeys(["correctness", "completeness", "order", "clarity"], 5) | {

@@ -27,7 +27,7 @@ pub use error::{Cause, Class, Error, FormatError, Place, ReadError};
 pub use report::{Damage, Occurrences, ReadReport};
 pub use source::{
     EXPERIMENT_LABELS, EXPERIMENT_STATE, Found, Input, Location, Source, every_file, one_file,
-    open, separate,
+    open, originals, separate,
 };
 pub use text::read_text;
 pub use time::{TimeError, parse_time};

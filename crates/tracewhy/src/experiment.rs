@@ -94,6 +94,9 @@ pub fn sample(folder: impl AsRef<Path>, count: usize) -> Result<usize, Error> {
         let copy = folder.join(STATE).join("earlier-labels.csv");
         let labels = std::fs::read(&path).and_then(|held| tracewhy_io::write(&copy, &held));
         labels.map_err(|cause| Error::writing(&copy, cause))?;
+    } else {
+        // It quotes the trials, which are private.
+        tracewhy_io::private::create(&path).map_err(|cause| Error::writing(&path, cause))?;
     }
     write(&path, &tracewhy_experiment::report::label_table(&rows)).map(|()| rows.len())
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use tracewhy_input::{Input, ReadReport, Source};
+use tracewhy_input::{Input, ReadReport, Source, originals};
 use tracewhy_model::{Nanos, Sink, Unchecked};
 use tracewhy_summary::{Collector, Store};
 
@@ -164,6 +164,21 @@ impl Files {
         })
     }
 
+    /// The sources without copies of each other. Telemetry has times, so equal files are never repeats.
+    pub(crate) fn distinct(&self, skipped: &mut Skipped) -> Vec<Source> {
+        let mut distinct = Vec::new();
+        for (source, original) in self.sources.iter().zip(originals(&self.sources)) {
+            let file = source.shown.display();
+            match original.map(|original| original.shown.display()) {
+                Some(original) => (skipped.warnings).push(format!(
+                    "{file}: skipped: it has the same bytes as {original}"
+                )),
+                None => distinct.push(source.clone()),
+            }
+        }
+        distinct
+    }
+
     /// Hands every record to sinks.
     pub(crate) fn read<S: Sink>(
         &self,
@@ -172,8 +187,8 @@ impl Files {
         new_sink: impl Fn() -> S + Sync,
     ) -> Result<Vec<S>, Error> {
         let options = options.for_ingest();
-        let (sinks, report) =
-            tracewhy_telemetry::read(&self.sources, &options, new_sink).map_err(Error::reading)?;
+        let (sinks, report) = tracewhy_telemetry::read(&self.distinct(skipped), &options, new_sink)
+            .map_err(Error::reading)?;
         skipped.add(report);
         Ok(sinks)
     }

@@ -118,7 +118,8 @@ pub(crate) fn collect(
     options: &Options,
     skipped: &mut Skipped,
 ) -> Result<Store, Error> {
-    let sizes: Option<Vec<_>> = files.sources.iter().map(Source::shared_size).collect();
+    let sources = files.distinct(skipped);
+    let sizes: Option<Vec<_>> = sources.iter().map(Source::shared_size).collect();
     let sizes = sizes.ok_or_else(|| {
         Error::bad_input(
             format!("{}: workers cannot read a stream", files.name),
@@ -129,7 +130,7 @@ pub(crate) fn collect(
     let share = (total / (TASKS_EACH * count)).min(READER_BYTES);
     let shards = (total.div_ceil(SHARD_BYTES).max(2 * count) as usize).min(MOST_SHARDS);
     let (mut groups, mut held) = (Vec::<Vec<Source>>::new(), 0);
-    for (source, size) in files.sources.iter().zip(sizes) {
+    for (source, size) in sources.iter().zip(sizes) {
         match groups.last_mut().filter(|_| held + size <= share) {
             Some(group) => group.push(source.clone()),
             None => {
@@ -145,7 +146,7 @@ pub(crate) fn collect(
         shards,
     )?;
     skipped.add(
-        tracewhy_telemetry::join_parts(&files.sources, &options.for_ingest(), parts)
+        tracewhy_telemetry::join_parts(&sources, &options.for_ingest(), parts)
             .map_err(Error::reading)?,
     );
     Store::of_shards(Box::new(Shuffled {

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use tracewhy_io::temp::{TempFile, TempPath};
 
 pub use self::folder::{EXPERIMENT_LABELS, EXPERIMENT_STATE, every_file};
-pub use self::overlap::separate;
+pub use self::overlap::{originals, separate};
 use crate::error::{Cause, Error, ReadError};
 use crate::recording::{self, Part, Role};
 

@@ -1,9 +1,10 @@
-//! Files that are reached twice: through a link, or from both sides of a comparison.
+//! Files that are reached twice: through a link, as a copy, or from both sides of a comparison.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
+use xxhash_rust::xxh3::Xxh3;
 
 use super::folder::is_unrelated;
 use super::{Found, Source};
@@ -27,6 +28,34 @@ pub(super) fn drop_links(files: &mut Vec<PathBuf>) {
         further.extend(paths.into_iter().skip(1).cloned());
     }
     files.retain(|file| !further.contains(file));
+}
+
+/// For each source, an earlier one with the same bytes. Only files of equal size are read.
+pub fn originals(sources: &[Source]) -> Vec<Option<&Source>> {
+    let size = |source: &Source| {
+        source
+            .shared_size()
+            .filter(|_| source.found == Found::InFolder)
+    };
+    let sizes = Vec::from_iter(sources.iter().map(size));
+    let mut counts = HashMap::<_, usize>::new();
+    sizes
+        .iter()
+        .flatten()
+        .for_each(|size| *counts.entry(size).or_default() += 1);
+    let hash = |(source, size): (&Source, &Option<u64>)| {
+        size.filter(|size| *size > 0 && counts[size] > 1)?;
+        let mut hasher = Xxh3::new();
+        std::io::copy(&mut source.open().ok()?, &mut hasher).ok()?;
+        Some(hasher.digest128())
+    };
+    let hashes: Vec<_> = sources.par_iter().zip(&sizes).map(hash).collect();
+    let mut first = HashMap::new();
+    let original = |(index, hash): (usize, Option<u128>)| {
+        let first = *first.entry(hash?).or_insert(index);
+        (first != index).then(|| &sources[first])
+    };
+    hashes.into_iter().enumerate().map(original).collect()
 }
 
 /// Takes from each side the files that belong to the other, as when one folder lies inside the

@@ -100,3 +100,25 @@ fn another_encoding_is_named() {
         assert!(said.contains("not UTF-8"), "{file}: {line}: {said}");
     }
 }
+
+#[test]
+fn a_copy_of_a_telemetry_file_counts_once() {
+    let example = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/incident");
+    let folder = tempfile::tempdir().unwrap();
+    let add = |file: &str, name: &str| {
+        std::fs::copy(format!("{example}/{file}"), folder.path().join(name)).unwrap()
+    };
+    let logs = || {
+        let database = tracewhy::sql(&[folder.path()], &Default::default()).unwrap();
+        database
+            .query("SELECT count(*) AS lines FROM logs")
+            .unwrap()
+            .rows[0]["lines"]
+            .clone()
+    };
+    add("normal_traces.jsonl.gz", "traces.jsonl.gz");
+    add("normal_logs.jsonl.gz", "logs.jsonl.gz");
+    let once = logs();
+    add("normal_logs.jsonl.gz", "logs (1).jsonl.gz");
+    assert!(once.as_u64() > Some(0) && logs() == once);
+}
