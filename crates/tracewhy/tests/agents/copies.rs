@@ -61,17 +61,21 @@ fn copies_backups_and_leftovers_change_no_figure() {
         write(folder.path(), &format!("b/{name}"), text);
         let found = explain(folder.path(), ["a", "b"]);
         assert_eq!(found.agents, expected.agents, "{name}");
-        let (copies, others): (Vec<_>, Vec<_>) =
-            (found.unchecked.iter().cloned()).partition(|item| item.what.contains("copies"));
+        let (listed, others): (Vec<_>, Vec<_>) = (found.unchecked.iter().cloned())
+            .partition(|item| item.what.contains("copies") || item.what.ends_with(name));
         assert_eq!(
             (found.skipped_records, &others),
             (0, &expected.unchecked),
             "{name}"
         );
-        let is_copy = name.ends_with(".jsonl") && !text.is_empty();
-        assert_eq!(copies.len(), usize::from(is_copy), "{name}");
+        // A data file that adds no run is listed, whether it is a copy or empty.
+        assert_eq!(
+            listed.len(),
+            usize::from(name.ends_with(".jsonl")),
+            "{name}"
+        );
         // As a repeat, the checkpoint would be a second trial that left most tasks without a log.
-        let hides_harm = copies.iter().any(|item| item.could_hide_harm());
+        let hides_harm = listed.iter().any(|item| item.could_hide_harm());
         assert_eq!(hides_harm, name == "checkpoint.jsonl", "{name}");
     }
 }

@@ -111,7 +111,7 @@ fn a_copy_of_a_telemetry_file_counts_once() {
     let logs = || {
         let database = tracewhy::sql(&[folder.path()], &Default::default()).unwrap();
         database
-            .query("SELECT count(*) AS lines FROM logs")
+            .query("SELECT count(*) AS lines FROM (FROM normal_logs UNION ALL FROM abnormal_logs)")
             .unwrap()
             .rows[0]["lines"]
             .clone()
