@@ -16,7 +16,7 @@ use tracewhy_report::{Error, Format, Published, Report, SCREEN_COLUMNS, first};
 use self::detail::Detail;
 
 pub use self::explanation::*;
-pub use self::run_table::{TableRun, run_table};
+pub use self::run_table::{TableRun, run_rows, run_table};
 
 /// Lays out an explanation for a terminal of `width` columns: the answer, then its evidence.
 ///

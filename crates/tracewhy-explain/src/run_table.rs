@@ -1,10 +1,10 @@
-//! Agent runs as CSV, one row a run.
+//! Agent runs as a table, one row a run.
 
 use std::collections::BTreeSet;
 
 use tracewhy_model::run::RunHead;
 use tracewhy_model::{Component, ComponentRow, Side};
-use tracewhy_report::csv::{self, known, text};
+use tracewhy_report::csv::{known, text};
 
 const COLUMNS: [&str; 14] = [
     "run",
@@ -24,7 +24,7 @@ const COLUMNS: [&str; 14] = [
 ];
 const AFTER_COMPONENTS: [&str; 3] = ["first_wrong", "tool", "judged_against"];
 
-/// What [`run_table`] shows of a run.
+/// What [`run_rows`] shows of a run.
 #[derive(Debug, Clone, Copy)]
 pub struct TableRun<'a> {
     /// Its side.
@@ -37,11 +37,13 @@ pub struct TableRun<'a> {
     pub components: &'a ComponentRow,
 }
 
-/// Writes runs as CSV, numbered from 0 in the order given. What is unknown is an empty cell.
+/// The header and the rows of a table of runs, numbered from 0 in the order given. What is unknown is an empty cell.
 ///
 /// Each field and further score of the runs has a column, with `field_` before a name that is taken. Text that a
 /// spreadsheet would run as a formula gets a leading apostrophe.
-pub fn run_table<'a>(rows: impl IntoIterator<Item = TableRun<'a>>) -> String {
+pub fn run_rows<'a>(
+    rows: impl IntoIterator<Item = TableRun<'a>>,
+) -> (Vec<String>, Vec<Vec<String>>) {
     let rows: Vec<_> = rows.into_iter().collect();
     let names = rows
         .iter()
@@ -69,7 +71,7 @@ pub fn run_table<'a>(rows: impl IntoIterator<Item = TableRun<'a>>) -> String {
         cells.extend(fields.iter().map(value));
         cells
     });
-    csv::write(header, records)
+    (header, records.collect())
 }
 
 fn cells(
@@ -96,4 +98,10 @@ fn cells(
     cells.push(known(components.tool.as_deref().map(text)));
     cells.push(components.judged_against.name().to_owned());
     cells
+}
+
+/// The same as CSV.
+pub fn run_table<'a>(runs: impl IntoIterator<Item = TableRun<'a>>) -> String {
+    let (header, rows) = run_rows(runs);
+    tracewhy_report::csv::write(header, rows.into_iter())
 }

@@ -79,14 +79,21 @@ impl AgentRuns {
     }
 
     pub(crate) fn table(&self) -> Result<String, Error> {
+        self.rows(|runs| run_table(runs))
+    }
+
+    /// Hands each run, with its components, to what makes a table of them.
+    pub(crate) fn rows<T>(&self, table: impl FnOnce(Vec<TableRun<'_>>) -> T) -> Result<T, Error> {
         let rows = component_rows(&self.runs).map_err(Error::spill)?;
         let rows = self.runs.entries().iter().zip(&rows);
-        Ok(run_table(rows.map(|(entry, components)| TableRun {
-            side: entry.side,
-            head: &entry.head,
-            calls: entry.calls,
-            components,
-        })))
+        Ok(table(Vec::from_iter(rows.map(|(entry, components)| {
+            TableRun {
+                side: entry.side,
+                head: &entry.head,
+                calls: entry.calls,
+                components,
+            }
+        }))))
     }
 
     pub(crate) fn views(&self) -> Result<tracewhy_sql::Database, Error> {

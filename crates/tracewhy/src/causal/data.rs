@@ -123,7 +123,9 @@ impl Data {
 /// The table of `explain --table`, with each run's set-up and tool calls.
 fn table_of_runs(files: &Files, options: &Options) -> Result<Table, Error> {
     let runs = AgentRuns::of_sides(&[(Side::Candidate, files)], options)?;
-    let mut table = tracewhy_input::table::parse_table(runs.table()?).map_err(Error::reading)?;
+    let (header, rows) = runs.rows(|runs| tracewhy_explain::run_rows(runs))?;
+    let mut table =
+        tracewhy_input::table::table_of_rows(&header, rows.into_iter()).map_err(Error::reading)?;
     // Estimates take a score to be better when higher, so any other goes by its own name.
     let headline = &runs.runs.scores()[0];
     let is_chosen = (options.fields.iter()).any(|(role, _)| role.eq_ignore_ascii_case(runs::SCORE));

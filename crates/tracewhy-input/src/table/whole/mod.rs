@@ -57,6 +57,30 @@ pub fn parse_table(text: String) -> Result<Table, Error> {
     read_table(&source, TableOptions::default()).map(|read| read.table)
 }
 
+/// Types rows of text that are in memory, as [`read_table`] types the cells of a file.
+pub fn table_of_rows(
+    names: &[String],
+    rows: impl Iterator<Item = Vec<String>>,
+) -> Result<Table, Error> {
+    let mut builder = Builder {
+        delimiter: Some(b','),
+        ..Builder::default()
+    };
+    let columns = Vec::from_iter(names.iter().map(|name| builder.column(name)));
+    let build = || {
+        for row in rows {
+            for (&column, text) in columns.iter().zip(&row) {
+                builder.cell(column, Cell::Text(text));
+            }
+            builder.end_row()?;
+        }
+        builder.finish("the table")
+    };
+    build()
+        .map(|read| read.table)
+        .map_err(|error| Error::new("the table", error))
+}
+
 /// Collects cells, a row at a time.
 #[derive(Default)]
 pub(super) struct Builder {
