@@ -17,7 +17,7 @@ Vector = NDArray[np.float64]
 Signals = Callable[[Json], list[dict[str, float]]]
 """From a run's graph to the signals of its nodes."""
 
-DETECTORS = sorted((ROOT / "crates/tracewhy-blame/src/blame/detect").glob("*.rs"))
+DETECTORS = sorted((ROOT / "crates/tracewhy-blame/src/attribution/detect").glob("*.rs"))
 ROW = re.compile(r'= "(\w+)", (Error|Context), (-?[\d.]+);')
 SET_BY_HAND = (
     "failed_result",

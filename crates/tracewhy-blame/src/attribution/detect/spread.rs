@@ -4,9 +4,9 @@ use tracewhy_model::counted;
 
 use super::Input;
 use super::results::{UNUSABLE, is_outage};
-use crate::blame::flow::Dependency;
-use crate::blame::horizon::downstream;
-use crate::blame::signal::{Mark, Marks, Signal, signals};
+use crate::attribution::flow::Dependency;
+use crate::attribution::horizon::downstream;
+use crate::attribution::signal::{Mark, Marks, Signal, signals};
 
 /// Signals that are never part of a sound step.
 const WRONG: &[Signal] = &[

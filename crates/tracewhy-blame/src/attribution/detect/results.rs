@@ -6,9 +6,9 @@ use tracewhy_agents::index::{Role, Turn, leaves};
 
 use super::calls::{UNKNOWN, changes_state};
 use super::{Input, mentions, of_role, quote};
-use crate::blame::flow::Passed;
-use crate::blame::signal::{Marks, Signal, signals};
-use crate::blame::terms::{key, pieces};
+use crate::attribution::flow::Passed;
+use crate::attribution::signal::{Marks, Signal, signals};
+use crate::attribution::terms::{key, pieces};
 
 /// A longer result has content, whatever it says.
 const SHORT_BYTES: usize = 120;
@@ -133,7 +133,7 @@ pub(super) fn detect(input: &Input<'_>, marks: &mut Marks) {
     }
 }
 
-pub(in crate::blame) fn is_empty(text: &str) -> bool {
+pub(in crate::attribution) fn is_empty(text: &str) -> bool {
     if text.len() > SHORT_BYTES {
         return is_error_page(text);
     }

@@ -3,7 +3,7 @@
 use tracewhy_agents::index::Role;
 
 use super::Input;
-use crate::blame::signal::{Marks, Signal, signals};
+use crate::attribution::signal::{Marks, Signal, signals};
 
 signals! {
     /// It is a result.

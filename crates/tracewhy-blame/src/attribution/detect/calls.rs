@@ -7,9 +7,9 @@ use tracewhy_model::run::ExpectedCall;
 
 use super::results::UNUSABLE;
 use super::{Input, mentions, of_role, quote};
-use crate::blame::flow::{Flow, Passed};
-use crate::blame::signal::{Marks, Signal, signals};
-use crate::blame::terms::{key, terms};
+use crate::attribution::flow::{Flow, Passed};
+use crate::attribution::signal::{Marks, Signal, signals};
+use crate::attribution::terms::{key, terms};
 
 /// Verbs in the name of a tool that only reads.
 const READING: &[&str] = &[

@@ -9,7 +9,7 @@ use tracewhy_agents::index::{Call, IndexedRun, Role, Turn};
 
 use super::results::UNUSABLE;
 use super::{Input, contrast};
-use crate::blame::signal::{Marks, Signal, signals};
+use crate::attribution::signal::{Marks, Signal, signals};
 
 /// An argument with more words than this is prose, which differs between any two runs.
 const PROSE_WORDS: usize = 12;

@@ -6,8 +6,8 @@ use tracewhy_model::counted;
 
 use super::calls::changes_state;
 use super::{Input, contrast, quote, unmarked};
-use crate::blame::profiles::{Form, ToolProfile, ToolProfiles};
-use crate::blame::signal::{Marks, Signal, signals};
+use crate::attribution::profiles::{Form, ToolProfile, ToolProfiles};
+use crate::attribution::signal::{Marks, Signal, signals};
 
 /// Fewer results than this show no pattern.
 const FEWEST_RESULTS: u32 = 2;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{Input, quote, unmarked};
-use crate::blame::signal::{Marks, Signal, signals};
-use crate::blame::terms::terms;
+use crate::attribution::signal::{Marks, Signal, signals};
+use crate::attribution::terms::terms;
 
 /// A word that lacks fewer letters than this may be another form of the longer one.
 const FEWEST_LOST: usize = 2;

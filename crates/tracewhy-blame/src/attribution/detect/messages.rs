@@ -5,9 +5,9 @@ use tracewhy_agents::index::{Role, Turn};
 
 use super::results::UNUSABLE;
 use super::{Input, mentions, quote};
-use crate::blame::flow::Flow;
-use crate::blame::signal::{Marks, Signal, signals};
-use crate::blame::terms::{key, terms};
+use crate::attribution::flow::Flow;
+use crate::attribution::signal::{Marks, Signal, signals};
+use crate::attribution::terms::{key, terms};
 
 const ASSUMING: &[&str] = &[
     "assum",

@@ -26,10 +26,10 @@ pub(super) struct Signal(pub &'static Definition);
 /// Declares constants of [`Signal`]. A row has the fields of [`Definition`] in their order.
 macro_rules! signals {
     ($($(#[$doc:meta])* $id:ident = $name:literal, $aspect:ident, $weight:literal;)*) => {
-        impl $crate::blame::signal::Signal {$(
+        impl $crate::attribution::signal::Signal {$(
             $(#[$doc])*
-            pub(in crate::blame) const $id: Self = {
-                use $crate::blame::signal::{Aspect, Definition};
+            pub(in crate::attribution) const $id: Self = {
+                use $crate::attribution::signal::{Aspect, Definition};
                 static DEFINITION: Definition =
                     Definition { name: $name, aspect: Aspect::$aspect, weight: $weight };
                 Self(&DEFINITION)

@@ -4,9 +4,9 @@ use foldhash::{HashMap, HashSet};
 use tracewhy_agents::index::Turn;
 
 use super::{Input, unmarked};
-use crate::blame::profiles::Form;
-use crate::blame::signal::{Marks, Signal, signals};
-use crate::blame::terms::{key, pieces, terms};
+use crate::attribution::profiles::Form;
+use crate::attribution::signal::{Marks, Signal, signals};
+use crate::attribution::terms::{key, pieces, terms};
 
 /// A result of fewer terms is a stock phrase, which any call may get.
 const FEWEST_TERMS: usize = 6;
