@@ -41,7 +41,7 @@ pub fn bounded_interval(values: &[f64], bounds: [f64; 2], alpha: f64) -> [f64; 2
     .interval(bounds)
 }
 
-/// The true mean that [`bounded_interval`] tells from 0 four times in five, given the standard error
+/// The true mean that [`bounded_interval`] tells from 0 with 80% power, given the standard error
 /// of `count` values that lie within `reach` of 0. However steady they are, it takes a few to show it.
 pub fn detectable_mean(error: f64, count: usize, reach: f64, alpha: f64) -> f64 {
     let (z, count) = (t_at(count as f64 - 1.0, alpha) + Z_POWER, count as f64);

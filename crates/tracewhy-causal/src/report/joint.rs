@@ -46,7 +46,8 @@ pub(super) fn sections(joint: &Joint, outcome: &str, is_several: bool, report: &
         &axis,
         &Vec::from_iter(interactions),
     );
-    for returns in joint.returns.iter().filter(|it| it.diminishing) {
+    let diminishing = || joint.returns.iter().filter(|returns| returns.diminishing);
+    for returns in diminishing() {
         let steps = Vec::from_iter(returns.steps.iter().map(|it| {
             format!(
                 "{} → {}: {}",
@@ -59,6 +60,8 @@ pub(super) fn sections(joint: &Joint, outcome: &str, is_several: bool, report: &
             "Diminishing",
             format!("{} {}", returns.treatment, steps.join(", ")),
         );
+    }
+    for returns in diminishing() {
         let mut total = 0.0;
         let later = returns.steps.iter().map(|it| {
             total += it.effect.estimate;

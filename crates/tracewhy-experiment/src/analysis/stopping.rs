@@ -103,7 +103,7 @@ impl<'a> Monitor<'a> {
     }
 }
 
-/// The effect and the interaction that would be found four times in five at the planned end, as
+/// The effect and the interaction that would be found with 80% power at the planned end, as
 /// shares of the range, for pass or fail near one half with no likeness between arms. That is the
 /// worst case, unless the effect differs between tasks.
 pub(crate) fn detectable(layout: &Layout) -> [Option<f64>; 2] {

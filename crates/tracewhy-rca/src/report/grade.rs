@@ -26,7 +26,11 @@ pub fn grade_report(graded: &Graded, format: Format) -> Report {
 
 fn one(grade: &Grade, format: Format) -> Report {
     let mut report = Report::new("rca grade", &grade.summary, &grade.warnings);
-    findings(report.section("Failure modes", "failures"), grade, format);
+    findings(
+        report.section("Failure modes and facts", "failures"),
+        grade,
+        format,
+    );
     if format != Format::Html {
         return report;
     }

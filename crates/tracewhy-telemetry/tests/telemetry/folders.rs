@@ -154,6 +154,9 @@ fn an_empty_file_is_a_loss_beside_others_of_its_series() {
     for (full, empty, is_loss) in [
         ("spans-01.csv", "spans-02.csv", true),
         ("cart-spans.csv", "payment-spans.csv", true),
+        ("spans.csv", "spans-2030-01-31T14-05-00.000.csv", true),
+        ("spans-0.csv", "spans-1.csv.gz", true),
+        ("spans-5c4b6-mwzzt.csv", "spans-7d9f8-x2kqp.csv", true),
         ("spans.csv", "errors.csv", false),
     ] {
         let files = folder(&[(full, good.as_bytes()), (empty, b"")]);
@@ -171,5 +174,46 @@ fn a_source_need_not_be_a_file() {
         let source = Source::new("a reply", Arc::<[u8]>::from(bytes));
         let seen = read_sources(&[source], &Options::default(), false).unwrap();
         assert_eq!(seen.calls, calls, "{format}");
+    }
+}
+
+#[test]
+fn a_failed_export_never_passes_unnoticed() {
+    let good = otlp_lines(&calls(2));
+    // None is an error. Otherwise, whether the file withholds an all-clear.
+    for (name, text, expected) in [
+        ("pay.jsonl.gz", &b"<html>Sign in</html>"[..], None),
+        ("pay.csv", b"<html>Sign in</html>", None),
+        ("pay.jsonl", b"404 page not found", None),
+        ("pay.binpb", b"Bad Gateway", None),
+        (
+            "spans-pay.jsonl",
+            br#"{"error": {"code": 401}}"#,
+            Some(true),
+        ),
+        ("spans-pay.jsonl.gz", &gzip(""), Some(true)),
+        ("spans-pay.json", b"[]", Some(true)),
+        ("pay.json", br#"[{"id": "a"}, {"id": "b"}]"#, Some(true)),
+        (
+            "settings.json",
+            b"// Settings\n{\"strict\": true}",
+            Some(false),
+        ),
+        (
+            "settings.json",
+            format!("{{\"text\": \"{}\"}}", "x".repeat(good.len())).as_bytes(),
+            Some(false),
+        ),
+        ("errors.json", b"[]", Some(false)),
+    ] {
+        let files = folder(&[("spans-web.jsonl", good.as_bytes()), (name, text)]);
+        let report = read_path(files.path(), &Options::default()).map(|seen| seen.report);
+        assert_eq!(
+            report
+                .ok()
+                .map(|report| report.unchecked[0].could_hide_harm()),
+            expected,
+            "{name}"
+        );
     }
 }

@@ -76,10 +76,15 @@ fn a_folder_forgives_other_files_and_counts_lost_ones() {
 #[test]
 fn data_that_was_not_understood_may_hide_harm() {
     let run = episodes(1)[0].record().to_string();
-    let large = json!({"rows": "x".repeat(run.len())}).to_string();
+    let document = json!({"rows": "x".repeat(run.len())}).to_string();
+    let large = format!("[{document}, {document}]");
     for (name, text, damaged, hides_harm) in [
         ("runs.json", r#"{"model": "m"}"#, 0, false),
+        ("runs.json", &document, 0, false),
         ("runs.json", &large, 0, true),
+        ("runs.jsonl.gz", "<html>Sign in</html>", 1, true),
+        ("part-7d9f8.json", "", 1, true),
+        ("part-errors.json", "", 0, false),
         ("runs.json", "<html>Sign in</html>", 1, true),
         ("part-2.json", r#"{"model": "m"}"#, 0, true),
         ("part-b.json", "", 1, true),

@@ -1,57 +1,22 @@
 //! The one policy for a source that cannot be read: skip it, warn of it, or fail.
 //!
 //! It goes by how the source was found, by its extension, by the [`Class`] of its error and by the
-//! sources beside it. No word in a file's name has a meaning here.
+//! sources beside it. Names are compared with each other, and no word in one has a meaning here.
 
+mod clues;
+
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 use tracewhy_model::{Unchecked, counted};
 
-use crate::content::{self, Content};
+use self::clues::{Name, Promise, has_several_records};
 use crate::recording::Tail;
 use crate::{Cause, Class, Error, Found, ReadReport, Source};
 
 /// Beyond this many, files that were skipped are counted and not named.
 const NAMED_SKIPS: usize = 8;
-
-/// What a file's extension promises.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Promise {
-    Nothing,
-    /// Data of any kind.
-    Data,
-    Json,
-    Parquet,
-    /// A harness's log.
-    Log,
-}
-
-impl Promise {
-    fn of(source: &Source) -> Self {
-        match source.lower_name().rsplit_once('.').unzip().1 {
-            Some("csv" | "tsv" | "pb" | "binpb" | "otlp" | "gz" | "zst") => Self::Data,
-            Some("json" | "jsonl" | "ndjson") => Self::Json,
-            Some("parquet") => Self::Parquet,
-            Some("eval" | "traj") => Self::Log,
-            _ => Self::Nothing,
-        }
-    }
-
-    /// Whether the content is not what the extension says, as when a download saved an error page.
-    fn is_broken(self, source: &Source) -> bool {
-        match (self, content::open(source, None)) {
-            (Self::Nothing | Self::Data, _) | (Self::Parquet, Ok(Content::Parquet(_))) => false,
-            (Self::Json, Ok(Content::Text(text))) => {
-                let start = text.head.trim_ascii_start();
-                !matches!(start, [b'{' | b'[' | b'"' | b'0'..=b'9', ..])
-                    && !start.starts_with(b"null")
-            }
-            (Self::Json, Err(error)) => error.cause.class() == Class::Unknown,
-            _ => true,
-        }
-    }
-}
 
 /// What became of one source.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,7 +53,7 @@ pub struct Policy {
 impl Policy {
     /// What becomes of a source of which nothing could be read. None if `error` ends the reading.
     pub fn judge(&self, source: &Source, error: &Error) -> Option<Outcome> {
-        let (promise, why) = (Promise::of(source), error.cause().to_string());
+        let (promise, why) = (Name::of(source).promise, error.cause().to_string());
         match (source.found, error.cause().class()) {
             (Found::Named, _) | (_, Class::Blocked) => None,
             (Found::InCase { is_required: false }, Class::NoRecords) => Some(Outcome::Read),
@@ -122,11 +87,15 @@ impl Policy {
             .zip(&outcomes)
             .filter(|(_, outcome)| **outcome == Outcome::Read);
         let read = Vec::from_iter(read.map(|(source, _)| source));
-        let series = std::cell::LazyCell::new(|| {
-            HashSet::<_>::from_iter(read.iter().flat_map(|source| series_of(source)))
-        });
-        let is_numbered = |source| series.contains(&series_of(source)[0]);
-        let is_in_series = |source| series_of(source).iter().any(|name| series.contains(name));
+        let names =
+            LazyCell::new(|| HashSet::<_>::from_iter(read.iter().map(|source| Name::of(source))));
+        // Nothing but the file shows that a service's telemetry is missing, so there one shared word is enough.
+        let is_in_series = |source| {
+            let name = Name::of(source);
+            let shares_word =
+                |other: &Name| other.words.iter().any(|word| name.words.contains(word));
+            names.contains(&name) || !self.tolerates_loss && names.iter().any(shares_word)
+        };
         let (mut skipped, mut unread) = (Vec::new(), Vec::new());
         for (source, outcome) in sources.iter().zip(outcomes) {
             add_tail(source, report);
@@ -136,23 +105,21 @@ impl Policy {
                     let error = Error::new(&file, Cause::Empty);
                     self.lose(&error).ok_or(error)?
                 }
-                Outcome::NoRecords(why) if self.tolerates_loss && is_numbered(source) => {
+                Outcome::NoRecords(why) if self.tolerates_loss && is_in_series(source) => {
                     Outcome::Lost(format!("{file}: {why}"))
                 }
                 other => other,
             };
             match outcome {
                 Outcome::Read | Outcome::Ignored => {}
-                Outcome::Skipped(why) | Outcome::NoRecords(why) => {
-                    skipped.push(format!("{file}: skipped: {why}"))
-                }
+                Outcome::Skipped(why) => skipped.push(format!("{file}: skipped: {why}")),
                 Outcome::Empty => {
                     skipped.push(format!("{file}: skipped: it is empty"));
                     unread.push((source, false));
                 }
-                Outcome::Unknown(why) => {
+                Outcome::NoRecords(why) | Outcome::Unknown(why) => {
                     skipped.push(format!("{file}: skipped: {why}"));
-                    unread.push((source, is_numbered(source)));
+                    unread.push((source, is_in_series(source)));
                 }
                 Outcome::Lost(why) => {
                     report.damaged += 1;
@@ -174,8 +141,8 @@ impl Policy {
         Ok(())
     }
 
-    /// Harm could hide in data files that were not understood, if one is a shard of what was read or
-    /// if they are most of the input.
+    /// Harm could hide in data files that were not understood, if one is of a series that was read,
+    /// if they are most of the input or, where no loss is tolerated, if one has JSON records.
     fn unchecked(&self, unread: &[(&Source, bool)], read: &[&Source]) -> Option<Unchecked> {
         let ((first, _), rest) = unread.split_first()?;
         let mut what = first.shown.display().to_string();
@@ -183,36 +150,20 @@ impl Policy {
             what += &format!(" and {}", counted(rest.len() as u64, "more file"));
         }
         let size = |source: &Source| source.shared_size().unwrap_or_default();
-        let unread_bytes: u64 = unread.iter().map(|(source, _)| size(source)).sum();
-        let hides_harm = unread.iter().any(|&(_, is_shard)| is_shard)
-            || unread_bytes > read.iter().map(|source| size(source)).sum();
-        let needed = "Those files in a format that tracewhy reads, or out of the folder if they hold something else.";
+        let (mut unread_bytes, mut hides_harm) = (0, false);
+        for &(source, is_in_series) in unread {
+            let has_records = has_several_records(source);
+            unread_bytes += if has_records == Some(false) {
+                0
+            } else {
+                size(source)
+            };
+            hides_harm |= is_in_series || !self.tolerates_loss && has_records == Some(true);
+        }
+        hides_harm |= unread_bytes > read.iter().map(|source| size(source)).sum();
+        let needed = "The data of those files, in a format that tracewhy reads. If they hold something else, move them out of the folder.";
         Some(Unchecked::new(what, self.unknown).hiding_harm_if(hides_harm, needed))
     }
-}
-
-/// The series that a file may be part of. First comes its name without its numbering, which is digits
-/// and single letters. If the rest has several words, each is then left out in turn.
-fn series_of(source: &Source) -> Vec<String> {
-    let name = source.lower_name();
-    let (stem, extension) = name.split_once('.').unwrap_or((&name, ""));
-    let extension = extension.replace(|letter: char| letter.is_ascii_digit(), "");
-    let words = stem.split(|letter: char| !letter.is_alphabetic());
-    let words = Vec::from_iter(words.filter(|word| word.chars().count() > 1));
-    let without = |place| {
-        let mut words = words.clone();
-        words
-            .get_mut(place)
-            .into_iter()
-            .for_each(|word: &mut &str| *word = "*");
-        format!("{}.{extension}", words.join(" "))
-    };
-    let places = (0..words.len()).filter(|_| words.len() > 1);
-    [words.len()]
-        .into_iter()
-        .chain(places)
-        .map(without)
-        .collect()
 }
 
 /// Reports what follows the last whole request of a file that `record` has not closed.
