@@ -14,7 +14,9 @@ pub(super) enum Promise {
     Compressed,
     Delimited,
     Json,
-    /// Parquet, protobuf or a harness's own kind of log, which hold nothing else.
+    /// Any protobuf, of which OTLP is only one.
+    Protobuf,
+    /// Parquet, or a harness's own kind of log.
     Specific,
 }
 
@@ -23,7 +25,7 @@ impl Promise {
     pub(super) fn is_broken(self, source: &Source) -> bool {
         let head = match content::open(source, None) {
             Ok(Content::Text(text)) => text.head,
-            Ok(Content::Parquet(_) | Content::Protobuf(..)) if self == Self::Specific => {
+            Ok(Content::Parquet(_)) if self == Self::Specific => {
                 return false;
             }
             Err(error) if error.cause.class() == Class::Empty => return self == Self::Specific,
@@ -38,6 +40,9 @@ impl Promise {
                 !matches!(start, [b'{' | b'[' | b'/', ..])
                     && serde_json::from_slice::<serde::de::IgnoredAny>(start).is_err()
             }
+            Self::Protobuf => start
+                .iter()
+                .all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace()),
             Self::Specific => true,
         }
     }
@@ -63,7 +68,8 @@ impl Name {
         let promise = match extension {
             "csv" | "tsv" => Promise::Delimited,
             "json" | "jsonl" | "ndjson" => Promise::Json,
-            "parquet" | "pb" | "binpb" | "otlp" | "eval" | "traj" => Promise::Specific,
+            "pb" | "binpb" | "otlp" => Promise::Protobuf,
+            "parquet" | "eval" | "traj" => Promise::Specific,
             _ if plain.is_some() => Promise::Compressed,
             _ => Promise::Nothing,
         };

@@ -204,6 +204,11 @@ fn a_failed_export_never_passes_unnoticed() {
             format!("{{\"text\": \"{}\"}}", "x".repeat(good.len())).as_bytes(),
             Some(false),
         ),
+        (
+            "cpu.pb.gz",
+            &gzip(b"\x48\x01\x0a\x04\x08\x01\x10\x02"),
+            Some(false),
+        ),
         ("errors.json", b"[]", Some(false)),
     ] {
         let files = folder(&[("spans-web.jsonl", good.as_bytes()), (name, text)]);
