@@ -41,18 +41,22 @@ pub trait Json {
 }
 
 impl Json for Value {
+    #[inline]
     fn str(&self) -> &str {
         self.as_str().unwrap_or_default()
     }
 
+    #[inline]
     fn items(&self) -> &[Value] {
         self.as_array().map_or(&[], Vec::as_slice)
     }
 
+    #[inline]
     fn entries(&self) -> impl Iterator<Item = (&String, &Value)> {
         self.as_object().into_iter().flatten()
     }
 
+    #[inline]
     fn any(&self, keys: &[&str]) -> &Value {
         // Comparing a few short keys is quicker than hashing each of the names.
         let get = |name: &&str| {
@@ -64,10 +68,12 @@ impl Json for Value {
             .map_or(&Value::Null, |(_, value)| value)
     }
 
+    #[inline]
     fn has(&self, key: &str) -> bool {
         self.entries().any(|(name, _)| name == key)
     }
 
+    #[inline]
     fn is_set(&self) -> bool {
         match self {
             Self::Null => false,
