@@ -115,7 +115,8 @@ impl Policy {
                 Outcome::Skipped(why) => skipped.push(format!("{file}: skipped: {why}")),
                 Outcome::Empty => {
                     skipped.push(format!("{file}: skipped: it is empty"));
-                    unread.push((source, false));
+                    // An export that failed may be named for its service alone.
+                    unread.push((source, !self.tolerates_loss));
                 }
                 Outcome::NoRecords(why) | Outcome::Unknown(why) => {
                     skipped.push(format!("{file}: skipped: {why}"));
@@ -142,7 +143,7 @@ impl Policy {
     }
 
     /// Harm could hide in data files that were not understood, if one is of a series that was read,
-    /// if they are most of the input or, where no loss is tolerated, if one has JSON records.
+    /// if they are most of the input or, where no loss is tolerated, if one is empty or has JSON records.
     fn unchecked(&self, unread: &[(&Source, bool)], read: &[&Source]) -> Option<Unchecked> {
         let ((first, _), rest) = unread.split_first()?;
         let mut what = first.shown.display().to_string();
@@ -151,14 +152,14 @@ impl Policy {
         }
         let size = |source: &Source| source.shared_size().unwrap_or_default();
         let (mut unread_bytes, mut hides_harm) = (0, false);
-        for &(source, is_in_series) in unread {
+        for &(source, is_suspect) in unread {
             let has_records = has_several_records(source);
             unread_bytes += if has_records == Some(false) {
                 0
             } else {
                 size(source)
             };
-            hides_harm |= is_in_series || !self.tolerates_loss && has_records == Some(true);
+            hides_harm |= is_suspect || !self.tolerates_loss && has_records == Some(true);
         }
         hides_harm |= unread_bytes > read.iter().map(|source| size(source)).sum();
         let needed = "The data of those files, in a format that tracewhy reads. If they hold something else, move them out of the folder.";

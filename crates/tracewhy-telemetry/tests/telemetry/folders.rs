@@ -209,6 +209,7 @@ fn a_failed_export_never_passes_unnoticed() {
             &gzip(b"\x48\x01\x0a\x04\x08\x01\x10\x02"),
             Some(false),
         ),
+        ("pay.json", b"", Some(true)),
         ("errors.json", b"[]", Some(false)),
     ] {
         let files = folder(&[("spans-web.jsonl", good.as_bytes()), (name, text)]);
